@@ -1,0 +1,138 @@
+//! A person's decisions about rules.
+
+use serde::{Deserialize, Serialize};
+
+use super::{AddKnowledge, Counts, Patch, Problem, RuleDocument, call};
+use crate::{
+    RepoName, Time,
+    ids::{EvidenceId, Hex, KnowledgeId, ProposalId, ThreadId},
+    vocabulary::{Outcome, ProposalStatus, Severity, Source, Status, Tally, Trust, words},
+};
+
+call!(ListKnowledge => Listing, "ctl/list", repeatable: true);
+call!(ShowRule => RuleView, "ctl/show", repeatable: true);
+call!(Decide => Decided, "person/decide", repeatable: false);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ListKnowledge {
+    pub status: Option<Status>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Listing {
+    pub repo: RepoName,
+    pub knowledge: Vec<ListedRule>,
+    pub revision_proposals: Vec<ListedProposal>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ListedRule {
+    pub id: KnowledgeId,
+    pub rule: String,
+    pub severity: Severity,
+    pub status: Status,
+    pub revision: u32,
+    #[serde(flatten)]
+    pub counts: Counts,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ListedProposal {
+    pub proposal_id: ProposalId,
+    pub knowledge_id: KnowledgeId,
+    pub updated_at: Time,
+}
+
+/// A change to a rule that waits for a person.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Proposal {
+    pub proposal_id: ProposalId,
+    pub knowledge_id: KnowledgeId,
+    pub patch: Patch,
+    pub evidence_ids: Vec<EvidenceId>,
+    pub status: ProposalStatus,
+    pub created_at: Time,
+    pub updated_at: Time,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ShowRule {
+    Rule(KnowledgeId),
+    Revision(ProposalId),
+}
+
+/// A rule of any status, with all that a person needs to judge it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RuleView {
+    pub repo: RepoName,
+    pub document: RuleDocument,
+    /// The revision that was asked for.
+    pub proposal: Option<Proposal>,
+    pub threads: Vec<ThreadView>,
+    pub outcomes: Tally<Outcome>,
+    /// Newest first.
+    pub history: Vec<HistoryEntry>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ThreadView {
+    pub thread_id: ThreadId,
+    pub pr_number: u32,
+    pub url: Option<String>,
+    pub path: Option<String>,
+    pub diff_hunk: Option<String>,
+    pub withdrawn: bool,
+    pub comments: Vec<CommentView>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CommentView {
+    pub login: Option<String>,
+    pub source: Source,
+    pub trust: Trust,
+    pub cited: bool,
+    pub body: String,
+}
+
+words!(Action in "snake_case" {
+    Found, Proposed, Added, AutoActivated, Approved, Rejected, Edited, EditedByHand, Revised, Staled, Retired,
+    Restored, Merged, Undone, Reconciled, WriteDisplaced,
+});
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct HistoryEntry {
+    pub at: Time,
+    pub action: Action,
+    pub status: Status,
+}
+
+/// The version of a rule that a person was shown; a decision about any other is refused.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Seen {
+    pub id: KnowledgeId,
+    pub etag: Hex,
+}
+
+impl RuleDocument {
+    pub fn seen(&self) -> Seen {
+        Seen { id: self.frontmatter.id.clone(), etag: self.etag.clone() }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "decision", rename_all = "snake_case")]
+pub enum Decide {
+    Approve { rule: Seen },
+    Reject { rule: Seen },
+    Edit { rule: Seen, patch: Patch },
+    ApproveRevision { rule: Seen, proposal: Proposal },
+    AddActive { rule: AddKnowledge },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Decided {
+    pub document: RuleDocument,
+}

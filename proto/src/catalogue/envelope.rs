@@ -1,0 +1,188 @@
+//! The result of a tool that writes: the answer or the error, with counts and the next step.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+
+use super::JsonObject;
+use crate::{Code, Details, Result, calls::*};
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+pub struct Envelope<T> {
+    pub ok: bool,
+    result: Option<T>,
+    error: Option<ToolError>,
+    summary: Summary,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+struct ToolError {
+    #[schemars(with = "String")]
+    code: Code,
+    message: String,
+    retryable: bool,
+    next_action: Option<String>,
+    #[schemars(with = "Option<JsonObject>")]
+    details: Option<Box<Details>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Summary {
+    counts: BTreeMap<&'static str, usize>,
+    next_action: Option<String>,
+    retryable: bool,
+}
+
+impl<T: Summarize> From<Result<T>> for Envelope<T> {
+    fn from(result: Result<T>) -> Self {
+        match result {
+            Ok(answer) => Self { ok: true, summary: answer.summary(), result: Some(answer), error: None },
+            Err(error) => {
+                let retryable = error.code.is_retryable();
+                let summary = Summary::new(retryable, [("failed_operations", 1)]);
+                Self {
+                    ok: false,
+                    result: None,
+                    summary: Summary { next_action: error.hint.clone(), ..summary },
+                    error: Some(ToolError {
+                        message: format!("{}: {}", error.code, error.message),
+                        code: error.code,
+                        retryable,
+                        next_action: error.hint,
+                        details: error.details,
+                    }),
+                }
+            }
+        }
+    }
+}
+
+impl Summary {
+    fn new<const N: usize>(retryable: bool, counts: [(&'static str, usize); N]) -> Self {
+        Self { counts: counts.into(), next_action: None, retryable }
+    }
+
+    /// Sets the next step, unless an earlier condition already has.
+    fn next_if(self, condition: bool, action: &str) -> Self {
+        Self { next_action: self.next_action.or_else(|| condition.then(|| action.to_owned())), ..self }
+    }
+
+    fn next(self, action: &str) -> Self {
+        self.next_if(true, action)
+    }
+}
+
+pub trait Summarize {
+    fn summary(&self) -> Summary;
+}
+
+const DISTIL: &str = "New threads wait for distillation; see prepare_distillation.";
+const ASK_FOR_REVIEW: &str = "Tell the user that `repo-knowledge review` has something to approve.";
+
+impl Summarize for Ingested {
+    fn summary(&self) -> Summary {
+        let counts = [
+            ("changed_threads", self.changed_threads as usize),
+            ("distilled", self.distilled as usize),
+            ("jobs_created", self.jobs_created as usize),
+            ("new_threads", self.new_threads as usize),
+            ("pending", self.pending as usize),
+            ("unchanged", self.unchanged as usize),
+            ("warnings", self.warnings.len()),
+        ];
+        Summary::new(true, counts).next_if(self.pending > 0, DISTIL)
+    }
+}
+
+impl Summarize for SyncSummary {
+    fn summary(&self) -> Summary {
+        let counts = [
+            ("discovered", self.discovered as usize),
+            ("failed", self.failed as usize),
+            ("ingested", self.ingested as usize),
+            ("jobs_created", self.jobs_created as usize),
+            ("unchanged", self.unchanged as usize),
+        ];
+        Summary::new(true, counts)
+            .next_if(self.in_progress, "The sync continues in the background; call again to follow it.")
+            .next_if(self.failed > 0, "The next sync tries the failed pull requests again.")
+            .next_if(self.jobs_created > 0, DISTIL)
+    }
+}
+
+impl Summarize for Prepared {
+    fn summary(&self) -> Summary {
+        match self {
+            Self::Disabled { jobs, missing_settings, .. } => Summary::new(
+                true,
+                [
+                    ("missing_settings", missing_settings.len()),
+                    ("pending_jobs", jobs.len()),
+                    ("review_content_items", 0),
+                ],
+            )
+            .next("Only the user may switch this on; pass the instructions on to them."),
+            Self::Prepared { jobs, blocked_jobs, .. } => Summary::new(
+                false,
+                [("blocked_jobs", blocked_jobs.len()), ("leased_jobs", jobs.len())],
+            )
+            .next_if(!jobs.is_empty(), "Follow the instructions and call submit_distillation before expires_at."),
+        }
+    }
+}
+
+impl Summarize for Submitted {
+    fn summary(&self) -> Summary {
+        match self {
+            Self::Skipped(skipped) => Summary::new(
+                true,
+                [
+                    ("staled_knowledge", skipped.staled_knowledge_ids.len()),
+                    ("withdrawn_evidence", skipped.withdrawn_evidence_ids.len()),
+                ],
+            ),
+            Self::Extracted(request) => {
+                let matches = request.question.possible_matches.iter().map(|each| each.possible_matches.len()).sum();
+                Summary::new(true, [("candidates", request.candidates.len()), ("possible_matches", matches)])
+                    .next("Call submit_distillation with phase finalize and one decision per candidate.")
+            }
+            Self::Finalized(done) => Summary::new(
+                true,
+                [
+                    ("created_active", done.created_active.len()),
+                    ("created_proposed", done.created_proposed.len()),
+                    ("merged_evidence", done.merged_evidence.len()),
+                    ("revision_proposals", done.revision_proposals.len()),
+                ],
+            )
+            .next_if(!done.created_proposed.is_empty() || !done.revision_proposals.is_empty(), ASK_FOR_REVIEW),
+        }
+    }
+}
+
+impl Summarize for Added {
+    fn summary(&self) -> Summary {
+        Summary::new(false, [("created_proposed", 1)]).next(ASK_FOR_REVIEW)
+    }
+}
+
+impl Summarize for Proposed {
+    fn summary(&self) -> Summary {
+        Summary::new(false, [("revision_proposals", 1)]).next(ASK_FOR_REVIEW)
+    }
+}
+
+impl Summarize for OutcomeRecorded {
+    fn summary(&self) -> Summary {
+        let counts = [
+            ("applied_count", self.applied_count as usize),
+            ("recorded_events", usize::from(!self.replayed)),
+            ("violation_count", self.violation_count as usize),
+        ];
+        Summary::new(true, counts)
+    }
+}

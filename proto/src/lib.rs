@@ -1,0 +1,45 @@
+//! What the daemon and its clients agree on: wire types, the tool catalogue, the error type,
+//! the layout of a home, and a client that starts the daemon when nobody listens.
+
+pub mod bounded;
+pub mod calls;
+pub mod catalogue;
+mod client;
+mod error;
+mod home;
+pub mod ids;
+mod repo_name;
+mod time;
+pub mod vocabulary;
+
+pub use client::{Client, StartReport};
+pub use error::{Code, Details, Error, Result};
+pub use home::Home;
+pub use repo_name::RepoName;
+pub use time::Time;
+
+use sha2::{Digest, Sha256};
+
+/// This build's version.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Raised only when a route changes in a way that an older client would misread.
+pub const PROTOCOL: u32 = 1;
+
+/// The largest request that the daemon reads.
+pub const MAX_REQUEST_BYTES: usize = 8 << 20;
+
+/// Set for the provider CLIs that the daemon runs, so that they cannot call back into it.
+pub const NESTED_VARIABLE: &str = "REPO_KNOWLEDGE_NESTED";
+
+/// The SHA-256 of `bytes`.
+pub fn sha256(bytes: impl AsRef<[u8]>) -> [u8; 32] {
+    Sha256::digest(bytes).into()
+}
+
+/// The SHA-256 of `bytes` as 64 lower-case hex digits.
+pub fn sha256_hex(bytes: impl AsRef<[u8]>) -> String {
+    const DIGITS: &[u8; 16] = b"0123456789abcdef";
+    let nibbles = sha256(bytes).into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    nibbles.map(|nibble| char::from(DIGITS[usize::from(nibble)])).collect()
+}
