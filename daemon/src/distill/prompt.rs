@@ -1,0 +1,26 @@
+//! What models are told.
+
+use proto::{calls::Extraction, catalogue::plain_schema, ids::Digest};
+use schemars::Schema;
+
+use crate::canonical;
+
+/// Raise this when a change to the instructions is worth a `redistill --outdated`.
+pub const VERSION: &str = "lessons-v1";
+pub const SCHEMA_VERSION: &str = "lessons-output-v1";
+
+pub const EXTRACT: &str = include_str!("prompts/extract.md");
+pub const MERGE: &str = include_str!("prompts/merge.md");
+pub const HOST: &str = include_str!("prompts/host.md");
+
+pub fn digest() -> Digest {
+    canonical::digest(&[EXTRACT, MERGE])
+}
+
+pub fn extraction_schema() -> Schema {
+    plain_schema::<Extraction>()
+}
+
+pub fn schema_digest() -> Digest {
+    canonical::digest(&extraction_schema())
+}

@@ -1,0 +1,240 @@
+//! Whole pull requests out of pages, with retries, and smaller pages when GitHub struggles.
+
+use std::time::Duration;
+
+use proto::{
+    Code, Error, RepoName, Result, Time,
+    ids::{PullRequestId, RepoId},
+};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::json;
+use tokio::time::sleep;
+
+use super::{
+    GitHub, Urgency,
+    gh::Fault,
+    wire::{self, FoundPullRequest, FoundRepository, Listing, Many, More, One, Page, PullRequestNode},
+};
+use crate::threads::{PullRequest, Thread};
+
+const MAX_PAGE: u32 = 100;
+/// A request costs a point per 100 threads that it could return, so 25 × 20 is about 6 points.
+const MAX_BATCH: u32 = 25;
+const THREADS_IN_BATCH: u32 = 20;
+/// A timeout costs extra points, so larger requests are tried again only after this many good ones.
+const STREAK_TO_GROW: u32 = 12;
+const FIRST_PAUSE: Duration = Duration::from_millis(200);
+const RETRIES: u32 = 5;
+/// Few, because splitting the batch is a retry too.
+const BATCH_RETRIES: u32 = 1;
+
+/// One pull request, read whole and without an error.
+pub struct Read {
+    pub pull_request: PullRequest,
+    pub threads: Vec<Thread>,
+    pub began_at: Time,
+    pub is_small: bool,
+}
+
+pub struct Reader<'a> {
+    github: &'a GitHub,
+    host: String,
+    urgency: &'a Urgency,
+    batch: u32,
+    page: u32,
+    streak: u32,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(github: &'a GitHub, host: &str, urgency: &'a Urgency) -> Self {
+        Self { github, host: host.to_owned(), urgency, batch: MAX_BATCH, page: MAX_PAGE, streak: 0 }
+    }
+
+    /// How many pull requests to pass to [`Self::read`].
+    pub fn batch_size(&self) -> u32 {
+        self.batch
+    }
+
+    pub async fn check_access(&mut self) -> Result<()> {
+        let answer: Result<serde::de::IgnoredAny, _> = self.retry(wire::VIEWER, &json!({}), 1).await;
+        answer
+            .map(drop)
+            .map_err(|fault| explain(fault, || Code::GithubGraphqlError.because("GitHub does not know the account")))
+    }
+
+    pub async fn find_repository(&mut self, name: &RepoName) -> Result<(RepoId, RepoName)> {
+        let variables = |_| json!({"owner": name.owner(), "name": name.name()});
+        let found: FoundRepository =
+            self.ask(wire::FIND_REPOSITORY, variables).await.map_err(|fault| explain(fault, || no_repository(name)))?;
+        Ok((RepoId::on_host(&self.host, &found.repository.id), found.repository.name_with_owner.on_host(&self.host)))
+    }
+
+    pub async fn find_pull_request(&mut self, id: &RepoId, name: &RepoName, number: u32) -> Result<FoundPullRequest> {
+        let variables = json!({"repository": id.node(&self.host), "number": number});
+        let found: One<_> = self
+            .ask(wire::FIND_PULL_REQUEST, |_| &variables)
+            .await
+            .map_err(|fault| explain(fault, || no_pull_request(name, number)))?;
+        Ok(found.node)
+    }
+
+    /// One page of pull requests, most recently updated first. By id, because a name can pass to another repository.
+    pub async fn list(&mut self, id: &RepoId, name: &RepoName, after: Option<&str>) -> Result<Listing> {
+        let repository = id.node(&self.host).to_owned();
+        let variables = |size| json!({"repository": repository, "size": size, "after": after});
+        let found: One<_> = self
+            .ask(wire::LIST_PULL_REQUESTS, variables)
+            .await
+            .map_err(|fault| explain(fault, || no_repository(name)))?;
+        Ok(found.node)
+    }
+
+    /// Reads the first few of `ids`, at least one, and returns an outcome for each of those.
+    /// The outer error is one that no other pull request would escape.
+    pub async fn read(&mut self, ids: &[PullRequestId]) -> Result<Vec<Result<Read>>> {
+        let mut ids = &ids[..ids.len().min(self.batch as usize)];
+        loop {
+            let began_at = Time::now();
+            let variables = |size: u32| json!({"ids": ids, "threads": size.min(THREADS_IN_BATCH), "size": size});
+            let answer: Result<Many<PullRequestNode>, _> = match ids.len() {
+                0 => return Ok(Vec::new()),
+                1 => self.ask(wire::READ_PULL_REQUESTS, variables).await,
+                _ => self.retry(wire::READ_PULL_REQUESTS, &variables(self.page), BATCH_RETRIES).await,
+            };
+            match answer {
+                Ok(many) if many.nodes.iter().map(|node| &node.id).eq(ids) => {
+                    let mut outcomes = Vec::new();
+                    for node in many.nodes {
+                        outcomes.push(own_fault(self.complete(node, &began_at).await, changed)?);
+                    }
+                    return Ok(outcomes);
+                }
+                Ok(_) => {
+                    return Err(Code::GithubResponseInvalid
+                        .because("GitHub answered with other pull requests than were asked for"));
+                }
+                Err(Fault::Fatal(error)) => return Err(error),
+                Err(fault) if ids.len() == 1 => {
+                    return Ok(vec![own_fault(Err(fault), || {
+                        Code::PullRequestNotFound.because("it no longer exists")
+                    })?]);
+                }
+                // Halving finds both the size that GitHub can bear and the one pull request that fails.
+                Err(fault) => {
+                    ids = &ids[..ids.len() / 2];
+                    if matches!(fault, Fault::TooHeavy(_)) {
+                        (self.batch, self.streak) = (ids.len() as u32, 0);
+                    }
+                }
+            }
+        }
+    }
+
+    async fn complete(&mut self, mut node: PullRequestNode, began_at: &Time) -> Result<Read, Fault> {
+        let is_small = node.is_whole();
+        self.follow(wire::MORE_THREADS, node.id.as_str(), &mut node.review_threads).await?;
+        self.follow(wire::MORE_REVIEWS, node.id.as_str(), &mut node.reviews).await?;
+        for thread in &mut node.review_threads.nodes {
+            self.follow(wire::MORE_COMMENTS, thread.id.as_str(), &mut thread.comments).await?;
+        }
+        let (pull_request, threads) = node.into_parts(began_at);
+        Ok(Read { pull_request, threads, began_at: began_at.clone(), is_small })
+    }
+
+    /// Appends every further page. If the list changes meanwhile, what is missing from it proves nothing.
+    async fn follow<T: DeserializeOwned>(&mut self, query: &str, id: &str, list: &mut Page<T>) -> Result<(), Fault> {
+        while list.page_info.has_next_page {
+            let after = list.page_info.end_cursor.take();
+            let more: One<More<T>> = self.ask(query, |size| json!({"id": id, "size": size, "after": after})).await?;
+            let page = more.node.page;
+            if page.total_count != list.total_count || after.is_none() || page.page_info.end_cursor == after {
+                return Err(Fault::Rejected(changed()));
+            }
+            list.nodes.extend(page.nodes);
+            list.page_info = page.page_info;
+        }
+        Ok(())
+    }
+
+    /// Asks with the page size that `variables` is given, halving it until GitHub can answer.
+    async fn ask<T: DeserializeOwned, V: Serialize>(
+        &mut self,
+        query: &str,
+        variables: impl Fn(u32) -> V,
+    ) -> Result<T, Fault> {
+        let mut hangs = 0;
+        loop {
+            match self.retry(query, &variables(self.page), RETRIES).await {
+                Err(Fault::TooHeavy(error)) if self.page > 1 => {
+                    // Silence, unlike a refusal, costs half a minute each time.
+                    hangs += u32::from(error.code == Code::GhTimeout);
+                    if hangs == 3 {
+                        return Err(Fault::Fatal(error));
+                    }
+                    (self.page, self.streak) = (self.page / 2, 0);
+                }
+                result => return result,
+            }
+        }
+    }
+
+    async fn retry<T: DeserializeOwned>(
+        &mut self,
+        query: &str,
+        variables: &impl Serialize,
+        retries: u32,
+    ) -> Result<T, Fault> {
+        let mut pauses = (0..retries).map(|retry| FIRST_PAUSE * (1 << retry));
+        loop {
+            let result = self.github.query(&self.host, self.urgency, query, variables).await;
+            match (&result, pauses.next()) {
+                (Err(Fault::Passing(_)), Some(pause)) => sleep(pause).await,
+                (Ok(_), _) => {
+                    self.note_success();
+                    return result;
+                }
+                _ => return result,
+            }
+        }
+    }
+
+    fn note_success(&mut self) {
+        self.streak += 1;
+        if self.streak.is_multiple_of(STREAK_TO_GROW) {
+            match self.page < MAX_PAGE {
+                true => self.page = (self.page * 2).min(MAX_PAGE),
+                false => self.batch = (self.batch * 2).min(MAX_BATCH),
+            }
+        }
+    }
+}
+
+/// Separates one pull request's failure from one that ends the whole run.
+fn own_fault(result: Result<Read, Fault>, not_found: fn() -> Error) -> Result<Result<Read>> {
+    match result {
+        Err(Fault::Fatal(error)) => Err(error),
+        other => Ok(other.map_err(|fault| explain(fault, not_found))),
+    }
+}
+
+fn explain(fault: Fault, not_found: impl FnOnce() -> Error) -> Error {
+    match fault {
+        Fault::Passing(error) | Fault::TooHeavy(error) | Fault::Rejected(error) | Fault::Fatal(error) => error,
+        Fault::RateLimited(_) => Code::GithubRateLimited.because("GitHub's rate limit was reached"),
+        Fault::NotFound => not_found(),
+    }
+}
+
+fn changed() -> Error {
+    Code::PullRequestChanged.because("it changed while it was being read").hint("Try again.")
+}
+
+fn no_repository(name: &RepoName) -> Error {
+    Code::RepositoryNotFound.because(format!("{name} does not exist, or the account that gh uses has no access to it")).hint(
+        "Check the name and `gh auth status`. If it was deleted and created anew, run `repo-knowledge forget` on it first.",
+    )
+}
+
+fn no_pull_request(name: &RepoName, number: u32) -> Error {
+    Code::PullRequestNotFound.because(format!("{name} has no pull request #{number}")).hint("Check the number.")
+}

@@ -1,0 +1,200 @@
+//! Looking after stores: `reindex`, `reconcile`, `backup` and `forget`.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use proto::{
+    Code, Error, Result,
+    calls::{
+        Action, BackedUp, Backup, Evidence, Forget, Forgotten, Locate, Located, Reconcile, Reconciled, Reindex,
+        Reindexed, Target,
+    },
+    vocabulary::EvidenceStatus,
+};
+use serde_json::json;
+
+use crate::{
+    Daemon, blocking, canonical, files,
+    repos::{Repo, real_or_given, registry},
+    store::{Change, Entry, Ledger, Rule, Store, ledger},
+};
+
+const REPRESENTATIVE_EVIDENCE: usize = 3;
+
+pub fn reindex(repo: &Repo, _: Reindex) -> Result<Reindexed> {
+    repo.store.rebuild()?;
+    repo.store.write(withdraw_orphans)?;
+    repo.store.read(|ledger| {
+        Ok(Reindexed {
+            repo: repo.name.clone(),
+            knowledge: repo.store.catalog().entries().len() as u64,
+            evidence: ledger.all_evidence()?.len() as u64,
+            jobs: ledger.jobs_by_state()?.values().sum(),
+            submissions: ledger.receipt_count()?,
+        })
+    })
+}
+
+/// Evidence of rules whose files were deleted. While any file is unreadable, its rule may only seem gone.
+fn withdraw_orphans(change: &mut Change) -> Result<()> {
+    for evidence in change.all_evidence()? {
+        if evidence.status == EvidenceStatus::Active
+            && change.catalog.problems.is_empty()
+            && change.rule(&evidence.knowledge_id).is_none()
+        {
+            change.put_evidence(&Evidence {
+                status: EvidenceStatus::Withdrawn,
+                eligible_for_count: false,
+                ..evidence
+            })?;
+        }
+    }
+    Ok(())
+}
+
+pub fn reconcile(repo: &Repo, _: Reconcile) -> Result<Reconciled> {
+    repo.store.write(|change| {
+        let (entries, mut written) = (change.catalog.entries(), 0);
+        for entry in entries {
+            if let Some(rule) = with_fresh_counters(entry, **change)? {
+                change.save_rule(rule, Action::Reconciled)?;
+                written += 1;
+            }
+        }
+        let transaction_id = (written > 0).then(canonical::new_id);
+        Ok(Reconciled { repo: repo.name.clone(), written, unchanged: entries.len() as u32 - written, transaction_id })
+    })
+}
+
+/// The rule with its counters copied into the frontmatter, unless they are there already.
+pub fn with_fresh_counters(entry: &Entry, ledger: Ledger) -> Result<Option<Rule>> {
+    let summary = |evidence: &Evidence| {
+        let mut summary = json!({
+            "evidence_id": evidence.evidence_id, "pr": evidence.pr_number, "source": evidence.originator.provider,
+            "thread_id": evidence.thread_id, "path": evidence.path, "url": evidence.url,
+        });
+        summary.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        summary
+    };
+    let evidence = ledger.evidence_for(entry.file.id())?;
+    let active = evidence.iter().filter(|evidence| evidence.status == EvidenceStatus::Active);
+    let mut rule = entry.file.rule.clone();
+    let keys = &mut rule.front.other;
+    let changed = [
+        keys.set("evidence_count", entry.counts.evidence_count),
+        keys.set("applied_count", entry.counts.applied_count),
+        keys.set("violation_count", entry.counts.violation_count),
+        keys.set("sources", &entry.sources),
+        keys.set("representative_evidence", active.take(REPRESENTATIVE_EVIDENCE).map(summary).collect::<Vec<_>>()),
+    ];
+    Ok(changed.contains(&true).then_some(rule))
+}
+
+pub async fn locate(daemon: Arc<Daemon>, target: Target, _: Locate) -> Result<Located> {
+    let asked = daemon.repos.resolve(&target, &daemon.config.current().config).await?;
+    Ok(match daemon.repos.registry()?.find(&asked) {
+        Some((id, entry)) => {
+            Located { repo: entry.current_name.clone(), storage_path: Some(registry::directory(&daemon.home, id)) }
+        }
+        None => Located { repo: asked, storage_path: None },
+    })
+}
+
+/// Does not open the store, so that a damaged one can be forgotten too.
+pub async fn forget(daemon: Arc<Daemon>, target: Target, _: Forget) -> Result<Forgotten> {
+    let asked = daemon.repos.resolve(&target, &daemon.config.current().config).await?;
+    blocking(move || {
+        let registry = daemon.repos.registry()?;
+        let found = registry.find(&asked);
+        let names = found.map_or_else(|| vec![asked.clone()], |(_, entry)| entry.names());
+        // First, or the schedule would bring it straight back.
+        daemon.config.edit(|file| file.unfollow(&names))?;
+        daemon.state.update(|state| state.deferred_syncs.retain(|deferred| !names.contains(&deferred.repo)))?;
+        daemon.syncs.stop(&names);
+        found.map(|(id, _)| daemon.repos.remove(id)).transpose()?;
+        tracing::info!("forgot {asked}");
+        Ok(Forgotten { repo: found.map_or(asked.clone(), |(_, entry)| entry.current_name.clone()) })
+    })
+    .await
+}
+
+pub async fn backup(daemon: Arc<Daemon>, _: Target, input: Backup) -> Result<BackedUp> {
+    let (destination, root) = (input.destination, daemon.home.root().to_owned());
+    let parent = check_destination(&destination, &root)?;
+    let registry = daemon.repos.registry()?;
+    let mut stores = Vec::new();
+    for id in registry.repositories.keys() {
+        stores.push(daemon.repos.open(id, &daemon.config.current()).await?);
+    }
+    blocking(move || {
+        // Built beside its place and renamed, so that half a backup never looks like a whole one.
+        fs::create_dir_all(&parent).map_err(Error::io("create", &parent))?;
+        let draft = tempfile::Builder::new()
+            .prefix(".backup-")
+            .tempdir_in(&parent)
+            .map_err(Error::io("write into", &parent))?;
+        files::private_directory(draft.path())?;
+        let copy = |path: &Path| copy_into(draft.path(), &root, path);
+        [daemon.home.config(), root.join(crate::state::FILE_NAME)]
+            .iter()
+            .filter(|path| path.exists())
+            .try_for_each(|path| copy(path))?;
+        registry.write(&draft.path().join("repositories.json"))?;
+        stores.iter().try_for_each(|store| copy_store(store, draft.path(), &root))?;
+        let files = files::walk(draft.path())?.len();
+        fs::rename(draft.path(), &destination).map_err(Error::io("create", &destination))?;
+        files::sync_directory(&parent)?;
+        Ok(BackedUp { path: destination, repositories: stores.len(), files })
+    })
+    .await
+}
+
+fn check_destination(destination: &Path, home: &Path) -> Result<PathBuf> {
+    let refuse = |why: &str| {
+        Err(Code::CliArgumentInvalid.because(format!("{} {why}", destination.display())).hint("Name a new directory."))
+    };
+    let Some(parent) = destination.parent().filter(|_| destination.is_absolute()) else {
+        return refuse("is not an absolute path");
+    };
+    let is_vacant = destination.symlink_metadata().is_err()
+        || fs::read_dir(destination).is_ok_and(|mut entries| entries.next().is_none());
+    if destination.ancestors().any(|ancestor| real_or_given(ancestor) == real_or_given(home)) {
+        refuse("is inside the home")
+    } else if is_vacant {
+        Ok(parent.to_owned())
+    } else {
+        refuse("already exists and is not an empty directory")
+    }
+}
+
+fn copy_store(store: &Store, draft: &Path, home: &Path) -> Result<()> {
+    let Some(directory) = store.directory() else { return Ok(()) };
+    store.frozen(|ledger| {
+        let is_ledger =
+            |path: &Path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(ledger::FILE_NAME));
+        let is_lock = |path: &Path| path.extension().is_some_and(|extension| extension == "lock");
+        files::walk(directory)?
+            .iter()
+            .filter(|path| !is_ledger(path) && !is_lock(path))
+            .try_for_each(|path| copy_into(draft, home, path))?;
+        let copy = place_in(draft, home, &directory.join(ledger::FILE_NAME))?;
+        ledger.copy_to(&copy)?;
+        files::restrict(&copy, files::FILE_MODE)?;
+        fs::File::open(&copy).and_then(|file| file.sync_all()).map_err(Error::io("flush", &copy))
+    })
+}
+
+fn copy_into(draft: &Path, home: &Path, path: &Path) -> Result<()> {
+    let copy = place_in(draft, home, path)?;
+    fs::copy(path, &copy).and_then(|_| fs::File::open(&copy)?.sync_all()).map_err(Error::io("copy", path))?;
+    files::restrict(&copy, files::FILE_MODE)
+}
+
+/// Where `path` of the home goes in the backup, with its directory made.
+fn place_in(draft: &Path, home: &Path, path: &Path) -> Result<PathBuf> {
+    let place = draft.join(path.strip_prefix(home).map_err(Error::internal)?);
+    files::private_directory(place.parent().unwrap_or(draft)).map(|()| place)
+}

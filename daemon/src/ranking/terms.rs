@@ -1,0 +1,185 @@
+//! Text as terms: identifiers split, English stemmed, Japanese in character pairs.
+
+use std::{borrow::Cow, cell::RefCell, hash::BuildHasher};
+
+use foldhash::{HashMap, fast::FixedState};
+use rust_stemmers::{Algorithm, Stemmer};
+use unicode_normalization::UnicodeNormalization;
+
+/// Terms are only compared, so a hash stands in for the text.
+pub type Term = u32;
+
+const STOP_WORDS: &str = "a about all also an and any are as at be been being but by can could did do does else for \
+    from had has have he here how i if in into is it its just may might must no not of on or our she should so than \
+    that the them then there these they this those to too very was we were what when where which why will with would \
+    you your";
+
+/// Longer runs are hashes and encoded data.
+const LONGEST_WORD: usize = 64;
+const MAX_REMEMBERED_STEMS: usize = 50_000;
+
+/// How often each term stands in a text, sorted by term.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Bag(pub Box<[(Term, u32)]>);
+
+impl Bag {
+    pub fn of<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut terms = Vec::new();
+        for text in texts {
+            each_term(text, |term, _| terms.push(term));
+        }
+        terms.sort_unstable();
+        Self(terms.chunk_by(Term::eq).map(|run| (run[0], run.len() as u32)).collect())
+    }
+
+    /// A rule's one sentence says more about it than any sentence of its explanation.
+    pub fn of_rule(rule: &str, detail: &str) -> Self {
+        Self::of([rule, rule, rule, detail])
+    }
+
+    pub fn contains(&self, term: Term) -> bool {
+        self.0.binary_search_by_key(&term, |(term, _)| *term).is_ok()
+    }
+
+    pub fn terms(&self) -> impl ExactSizeIterator<Item = Term> {
+        self.0.iter().map(|(term, _)| *term)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Script {
+    /// Written with spaces between words.
+    Spaced,
+    /// Han characters and Hangul.
+    Ideographic,
+    Katakana,
+    /// Mostly particles and endings: Japanese's stop words.
+    Hiragana,
+    Separator,
+}
+
+pub fn script(c: char) -> Script {
+    match c {
+        _ if c.is_ascii() => match c.is_ascii_alphanumeric() || c == '_' {
+            true => Script::Spaced,
+            false => Script::Separator,
+        },
+        'ぁ'..='ゟ' => Script::Hiragana,
+        'ァ'..='ヺ' | 'ー' => Script::Katakana,
+        '々' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{20000}'..='\u{2ffff}' => Script::Ideographic,
+        _ if c.is_alphanumeric() => Script::Spaced,
+        _ => Script::Separator,
+    }
+}
+
+/// The stretches of `text` that are in one script, without the separators.
+pub fn runs(text: &str) -> impl Iterator<Item = (Script, &str)> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        rest = rest.trim_start_matches(|c| script(c) == Script::Separator);
+        let kind = script(rest.chars().next()?);
+        let run;
+        (run, rest) = rest.split_at(rest.find(|c| script(c) != kind).unwrap_or(rest.len()));
+        Some((kind, run))
+    })
+}
+
+pub fn normalized(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() { text.into() } else { text.nfkc().collect::<String>().into() }
+}
+
+/// Visits each term of `text` with the word that it came from.
+pub fn each_term(text: &str, mut visit: impl FnMut(Term, &str)) {
+    for (kind, run) in runs(&normalized(text)) {
+        match kind {
+            Script::Spaced if run.len() <= LONGEST_WORD => identifier(run, &mut visit),
+            Script::Ideographic | Script::Katakana => {
+                let starts: Vec<usize> = run.char_indices().map(|(at, _)| at).chain([run.len()]).collect();
+                for pair in starts.windows(starts.len().min(3)) {
+                    visit(hash(&run[pair[0]..pair[pair.len() - 1]]), run);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// `parseHTTPHeader` gives `parse`, `http`, `header`, and all three as one.
+fn identifier(name: &str, visit: &mut impl FnMut(Term, &str)) {
+    let bytes = name.as_bytes();
+    let is_letter = |at: usize| bytes.get(at).is_some_and(|byte| !byte.is_ascii_digit() && *byte != b'_');
+    let is_upper = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_uppercase);
+    let is_lower = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_lowercase);
+    let (mut start, mut pieces) = (0, 0);
+    for at in 1..=bytes.len() {
+        let is_hump = is_upper(at) && (!is_upper(at - 1) || is_lower(at + 1));
+        if is_letter(at) && is_letter(at - 1) && !is_hump {
+            continue;
+        }
+        if is_letter(start) {
+            pieces += 1;
+            if let Some(term) = word(&name[start..at]) {
+                visit(term, &name[start..at]);
+            }
+        }
+        start = at;
+    }
+    // `s3` and `utf8` would otherwise lose what makes them distinct.
+    if pieces > 1 || (pieces == 1 && bytes.iter().any(u8::is_ascii_digit) && is_letter(0)) {
+        visit(hash(&name.replace('_', "").to_lowercase()), name);
+    }
+}
+
+fn word(word: &str) -> Option<Term> {
+    thread_local! {
+        // Stemming is most of the cost of indexing, and few words make up most text.
+        static STEMS: RefCell<HashMap<u64, Option<Term>>> = RefCell::default();
+    }
+    if word.len() < 2 {
+        return None;
+    }
+    STEMS.with_borrow_mut(|stems| {
+        if stems.len() > MAX_REMEMBERED_STEMS {
+            stems.clear();
+        }
+        *stems.entry(FixedState::default().hash_one(word)).or_insert_with(|| {
+            let word = word.to_lowercase();
+            (!is_stop_word(&word)).then(|| hash(&Stemmer::create(Algorithm::English).stem(&word)))
+        })
+    })
+}
+
+pub fn is_stop_word(lower_case: &str) -> bool {
+    static SORTED: std::sync::LazyLock<Vec<&str>> =
+        std::sync::LazyLock::new(|| STOP_WORDS.split_whitespace().collect());
+    SORTED.binary_search(&lower_case).is_ok()
+}
+
+fn hash(text: &str) -> Term {
+    foldhash::quality::FixedState::default().hash_one(text) as Term
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn finds(query: &str, text: &str) -> bool {
+        let (query, text) = (Bag::of([query]), Bag::of([text]));
+        query.terms().len() > 0 && query.terms().all(|term| text.contains(term))
+    }
+
+    #[test]
+    fn words_are_found_however_they_are_written() {
+        assert!(finds("http headers", "parseHTTPHeader(x)"));
+        assert!(finds("parseHttpHeader", "parse_http_header"));
+        assert!(finds("db s3", "ＤＢ and S3"));
+        assert!(finds("検証", "入力値検証を行う"));
+        assert!(finds("ログ", "構造化ﾛｸﾞレベル"));
+        assert!(!finds("lock", "block"));
+    }
+
+    #[test]
+    fn stop_words_and_particles_are_no_terms() {
+        assert_eq!(Bag::of([STOP_WORDS, "してください"]), Bag::default());
+    }
+}

@@ -1,0 +1,118 @@
+//! Rules as a person sees them: of any status, with the comments behind them.
+
+use proto::{
+    Code, Error, Result,
+    calls::{CommentView, ListKnowledge, ListedProposal, ListedRule, Listing, RuleView, ShowRule, ThreadView},
+    ids::{CommentId, KnowledgeId, ProposalId},
+    vocabulary::EvidenceStatus,
+};
+
+use crate::{
+    config::Config,
+    repos::Repo,
+    store::Ledger,
+    threads::{Thread, trust},
+};
+
+const MAX_THREADS: usize = 20;
+
+pub fn list(repo: &Repo, input: ListKnowledge) -> Result<Listing> {
+    repo.store.rescan_if_idle();
+    let catalog = repo.store.catalog();
+    let entries =
+        catalog.entries().iter().filter(|entry| input.status.is_none_or(|status| entry.file.status() == status));
+    let rules = entries.map(|entry| {
+        let front = entry.file.front();
+        ListedRule {
+            id: front.id.clone(),
+            rule: front.rule.to_string(),
+            severity: front.severity,
+            status: front.status,
+            revision: front.revision.get(),
+            counts: entry.counts,
+        }
+    });
+    let proposals = repo.store.read(|ledger| ledger.pending_proposals())?.into_iter().map(|proposal| ListedProposal {
+        proposal_id: proposal.proposal_id,
+        knowledge_id: proposal.knowledge_id,
+        updated_at: proposal.updated_at,
+    });
+    Ok(Listing {
+        repo: repo.name.clone(),
+        knowledge: rules.collect(),
+        revision_proposals: proposals.collect(),
+        problems: catalog.problems.clone(),
+    })
+}
+
+pub fn show(repo: &Repo, input: ShowRule) -> Result<RuleView> {
+    repo.store.rescan_if_idle();
+    let catalog = repo.store.catalog();
+    repo.store.read(|ledger| {
+        let (id, proposal) = match input {
+            ShowRule::Rule(id) => (id, None),
+            ShowRule::Revision(id) => {
+                let proposal = ledger.proposal(&id)?.ok_or_else(|| no_proposal(&id))?;
+                (proposal.knowledge_id.clone(), Some(proposal))
+            }
+        };
+        let entry = catalog.get(&id).ok_or_else(|| catalog.not_found(&id))?;
+        Ok(RuleView {
+            repo: repo.name.clone(),
+            document: entry.file.document(),
+            proposal,
+            threads: evidence_threads(ledger, repo.config(), &id)?,
+            outcomes: entry.outcomes.clone(),
+            history: ledger.history(&id)?,
+        })
+    })
+}
+
+pub fn no_proposal(id: &ProposalId) -> Error {
+    Code::RevisionProposalNotFound
+        .because(format!("there is no proposal {id}"))
+        .hint("`repo-knowledge list` shows the pending ones.")
+}
+
+fn evidence_threads(ledger: Ledger, config: &Config, rule: &KnowledgeId) -> Result<Vec<ThreadView>> {
+    let evidence =
+        ledger.evidence_for(rule)?.into_iter().filter(|evidence| evidence.status != EvidenceStatus::Superseded);
+    let views = evidence.take(MAX_THREADS).map(|evidence| {
+        let withdrawn = evidence.status == EvidenceStatus::Withdrawn;
+        Ok(match ledger.thread(&evidence.thread_id)? {
+            Some(thread) => ThreadView { withdrawn, ..thread_view(&thread, config, &evidence.comment_ids) },
+            None => ThreadView {
+                thread_id: evidence.thread_id,
+                pr_number: evidence.pr_number,
+                url: evidence.url,
+                path: evidence.path,
+                diff_hunk: None,
+                withdrawn,
+                comments: Vec::new(),
+            },
+        })
+    });
+    views.collect()
+}
+
+pub fn thread_view(thread: &Thread, config: &Config, cited: &[CommentId]) -> ThreadView {
+    let comments = thread.remarks().map(|comment| {
+        let actor = trust::label(&comment.actor, &config.trust);
+        CommentView {
+            login: actor.login,
+            source: actor.provider,
+            trust: actor.trust,
+            cited: cited.contains(&comment.id),
+            body: comment.body.clone(),
+        }
+    });
+    ThreadView {
+        thread_id: thread.id.clone(),
+        pr_number: thread.pr_number,
+        url: thread.url().map(str::to_owned),
+        path: thread.path.clone(),
+        diff_hunk: thread.diff_hunk().map(str::to_owned),
+        withdrawn: false,
+        comments: comments.collect(),
+    }
+}

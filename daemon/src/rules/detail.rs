@@ -1,0 +1,95 @@
+//! `get_knowledge`: one active rule with a page of its evidence.
+
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use proto::{
+    Code, Result, Time,
+    bounded::Count,
+    calls::{Evidence, GetKnowledge, Knowledge, KnowledgePage, QuotedEvidence, Route},
+    ids::{EvidenceId, KnowledgeId, RepoId},
+    vocabulary::Status,
+};
+use serde::{Deserialize, Serialize};
+
+use super::example;
+use crate::{canonical, distill::gate::Pass, repos::Repo};
+
+const DEFAULT_EVIDENCE_LIMIT: usize = 50;
+const MAX_CURSOR_BYTES: usize = 2048;
+
+pub fn get_knowledge(repo: &Repo, input: GetKnowledge) -> Result<KnowledgePage> {
+    let catalog = repo.store.catalog();
+    let entry = catalog.get(&input.id).filter(|entry| entry.file.status() == Status::Active).ok_or_else(|| {
+        Code::KnowledgeNotFound
+            .because(format!("{} has no active rule {}", repo.name, input.id))
+            .hint("Use an id from get_rules or search_knowledge.")
+    })?;
+    let after = input.cursor.map(|text| Cursor::decode(&text, &input.id, repo.store.repo_id())).transpose()?;
+    let limit = input.evidence_limit.map_or(DEFAULT_EVIDENCE_LIMIT, Count::as_usize);
+
+    let mut evidence = repo.store.read(|ledger| ledger.evidence_for(&input.id))?;
+    evidence.retain(|item| after.as_ref().is_none_or(|after| after.precedes(item)));
+    let next_cursor = (evidence.len() > limit).then(|| Cursor::at(&evidence[limit - 1], repo.store.repo_id()).encode());
+    evidence.truncate(limit);
+
+    let rule = &entry.file.rule;
+    Ok(KnowledgePage {
+        repo: repo.name.clone(),
+        knowledge: Knowledge {
+            id: input.id,
+            revision: rule.front.revision.get(),
+            etag: entry.file.etag.clone(),
+            detail: rule.body.clone(),
+            code_example: example::split(&rule.body).1,
+            frontmatter: rule.front.clone(),
+            sources: entry.sources.clone(),
+            counts: entry.counts,
+        },
+        evidence: match Pass::for_route(repo, Route::HostAssisted) {
+            Ok(pass) => pass.quote(evidence)?,
+            Err(_) => evidence.into_iter().map(|evidence| QuotedEvidence { evidence, comments: None }).collect(),
+        },
+        next_cursor,
+    })
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Cursor {
+    evidence_id: EvidenceId,
+    knowledge_id: KnowledgeId,
+    observed_at: Time,
+    repo_id: RepoId,
+    version: Count<1>,
+}
+
+impl Cursor {
+    fn at(last: &Evidence, repo_id: &RepoId) -> Self {
+        Self {
+            evidence_id: last.evidence_id.clone(),
+            knowledge_id: last.knowledge_id.clone(),
+            observed_at: last.observed_at.clone(),
+            repo_id: repo_id.clone(),
+            version: Count::clamped(1),
+        }
+    }
+
+    fn precedes(&self, item: &Evidence) -> bool {
+        (item.observed_at.millis(), &item.evidence_id) < (self.observed_at.millis(), &self.evidence_id)
+    }
+
+    fn encode(&self) -> String {
+        BASE64_URL_SAFE_NO_PAD.encode(canonical::json(self))
+    }
+
+    fn decode(text: &str, rule: &KnowledgeId, repo_id: &RepoId) -> Result<Self> {
+        let bytes = Some(text)
+            .filter(|text| text.len() <= MAX_CURSOR_BYTES)
+            .and_then(|text| BASE64_URL_SAFE_NO_PAD.decode(text).ok());
+        bytes
+            .and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok())
+            .filter(|cursor| cursor.knowledge_id == *rule && cursor.repo_id == *repo_id)
+            .ok_or_else(|| {
+                Code::InvalidCursor.because("the cursor is not one of this rule's").hint("Start again without it.")
+            })
+    }
+}

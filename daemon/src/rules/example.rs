@@ -1,0 +1,58 @@
+//! The code example that may end a rule's body.
+
+use proto::{bounded::True, calls::CodeExample};
+
+const MARKER: &str = "<!-- generated_example: true; evidence_comment_ids: ";
+
+pub fn append(detail: &str, example: &CodeExample) -> String {
+    let longest_run = example.content.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat((longest_run + 1).max(3));
+    let ids: Vec<&str> = example.evidence_comment_ids.iter().map(|id| id.as_str()).collect();
+    format!("{detail}\n\n{MARKER}{} -->\n\n{fence}{}\n{}\n{fence}", ids.join(", "), example.language, example.content)
+}
+
+/// The body's detail and its example. Anything malformed is no example.
+pub fn split(body: &str) -> (&str, Option<CodeExample>) {
+    let starts = body.rmatch_indices(MARKER).map(|(at, _)| at);
+    let last = starts.into_iter().find(|at| *at == 0 || body[..*at].ends_with('\n'));
+    match last.and_then(|at| Some((at, parse(&body[at + MARKER.len()..])?))) {
+        Some((at, example)) => (body[..at].trim_end(), Some(example)),
+        None => (body, None),
+    }
+}
+
+fn parse(after_marker: &str) -> Option<CodeExample> {
+    let (ids, rest) = after_marker.split_once('\n')?;
+    let (opening, rest) = rest.trim().split_once('\n')?;
+    let (content, closing) = rest.rsplit_once('\n')?;
+    let language = opening
+        .trim_end()
+        .strip_prefix(closing)
+        .filter(|_| closing.len() >= 3 && closing.bytes().all(|byte| byte == b'`'))?;
+    let ids = ids.trim_end().strip_suffix("-->")?.split(',').map(|id| id.trim().parse().ok());
+    Some(CodeExample {
+        content: content.parse().ok()?,
+        language: language.parse().ok()?,
+        generated_example: True,
+        evidence_comment_ids: ids.collect::<Option<_>>()?,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_example_with_a_fence_inside_comes_back_whole() {
+        let example = CodeExample {
+            content: "/// ```\nlet a = 1;".parse().unwrap(),
+            language: "rust".parse().unwrap(),
+            generated_example: True,
+            evidence_comment_ids: vec!["A".parse().unwrap(), "B".parse().unwrap()],
+        };
+        let body = append("Why.", &example);
+        assert_eq!(split(&format!("{body}\n")), ("Why.", Some(example)));
+        assert_eq!(split(&format!("{body}\nMore.")).1, None);
+        assert_eq!(split(&body[..body.len() - 1]).1, None);
+    }
+}

@@ -1,0 +1,13 @@
+//! What agents ask about rules, and what they may add to them.
+
+pub mod curate;
+pub mod detail;
+pub mod example;
+pub mod outcomes;
+pub mod paths;
+pub mod search;
+pub mod serve;
+pub mod stats;
+
+/// How many rules an answer has when the caller does not say.
+const DEFAULT_LIMIT: usize = 20;

@@ -1,0 +1,268 @@
+//! One sync: list what changed into the ledger's queue, then read the queue, oldest first.
+//!
+//! The checkpoint moves only in the second half, when everything before it is stored or queued,
+//! so a run can die at any point and the next one picks up the rest.
+
+use std::{sync::Arc, time::Duration};
+
+use proto::{
+    Code, Error, Result, Time,
+    calls::{SyncFailure, SyncSummary},
+};
+use tokio::sync::watch;
+
+use super::{SyncRecord, ingest, running::Report};
+use crate::{
+    Daemon, blocking,
+    github::{Read, Reader, Urgency, wire::Listed},
+    repos::Repo,
+    store::{Change, ledger::Queued},
+    threads::StoredPullRequest,
+};
+
+/// GitHub's order of updates can lag by days.
+const LOOK_BACK: Duration = Duration::from_hours(7 * 24);
+/// Resolving a thread moves no timestamp, so pull requests that are still alive are read on a timer.
+const RECHECK_EVERY: Duration = Duration::from_hours(6);
+const RECENTLY_CLOSED: Duration = Duration::from_hours(14 * 24);
+const MAX_RECHECKS: u32 = 250;
+/// So many failures in a row are GitHub's, not those of the pull requests.
+const OUTAGE: u32 = 3;
+
+pub async fn run(
+    daemon: Arc<Daemon>,
+    repo: Repo,
+    since: Option<Time>,
+    urgency: Arc<Urgency>,
+    report: watch::Sender<Report>,
+) {
+    let reader = Reader::new(&daemon.github, repo.name.host(), &urgency);
+    let mut sync = Sync { daemon: &daemon, repo, reader, urgency: &urgency, report: &report };
+    let ending = sync.sync(since.as_ref()).await;
+    let (repo, summary) = (sync.repo, report.borrow().summary.clone());
+
+    let error = ending.clone().err().or_else(|| summary.partial_failure());
+    match &error {
+        None => tracing::info!("{}: synced {} pull requests", repo.name, summary.discovered),
+        Some(error) => tracing::warn!("{}: {error}", repo.name),
+    }
+    if error.as_ref().is_some_and(|error| error.code == Code::GithubRateLimited) {
+        let until = daemon.github.closed_until(repo.name.host(), &Urgency::default()).await;
+        daemon.defer_sync(&repo.name, since, until.unwrap_or_else(Time::now));
+    }
+    let noted = daemon.note_sync_ending(repo, error).await;
+    report.send_modify(|report| report.ending = Some(ending.and(noted)));
+}
+
+struct Sync<'a> {
+    daemon: &'a Arc<Daemon>,
+    repo: Repo,
+    reader: Reader<'a>,
+    urgency: &'a Urgency,
+    report: &'a watch::Sender<Report>,
+}
+
+impl Sync<'_> {
+    async fn sync(&mut self, since: Option<&Time>) -> Result<()> {
+        self.repo = super::identified(self.daemon, self.repo.clone(), &mut self.reader).await?;
+        self.list(since).await?;
+        self.queue_rechecks().await?;
+        self.read_queue().await
+    }
+
+    async fn list(&mut self, since: Option<&Time>) -> Result<()> {
+        let (since, is_asked_for) = (since.cloned(), self.urgency.is_asked_for());
+        let window = self.write(move |change| Window::open(change, since, is_asked_for)).await?;
+        let mut after = None;
+        loop {
+            let listing = self.reader.list(self.repo.store.repo_id(), &self.repo.name, after.as_deref()).await?;
+            if after.is_none() {
+                super::note_name(self.daemon, &self.repo, listing.name_with_owner).await?;
+            }
+            let page = listing.pull_requests;
+            let goes_on = page.page_info.has_next_page && page.nodes.last().is_none_or(|last| window.reaches(last));
+            self.report.send_modify(|report| report.progress.listed += page.nodes.len() as u32);
+            self.write(move |change| page.nodes.into_iter().try_for_each(|listed| window.consider(change, listed)))
+                .await?;
+            if !goes_on {
+                return Ok(());
+            }
+            if page.page_info.end_cursor.is_none() || page.page_info.end_cursor == after {
+                return Err(Code::GithubResponseInvalid.because("GitHub's list of pull requests does not advance"));
+            }
+            after = page.page_info.end_cursor;
+        }
+    }
+
+    async fn queue_rechecks(&mut self) -> Result<()> {
+        // Somebody who asks expects fresh data, and one request's worth is nearly free.
+        let mut spare = if self.urgency.is_asked_for() { self.reader.batch_size() } else { 0 };
+        let to_read = self
+            .write(move |change| {
+                let due = change.now.minus(RECHECK_EVERY);
+                for stored in change.live_pull_requests(&change.now.minus(RECENTLY_CLOSED), MAX_RECHECKS)? {
+                    if stored.read_at <= due || (spare > 0 && stored.is_small) {
+                        spare = spare.saturating_sub(1);
+                        let (id, number) = (stored.pull_request.id, stored.pull_request.number);
+                        // At the start of time, because only a listing may move the checkpoint.
+                        change.enqueue(&Queued {
+                            id,
+                            number,
+                            updated_at: Time::from_millis(0),
+                            is_recheck: true,
+                            has_failed: false,
+                        })?;
+                    }
+                }
+                change.queue_length()
+            })
+            .await?;
+        self.report.send_modify(|report| report.progress.to_read = Some(to_read as u32));
+        Ok(())
+    }
+
+    async fn read_queue(&mut self) -> Result<()> {
+        let (mut position, mut failures_in_a_row) = ((i64::MIN, 0), 0);
+        loop {
+            let size = self.reader.batch_size();
+            let batch = self.repo.store.read(|ledger| ledger.queued_after(position, size))?;
+            let ids: Vec<_> = batch.iter().map(|queued| queued.id.clone()).collect();
+            let outcomes: Vec<_> = batch.into_iter().zip(self.reader.read(&ids).await?).collect();
+            let Some((last, _)) = outcomes.last() else { return Ok(()) };
+            position = last.position();
+
+            let mut outage = None;
+            for (queued, outcome) in &outcomes {
+                match outcome {
+                    Ok(_) => failures_in_a_row = 0,
+                    // One that failed before is no news, and must not keep those behind it waiting for ever.
+                    Err(error) if error.code == Code::GithubUnavailable && !queued.has_failed => {
+                        failures_in_a_row += 1;
+                        outage = (failures_in_a_row >= OUTAGE).then(|| error.clone());
+                    }
+                    Err(_) => {}
+                }
+            }
+            let (count, mut summary) = (outcomes.len() as u32, self.report.borrow().summary.clone());
+            let config = self.daemon.config.current().config;
+            let summary = self
+                .write(move |change| {
+                    for (queued, outcome) in outcomes {
+                        settle(change, &config, queued, outcome, &mut summary)?;
+                    }
+                    Ok(SyncSummary { next_cursor: change.state::<SyncRecord>()?.cursor(change.repo_id), ..summary })
+                })
+                .await?;
+            self.report
+                .send_modify(|report| (report.summary, report.progress.read) = (summary, report.progress.read + count));
+            outage.map_or(Ok(()), Err)?;
+        }
+    }
+
+    async fn write<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Change) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let store = Arc::clone(&self.repo.store);
+        blocking(move || store.write(work)).await
+    }
+}
+
+fn settle(
+    change: &mut Change,
+    config: &crate::config::Config,
+    queued: Queued,
+    outcome: Result<Read, Error>,
+    summary: &mut SyncSummary,
+) -> Result<()> {
+    match outcome {
+        Ok(read) => {
+            let ingested = ingest::store(change, config, read)?;
+            let changed =
+                ingested.new_threads + ingested.changed_threads + ingested.removed_threads + ingested.jobs_created > 0;
+            if changed || !queued.is_recheck {
+                summary.discovered += 1;
+                summary.ingested += u32::from(changed);
+                summary.unchanged += u32::from(!changed);
+                summary.jobs_created += ingested.jobs_created;
+            }
+            if queued.updated_at.millis() > 0 {
+                change.update_state(|record: &mut SyncRecord| record.advance(&queued, &change.now))?;
+            }
+        }
+        // Gone, or hidden from this account. That proves no deletion, so its threads stay.
+        Err(error) if error.code == Code::PullRequestNotFound => {
+            if let Some(stored) = change.pull_request(queued.number)? {
+                change.put_pull_request(&StoredPullRequest {
+                    read_at: change.now.clone(),
+                    is_small: false,
+                    ..stored
+                })?;
+            }
+        }
+        Err(error) => {
+            summary.discovered += 1;
+            summary.failed += 1;
+            summary
+                .failures
+                .push(SyncFailure { pr_number: queued.number, message: format!("{}: {}", error.code, error.message) });
+            return change.enqueue(&Queued { is_recheck: false, has_failed: true, ..queued });
+        }
+    }
+    change.dequeue(queued.number)
+}
+
+/// Which of the listed pull requests a sync is about.
+#[derive(Clone, Copy)]
+struct Window {
+    /// All after this position are read.
+    new_after: (i64, u32),
+    /// Those from this time on are read if they differ from what is stored.
+    look_back_to: i64,
+}
+
+impl Window {
+    fn open(change: &Change, since: Option<Time>, is_asked_for: bool) -> Result<Self> {
+        let mut record: SyncRecord = change.state()?;
+        let is_first = record.checkpoint.is_none();
+        // The schedule never fetches more history than the user last asked for.
+        let since = if is_first && !is_asked_for { since.or(record.floor.clone()) } else { since };
+        let floor = match (&record.floor, &since) {
+            _ if is_first => since.clone(),
+            (Some(floor), Some(since)) => Some(floor.min(since).clone()),
+            (floor, _) => floor.clone(),
+        };
+        if floor != record.floor {
+            record = change.update_state(|record: &mut SyncRecord| record.floor = floor)?;
+        }
+        let asked = since.map(|since| (since.millis(), u32::MAX));
+        let new_after = asked.into_iter().chain(record.position()).min().unwrap_or((i64::MIN, 0));
+        let look_back =
+            record.checkpoint.map_or(i64::MAX, |checkpoint| checkpoint.last_updated_at.minus(LOOK_BACK).millis());
+        Ok(Self { new_after, look_back_to: look_back.max(record.floor.map_or(i64::MIN, |floor| floor.millis() + 1)) })
+    }
+
+    fn reaches(&self, listed: &Listed) -> bool {
+        listed.updated_at.millis() >= self.look_back_to.min(self.new_after.0)
+    }
+
+    fn consider(&self, change: &Change, listed: Listed) -> Result<()> {
+        let Listed { id, number, updated_at } = listed;
+        let mut queued = Queued { id, number, updated_at, is_recheck: false, has_failed: false };
+        if queued.position() <= self.new_after {
+            if queued.updated_at.millis() < self.look_back_to {
+                return Ok(());
+            }
+            match change.pull_request(number)? {
+                Some(stored) if is_current(&stored, &queued.updated_at) => return Ok(()),
+                stored => queued.is_recheck = stored.is_some(),
+            }
+        }
+        change.enqueue(&queued)
+    }
+}
+
+/// GitHub's times have whole seconds, so a read within the second of an update may have missed the next one.
+fn is_current(stored: &StoredPullRequest, updated_at: &Time) -> bool {
+    stored.pull_request.updated_at.as_ref() == Some(updated_at) && stored.read_at.millis() >= updated_at.millis() + 1000
+}

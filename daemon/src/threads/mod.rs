@@ -1,0 +1,155 @@
+//! Pull requests and their review threads, and the pure rules for what counts in them.
+
+mod filter;
+pub mod trust;
+
+use proto::{
+    Time,
+    calls::{Actor, PullRequestState},
+    ids::{CommentId, Digest, PullRequestId, SnapshotId, ThreadId},
+};
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use crate::{canonical, config::Config};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PullRequest {
+    pub id: PullRequestId,
+    pub number: u32,
+    pub title: String,
+    pub author: Option<String>,
+    pub state: PullRequestState,
+    pub closed_at: Option<Time>,
+    /// Unknown for one that repo-knowledge-mcp read.
+    pub updated_at: Option<Time>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct StoredPullRequest {
+    #[serde(flatten)]
+    pub pull_request: PullRequest,
+    /// Changes when one of its threads does.
+    pub snapshot_id: SnapshotId,
+    /// When the last whole read began.
+    pub read_at: Time,
+    /// Whether that read needed no further pages.
+    pub is_small: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Thread {
+    pub id: ThreadId,
+    pub pr_number: u32,
+    pub path: Option<String>,
+    pub is_resolved: bool,
+    pub is_outdated: bool,
+    /// Oldest first.
+    pub comments: Vec<Comment>,
+    pub observed_at: Time,
+}
+
+#[skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Comment {
+    pub id: CommentId,
+    pub body: String,
+    pub diff_hunk: Option<String>,
+    pub url: String,
+    pub created_at: Time,
+    pub updated_at: Time,
+    /// Labelled under the trust settings of the time; decisions label it afresh.
+    pub actor: Actor,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_hidden: bool,
+}
+
+impl Thread {
+    pub fn sort_comments(&mut self) {
+        self.comments.sort_by(|a, b| (a.created_at.millis(), &a.id).cmp(&(b.created_at.millis(), &b.id)));
+    }
+
+    /// The comments that say something, whoever wrote them.
+    pub fn remarks(&self) -> impl Iterator<Item = &Comment> {
+        self.comments.iter().filter(|comment| !filter::is_noise(comment))
+    }
+
+    /// The comments to learn from, with their authors labelled under today's settings.
+    pub fn teachings(&self, config: &Config) -> Vec<Comment> {
+        if self.is_outdated && !config.ingest.include_outdated {
+            return Vec::new();
+        }
+        self.remarks()
+            .map(|comment| Comment { actor: trust::label(&comment.actor, &config.trust), ..comment.clone() })
+            .filter(|comment| trust::may_teach(&comment.actor, config))
+            .collect()
+    }
+
+    pub fn diff_hunk(&self) -> Option<&str> {
+        self.comments.iter().find_map(|comment| comment.diff_hunk.as_deref())
+    }
+
+    pub fn url(&self) -> Option<&str> {
+        self.comments.first().map(|comment| comment.url.as_str())
+    }
+
+    /// The same digest as repo-knowledge-mcp's, which adopted evidence carries.
+    pub fn content_fingerprint(&self) -> Digest {
+        #[skip_serializing_none]
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Remark<'a> {
+            id: &'a CommentId,
+            body: &'a str,
+            created_at: &'a Time,
+            updated_at: &'a Time,
+            diff_hunk: Option<&'a str>,
+        }
+        let comments: Vec<_> = self
+            .remarks()
+            .map(|comment| Remark {
+                id: &comment.id,
+                body: &comment.body,
+                created_at: &comment.created_at,
+                updated_at: &comment.updated_at,
+                diff_hunk: comment.diff_hunk.as_deref(),
+            })
+            .collect();
+        canonical::digest(&serde_json::json!({"threadId": self.id, "path": self.path, "comments": comments}))
+    }
+
+    pub fn state_fingerprint(&self) -> Digest {
+        canonical::digest(&serde_json::json!({"isResolved": self.is_resolved, "isOutdated": self.is_outdated}))
+    }
+}
+
+#[cfg(test)]
+pub mod samples {
+    use proto::vocabulary::{ActorKind, Association, Source, Trust};
+
+    use super::*;
+
+    pub fn actor(login: &str, kind: ActorKind, association: Association) -> Actor {
+        Actor {
+            actor_id: Some(format!("id-{login}")),
+            actor_kind: kind,
+            author_association: Some(association),
+            login: Some(login.to_owned()),
+            provider: Source::Other,
+            trust: Trust::Unknown,
+        }
+    }
+
+    pub fn comment(id: &str, body: &str) -> Comment {
+        Comment {
+            id: id.parse().unwrap(),
+            body: body.to_owned(),
+            diff_hunk: None,
+            url: String::new(),
+            created_at: Time::from_millis(0),
+            updated_at: Time::from_millis(0),
+            actor: actor("member", ActorKind::User, Association::Member),
+            is_hidden: false,
+        }
+    }
+}
