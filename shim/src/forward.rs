@@ -1,0 +1,88 @@
+//! One tool call: parse the arguments, ask the daemon, shape the result.
+
+use std::{mem, pin::Pin};
+
+use proto::{
+    Client, Code, NESTED_VARIABLE, Result,
+    calls::Target,
+    catalogue::{self, Envelope, JsonObject, Summarize, Tool, Visitor},
+};
+use rmcp::model::{CallToolResult, ContentBlock};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+type Pending<'a> = Pin<Box<dyn Future<Output = CallToolResult> + Send + 'a>>;
+
+/// The call to the tool `name`, if there is such a tool.
+pub fn call<'a>(client: &'a Client, target: &'a Target, name: &'a str, arguments: JsonObject) -> Option<Pending<'a>> {
+    let mut dispatch = Dispatch { client, target, name, arguments, pending: None };
+    catalogue::visit(&mut dispatch);
+    dispatch.pending
+}
+
+struct Dispatch<'a> {
+    client: &'a Client,
+    target: &'a Target,
+    name: &'a str,
+    arguments: JsonObject,
+    pending: Option<Pending<'a>>,
+}
+
+impl Dispatch<'_> {
+    fn offer<T: Tool>(&mut self, shape: fn(Result<T::Answer>) -> CallToolResult) {
+        if self.name != T::NAME {
+            return;
+        }
+        let client = self.client;
+        let parsed = parse::<T>(self.target.clone(), mem::take(&mut self.arguments));
+        self.pending = Some(Box::pin(async move {
+            match parsed {
+                Err(problem) => failure(format!("Invalid arguments for {}: {problem}", T::NAME)),
+                Ok(_) if std::env::var_os(NESTED_VARIABLE).is_some() => {
+                    shape(Err(Code::NestedCall.because("a model that distils reviews may not call repo-knowledge")))
+                }
+                Ok((target, input)) => shape(client.call(&target, input).await),
+            }
+        }));
+    }
+}
+
+impl Visitor for Dispatch<'_> {
+    fn read<T: Tool>(&mut self) {
+        self.offer::<T>(|result| match result {
+            Ok(answer) => structured(&answer, true),
+            Err(error) => failure(error.to_string()),
+        });
+    }
+
+    fn write<T: Tool<Answer: Summarize>>(&mut self) {
+        self.offer::<T>(|result| {
+            let envelope = Envelope::from(result);
+            structured(&envelope, envelope.ok)
+        });
+    }
+}
+
+fn parse<T: Tool>(mut target: Target, mut arguments: JsonObject) -> Result<(Target, T), String> {
+    target.repo = take(&mut arguments, "repo")?;
+    target.workspace_path = take(&mut arguments, "workspace_path")?;
+    let input = serde_path_to_error::deserialize(Value::Object(arguments)).map_err(|error| error.to_string())?;
+    Ok((target, input))
+}
+
+fn take<T: DeserializeOwned>(arguments: &mut JsonObject, key: &str) -> Result<Option<T>, String> {
+    serde_json::from_value(arguments.remove(key).unwrap_or_default()).map_err(|error| format!("{key}: {error}"))
+}
+
+/// Some clients show the model only the text and others only the structure, so both say it all.
+fn structured(content: &impl Serialize, ok: bool) -> CallToolResult {
+    match serde_json::to_value(content) {
+        Ok(value) if ok => CallToolResult::structured(value),
+        Ok(value) => CallToolResult::structured_error(value),
+        Err(error) => failure(proto::Error::internal(error).to_string()),
+    }
+}
+
+fn failure(text: String) -> CallToolResult {
+    CallToolResult::error(vec![ContentBlock::text(text)])
+}

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    repo_knowledge::run(std::env::args_os())
+}
