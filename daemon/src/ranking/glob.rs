@@ -255,7 +255,7 @@ fn step(part: &Part, path: &str, from: &Offsets) -> Offsets {
 
 /// A glob that matches exactly `path`.
 pub fn escape(path: &str) -> String {
-    path.chars().flat_map(|c| r"\*?{}!|".contains(c).then_some('\\').into_iter().chain([c])).collect()
+    path.chars().flat_map(|c| r"\*?{}!|@+".contains(c).then_some('\\').into_iter().chain([c])).collect()
 }
 
 #[cfg(test)]

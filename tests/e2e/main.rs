@@ -1,0 +1,17 @@
+//! End-to-end tests through the real programs, each in a home of its own with stand-ins for all else.
+
+// A failed `unwrap` in a test's helper is that test's failure.
+#![allow(clippy::unwrap_used)]
+
+mod adoption;
+mod commands;
+mod daemon;
+mod files;
+mod host_distillation;
+mod mcp;
+mod resolution;
+mod service;
+mod shared;
+mod story;
+mod support;
+mod sync;
