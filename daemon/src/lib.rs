@@ -4,6 +4,7 @@ mod api;
 mod canonical;
 mod config;
 mod crash;
+mod delivery;
 mod distill;
 mod doctor;
 mod files;
@@ -13,14 +14,17 @@ mod lifecycle;
 mod maintenance;
 mod parallel;
 mod process;
+mod providers;
 mod ranking;
 mod repos;
 mod review;
 mod rules;
 mod schedule;
+mod setup;
 mod state;
 mod status;
 mod store;
+mod suggestions;
 mod sync;
 mod threads;
 
@@ -30,6 +34,7 @@ use proto::{Error, Home, Result, calls::Target};
 
 use crate::{
     config::ConfigFile,
+    distill::workers::Workers,
     github::GitHub,
     lifecycle::Life,
     repos::{Repo, Repos},
@@ -49,6 +54,7 @@ struct Daemon {
     github: GitHub,
     syncs: Syncs,
     schedule: Schedule,
+    workers: Workers,
 }
 
 impl Daemon {
@@ -60,6 +66,7 @@ impl Daemon {
             github: GitHub::new(Arc::clone(&state)),
             syncs: Syncs::default(),
             schedule: Schedule::default(),
+            workers: Workers::default(),
             home,
             life,
             state,
@@ -67,7 +74,8 @@ impl Daemon {
     }
 
     async fn repo(&self, target: Target) -> Result<Repo> {
-        self.repos.find(target, self.config.current()).await
+        let repo = self.repos.find(target, self.config.current()).await?;
+        Ok(Repo { unstored_syncs: self.schedule.unstored_syncs(&repo), ..repo })
     }
 }
 

@@ -19,14 +19,13 @@ use serde_json::json;
 use crate::{
     Daemon, blocking, canonical, files,
     repos::{Repo, real_or_given, registry},
-    store::{Change, Entry, Ledger, Rule, Store, ledger},
+    store::{Entry, Ledger, Rule, Store, ledger},
 };
 
 const REPRESENTATIVE_EVIDENCE: usize = 3;
 
 pub fn reindex(repo: &Repo, _: Reindex) -> Result<Reindexed> {
     repo.store.rebuild()?;
-    repo.store.write(withdraw_orphans)?;
     repo.store.read(|ledger| {
         Ok(Reindexed {
             repo: repo.name.clone(),
@@ -36,23 +35,6 @@ pub fn reindex(repo: &Repo, _: Reindex) -> Result<Reindexed> {
             submissions: ledger.receipt_count()?,
         })
     })
-}
-
-/// Evidence of rules whose files were deleted. While any file is unreadable, its rule may only seem gone.
-fn withdraw_orphans(change: &mut Change) -> Result<()> {
-    for evidence in change.all_evidence()? {
-        if evidence.status == EvidenceStatus::Active
-            && change.catalog.problems.is_empty()
-            && change.rule(&evidence.knowledge_id).is_none()
-        {
-            change.put_evidence(&Evidence {
-                status: EvidenceStatus::Withdrawn,
-                eligible_for_count: false,
-                ..evidence
-            })?;
-        }
-    }
-    Ok(())
 }
 
 pub fn reconcile(repo: &Repo, _: Reconcile) -> Result<Reconciled> {
@@ -109,11 +91,12 @@ pub async fn forget(daemon: Arc<Daemon>, target: Target, _: Forget) -> Result<Fo
     blocking(move || {
         let registry = daemon.repos.registry()?;
         let found = registry.find(&asked);
-        let names = found.map_or_else(|| vec![asked.clone()], |(_, entry)| entry.names());
+        let names = found.map_or_else(|| vec![asked.clone()], |(id, _)| registry.own_names(id));
         // First, or the schedule would bring it straight back.
         daemon.config.edit(|file| file.unfollow(&names))?;
         daemon.state.update(|state| state.deferred_syncs.retain(|deferred| !names.contains(&deferred.repo)))?;
         daemon.syncs.stop(&names);
+        daemon.workers.stop_background();
         found.map(|(id, _)| daemon.repos.remove(id)).transpose()?;
         tracing::info!("forgot {asked}");
         Ok(Forgotten { repo: found.map_or(asked.clone(), |(_, entry)| entry.current_name.clone()) })

@@ -1,15 +1,47 @@
 //! The one way to run another program: with a deadline, an output cap and its own process group.
 
-use std::{io, process::Stdio, time::Duration};
+use parking_lot::{Mutex, RwLock};
+use proto::calls::Tools;
+use std::{env, ffi::OsString, io, process::Stdio, time::Duration};
 
 use nix::{
     sys::signal::{Signal, killpg},
-    unistd::Pid,
+    unistd::{Pid, getpgid},
 };
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
     process::Command,
 };
+
+static GROUPS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
+
+/// What `setup` recorded. It lies over the process's environment, which is global too.
+static TOOLS: RwLock<Option<Tools>> = RwLock::new(None);
+
+pub fn use_tools(tools: Tools) {
+    *TOOLS.write() = Some(tools);
+}
+
+/// Those of `names` that are set, in our environment or by `setup`.
+pub fn variables<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<(&'a str, OsString)> {
+    let tools = TOOLS.read().clone().unwrap_or_default();
+    let value = |name: &str| match (name, env::var_os(name)) {
+        ("PATH", inherited) => {
+            env::join_paths(tools.directories.iter().cloned().chain(inherited.iter().flat_map(env::split_paths)))
+                .ok()
+                .filter(|path| !path.is_empty())
+        }
+        (_, inherited) => inherited.or_else(|| tools.variables.get(name).map(OsString::from)),
+    };
+    names.into_iter().filter_map(|name| Some((name, value(name)?))).collect()
+}
+
+/// A program that inherits our environment, and what `setup` recorded for `gh` and `git`.
+pub fn tool(program: &str) -> Command {
+    let mut command = Command::new(program);
+    command.envs(variables(["PATH", "GH_CONFIG_DIR", "XDG_CONFIG_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR"]));
+    command
+}
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
@@ -55,7 +87,7 @@ pub async fn run(mut command: Command, input: &[u8], limits: Limits) -> Result<O
         io::ErrorKind::NotFound => Failure::NotInstalled,
         _ => Failure::Io(error),
     })?;
-    let _group = child.id().and_then(|id| i32::try_from(id).ok()).map(|id| Group(Pid::from_raw(id)));
+    let _group = child.id().and_then(|id| i32::try_from(id).ok()).map(Group::new);
     let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
 
     // All three pipes move at once: a child that fills one would otherwise wait for us for ever.
@@ -82,11 +114,24 @@ async fn drain(pipe: Option<impl AsyncRead + Unpin>, limits: Limits) -> Result<V
     if bytes.len() as u64 > limits.output_bytes { Err(Failure::TooMuchOutput) } else { Ok(bytes) }
 }
 
+/// Whether `pid` is, or was started by, a program that is being run.
+pub fn is_in_a_run(pid: i32) -> bool {
+    let groups = GROUPS.lock();
+    !groups.is_empty() && getpgid(Some(Pid::from_raw(pid))).is_ok_and(|group| groups.contains(&group))
+}
+
 struct Group(Pid);
+
+impl Group {
+    fn new(leader: i32) -> Self {
+        Self(*GROUPS.lock().push_mut(Pid::from_raw(leader)))
+    }
+}
 
 impl Drop for Group {
     fn drop(&mut self) {
         let _ = killpg(self.0, Signal::SIGKILL);
+        GROUPS.lock().retain(|group| *group != self.0);
     }
 }
 

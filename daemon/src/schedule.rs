@@ -24,6 +24,16 @@ pub struct Schedule {
     unregistered: Mutex<Vec<(RepoName, SyncRecord)>>,
 }
 
+impl Schedule {
+    pub fn unstored_syncs(&self, repo: &Repo) -> Option<SyncRecord> {
+        let unregistered = self.unregistered.lock();
+        unregistered
+            .iter()
+            .find(|(name, _)| !repo.is_registered() && *name == repo.name)
+            .map(|(_, record)| record.clone())
+    }
+}
+
 pub async fn start(daemon: Arc<Daemon>) -> Result<JobScheduler> {
     let tick = Job::new_async(TICK, move |_, _| Box::pin(tick(Arc::clone(&daemon)))).map_err(Error::internal)?;
     let scheduler = JobScheduler::new().await.map_err(Error::internal)?;
@@ -44,6 +54,12 @@ async fn tick(daemon: Arc<Daemon>) {
     }
     for name in daemon.config.current().config.followed_repos() {
         report(&name, sync_if_due(&daemon, &name).await);
+    }
+    if daemon.config.current().config.llm.mode != proto::vocabulary::LlmMode::Disabled {
+        for name in daemon.known_repos().unwrap_or_default() {
+            let repo = daemon.repo(Target::named(name.clone())).await;
+            report(&name, repo.and_then(|repo| crate::distill::workers::start_if_due(&daemon, repo)));
+        }
     }
 }
 
@@ -69,7 +85,7 @@ async fn resume(daemon: &Arc<Daemon>, name: &RepoName, since: Option<Time>) -> R
 
 async fn sync_if_due(daemon: &Arc<Daemon>, name: &RepoName) -> Result<()> {
     let repo = daemon.repo(Target::named(name.clone())).await?;
-    let is_due = daemon.next_sync(&repo, &daemon.sync_record(&repo)?).is_some_and(|due| due <= Time::now());
+    let is_due = daemon.next_sync(&repo, &repo.sync_record()?).is_some_and(|due| due <= Time::now());
     if is_due && daemon.github.closed_until(name.host(), &Urgency::default()).await.is_none() {
         daemon.syncs.start_in_background(daemon, &repo, None)?;
     }
@@ -80,6 +96,7 @@ pub async fn set_paused(daemon: Arc<Daemon>, _: Target, input: SetPaused) -> Res
     daemon.state.update(|state| state.paused = input.paused)?;
     if input.paused {
         daemon.syncs.stop_background();
+        daemon.workers.stop_background();
     }
     tracing::info!("background work is {}", if input.paused { "paused" } else { "resumed" });
     Ok(input)
@@ -100,13 +117,6 @@ impl Daemon {
         deferred.map(|deferred| deferred.at).or(scheduled).filter(|_| !state.paused).map(|due| due.max(self.warm_at()))
     }
 
-    pub(crate) fn sync_record(&self, repo: &Repo) -> Result<SyncRecord> {
-        match self.schedule.unregistered.lock().iter().find(|(name, _)| *name == repo.name) {
-            Some((_, record)) if !repo.is_registered() => Ok(record.clone()),
-            _ => repo.store.read(|ledger| ledger.state()),
-        }
-    }
-
     pub(crate) async fn note_sync_ending(&self, repo: Repo, error: Option<Error>) -> Result<()> {
         if repo.is_registered() {
             let note = move |change: &mut crate::store::Change| {
@@ -114,7 +124,7 @@ impl Daemon {
             };
             return blocking(move || repo.store.write(note)).await.map(drop);
         }
-        let mut record = self.sync_record(&repo)?;
+        let mut record = repo.sync_record()?;
         record.note_ending(error, &Time::now());
         let mut unregistered = self.schedule.unregistered.lock();
         unregistered.retain(|(name, _)| *name != repo.name);

@@ -19,6 +19,8 @@ pub struct State {
     /// Syncs to take up again. They are not in a ledger, because the repository may have none yet.
     pub deferred_syncs: Vec<DeferredSync>,
     pub background_calls: DailyCount,
+    pub quality_gate: Option<crate::distill::quality::GateResult>,
+    pub tools: proto::calls::Tools,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -40,8 +42,13 @@ impl DailyCount {
         if self.day == Time::now().day() { self.count } else { 0 }
     }
 
-    pub fn add_one(&mut self) {
-        *self = Self { count: self.today() + 1, day: Time::now().day() };
+    /// Counts one more, unless that would pass `limit`.
+    pub fn take_one_of(&mut self, limit: u32) -> bool {
+        let is_allowed = self.today() < limit;
+        if is_allowed {
+            *self = Self { count: self.today() + 1, day: Time::now().day() };
+        }
+        is_allowed
     }
 }
 
@@ -64,6 +71,7 @@ impl StateFile {
                 })
             },
         );
+        crate::process::use_tools(state.tools.clone());
         Self { path: Some(path), state: Mutex::new(state) }
     }
 

@@ -30,7 +30,7 @@ pub async fn status(daemon: Arc<Daemon>, _: Target, _: GetStatus) -> Result<Daem
         model: ModelStatus {
             background_calls_today: state.background_calls.today(),
             daily_call_limit: settings.config.llm.daily_call_limit,
-            parked: None,
+            parked: daemon.workers.parked(&settings.config),
         },
         config_error: settings.error,
         repos,
@@ -52,7 +52,7 @@ impl Daemon {
 
 async fn of_repo(daemon: &Daemon, name: &RepoName) -> Result<RepoStatus> {
     let repo = daemon.repo(Target::named(name.clone())).await?;
-    let (record, catalog) = (daemon.sync_record(&repo)?, repo.store.catalog());
+    let (record, catalog) = (repo.sync_record()?, repo.store.catalog());
     let midnight = Time::from_millis(Time::now().millis() / 86_400_000 * 86_400_000);
     repo.store.read(|ledger| {
         let calls = ledger.transmissions_since(&midnight)?.into_iter().filter(|sent| sent.route != Route::HostAssisted);
@@ -64,6 +64,7 @@ async fn of_repo(daemon: &Daemon, name: &RepoName) -> Result<RepoStatus> {
             rules: tally(catalog.entries().iter().map(|entry| (entry.file.status(), 1))),
             queue: ledger.jobs_by_state()?,
             model_calls_today: calls.count() as u32,
+            deliveries: crate::delivery::counts(ledger)?,
             problems: [catalog.problems.clone(), ledger.state::<Adoption>()?.set_aside].concat(),
             ..unknown(name.clone())
         })

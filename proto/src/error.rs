@@ -211,6 +211,11 @@ impl Error {
             .hint("`repo-knowledge review` shows what can be done with it.")
     }
 
+    #[doc(hidden)]
+    pub fn nested() -> Self {
+        Code::NestedCall.because("a program that the daemon runs may not call back into it")
+    }
+
     /// For a fault of this program rather than of its input.
     #[doc(hidden)]
     pub fn internal(cause: impl fmt::Display) -> Self {

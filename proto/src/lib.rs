@@ -29,8 +29,9 @@ pub const PROTOCOL: u32 = 1;
 /// The largest request that the daemon reads.
 pub const MAX_REQUEST_BYTES: usize = 8 << 20;
 
-/// Set for the provider CLIs that the daemon runs, so that they cannot call back into it.
-pub const NESTED_VARIABLE: &str = "REPO_KNOWLEDGE_NESTED";
+/// Provider CLIs run in a directory named so. Their environment is fixed, and this is how a shim
+/// or hook that one of them starts knows to stay out of it.
+pub const PROVIDER_DIRECTORY_PREFIX: &str = "repo-knowledge-provider-";
 
 /// The SHA-256 of `bytes`.
 pub fn sha256(bytes: impl AsRef<[u8]>) -> [u8; 32] {

@@ -3,7 +3,7 @@
 use std::{mem, pin::Pin};
 
 use proto::{
-    Client, Code, NESTED_VARIABLE, Result,
+    Client, Result,
     calls::Target,
     catalogue::{self, Envelope, JsonObject, Summarize, Tool, Visitor},
 };
@@ -38,9 +38,7 @@ impl Dispatch<'_> {
         self.pending = Some(Box::pin(async move {
             match parsed {
                 Err(problem) => failure(format!("Invalid arguments for {}: {problem}", T::NAME)),
-                Ok(_) if std::env::var_os(NESTED_VARIABLE).is_some() => {
-                    shape(Err(Code::NestedCall.because("a model that distils reviews may not call repo-knowledge")))
-                }
+                Ok(_) if crate::is_inside_provider() => shape(Err(proto::Error::nested())),
                 Ok((target, input)) => shape(client.call(&target, input).await),
             }
         }));

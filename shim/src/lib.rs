@@ -1,6 +1,8 @@
-//! What agents run: an MCP server on stdio. It forwards to the daemon and decides nothing.
+//! What agents run: an MCP server on stdio, and their hooks. It forwards to the daemon and decides nothing.
 
+mod event;
 mod forward;
+mod hook;
 mod mcp;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -12,12 +14,17 @@ pub use crate::mcp::serve;
 const USAGE: &str = "\
 The MCP server of repo-knowledge, on stdio. Agents start it; people use `repo-knowledge`.
 
-Usage: repo-knowledge-shim [serve] [--repo OWNER/NAME | --workspace PATH]";
+Usage: repo-knowledge-shim [serve] [--repo OWNER/NAME | --workspace PATH]
+       repo-knowledge-shim hook claude|codex|cursor";
 
 /// The `repo-knowledge-shim` program; `arguments` are those after its name.
 pub fn run(arguments: &[String]) -> ExitCode {
     let words: Vec<&str> = arguments.iter().map(String::as_str).collect();
     let outcome = match words.as_slice() {
+        ["hook", rest @ ..] => {
+            hook::run(rest.first().unwrap_or(&""));
+            Ok(())
+        }
         ["help"] | [.., "--help" | "-h"] => {
             println!("{USAGE}");
             Ok(())
@@ -61,4 +68,9 @@ fn target(options: &[&str]) -> Result<Target> {
 
 fn usage_error(message: String) -> Error {
     Code::CliArgumentInvalid.because(message).hint("See `repo-knowledge-shim --help`.")
+}
+
+fn is_inside_provider() -> bool {
+    std::env::current_dir()
+        .is_ok_and(|cwd| cwd.iter().any(|part| part.to_string_lossy().starts_with(proto::PROVIDER_DIRECTORY_PREFIX)))
 }

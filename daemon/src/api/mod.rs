@@ -20,7 +20,10 @@ use self::{
     peer::Peer,
     routes::{Routes, refusal},
 };
-use crate::{Daemon, distill, doctor, lifecycle, maintenance, review, rules, schedule, status, sync};
+use crate::{
+    Daemon, delivery, distill, doctor, lifecycle, maintenance, review, rules, schedule, setup, status, suggestions,
+    sync,
+};
 
 pub async fn serve(daemon: Arc<Daemon>, listener: UnixListener) {
     let stopping = daemon.life.stopping.clone().cancelled_owned();
@@ -41,6 +44,8 @@ fn router(daemon: Arc<Daemon>) -> Router {
         .on_new_store(rules::curate::add)
         .on_store(distill::host::prepare)
         .on_store(distill::host::submit)
+        .in_memory(delivery::deliver)
+        .call(delivery::compacted)
         .long(sync::ingest_pr)
         .long(sync::sync_repo);
     let scripts = Routes::default()
@@ -55,11 +60,30 @@ fn router(daemon: Arc<Daemon>) -> Router {
         .on_store(review::view::list)
         .on_store(review::view::show)
         .on_store(distill::queue::redistill)
+        .long(distill::workers::distill)
+        .call(distill::workers::progress)
+        .on_store(distill::workers::preview)
+        .on_store(distill::workers::transmissions)
+        .long(distill::quality::evaluate)
+        .on_store(suggestions::list)
+        .on_store(rules::explain::explain)
+        .on_store(review::view::export)
+        .call(review::inbox::inbox)
+        .call(review::inbox::show)
+        .long(review::inbox::await_change)
         .on_store(maintenance::reindex)
         .on_store(maintenance::reconcile)
         .call(maintenance::locate)
         .call(maintenance::backup);
-    let people = Routes::default().call(review::decide::decide).call(maintenance::forget);
+    let people = Routes::default()
+        .call(review::decide::decide)
+        .call(maintenance::forget)
+        .call(review::judge::judge)
+        .on_store(review::judge::undo)
+        .long(setup::begin)
+        .call(setup::save)
+        .on_store(setup::reviewers)
+        .call(setup::trust);
 
     let guards = ServiceBuilder::new()
         .layer(CatchPanicLayer::custom(|_| refusal(Error::internal("the request ended in a panic"))))
@@ -87,6 +111,9 @@ async fn only_our_user(ConnectInfo(peer): ConnectInfo<Peer>, request: Request, n
                 .because("this daemon belongs to another user")
                 .hint("Use a REPO_KNOWLEDGE_HOME of your own."),
         );
+    }
+    if peer.is_our_child() {
+        return refusal(Error::nested());
     }
     next.run(request).await
 }

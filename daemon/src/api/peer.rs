@@ -23,6 +23,10 @@ impl Peer {
         self.0.is_some_and(|peer| peer.uid() == geteuid().as_raw())
     }
 
+    pub fn is_our_child(&self) -> bool {
+        self.0.and_then(|peer| peer.pid()).is_some_and(process::is_in_a_run)
+    }
+
     pub async fn has_terminal(&self) -> bool {
         let Some(pid) = self.0.and_then(|peer| peer.pid()) else { return false };
         match std::fs::read_to_string(format!("/proc/{pid}/stat")) {

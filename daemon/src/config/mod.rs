@@ -19,7 +19,10 @@ use proto::{
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_with::{Map, MapPreventDuplicates, Same, serde_as};
 
-pub use self::file::{ConfigFile, Settings};
+pub use self::{
+    edit::Editor,
+    file::{ConfigFile, Settings},
+};
 use crate::canonical;
 
 #[serde_as]

@@ -4,8 +4,8 @@
 use proto::{
     Code, Details, Error, Result, Time,
     calls::{
-        Ending, Evidence, Excerpt, ExcerptComment, Finding, PossibleMatch, PullRequestState, Quote, QuotedEvidence,
-        Route, Transmission,
+        Closed, Ending, Evidence, Excerpt, ExcerptComment, Finding, PossibleMatch, PullRequestState, Quote,
+        QuotedEvidence, Route, Transmission,
     },
     ids::ThreadId,
     vocabulary::LlmMode,
@@ -27,15 +27,6 @@ const HUNK_LINES: usize = 40;
 pub struct Pass<'a> {
     repo: &'a Repo,
     route: Route,
-}
-
-/// Why the route that the daemon would call is closed. The names are part of `distill`'s output.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
-#[strum(serialize_all = "snake_case")]
-pub enum Closed {
-    ModeDisabled,
-    CloudTransmissionDisabled,
-    RepositoryPolicyDenied,
 }
 
 pub fn route_of(mode: LlmMode) -> Option<Route> {
@@ -60,7 +51,24 @@ pub fn provider_route(config: &Config, names: &[proto::RepoName]) -> Result<Rout
     }
 }
 
+/// [`provider_route`] as an error that says what to do.
+pub fn open_route(repo: &Repo) -> Result<Route> {
+    provider_route(repo.settings.for_consent()?, &repo.names).map_err(|closed| {
+        let message = format!("no model may be called for {} ({closed})", repo.name);
+        Code::TransmissionNotAllowed.because(message).hint("`repo-knowledge setup` switches a route on.")
+    })
+}
+
 impl<'a> Pass<'a> {
+    /// For showing the user what consent would send. Sending takes a pass of its own.
+    pub fn for_preview(repo: &'a Repo, route: Route) -> Self {
+        Self { repo, route }
+    }
+
+    pub fn route(&self) -> Route {
+        self.route
+    }
+
     pub fn for_route(repo: &'a Repo, route: Route) -> Result<Self> {
         let config = repo.settings.for_consent()?;
         let (host, jev) = (&config.host_assisted_distillation, &config.merge_classifier);
@@ -160,10 +168,14 @@ impl<'a> Pass<'a> {
         Ok(quoted)
     }
 
-    /// Checks a whole payload once more and records it. Call this before it leaves.
+    /// Checks a whole payload once more, and returns the record to store before it leaves.
+    pub fn clear(&self, threads: Vec<ThreadId>, payload: &impl Serialize, bytes: usize) -> Result<Transmission> {
+        refuse_credentials(payload).map(|()| self.transmission(threads, bytes))
+    }
+
+    /// [`Self::clear`] for an answer to an agent, recorded in the change that makes the answer.
     pub fn release(&self, ledger: Ledger, threads: Vec<ThreadId>, payload: &impl Serialize) -> Result<()> {
-        refuse_credentials(payload)?;
-        ledger.add_transmission(&self.transmission(threads, canonical::json(payload).len()))
+        ledger.add_transmission(&self.clear(threads, payload, canonical::json(payload).len())?)
     }
 
     fn transmission(&self, thread_ids: Vec<ThreadId>, bytes: usize) -> Transmission {

@@ -1,6 +1,8 @@
 //! A job: one version of one thread, on its way through a model.
 
-use std::{sync::LazyLock, time::Duration};
+use std::time::Duration;
+
+use parking_lot::Mutex;
 
 use proto::{
     Time,
@@ -35,6 +37,8 @@ pub struct Job {
     pub round: u32,
     pub lease: Option<Lease>,
     pub failures: u32,
+    /// Those of the failures in which the model did answer.
+    pub invalid_answers: u32,
     pub retry_at: Option<Time>,
     pub last_error: Option<String>,
     /// Absent on a skipped job that no model saw, because its thread changed or went away.
@@ -78,14 +82,34 @@ pub struct Lease {
 pub enum Holder {
     /// An agent. Only hashes of its tokens are kept.
     Host { token: Hex, handles: Vec<Handle> },
-    /// One run of the daemon. The lease ends with it.
-    Daemon { run: String },
+    /// One of the daemon's runs. The lease ends with it, and so with a crash.
+    Worker { run: String },
 }
 
 impl Holder {
-    pub fn this_daemon() -> Self {
-        static RUN: LazyLock<String> = LazyLock::new(canonical::new_token);
-        Self::Daemon { run: RUN.clone() }
+    pub fn is_live_worker(&self) -> bool {
+        LIVE_WORKERS.lock().contains(self)
+    }
+}
+
+static LIVE_WORKERS: Mutex<Vec<Holder>> = Mutex::new(Vec::new());
+
+/// Its leases hold for as long as it lives.
+pub struct Worker(Holder);
+
+impl Worker {
+    pub fn start() -> Self {
+        Self(LIVE_WORKERS.lock().push_mut(Holder::Worker { run: canonical::new_token() }).clone())
+    }
+
+    pub fn holder(&self) -> Holder {
+        self.0.clone()
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        LIVE_WORKERS.lock().retain(|holder| *holder != self.0);
     }
 }
 
@@ -124,6 +148,7 @@ impl Job {
             round: 0,
             lease: None,
             failures: 0,
+            invalid_answers: 0,
             retry_at: None,
             last_error: None,
             skip_reason: None,
@@ -134,7 +159,7 @@ impl Job {
 
     pub fn live_lease(&self, now: &Time) -> Option<&Lease> {
         let is_orphaned =
-            |lease: &Lease| matches!(lease.holder, Holder::Daemon { .. }) && lease.holder != Holder::this_daemon();
+            |lease: &Lease| matches!(lease.holder, Holder::Worker { .. }) && !lease.holder.is_live_worker();
         self.lease.as_ref().filter(|lease| lease.expires_at > *now && !is_orphaned(lease))
     }
 
@@ -145,9 +170,18 @@ impl Job {
             && self.retry_at.as_ref().is_none_or(|at| at <= now)
     }
 
-    /// Follows today's settings. Candidates drawn from other comments than may now be shown are dropped.
+    pub fn is_held_by(&self, holder: &Holder) -> bool {
+        self.lease.as_ref().is_some_and(|lease| lease.holder == *holder)
+    }
+
+    /// Whether it has candidates that were drawn from the very comments which may now be shown.
+    pub fn keeps_candidates_for(&self, subject: &Subject) -> bool {
+        !self.candidates.is_empty() && self.subject.as_ref().is_some_and(|earlier| earlier.input == subject.input)
+    }
+
+    /// Follows today's settings.
     pub fn aim_at(&mut self, subject: Subject) {
-        if !self.candidates.is_empty() && self.subject.as_ref().is_none_or(|earlier| earlier.input != subject.input) {
+        if !self.candidates.is_empty() && !self.keeps_candidates_for(&subject) {
             self.candidates.clear();
             self.round += 1;
         }
@@ -159,6 +193,12 @@ impl Job {
         self.lease = Some(Lease { holder, expires_at: now.plus(LEASE_LENGTH) });
         self.retry_at = None;
         self.enter(if self.candidates.is_empty() { JobState::Processing } else { JobState::AwaitingFinalize }, now);
+    }
+
+    /// Gives the job back, with any candidates that it has gained.
+    pub fn release(&mut self, now: &Time) {
+        self.lease = None;
+        self.enter(if self.candidates.is_empty() { JobState::Pending } else { JobState::AwaitingFinalize }, now);
     }
 
     pub fn await_merge(&mut self, candidates: Vec<NumberedCandidate>, now: &Time) {
@@ -178,6 +218,7 @@ impl Job {
 
     pub fn reset(&mut self, now: &Time) {
         (self.round, self.failures, self.last_error, self.skip_reason) = (self.round + 1, 0, None, None);
+        self.invalid_answers = 0;
         self.finish(JobState::Pending, now);
     }
 

@@ -1,7 +1,9 @@
 //! From review threads to proposed rules, by the agent's model or by one that the daemon calls.
 
-mod activation;
+pub mod activation;
+mod caller;
 mod candidates;
+mod chatter;
 mod commit;
 pub mod evidence;
 pub mod gate;
@@ -9,8 +11,14 @@ mod grounding;
 pub mod host;
 mod job;
 mod prompt;
+pub mod quality;
+mod questions;
 pub mod queue;
 mod secrets;
 pub mod twins;
+pub mod workers;
 
-pub use self::job::{Job, Receipt};
+pub use self::{
+    commit::Contradiction,
+    job::{Job, Receipt},
+};

@@ -11,10 +11,11 @@ pub const SCHEMA_VERSION: &str = "lessons-output-v1";
 
 pub const EXTRACT: &str = include_str!("prompts/extract.md");
 pub const MERGE: &str = include_str!("prompts/merge.md");
+pub const BATCH: &str = include_str!("prompts/batch.md");
 pub const HOST: &str = include_str!("prompts/host.md");
 
 pub fn digest() -> Digest {
-    canonical::digest(&[EXTRACT, MERGE])
+    canonical::digest(&[EXTRACT, BATCH, MERGE])
 }
 
 pub fn extraction_schema() -> Schema {

@@ -46,6 +46,17 @@ pub fn retire(change: &Change, thread: &ThreadId) -> Result<()> {
     }
 }
 
+/// After trust changed: threads that may now be learnt from get a job, and nothing finished is redone.
+pub fn follow_all(change: &Change, config: &Config) -> Result<()> {
+    for id in select(change, &Redistill::All)? {
+        if let Some(mut thread) = change.thread(&id)? {
+            relabel(change, config, &mut thread)?;
+            follow(change, config, &thread)?;
+        }
+    }
+    Ok(())
+}
+
 pub fn redistill(repo: &Repo, selector: Redistill) -> Result<Requeued> {
     let config = repo.config();
     repo.store.write(|change| {

@@ -58,18 +58,23 @@ async fn run(home: &Home, target: &Target, launch: Option<Launch>, state: Arc<St
     let name = name.ok();
     let stored = name.as_ref().and_then(|name| registry.find(name));
     let names = stored.map_or_else(|| name.iter().cloned().collect(), |(_, entry)| entry.names());
+    let (of_store, pilot) = match stored {
+        Some((id, _)) => {
+            let (directory, id, is_live) = (registry::directory(home, id), id.clone(), home.daemon_is_running());
+            blocking(move || {
+                let mut pilot = Default::default();
+                Ok((store::checks(&directory, id, is_live, &mut pilot), pilot))
+            })
+            .await?
+        }
+        None => (not_run(&store::IDS, "repository.local_state"), Default::default()),
+    };
     match is_config_valid {
-        true => checks.extend(routes::checks(&config, &names).await),
+        true => checks.extend(routes::checks(&config, &names, &state.get(), &pilot).await),
         false => checks.extend(not_run(&routes::IDS, "config.syntax")),
     }
     checks.extend(github::checks(state, name.as_ref(), &registry).await);
-    match stored {
-        Some((id, _)) => {
-            let (directory, id, is_live) = (registry::directory(home, id), id.clone(), home.daemon_is_running());
-            checks.extend(blocking(move || Ok(store::checks(&directory, id, is_live))).await?);
-        }
-        None => checks.extend(not_run(&store::IDS, "repository.local_state")),
-    }
+    checks.extend(of_store);
     Ok(Report::of(checks))
 }
 

@@ -11,6 +11,7 @@ use proto::{
 
 use super::{failed, home::private, not_run};
 use crate::{
+    distill::activation::Pilot,
     files,
     legacy::{self, Adoption},
     maintenance,
@@ -36,7 +37,8 @@ pub const IDS: [&str; 11] = [
     "sync.health",
 ];
 
-pub fn checks(directory: &Path, id: RepoId, daemon_is_running: bool) -> Vec<Check> {
+/// Also reads the `pilot`, since it has the ledger open.
+pub fn checks(directory: &Path, id: RepoId, daemon_is_running: bool, pilot: &mut Pilot) -> Vec<Check> {
     let mut folder = Folder::new(directory, id);
     let (scanned, data) = (folder.scan(), files::walk(directory).unwrap_or_default());
     let (foreign, unreadable): (Vec<_>, Vec<_>) =
@@ -75,7 +77,11 @@ pub fn checks(directory: &Path, id: RepoId, daemon_is_running: bool) -> Vec<Chec
         let ledger = Ledger::new(&connection);
         match ledger.integrity_problems()?.first() {
             Some(problem) => Err(ledger::damaged(&path.to_string_lossy(), problem)),
-            None => ledger_checks(ledger, &folder, directory, displaced),
+            None => {
+                let catalog = Catalog::of(&folder, ledger)?;
+                *pilot = Pilot::of(ledger, &catalog)?;
+                ledger_checks(ledger, &catalog, directory, displaced)
+            }
         }
     });
     match inspected {
@@ -90,7 +96,7 @@ pub fn checks(directory: &Path, id: RepoId, daemon_is_running: bool) -> Vec<Chec
 
 fn ledger_checks(
     ledger: Ledger,
-    folder: &Folder,
+    catalog: &Catalog,
     directory: &Path,
     displaced: Option<&std::path::PathBuf>,
 ) -> Result<Vec<Check>> {
@@ -98,14 +104,10 @@ fn ledger_checks(
     evidence.retain(|evidence| evidence.status == EvidenceStatus::Active);
     let mut keys = BTreeSet::new();
     let doubled = evidence.iter().find(|evidence| !keys.insert(&evidence.occurrence_key));
-    let orphan = evidence.iter().find(|evidence| !folder.rules.contains_key(&evidence.knowledge_id));
+    let orphan = evidence.iter().find(|evidence| catalog.get(&evidence.knowledge_id).is_none());
 
     let mut outdated = 0;
-    for entry in Catalog::of(folder, ledger)?
-        .entries()
-        .iter()
-        .filter(|entry| entry.file.front().other.contains("evidence_count"))
-    {
+    for entry in catalog.entries().iter().filter(|entry| entry.file.front().other.contains("evidence_count")) {
         outdated += usize::from(maintenance::with_fresh_counters(entry, ledger)?.is_some());
     }
     Ok(vec![
@@ -136,7 +138,7 @@ fn ledger_checks(
             Some(evidence) => Check::fail(
                 IDS[7],
                 format!("evidence names {}, whose file is missing or unreadable", evidence.knowledge_id),
-                "Put the file back and retire the rule instead. If it is gone for good, `repo-knowledge reindex` withdraws its evidence.",
+                "Correct the file or put it back; `status: deprecated` retires a rule without losing its history.",
             ),
             None => Check::pass(IDS[7], "all evidence has its rule"),
         },

@@ -42,7 +42,7 @@ pub struct Reply<T> {
 }
 
 pub fn command() -> Command {
-    let mut gh = Command::new("gh");
+    let mut gh = process::tool("gh");
     // The first two colour even piped JSON; the others put request logs among it.
     for variable in ["CLICOLOR_FORCE", "GH_FORCE_TTY", "GH_DEBUG", "DEBUG"] {
         gh.env_remove(variable);

@@ -169,7 +169,7 @@ impl<'a> Reader<'a> {
                     // Silence, unlike a refusal, costs half a minute each time.
                     hangs += u32::from(error.code == Code::GhTimeout);
                     if hangs == 3 {
-                        return Err(Fault::Fatal(error));
+                        return Err(Fault::Rejected(error));
                     }
                     (self.page, self.streak) = (self.page / 2, 0);
                 }

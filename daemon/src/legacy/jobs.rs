@@ -110,8 +110,14 @@ fn without_duplicates(mut jobs: Vec<(Job, bool)>) -> Vec<Job> {
     let is_finished = |job: &Job| matches!(job.state, JobState::Done | JobState::Skipped);
     let standing =
         |job: &Job| (is_finished(job), job.state == JobState::AwaitingFinalize, job.state == JobState::Pending);
+    let last_verdict = jobs
+        .iter()
+        .filter(|(job, is_present)| *is_present && is_finished(job))
+        .map(|(job, _)| job.updated_at.clone())
+        .max();
+    let was_asked_for_again = |job: &Job| job.round > 0 && Some(&job.updated_at) >= last_verdict.as_ref();
     jobs.sort_by_key(|(job, is_present)| {
-        (*is_present, *is_present && job.round > 0, standing(job), job.updated_at.clone())
+        (*is_present, was_asked_for_again(job), standing(job), job.updated_at.clone())
     });
     let last = jobs.pop_if(|(_, is_present)| *is_present);
     jobs.retain(|(job, _)| is_finished(job));

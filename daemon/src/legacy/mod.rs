@@ -51,6 +51,10 @@ pub fn adopt(directory: &Path, change: &mut Change, config: &Config) -> Result<(
     let adopted = threads::adopt(change, &mut records, &mut set_aside)?;
     jobs::adopt(change, config, &records, &adopted)?;
     records.evidence.values().try_for_each(|evidence| change.put_evidence(evidence))?;
+    // repo-knowledge-mcp kept the evidence of deleted threads active; the next read of their pull requests withdraws it.
+    for evidence in records.evidence.values().filter(|evidence| !adopted.contains_key(&evidence.thread_id)) {
+        change.put_thread(&crate::threads::Thread::emptied(evidence))?;
+    }
     records.proposals.values().try_for_each(|proposal| change.put_proposal(proposal))?;
     records.outcomes.iter().try_for_each(|(id, outcome)| change.put_outcome(id, outcome))?;
     adopt_sync_state(directory, change, &mut set_aside)?;

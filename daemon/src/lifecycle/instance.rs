@@ -83,6 +83,18 @@ impl Instance {
             .map_err(Error::io("listen on", &socket))
     }
 
+    /// Tells the clients that made systemd start us why we cannot.
+    pub fn refuse_waiting(&self, error: &Error) {
+        let Some(listener) = self.activated.as_ref().filter(|listener| listener.set_nonblocking(true).is_ok()) else {
+            return;
+        };
+        let body = serde_json::to_string(error).unwrap_or_default();
+        while let Ok((mut client, _)) = listener.accept() {
+            let _ = client.set_read_timeout(Some(PROBE)).map(|()| std::io::copy(&mut client, &mut std::io::sink()));
+            let _ = write!(client, "HTTP/1.1 503 Service Unavailable\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+        }
+    }
+
     /// False once the home was deleted, or a cleaner or systemd has taken the socket's place.
     pub fn is_reachable(&self) -> bool {
         inode(&self.home.lock()) == self.lock.metadata().ok().map(|found| found.ino())

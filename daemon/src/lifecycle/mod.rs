@@ -111,7 +111,7 @@ fn live(home: Home, launch: Launch, mut instance: Instance, ready: impl FnOnce()
     log::start(&home, launch == Launch::Foreground)?;
     // Holding a client's directory would keep its disk from being unmounted.
     std::env::set_current_dir("/").map_err(Error::internal)?;
-    let daemon = Arc::new(Daemon::open(home, Life::new(launch))?);
+    let daemon = Arc::new(Daemon::open(home, Life::new(launch)).inspect_err(|error| instance.refuse_waiting(error))?);
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().map_err(Error::internal)?;
     let outcome = runtime.block_on(serve(&daemon, &mut instance, ready));
@@ -157,7 +157,7 @@ async fn serve(daemon: &Arc<Daemon>, instance: &mut Instance, ready: impl FnOnce
 impl Daemon {
     fn has_work(&self) -> bool {
         let state = self.state.get();
-        self.syncs.any_running() || (!state.paused && !state.deferred_syncs.is_empty())
+        self.syncs.any_running() || self.workers.any_running() || (!state.paused && !state.deferred_syncs.is_empty())
     }
 }
 

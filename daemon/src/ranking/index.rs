@@ -27,10 +27,6 @@ impl Query {
         });
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     pub fn shared_with(&self, bag: &Bag) -> usize {
         self.0.keys().filter(|term| bag.contains(**term)).count()
     }

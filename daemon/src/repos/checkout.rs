@@ -9,7 +9,6 @@ use std::{
 
 use parking_lot::Mutex;
 use proto::RepoName;
-use tokio::process::Command;
 
 use crate::{
     files::Stamp,
@@ -22,7 +21,6 @@ const GIT: Limits = Limits { deadline: Duration::from_secs(5), output_bytes: 64 
 
 #[derive(Debug)]
 pub struct Checkout {
-    pub root: PathBuf,
     /// Those that look like a repository, by the remote's name.
     pub remotes: Vec<(String, RepoName)>,
 }
@@ -54,7 +52,7 @@ impl Checkouts {
             // A relative path to another clone can look like owner/name.
             Some((remote.to_owned(), url.contains(':').then(|| url.parse().ok())??))
         });
-        let checkout = Arc::new(Checkout { root: root.to_owned(), remotes: remotes.collect() });
+        let checkout = Arc::new(Checkout { remotes: remotes.collect() });
         let mut seen = self.seen.lock();
         seen.retain(|_, seen| is_fresh(seen));
         seen.insert(root.to_owned(), Seen { at: Instant::now(), config, checkout: Arc::clone(&checkout) });
@@ -68,7 +66,7 @@ pub fn root_of(path: &Path) -> Option<&Path> {
 
 /// The output of a git command that only reads; `None` if it fails.
 pub async fn git(root: &Path, arguments: &[&str]) -> Option<String> {
-    let mut command = Command::new("git");
+    let mut command = process::tool("git");
     command.arg("-C").arg(root).args(arguments);
     // A daemon that was started from a git hook has inherited that hook's repository.
     for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"] {

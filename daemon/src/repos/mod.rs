@@ -3,6 +3,7 @@
 pub mod checkout;
 pub mod registry;
 mod resolve;
+pub mod tree;
 pub mod watch;
 
 use std::{collections::HashMap, fs, path::PathBuf, sync::Arc};
@@ -33,6 +34,8 @@ pub struct Repo {
     pub settings: Settings,
     /// Where the caller is, for making sense of absolute paths.
     pub target: Target,
+    /// How syncs went, if there is no ledger to say so.
+    pub unstored_syncs: Option<crate::sync::SyncRecord>,
 }
 
 impl Repo {
@@ -42,6 +45,10 @@ impl Repo {
 
     pub fn is_registered(&self) -> bool {
         self.store.directory().is_some()
+    }
+
+    pub fn sync_record(&self) -> Result<crate::sync::SyncRecord> {
+        self.unstored_syncs.clone().map_or_else(|| self.store.read(|ledger| ledger.state()), Ok)
     }
 
     pub fn mapped_workspaces(&self) -> impl Iterator<Item = &PathBuf> {
@@ -59,7 +66,8 @@ pub struct Repos {
     registering: Mutex<()>,
     slots: Mutex<HashMap<RepoId, Slot>>,
     blank: Arc<Store>,
-    checkouts: Checkouts,
+    pub checkouts: Checkouts,
+    pub trees: tree::Trees,
 }
 
 impl Repos {
@@ -74,6 +82,7 @@ impl Repos {
             slots: Mutex::default(),
             blank: Arc::new(Store::blank()?),
             checkouts: Checkouts::default(),
+            trees: tree::Trees::default(),
         })
     }
 
@@ -98,7 +107,7 @@ impl Repos {
             Some((id, entry)) => (entry.current_name.clone(), entry.names(), self.open(id, &settings).await?),
             None => (asked.clone(), vec![asked], Arc::clone(&self.blank)),
         };
-        Ok(Repo { name, names, store, settings, target })
+        Ok(Repo { name, names, store, settings, target, unstored_syncs: None })
     }
 
     pub async fn open(&self, id: &RepoId, settings: &Settings) -> Result<Arc<Store>> {

@@ -63,6 +63,12 @@ impl Registry {
             .or_else(|| entries().find(|(_, entry)| entry.aliases.contains(name)))
     }
 
+    /// A repository's names, less the former ones that another has taken.
+    pub fn own_names(&self, id: &RepoId) -> Vec<RepoName> {
+        let names = self.repositories.get(id).map(Registration::names).unwrap_or_default();
+        names.into_iter().filter(|name| self.find(name).is_some_and(|(owner, _)| owner == id)).collect()
+    }
+
     /// Records that GitHub answered `asked` with this id and name.
     pub fn register(&mut self, id: &RepoId, current: &RepoName, asked: &RepoName) {
         let entry = self.repositories.entry(id.clone()).or_insert_with(|| Registration {

@@ -55,7 +55,7 @@ fn as_seen(change: &Change, seen: &Seen, is_allowed: fn(Status) -> bool) -> Resu
     Ok(file.rule.clone())
 }
 
-fn close(change: &Change, seen: &Proposal, status: ProposalStatus) -> Result<()> {
+pub(super) fn close(change: &Change, seen: &Proposal, status: ProposalStatus) -> Result<()> {
     let id = &seen.proposal_id;
     let stored = change.proposal(id)?.ok_or_else(|| view::no_proposal(id))?;
     if stored.status != ProposalStatus::Pending {
@@ -69,18 +69,18 @@ fn close(change: &Change, seen: &Proposal, status: ProposalStatus) -> Result<()>
     change.put_proposal(&Proposal { status, updated_at: change.now.clone(), ..stored })
 }
 
-fn with_status(mut rule: Rule, status: Status) -> Rule {
+pub(super) fn with_status(mut rule: Rule, status: Status) -> Rule {
     rule.front.status = status;
     rule
 }
 
-fn activated(mut rule: Rule) -> Rule {
+pub(super) fn activated(mut rule: Rule) -> Rule {
     let unpinned = || Activation { origin: Activator::Human, pinned: false, other: OtherKeys::default() };
     rule.front.activation.get_or_insert_with(unpinned).origin = Activator::Human;
     with_status(rule, Status::Active)
 }
 
-fn patched(mut rule: Rule, patch: &Patch) -> Result<Rule> {
+pub(super) fn patched(mut rule: Rule, patch: &Patch) -> Result<Rule> {
     curate::check_scope(patch.scope.as_deref().unwrap_or_default())?;
     patch.apply(&mut rule.front, &mut rule.body);
     Ok(rule)

@@ -68,13 +68,20 @@ pub fn show(repo: &Repo, input: ShowRule) -> Result<RuleView> {
     })
 }
 
+pub fn export(repo: &Repo, _: proto::calls::ExportRules) -> Result<proto::calls::ActiveRules> {
+    repo.store.rescan_if_idle();
+    let mut rules: Vec<_> = repo.store.catalog().active().iter().map(|entry| entry.file.document()).collect();
+    rules.sort_by_key(|rule| rule.frontmatter.severity);
+    Ok(proto::calls::ActiveRules { repo: repo.name.clone(), rules })
+}
+
 pub fn no_proposal(id: &ProposalId) -> Error {
     Code::RevisionProposalNotFound
         .because(format!("there is no proposal {id}"))
         .hint("`repo-knowledge list` shows the pending ones.")
 }
 
-fn evidence_threads(ledger: Ledger, config: &Config, rule: &KnowledgeId) -> Result<Vec<ThreadView>> {
+pub fn evidence_threads(ledger: Ledger, config: &Config, rule: &KnowledgeId) -> Result<Vec<ThreadView>> {
     let evidence =
         ledger.evidence_for(rule)?.into_iter().filter(|evidence| evidence.status != EvidenceStatus::Superseded);
     let views = evidence.take(MAX_THREADS).map(|evidence| {

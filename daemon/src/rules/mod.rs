@@ -3,6 +3,7 @@
 pub mod curate;
 pub mod detail;
 pub mod example;
+pub mod explain;
 pub mod outcomes;
 pub mod paths;
 pub mod search;

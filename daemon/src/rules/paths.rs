@@ -54,7 +54,12 @@ fn relative(path: &str, roots: &[PathBuf]) -> Result<String, &'static str> {
         return Err("is outside the workspace");
     }
     let segments: Vec<&str> = path.split('/').filter(|segment| !matches!(*segment, "" | ".")).collect();
-    if segments.is_empty() { Err("names no file") } else { Ok(segments.join("/").nfc().collect()) }
+    if segments.is_empty() { Err("names no file") } else { Ok(composed(&segments.join("/"))) }
+}
+
+/// macOS hands out decomposed names, where people type composed ones.
+pub fn composed(path: &str) -> String {
+    path.nfc().collect()
 }
 
 fn inside(path: &Path, roots: &[PathBuf]) -> Option<String> {

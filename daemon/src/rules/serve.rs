@@ -12,7 +12,6 @@ use crate::{
     ranking::rank::{self, Question, Ranked, Standing},
     repos::Repo,
     store::Catalog,
-    sync::SyncRecord,
 };
 
 const MAX_OMITTED_NAMED: usize = 10;
@@ -86,8 +85,8 @@ pub fn serve(ranked: &Ranked, catalog: &Catalog, question: &Question) -> ServedR
 }
 
 fn readiness(repo: &Repo, catalog: &Catalog) -> Result<Readiness> {
+    let sync = repo.sync_record()?;
     repo.store.read(|ledger| {
-        let sync: SyncRecord = ledger.state()?;
         let has_proposed = || catalog.entries().iter().any(|entry| entry.file.status() == Status::Proposed);
         let name = &repo.name;
         let (state, next_action) = if !catalog.active().is_empty() {

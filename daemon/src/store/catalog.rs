@@ -47,6 +47,8 @@ pub struct Entry {
     pub sources: Vec<Source>,
     pub example_url: Option<String>,
     pub prior: f32,
+    /// Whether all the evidence that it had is withdrawn.
+    pub has_lost_its_evidence: bool,
     pub terms: Terms,
 }
 
@@ -131,6 +133,7 @@ struct Material<'a> {
     file: &'a Arc<RuleFile>,
     /// The active evidence, newest first.
     evidence: Vec<Evidence>,
+    had_evidence: bool,
     threads: Vec<Thread>,
     outcomes: Tally<Outcome>,
 }
@@ -138,11 +141,12 @@ struct Material<'a> {
 impl<'a> Material<'a> {
     fn gather(file: &'a Arc<RuleFile>, ledger: Ledger) -> Result<Self> {
         let mut evidence = ledger.evidence_for(file.id())?;
+        let had_evidence = !evidence.is_empty();
         evidence.retain(|evidence| evidence.status == EvidenceStatus::Active);
         let indexed = evidence.iter().take(if file.status() == Status::Active { INDEXED_THREADS } else { 0 });
         let threads =
             indexed.filter_map(|evidence| ledger.thread(&evidence.thread_id).transpose()).collect::<Result<_>>()?;
-        Ok(Self { file, evidence, threads, outcomes: ledger.outcomes_of(file.id())? })
+        Ok(Self { file, evidence, had_evidence, threads, outcomes: ledger.outcomes_of(file.id())? })
     }
 
     fn entry(&self) -> Entry {
@@ -165,6 +169,7 @@ impl<'a> Material<'a> {
             sources: sorted_set(self.evidence.iter().flat_map(|evidence| &evidence.sources).copied().collect()),
             example_url: self.evidence.iter().find_map(|evidence| evidence.url.clone()),
             prior: rank::prior(self.file.front().severity, outcomes) as f32,
+            has_lost_its_evidence: self.had_evidence && self.evidence.is_empty(),
             terms: Terms {
                 text: Bag::of_rule(&self.file.front().rule, &self.file.rule.body),
                 evidence: Bag::of(comments.map(|comment| comment.body.as_str()).chain(hunks)),

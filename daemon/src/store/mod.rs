@@ -42,6 +42,8 @@ pub struct Store {
     catalog: RwLock<Arc<Catalog>>,
     version: watch::Sender<u64>,
     deferred: Mutex<Vec<DeferredWrite>>,
+    pub conversations: crate::delivery::Conversations,
+    pub leads: crate::suggestions::Cache,
 }
 
 impl Store {
@@ -81,6 +83,8 @@ impl Store {
             catalog: RwLock::default(),
             version: watch::Sender::new(0),
             deferred: Mutex::default(),
+            conversations: Default::default(),
+            leads: Default::default(),
         }
     }
 

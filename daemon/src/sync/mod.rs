@@ -45,7 +45,10 @@ pub async fn ingest_pr(daemon: Arc<Daemon>, target: Target, input: IngestPr) -> 
     note_name(&daemon, &repo, found.name_with_owner).await?;
     let read = reader.read(&[found.pull_request.id]).await?.pop();
     let read = read.ok_or_else(|| Code::GithubResponseInvalid.because("GitHub returned no pull request"))??;
-    blocking(move || repo.store.write(|change| ingest::store(change, repo.config(), read))).await
+    let stored_in = repo.clone();
+    let ingested =
+        blocking(move || stored_in.store.write(|change| ingest::store(change, stored_in.config(), read))).await?;
+    crate::distill::workers::distil_ingested(daemon, repo, input.pr_number.get(), ingested).await
 }
 
 /// The repository with a store, asking GitHub who it is if need be.

@@ -19,6 +19,8 @@ pub struct SyncRecord {
     pub checkpoint: Option<Checkpoint>,
     /// The user did not want history from before this, so looking back stops here.
     pub floor: Option<Time>,
+    /// A `--since` whose listing was cut short, which the next sync has to finish.
+    pub unlisted_since: Option<Time>,
     pub last_attempt: Option<Time>,
     pub last_success: Option<Time>,
     pub last_error: Option<Error>,
@@ -64,7 +66,9 @@ impl SyncRecord {
     /// Counted from the last attempt, so that any number of missed turns makes one catch-up.
     /// `None` if there never was an attempt.
     pub fn due(&self, interval: Duration) -> Option<Time> {
-        let doublings = self.failures_in_a_row.saturating_sub(1).min(16);
+        // One unreadable pull request is no reason to hear of all the others less often.
+        let is_partial = self.last_error.as_ref().is_some_and(|error| error.code == proto::Code::SyncPartialFailure);
+        let doublings = if is_partial { 0 } else { self.failures_in_a_row.saturating_sub(1).min(16) };
         let wait = interval.saturating_mul(1 << doublings).min(LONGEST_BACKOFF.max(interval));
         self.last_attempt.as_ref().map(|last| last.plus(wait))
     }

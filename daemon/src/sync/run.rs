@@ -28,6 +28,8 @@ const RECENTLY_CLOSED: Duration = Duration::from_hours(14 * 24);
 const MAX_RECHECKS: u32 = 250;
 /// So many failures in a row are GitHub's, not those of the pull requests.
 const OUTAGE: u32 = 3;
+/// A listed pull request that is not found in this many further syncs is given up.
+const PRESUMED_GONE: u32 = 3;
 
 pub async fn run(
     daemon: Arc<Daemon>,
@@ -85,7 +87,10 @@ impl Sync<'_> {
             self.write(move |change| page.nodes.into_iter().try_for_each(|listed| window.consider(change, listed)))
                 .await?;
             if !goes_on {
-                return Ok(());
+                return self
+                    .write(|change| change.update_state(|record: &mut SyncRecord| record.unlisted_since = None))
+                    .await
+                    .map(drop);
             }
             if page.page_info.end_cursor.is_none() || page.page_info.end_cursor == after {
                 return Err(Code::GithubResponseInvalid.because("GitHub's list of pull requests does not advance"));
@@ -110,7 +115,7 @@ impl Sync<'_> {
                             number,
                             updated_at: Time::from_millis(0),
                             is_recheck: true,
-                            has_failed: false,
+                            failures: 0,
                         })?;
                     }
                 }
@@ -136,7 +141,9 @@ impl Sync<'_> {
                 match outcome {
                     Ok(_) => failures_in_a_row = 0,
                     // One that failed before is no news, and must not keep those behind it waiting for ever.
-                    Err(error) if error.code == Code::GithubUnavailable && !queued.has_failed => {
+                    Err(error)
+                        if matches!(error.code, Code::GithubUnavailable | Code::GhTimeout) && queued.failures == 0 =>
+                    {
                         failures_in_a_row += 1;
                         outage = (failures_in_a_row >= OUTAGE).then(|| error.clone());
                     }
@@ -191,7 +198,9 @@ fn settle(
             }
         }
         // Gone, or hidden from this account. That proves no deletion, so its threads stay.
-        Err(error) if error.code == Code::PullRequestNotFound => {
+        Err(error)
+            if error.code == Code::PullRequestNotFound && (queued.is_recheck || queued.failures >= PRESUMED_GONE) =>
+        {
             if let Some(stored) = change.pull_request(queued.number)? {
                 change.put_pull_request(&StoredPullRequest {
                     read_at: change.now.clone(),
@@ -206,7 +215,7 @@ fn settle(
             summary
                 .failures
                 .push(SyncFailure { pr_number: queued.number, message: format!("{}: {}", error.code, error.message) });
-            return change.enqueue(&Queued { is_recheck: false, has_failed: true, ..queued });
+            return change.enqueue(&Queued { is_recheck: false, failures: queued.failures + 1, ..queued });
         }
     }
     change.dequeue(queued.number)
@@ -232,9 +241,9 @@ impl Window {
             (Some(floor), Some(since)) => Some(floor.min(since).clone()),
             (floor, _) => floor.clone(),
         };
-        if floor != record.floor {
-            record = change.update_state(|record: &mut SyncRecord| record.floor = floor)?;
-        }
+        let since = since.into_iter().chain(record.unlisted_since.clone().filter(|_| !is_first)).min();
+        record = change
+            .update_state(|record: &mut SyncRecord| (record.floor, record.unlisted_since) = (floor, since.clone()))?;
         let asked = since.map(|since| (since.millis(), u32::MAX));
         let new_after = asked.into_iter().chain(record.position()).min().unwrap_or((i64::MIN, 0));
         let look_back =
@@ -248,7 +257,8 @@ impl Window {
 
     fn consider(&self, change: &Change, listed: Listed) -> Result<()> {
         let Listed { id, number, updated_at } = listed;
-        let mut queued = Queued { id, number, updated_at, is_recheck: false, has_failed: false };
+        let failures = change.queued(number)?.map_or(0, |earlier| earlier.failures);
+        let mut queued = Queued { id, number, updated_at, is_recheck: false, failures };
         if queued.position() <= self.new_after {
             if queued.updated_at.millis() < self.look_back_to {
                 return Ok(());

@@ -21,7 +21,9 @@ pub struct Report {
 
 #[derive(Clone)]
 struct Running {
-    names: Vec<RepoName>,
+    name: RepoName,
+    /// Tells a repository that was renamed since the sync began.
+    id: Option<proto::ids::RepoId>,
     since: Option<Time>,
     urgency: Arc<Urgency>,
     report: watch::Receiver<Report>,
@@ -39,7 +41,7 @@ impl Running {
     }
 
     fn is_of(&self, repo: &Repo) -> bool {
-        !self.is_over() && self.names.contains(&repo.name)
+        !self.is_over() && (self.name == repo.name || self.id.as_ref() == Some(repo.store.repo_id()))
     }
 }
 
@@ -102,7 +104,14 @@ impl Syncs {
         let urgency = Arc::new(urgency);
         let task =
             tokio::spawn(run::run(Arc::clone(daemon), repo.clone(), since.clone(), Arc::clone(&urgency), sender));
-        let running = Running { names: repo.names.clone(), since, urgency, report, task: task.abort_handle() };
+        let running = Running {
+            name: repo.name.clone(),
+            id: repo.is_registered().then(|| repo.store.repo_id().clone()),
+            since,
+            urgency,
+            report,
+            task: task.abort_handle(),
+        };
         all.push(running.clone());
         Ok(running)
     }
@@ -132,7 +141,7 @@ impl Syncs {
         self.running
             .lock()
             .iter()
-            .filter(|running| running.names.iter().any(|name| names.contains(name)))
+            .filter(|running| names.contains(&running.name))
             .for_each(|running| running.task.abort());
     }
 }

@@ -65,6 +65,19 @@ pub struct Comment {
 }
 
 impl Thread {
+    /// Stands in for a thread that only its evidence remembers.
+    pub fn emptied(evidence: &proto::calls::Evidence) -> Self {
+        Self {
+            id: evidence.thread_id.clone(),
+            pr_number: evidence.pr_number,
+            path: evidence.path.clone(),
+            is_resolved: false,
+            is_outdated: false,
+            comments: Vec::new(),
+            observed_at: evidence.observed_at.clone(),
+        }
+    }
+
     pub fn sort_comments(&mut self) {
         self.comments.sort_by(|a, b| (a.created_at.millis(), &a.id).cmp(&(b.created_at.millis(), &b.id)));
     }

@@ -147,15 +147,3 @@ impl Check {
         Self { path: Some(path.into()), ..self }
     }
 }
-
-/// One payload that left for a model.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Transmission {
-    pub at: crate::Time,
-    pub route: Route,
-    pub model: Option<String>,
-    pub thread_ids: Vec<crate::ids::ThreadId>,
-    pub bytes: usize,
-}
-
-words!(Route in "kebab-case" { HostAssisted, Claude, Codex, Grok, Local, Jev });

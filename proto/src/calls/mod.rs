@@ -2,12 +2,16 @@
 
 mod curation;
 mod daemon;
+mod delivery;
 mod distillation;
 mod evidence;
+mod inbox;
 mod maintenance;
+mod models;
 mod reading;
 mod review;
 mod rule;
+mod setup;
 mod stats;
 mod sync;
 
@@ -17,8 +21,8 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_with::skip_serializing_none;
 
 pub use self::{
-    curation::*, daemon::*, distillation::*, evidence::*, maintenance::*, reading::*, review::*, rule::*, stats::*,
-    sync::*,
+    curation::*, daemon::*, delivery::*, distillation::*, evidence::*, inbox::*, maintenance::*, models::*, reading::*,
+    review::*, rule::*, setup::*, stats::*, sync::*,
 };
 use crate::RepoName;
 

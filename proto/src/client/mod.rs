@@ -128,11 +128,6 @@ impl Client {
         Ok(true)
     }
 
-    /// Starts a daemon without waiting for it.
-    pub fn start_in_background(&self) -> Result<()> {
-        self.launcher.spawn(&self.home).map(drop)
-    }
-
     async fn connect_or_start(&self) -> Result<()> {
         let deadline = Instant::now() + GREETING_DEADLINE;
         let mut next_start = Instant::now();

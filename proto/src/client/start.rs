@@ -47,7 +47,7 @@ impl Launcher {
         }
     }
 
-    pub fn spawn(&self, home: &Home) -> Result<Option<ChildStdout>> {
+    fn spawn(&self, home: &Home) -> Result<Option<ChildStdout>> {
         home.check_safe()?;
         let program = self.program.clone().unwrap_or_else(installed_program);
         let mut daemon = Command::new(&program)

@@ -27,6 +27,10 @@ impl Ledger<'_> {
         self.documents(sql, [])
     }
 
+    pub fn leased_jobs(&self) -> Result<Vec<Job>> {
+        self.documents("SELECT doc FROM jobs WHERE state IN ('processing', 'awaiting_finalize')", [])
+    }
+
     pub fn has_unfinished_jobs(&self) -> Result<bool> {
         let sql = "SELECT EXISTS (SELECT 1 FROM jobs WHERE state IN ('pending', 'processing', 'awaiting_finalize'))";
         Ok(self.count(sql, [])? > 0)

@@ -30,6 +30,11 @@ impl Ledger<'_> {
         self.execute("DELETE FROM notes WHERE kind = ? AND key = ?", [N::KIND, key])
     }
 
+    /// For notes that have an `at`.
+    pub fn remove_notes_before<N: Note>(&self, time: &proto::Time) -> Result<()> {
+        self.execute("DELETE FROM notes WHERE kind = ? AND doc ->> 'at' < ?", [N::KIND, time.as_str()])
+    }
+
     /// A note of which a repository has only one.
     pub fn state<N: Note + Default>(&self) -> Result<N> {
         Ok(self.note("")?.unwrap_or_default())

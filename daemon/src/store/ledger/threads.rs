@@ -18,7 +18,8 @@ pub struct Queued {
     pub updated_at: Time,
     /// Read only in case something changed unannounced, so not counted unless it did.
     pub is_recheck: bool,
-    pub has_failed: bool,
+    /// In how many syncs it could not be read.
+    pub failures: u32,
 }
 
 impl Queued {
@@ -89,6 +90,10 @@ impl Ledger<'_> {
     pub fn queued_after(&self, (millis, number): (i64, u32), limit: u32) -> Result<Vec<Queued>> {
         let sql = "SELECT doc FROM sync_queue WHERE (updated_at, number) > (?, ?) ORDER BY updated_at, number LIMIT ?";
         self.documents(sql, (millis, number, limit))
+    }
+
+    pub fn queued(&self, number: u32) -> Result<Option<Queued>> {
+        self.document("SELECT doc FROM sync_queue WHERE number = ?", [number])
     }
 
     pub fn queue_length(&self) -> Result<u64> {

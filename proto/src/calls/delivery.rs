@@ -1,0 +1,60 @@
+//! Getting rules to an agent that did not ask, and showing people what it would get.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Done, GetRules, RuleDocument, Rules, call};
+use crate::{RepoName, Time, ids::KnowledgeId, vocabulary::Agent};
+
+call!(Deliver => Delivery, "hook/deliver", repeatable: false);
+call!(Compacted => Done, "hook/compacted", repeatable: true);
+call!(ExplainRules => Explanation, "ctl/explain", repeatable: true);
+call!(ExportRules => ActiveRules, "ctl/export", repeatable: true);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Deliver {
+    pub agent: Agent,
+    pub conversation: Option<String>,
+    pub question: GetRules,
+    /// The hook will have given up by then, so a later answer must not count as delivered.
+    pub deadline: Time,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Delivery {
+    pub context: Option<String>,
+}
+
+/// The agent has forgotten what it was told.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Compacted {
+    pub conversation: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ExplainRules(pub GetRules);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Explanation {
+    #[serde(flatten)]
+    pub answer: Rules,
+    /// One for each rule of the answer.
+    pub explanations: Vec<Reasoning>,
+    pub near_misses: Vec<Reasoning>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Reasoning {
+    pub id: KnowledgeId,
+    pub rule: String,
+    pub why: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ExportRules {}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ActiveRules {
+    pub repo: RepoName,
+    /// Strongest first.
+    pub rules: Vec<RuleDocument>,
+}

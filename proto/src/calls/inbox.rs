@@ -1,0 +1,178 @@
+//! The review console's view: what waits for a person, and verdicts that can be undone.
+
+use serde::{Deserialize, Serialize};
+
+use super::{AddKnowledge, Counts, Done, Frontmatter, HistoryEntry, Patch, Proposal, ThreadView, call};
+use crate::{
+    RepoName,
+    bounded::Count,
+    ids::{EvidenceId, Glob, Hex, KnowledgeId, ProposalId, ThreadId},
+    vocabulary::{Outcome, Severity, Status, Tally, words},
+};
+
+call!(ListSuggestions => Suggestions, "ctl/suggestions", repeatable: true);
+call!(GetInbox => Inbox, "console/inbox", repeatable: true);
+call!(ShowItem => ItemView, "console/item", repeatable: true);
+call!(AwaitChange => Version, "console/await_change", repeatable: true);
+call!(Judge => Judged, "person/judge", repeatable: false);
+call!(Undo => Done, "person/undo", repeatable: false);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ListSuggestions {
+    pub limit: Option<Count>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Suggestions {
+    pub repo: RepoName,
+    pub suggestions: Vec<Suggestion>,
+}
+
+/// A reviewer's own sentence that may be a convention. It is a view of the evidence, not a rule.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Suggestion {
+    pub id: String,
+    pub text: String,
+    pub score: f64,
+    pub scope: Vec<Glob>,
+    /// The first is the thread quoted.
+    pub evidence: Vec<SuggestionEvidence>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SuggestionEvidence {
+    pub pr_number: u32,
+    pub thread_id: ThreadId,
+    pub url: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct GetInbox {}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Inbox {
+    pub repo: RepoName,
+    pub version: Version,
+    /// Best first.
+    pub waiting: Vec<Row>,
+    pub rules: Vec<Row>,
+}
+
+/// Differs after any change to a repository's store.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Version {
+    pub daemon: u32,
+    pub changes: u64,
+}
+
+/// Answers when the store is no longer at this version, or after a while.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct AwaitChange(pub Version);
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ItemKey {
+    Rule(KnowledgeId),
+    Revision(ProposalId),
+    Suggestion(String),
+    /// An active rule that may no longer be true.
+    Recheck(KnowledgeId),
+}
+
+words!(Kind in "snake_case" { Candidate, Revision, Stale, Recheck, Suggestion, Active, Retired, Rejected });
+
+impl From<Status> for Kind {
+    fn from(status: Status) -> Self {
+        match status {
+            Status::Proposed => Self::Candidate,
+            Status::Active => Self::Active,
+            Status::Stale => Self::Stale,
+            Status::Deprecated => Self::Retired,
+            Status::Rejected => Self::Rejected,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Row {
+    pub key: ItemKey,
+    /// Of all that a verdict rests on. One given for another stamp is refused.
+    pub stamp: Hex,
+    pub kind: Kind,
+    pub title: String,
+    pub severity: Severity,
+    pub counts: Counts,
+    /// Threads that asked for it again after it was approved.
+    pub repeats: u32,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ShowItem(pub ItemKey);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ItemView {
+    pub row: Row,
+    /// The rule as it is, or as a suggestion would make it.
+    pub current: AddKnowledge,
+    /// What approving would change in it.
+    pub change: Option<Patch>,
+    pub warnings: Vec<String>,
+    pub threads: Vec<ThreadView>,
+    pub relatives: Vec<Relative>,
+    /// Absent without a mapped checkout.
+    pub coverage: Option<Coverage>,
+    pub outcomes: Tally<Outcome>,
+    pub history: Vec<HistoryEntry>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Relative {
+    pub id: KnowledgeId,
+    pub rule: String,
+    pub status: Status,
+    pub contradicts: bool,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Coverage {
+    pub matching: usize,
+    pub files: usize,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Judge {
+    pub key: ItemKey,
+    pub stamp: Hex,
+    pub ruling: Ruling,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ruling {
+    /// Also keeps a rechecked rule, and restores a retired or rejected one.
+    Approve,
+    /// Also dismisses a suggestion, and retires an active rule.
+    Reject,
+    /// An edited suggestion is thereby accepted.
+    Edit(Patch),
+    MergeInto(KnowledgeId),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Judged {
+    pub undo: Undo,
+}
+
+/// Held by the console, so that it outlives a restart of the daemon.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Undo(pub Vec<UndoStep>);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum UndoStep {
+    RestoreRule { front: Box<Frontmatter>, body: String, if_still: Hex },
+    RestoreProposal(Proposal),
+    RemoveEvidence { rule: KnowledgeId, id: EvidenceId },
+    Undismiss(String),
+    Unconfirm(KnowledgeId),
+}
