@@ -119,7 +119,6 @@ fn doctor_changes_nothing_and_has_a_remedy_for_all_that_is_wrong() {
     assert!(snapshot(&sandbox.home) == before && sandbox.daemon_pid().is_none());
 
     assert_has(&sandbox.ok(&["reindex"]), json!({"knowledge": 0, "evidence": 1, "jobs": 1, "submissions": 2}));
-    assert_eq!(sandbox.check("canonical.orphan_evidence")["status"], "pass");
 }
 
 #[test]

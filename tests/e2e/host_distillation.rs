@@ -190,7 +190,9 @@ fn evidence_is_paged_and_an_invented_example_is_dropped() {
     let invented =
         mcp.distil("Log failures.", example("telemetry::report()", "C_0003"), None)["created_proposed"][0].take();
     mcp.distil(RULE, json!({}), Some(text(&grounded)));
-    [&grounded, &invented].map(|id| sandbox.confirm(&["approve", text(id)]));
+    for id in [&grounded, &invented] {
+        sandbox.confirm(&["approve", text(id)]);
+    }
     assert_eq!(mcp.ok("get_knowledge", json!({"id": invented}))["knowledge"]["code_example"], Value::Null);
 
     let first = mcp.ok("get_knowledge", json!({"id": grounded, "evidence_limit": 1}));

@@ -4,11 +4,17 @@
 #![allow(clippy::unwrap_used)]
 
 mod adoption;
+mod agents;
 mod commands;
+mod console;
 mod daemon;
 mod files;
 mod host_distillation;
+mod kills;
+mod manual;
 mod mcp;
+mod providers;
+mod released;
 mod resolution;
 mod service;
 mod shared;

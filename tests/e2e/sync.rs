@@ -97,7 +97,7 @@ fn late_arrivals_and_unannounced_changes_are_found() {
 #[test]
 fn a_failing_pull_request_holds_up_no_other_and_is_retried_until_stored() {
     let sandbox = Sandbox::new();
-    (1..=5).for_each(|number| drop(sandbox.github().thread(number, "a.rs", &[("reviewer", "Fix it.")])));
+    (1..=5).for_each(|number| _ = sandbox.github().thread(number, "a.rs", &[("reviewer", "Fix it.")]));
     sandbox.github().broken = Some(2);
     let ran = sandbox.run(&["sync"]);
     assert!(ran.code == 1 && ran.stderr.starts_with("SYNC_PARTIAL_FAILURE"), "{ran:?}");

@@ -8,13 +8,13 @@ use clap::{
 };
 use proto::{
     RepoName, Time,
-    bounded::Text,
+    bounded::{Count, Text},
     calls::{Bucket, Launch, Patch, Target},
     ids::{Glob, KnowledgeId, ProposalId},
-    vocabulary::{Category, Severity, Status},
+    vocabulary::{Agent, Category, Severity, Status},
 };
 
-use crate::service::Manager;
+use crate::{export::Format, service::Manager};
 
 /// Turns a repository's pull-request reviews into approved rules for coding agents.
 #[derive(Parser)]
@@ -31,6 +31,29 @@ pub struct Cli {
 pub enum Command {
     /// Try it on a built-in sample, in a throwaway home, without gh or an account
     Demo,
+    /// Follow a repository: consent, first sync, trusted reviewers, agents (terminal only)
+    Setup(SetupArgs),
+    /// Open the console to approve, edit and retire rules (terminal only)
+    Review(Selector),
+    /// Register the MCP server and the hooks with an agent
+    Connect(ConnectArgs),
+    /// Undo `connect`
+    Disconnect(ConnectArgs),
+    /// Print the rules that an agent would get for files, a task or a change
+    Rules(RulesArgs),
+    /// Search the active rules
+    Search {
+        /// Words to look for
+        #[arg(required = true)]
+        words: Vec<Text>,
+        /// At most this many rules [default: 20]
+        #[arg(long, value_name = "N")]
+        limit: Option<Count<100>>,
+        #[command(flatten)]
+        selector: Options,
+    },
+    /// Print one rule with its evidence and history
+    Show(RuleArgs),
     /// Show what the daemon has done and will do
     Status,
     /// Read new and changed reviews from GitHub
@@ -97,15 +120,35 @@ pub enum Command {
         #[command(flatten)]
         selector: Options,
     },
+    /// Turn waiting threads into proposed rules with the configured model
+    Distill {
+        #[command(flatten)]
+        selector: Selector,
+        /// Only the N most promising threads
+        #[arg(long, value_name = "N")]
+        limit: Option<Count>,
+        /// Print what would be sent, and to whom
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Measure the configured model on a small built-in corpus
+    Eval(Selector),
     /// Queue threads to be distilled again
     Redistill(RedistillArgs),
-    /// Print a line that tells an agent to ask for rules
+    /// Write the active rules in an agent's own format
+    #[command(group(ArgGroup::new("what").required(true).args(["bootstrap", "format"])))]
     Export {
         #[command(flatten)]
         selector: Selector,
-        /// The line for AGENTS.md or CLAUDE.md
-        #[arg(long, required = true)]
+        /// Only a line that tells an agent to call get_rules
+        #[arg(long)]
         bootstrap: bool,
+        /// The agent's format
+        #[arg(long)]
+        format: Option<Format>,
+        /// Write into this folder, such as .claude/rules, instead of to stdout
+        #[arg(long, value_name = "FOLDER", requires = "format")]
+        out: Option<PathBuf>,
     },
     /// Check the installation, changing nothing
     Doctor(Selector),
@@ -173,6 +216,22 @@ pub enum CtlCommand {
     },
     /// The daemon's state; starts no daemon
     Status,
+    /// Reviewers' sentences that sound like conventions, best first
+    Suggestions {
+        #[command(flatten)]
+        selector: Selector,
+        /// At most this many [default: 20]
+        #[arg(long, value_name = "N")]
+        limit: Option<Count>,
+    },
+    /// What was sent to models: when, where to, which threads, how many bytes
+    Transmissions {
+        #[command(flatten)]
+        selector: Selector,
+        /// From this date or time on
+        #[arg(long, value_name = "TIME", value_parser = Time::parse_loosely)]
+        since: Option<Time>,
+    },
     /// Stop the daemon and wait for its exit
     Stop,
     /// Stop background work, but not reads
@@ -206,6 +265,62 @@ pub enum ServiceCommand {
     Uninstall,
     /// Say whether it is installed and running
     Status,
+}
+
+#[derive(Args)]
+pub struct SetupArgs {
+    /// owner/name or URL [default: this checkout's]
+    #[arg(value_name = "REPO", conflicts_with = "repo")]
+    pub repository: Option<RepoName>,
+    /// The same, as an option
+    #[arg(long)]
+    pub repo: Option<RepoName>,
+    /// Its checkout [default: the working directory's]
+    #[arg(long, value_name = "PATH", value_parser = absolute_path)]
+    pub workspace: Option<PathBuf>,
+    /// Read pull requests updated after this date or time [default: 90 days ago]
+    #[arg(long, value_name = "TIME", value_parser = Time::parse_loosely, conflicts_with = "all_history")]
+    pub since: Option<Time>,
+    /// Read every pull request
+    #[arg(long)]
+    pub all_history: bool,
+}
+
+#[derive(Args)]
+pub struct ConnectArgs {
+    /// [default: each one that is installed]
+    #[arg(value_parser = word::<Agent>())]
+    pub agent: Option<Agent>,
+    /// Make the change without asking
+    #[arg(long)]
+    pub yes: bool,
+    /// Only show the change
+    #[arg(long, conflicts_with = "yes")]
+    pub dry_run: bool,
+}
+
+#[derive(Args)]
+pub struct RulesArgs {
+    /// Files or folders
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// What you are about to do
+    #[arg(long, value_name = "TEXT")]
+    pub task: Option<String>,
+    /// For the staged changes
+    #[arg(long, conflicts_with = "diff")]
+    pub staged: bool,
+    /// For what `git diff REV` shows
+    #[arg(long, value_name = "REV", value_parser = revision)]
+    pub diff: Option<String>,
+    /// Say why each rule matched, and why a near miss did not
+    #[arg(long)]
+    pub explain: bool,
+    /// At most this many rules [default: 20]
+    #[arg(long, value_name = "N")]
+    pub limit: Option<Count<100>>,
+    #[command(flatten)]
+    pub selector: Options,
 }
 
 #[derive(Args)]
@@ -305,6 +420,15 @@ impl Selector {
         let mut target = self.options.target();
         target.repo = target.repo.or_else(|| self.repository.clone());
         target
+    }
+}
+
+/// git would take one that starts with `-` for an option.
+fn revision(text: &str) -> Result<String, &'static str> {
+    if text.is_empty() || text.starts_with('-') {
+        Err("expected a revision, such as main")
+    } else {
+        Ok(text.to_owned())
     }
 }
 

@@ -2,11 +2,17 @@
 
 mod cli;
 mod commands;
+mod connect;
+mod console;
 mod demo;
+mod export;
 mod programs;
+mod prompt;
 mod service;
 mod session;
+mod setup;
 mod terminal;
+mod user_files;
 
 use std::{ffi::OsString, process::ExitCode};
 

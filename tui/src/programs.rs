@@ -5,10 +5,23 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use proto::{Code, Error, Result};
+use proto::{Code, Error, Result, calls::Tools};
 
 /// What the daemon runs. Provider CLIs that were installed with npm need `node`.
 const TOOLS: [&str; 6] = ["gh", "git", "claude", "codex", "grok", "node"];
+
+/// Where tools keep their logins and certificates. Tokens and proxy addresses are never written down.
+const CARRIED: [&str; 9] = [
+    "GH_CONFIG_DIR",
+    "GH_HOST",
+    "XDG_CONFIG_HOME",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "GROK_HOME",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NODE_EXTRA_CA_CERTS",
+];
 
 /// One of our two programs. A package manager's link on `PATH` outlives the versioned file behind it.
 pub fn own(name: &str) -> Result<PathBuf> {
@@ -24,8 +37,8 @@ pub fn own(name: &str) -> Result<PathBuf> {
     }
 }
 
-/// The directories of this `PATH` that hold a tool, in its order.
-pub fn tool_directories() -> Vec<PathBuf> {
+/// The directories of this `PATH` that hold a tool, in its order, and the variables that they need.
+pub fn tools() -> Tools {
     let holds_a_tool =
         |directory: &Path| directory.is_absolute() && TOOLS.iter().any(|tool| directory.join(tool).is_file());
     let mut directories = Vec::new();
@@ -34,5 +47,8 @@ pub fn tool_directories() -> Vec<PathBuf> {
             directories.push(directory);
         }
     }
-    directories
+    let variables = CARRIED.into_iter().filter_map(|name| {
+        Some((name.to_owned(), env::var(name).ok().filter(|value| !value.contains(char::is_control))?))
+    });
+    Tools { directories, variables: variables.collect() }
 }

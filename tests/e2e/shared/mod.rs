@@ -3,6 +3,8 @@
 
 mod faults;
 mod legacy_fixture;
+mod machine;
+mod quality;
 mod real_gh;
 mod systemd;
 

@@ -2,6 +2,7 @@
 
 pub mod github;
 mod mcp;
+pub mod model;
 mod pty;
 mod sandbox;
 pub mod stand_ins;
@@ -25,7 +26,7 @@ pub use self::{
 };
 
 /// Generous, since it only bounds how long a failure takes.
-const PATIENCE: Duration = Duration::from_secs(100);
+const PATIENCE: Duration = Duration::from_secs(15);
 
 #[track_caller]
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {

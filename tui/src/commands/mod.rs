@@ -2,10 +2,12 @@
 
 pub mod decide;
 pub mod doctor;
-mod list;
+pub mod list;
 mod logs;
 mod maintenance;
 mod manuals;
+mod models;
+mod rules;
 pub mod status;
 pub mod sync;
 
@@ -14,14 +16,16 @@ use std::{io::IsTerminal, process::ExitCode};
 use clap::CommandFactory;
 use proto::{
     Client, Home, Result,
-    calls::{GetStats, RunSync, SetPaused, Target},
+    calls::{GetStats, ListSuggestions, ListTransmissions, RunSync, SetPaused, Target},
 };
 
 use crate::{
     Roles,
     cli::{Cli, Command, CtlCommand, DaemonCommand},
-    demo, service,
+    connect::{self, Direction},
+    console, demo, export, service,
     session::{Session, print_json, print_line},
+    setup,
 };
 
 const BOOTSTRAP: &str = "Before you edit files, call the `get_rules` tool of the `repo-knowledge` MCP server with their paths, and follow the rules it returns.";
@@ -40,6 +44,20 @@ pub fn run(cli: Cli, roles: &Roles) -> Result<ExitCode> {
             }
             Command::Daemon(DaemonCommand::Run { launch }) => return (roles.run_daemon)(Home::from_env()?, launch),
             Command::Doctor(selector) => return doctor::doctor(&session()?, &selector.target(), roles),
+            Command::Eval(selector) => return models::eval(&session()?, &selector.target()),
+            Command::Setup(args) => setup::run(&session()?, args, roles),
+            Command::Review(selector) => console::run(&session()?, selector.target()),
+            Command::Connect(args) => connect::run(&Home::from_env()?, Direction::Connect, &args),
+            Command::Disconnect(args) => connect::run(&Home::from_env()?, Direction::Disconnect, &args),
+            Command::Rules(args) => rules::rules(&session()?, args),
+            Command::Search { words, limit, selector } => rules::search(&session()?, &selector.target(), &words, limit),
+            Command::Show(which) => rules::show(&session()?, which),
+            Command::Distill { selector, limit, dry_run } => {
+                models::distill(&session()?, &selector.target(), limit, dry_run)
+            }
+            Command::Export { selector, format: Some(format), out, .. } => {
+                export::run(&session()?, &selector.target(), format, out)
+            }
             Command::Demo => demo::run(),
             Command::Status => status::status(&session()?),
             Command::Sync(args) => {
@@ -84,6 +102,12 @@ fn ctl(session: &Session, command: CtlCommand) -> Result<()> {
             }
         }
         CtlCommand::Status => status::read(session).and_then(|status| print_json(&status)),
+        CtlCommand::Suggestions { selector, limit } => {
+            session.call(&selector.target(), ListSuggestions { limit }).and_then(|answer| print_json(&answer))
+        }
+        CtlCommand::Transmissions { selector, since } => {
+            session.call(&selector.target(), ListTransmissions { since }).and_then(|answer| print_json(&answer))
+        }
         CtlCommand::Stop => session
             .stop_daemon()
             .and_then(|stopped| print_json(&serde_json::json!({"running": false, "stopped": stopped}))),

@@ -92,7 +92,13 @@ fn show(session: &Session, target: &Target, reviews: &[Review]) -> Result<()> {
     step("3. A person approves it", &approval)?;
 
     let answer = serde_json::to_string_pretty(&session.call(target, question)?.rules).map_err(Error::internal)?;
-    step("4. An agent about to edit src/orders/refund.rs calls get_rules", &answer)
+    step("4. An agent about to edit src/orders/refund.rs calls get_rules", &answer)?;
+    if crate::terminal::is_interactive()
+        && crate::prompt::yes_or_no("Open the review console on the rest of the sample?", true)?
+    {
+        crate::console::run(session, target.clone())?;
+    }
+    Ok(())
 }
 
 /// Plays the agent's part in host-assisted distillation, for the threads that have a lesson.

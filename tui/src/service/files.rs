@@ -14,18 +14,6 @@ const SERVICE: &str = include_str!("../../../systemd/repo-knowledge.service");
 const SOCKET: &str = include_str!("../../../systemd/repo-knowledge.socket");
 const PLIST: &str = include_str!("../../../launchd/repo-knowledge.plist");
 
-/// Where tools keep their logins and certificates. Tokens and proxy addresses are never written down.
-const CARRIED: [&str; 9] = [
-    "GH_CONFIG_DIR",
-    "GH_HOST",
-    "XDG_CONFIG_HOME",
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
-    "GROK_HOME",
-    "SSL_CERT_FILE",
-    "SSL_CERT_DIR",
-    "NODE_EXTRA_CA_CERTS",
-];
 const USUAL_DIRECTORIES: [&str; 4] = ["/opt/homebrew/bin", "/usr/local/bin", "/usr/bin", "/bin"];
 
 /// The first is the one that names the program and the home.
@@ -44,7 +32,7 @@ pub fn paths(manager: Manager) -> Result<Vec<PathBuf>> {
 /// In the order of [`paths`].
 pub fn contents(manager: Manager, home: &Home) -> Result<Vec<String>> {
     let program = program_setting(manager)?;
-    let variables = environment(home)?.into_iter().map(|(name, value)| variable(manager, name, &value));
+    let variables = environment(home)?.into_iter().map(|(name, value)| variable(manager, &name, &value));
     let fill = |template: &str, variables: Vec<String>| {
         template.replace("{{environment}}", &variables.join("\n")).replace("{{program}}", &program)
     };
@@ -71,16 +59,13 @@ pub fn home_setting(manager: Manager, home: &Home) -> Result<String> {
     Ok(variable(manager, Home::VARIABLE, &text(home.root())?))
 }
 
-fn environment(home: &Home) -> Result<Vec<(&'static str, String)>> {
-    let mut directories = programs::tool_directories();
+fn environment(home: &Home) -> Result<Vec<(String, String)>> {
+    let proto::calls::Tools { mut directories, variables: carried } = programs::tools();
     let usual = USUAL_DIRECTORIES.into_iter().map(PathBuf::from).chain([Home::user_directory()?.join(".local/bin")]);
     directories.extend(usual.filter(|directory| !directories.contains(directory)).collect::<Vec<_>>());
     let search_path = directories.iter().map(|directory| text(directory)).collect::<Result<Vec<_>>>()?.join(":");
-    let mut variables = vec![(Home::VARIABLE, text(home.root())?), ("PATH", search_path)];
-    for (name, value) in CARRIED.into_iter().filter_map(|name| Some((name, env::var_os(name)?))) {
-        variables.push((name, text(value.as_ref())?));
-    }
-    Ok(variables)
+    let ours = [(Home::VARIABLE.to_owned(), text(home.root())?), ("PATH".to_owned(), search_path)];
+    Ok(ours.into_iter().chain(carried).collect())
 }
 
 fn variable(manager: Manager, name: &str, value: &str) -> String {
