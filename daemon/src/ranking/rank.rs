@@ -16,7 +16,7 @@ use crate::store::Entry;
 // Each similarity is first scaled so that the best rule has 1.
 const WORDS_IN_RULE: f32 = 2.6;
 const WORDS_IN_EVIDENCE: f32 = 0.4;
-const PATH_IN_RULE: f32 = 0.6;
+const PATH_IN_RULE: f32 = 0.5;
 const PATH_IN_EVIDENCE: f32 = 0.6;
 const IN_SCOPE: f32 = 0.5;
 const SAME_KIND_OF_FILE: f32 = 3.0;

@@ -26,8 +26,6 @@ use crate::{
 /// Of a rule's evidence, only the newest threads are indexed, and of a hunk only its end.
 const INDEXED_THREADS: usize = 20;
 const INDEXED_HUNK_LINES: usize = 30;
-/// Rules are derived in batches, so that the threads of only so many are in memory at once.
-const BATCH: usize = 256;
 
 #[derive(Debug, Default)]
 pub struct Catalog {
@@ -110,9 +108,9 @@ impl Catalog {
                 None => changed.push(file),
             }
         }
-        for batch in changed.chunks(BATCH) {
-            let materials = batch.iter().map(|file| Material::gather(file, ledger)).collect::<Result<Vec<_>>>()?;
-            entries.extend(parallel::map(&materials, |material| Arc::new(material.entry())));
+        let materials = changed.into_iter().map(|file| Material::gather(file, ledger));
+        for entry in parallel::map(materials, |material| material.map(|material| Arc::new(material.entry()))) {
+            entries.push(entry?);
         }
         entries.sort_by(|a, b| a.file.id().cmp(b.file.id()));
 

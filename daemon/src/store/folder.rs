@@ -76,12 +76,11 @@ impl Folder {
         if fresh.is_empty() && self.files.len() == before && before > 0 {
             return Ok(false);
         }
-        let parsed = parallel::map(&fresh, |(name, _)| {
-            let bytes = files::read_regular(&self.path.join(name), MAX_BYTES)?;
-            RuleFile::parse(name.clone(), &bytes).map(Arc::new)
-        });
         let had_any = !self.rules.is_empty() || !self.problems.is_empty();
-        self.files.extend(fresh.into_iter().zip(parsed).map(|((name, stamp), parsed)| (name, (stamp, parsed))));
+        self.files.extend(parallel::map(fresh.into_iter(), |(name, stamp)| {
+            let bytes = files::read_regular(&self.path.join(&name), MAX_BYTES).map_err(Flaw::from);
+            (name.clone(), (stamp, bytes.and_then(|bytes| RuleFile::parse(name, &bytes)).map(Arc::new)))
+        }));
         self.sort_out();
         Ok(had_any || !self.files.is_empty())
     }

@@ -1,6 +1,9 @@
 //! What connecting or disconnecting one agent would change in its files.
 
-use std::{env, path::PathBuf};
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
 
 use proto::{Code, Error, Home, Result, vocabulary::Agent};
 use serde_json::{Map, Value, json};
@@ -189,14 +192,14 @@ impl Layout {
     }
 }
 
-fn edit(path: &PathBuf, change: impl FnOnce(&mut Document) -> Result<()>) -> Result<Option<Edit>> {
+fn edit(path: &Path, change: impl FnOnce(&mut Document) -> Result<()>) -> Result<Option<Edit>> {
     let before = user_files::read(path)?;
     let original = before.as_deref().unwrap_or_default();
     let mut document = Document::parse(path, original)?;
     change(&mut document)?;
     let after = document.text();
     let is_left_empty = document.is_empty_but_for("version") && !path.is_symlink();
-    Ok((after != original).then(|| Edit { path: path.clone(), after: (!is_left_empty).then_some(after), before }))
+    Ok((after != original).then(|| Edit { path: path.to_owned(), after: (!is_left_empty).then_some(after), before }))
 }
 
 fn runs(entry: &Value, program: &str) -> bool {

@@ -75,7 +75,7 @@ impl State {
     pub fn paste(&mut self, text: &str) {
         match &mut self.overlay {
             Some(Overlay::Editor(editor)) => {
-                drop(editor.area.insert_str(crate::terminal::harmless(&text.replace("\r\n", "\n").replace('\r', "\n"))))
+                editor.area.insert_str(crate::terminal::harmless(&text.replace("\r\n", "\n").replace('\r', "\n")));
             }
             Some(Overlay::Picker(picker)) => picker.query.push_str(&one_line(text)),
             Some(Overlay::Search) => {
