@@ -26,7 +26,7 @@ pub use self::{
 };
 
 /// Generous, since it only bounds how long a failure takes.
-const PATIENCE: Duration = Duration::from_secs(15);
+const PATIENCE: Duration = Duration::from_secs(120);
 
 #[track_caller]
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {

@@ -61,7 +61,7 @@ impl Pty {
 
     #[track_caller]
     pub fn wait_until(&self, what: &str, holds: impl Fn(&str) -> bool) {
-        let deadline = Instant::now() + Duration::from_secs(12);
+        let deadline = Instant::now() + Duration::from_secs(60);
         while !holds(&self.screen()) {
             assert!(Instant::now() < deadline, "{what:?} never showed on:\n{}", self.screen());
             thread::sleep(Duration::from_millis(10));

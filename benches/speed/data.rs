@@ -1,0 +1,89 @@
+//! Seeded, made-up rules with evidence, in repo-knowledge-mcp's format, so that either program can read them.
+
+use std::{fmt::Write, fs, io, os::unix::fs::PermissionsExt, path::Path};
+
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+const AT: &str = "2026-01-01T00:00:00.000Z";
+const THREADS_TO_A_RULE: usize = 2;
+const EXTENSIONS: [&str; 4] = ["rs", "ts", "go", "py"];
+
+/// Few words are common and many are rare, as in real text.
+fn words(random: &mut Rng, count: usize) -> String {
+    let word = |_| {
+        let mut rank = 20_000_f64.powf(random.f64()) as usize;
+        let mut word = String::new();
+        while rank > 0 || word.len() < 4 {
+            word.push_str(["ka", "ri", "to", "mu", "ne", "so", "ba", "lu", "pi", "do"][rank % 10]);
+            rank /= 10;
+        }
+        word
+    };
+    (0..count).map(word).collect::<Vec<_>>().join(" ")
+}
+
+fn place(random: &mut Rng) -> (String, &'static str) {
+    (format!("area{}", random.usize(..10)), EXTENSIONS[random.usize(..EXTENSIONS.len())])
+}
+
+pub fn question(random: &mut Rng, repo: &str) -> Value {
+    let (area, extension) = place(random);
+    json!({"repo": repo, "file_paths": [format!("{area}/src/file.{extension}")], "task": words(random, 20)})
+}
+
+pub fn write_home(home: &Path, repo: &str, repo_id: &str, rules: usize) -> io::Result<()> {
+    let (mut random, mut log, mut records) = (Rng::with_seed(1), String::new(), 0);
+    let path = format!("repos/{}", &proto::sha256_hex(repo_id)[..32]);
+    let store = home.join(&path);
+    fs::create_dir_all(store.join("knowledge"))?;
+    fs::create_dir_all(store.join("raw"))?;
+    fs::set_permissions(home, fs::Permissions::from_mode(0o700))?;
+    let id = |prefix: &str, number: usize| format!("{prefix}_{number:026}");
+    let mut record = |kind: &str, parts: &[&Value]| {
+        records += 1;
+        let mut payload: serde_json::Map<_, _> =
+            parts.iter().filter_map(|part| part.as_object().cloned()).flatten().collect();
+        payload.entry("observation_id").and_modify(|own| *own = id("obs", records).into());
+        let line = json!({"schema_version": 1, "record_id": id("evt", records), "record_type": kind, "recorded_at": AT, "transaction_id": id("txn", 0), "payload": payload});
+        let _ = writeln!(log, "{line}");
+    };
+    for number in 0..rules {
+        let (rule, (area, extension)) = (id("kn", number), place(&mut random));
+        let text = format!(
+            "---\nschema_version: 1\nid: {rule}\nrepo_id: {repo_id}\nrevision: 1\nrule: {}\ncategory: other\nseverity: should\n\
+             scope:\n  - {area}/**/*.{extension}\nstatus: active\ncreated_at: {AT}\nupdated_at: {AT}\n---\n{}\n",
+            words(&mut random, 12),
+            words(&mut random, 100),
+        );
+        fs::write(store.join(format!("knowledge/{rule}.md")), text)?;
+        for index in (0..THREADS_TO_A_RULE).map(|index| number * THREADS_TO_A_RULE + index) {
+            let (comment, digest) = (format!("C{index}"), format!("sha256:{index:064}"));
+            let observed = |kind| json!({"observation_id": "", "observation_type": kind, "observed_at": AT, "snapshot_id": id("snap", index)});
+            let actor = json!({"actor_kind": "user", "login": "reviewer", "provider": "human", "trust": "unknown"});
+            let thread = json!({
+                "repo_id": repo_id, "pr_number": 100_000 + index, "thread_id": format!("T{index}"), "path": format!("{area}/src/f{index}.{extension}"),
+                "comment_ids": [comment], "content_fingerprint": digest, "state_fingerprint": digest,
+            });
+            let hunk: String = (0..15).map(|_| format!("+    {}\n", words(&mut random, 6))).collect();
+            let said = json!({
+                "comment_id": comment, "thread_id": thread["thread_id"], "body": words(&mut random, 50), "diff_hunk": hunk,
+                "url": "https://example.com/comment", "created_at": AT, "updated_at": AT, "actor": actor,
+            });
+            let cited = json!({"comment_id": comment, "actor_kind": "user", "provider": "human", "trust": "unknown"});
+            let evidence = json!({
+                "evidence_id": id("ev", index), "knowledge_id": rule, "occurrence_key": format!("{rule}:T{index}"), "status": "active",
+                "eligible_for_count": true, "actors": [cited], "originator": cited, "sources": ["human"], "url": said["url"], "observed_at": AT,
+            });
+            record("CommentObservation", &[&observed("comment"), &said]);
+            record(
+                "ThreadObservation",
+                &[&observed("thread"), &thread, &json!({"is_resolved": true, "is_outdated": false})],
+            );
+            record("EvidenceCreated", &[&thread, &evidence]);
+        }
+    }
+    fs::write(store.join("raw/all.jsonl"), log)?;
+    let registry = json!({"repositories": {repo_id: {"aliases": [], "currentName": repo, "path": path}}});
+    fs::write(home.join("repositories.json"), format!("{registry}\n"))
+}
