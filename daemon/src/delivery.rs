@@ -28,6 +28,8 @@ const MAX_TOKENS: usize = 1400;
 const BEST_FEW: usize = 6;
 /// A rule that its scope does not call for must resemble the prompt or the change this much.
 const CLEAR_RESEMBLANCE: f32 = 0.12;
+/// More, if they share only one word, which may be "add".
+const ONE_WORD_RESEMBLANCE: f32 = 0.25;
 const MAX_DETAIL_CHARACTERS: usize = 200;
 const MAX_RULE_CHARACTERS: usize = 600;
 const CONVERSATION_LIFE: Duration = Duration::from_hours(14 * 24);
@@ -60,10 +62,15 @@ pub fn deliver(repo: &Repo, input: Deliver) -> Result<Delivery> {
     let paths = serve::paths_of(repo, &input.question)?;
     let question = serve::question(&input.question, &paths);
     let mut fitting = rank::rank(catalog.active(), catalog.shelf(), &question);
+    let words = question.words();
     fitting.retain(|ranked| match ranked.standing {
         Standing::Global | Standing::InScope if !paths.is_empty() => true,
         Standing::Unmatched => false,
-        _ => ranked.is_hit && ranked.resemblance >= CLEAR_RESEMBLANCE,
+        _ => {
+            let needed =
+                if words.shared_with(&ranked.entry.terms.text) > 1 { CLEAR_RESEMBLANCE } else { ONE_WORD_RESEMBLANCE };
+            ranked.is_hit && ranked.resemblance >= needed
+        }
     });
     if fitting.is_empty() {
         return Ok(Delivery { context: None });

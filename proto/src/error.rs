@@ -33,7 +33,6 @@ pub enum Code {
     StorageFailed,
 
     // Finding the repository
-    InvalidRepositoryName,
     RepositoryNotFound,
     RepositoryUnresolved,
     WorkspaceMappingAmbiguous,

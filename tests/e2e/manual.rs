@@ -36,7 +36,11 @@ fn the_command_reference_is_the_help() {
             )
             .unwrap();
         }
-        for name in subcommands.lines().filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help")
+        for name in subcommands
+            .lines()
+            .filter(|line| !line.starts_with("   "))
+            .filter_map(|line| line.split_whitespace().next())
+            .filter(|name| *name != "help")
         {
             describe(sandbox, &[command, &[name]].concat(), page);
         }

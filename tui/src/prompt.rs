@@ -4,6 +4,11 @@ use std::io;
 
 use proto::{Code, Error, Result};
 
+/// A paragraph that leads up to a question.
+pub fn say(text: &str) {
+    eprintln!("\n{}", crate::terminal::wrapped(text, ""));
+}
+
 pub fn line(question: &str) -> Result<String> {
     eprint!("{question} ");
     let mut typed = String::new();

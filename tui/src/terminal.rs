@@ -39,6 +39,12 @@ pub fn indented(text: &str, prefix: &str) -> String {
     harmless(text.trim_end()).lines().map(|line| format!("{prefix}{line}\n")).collect()
 }
 
+/// Broken between words at the terminal's width, with `indent` before every line but the first.
+pub fn wrapped(text: &str, indent: &str) -> String {
+    let width = usize::from(console::Term::stdout().size().1).min(110);
+    textwrap::fill(text, textwrap::Options::new(width).subsequent_indent(indent))
+}
+
 pub fn is_interactive() -> bool {
     io::stdin().is_terminal() && io::stdout().is_terminal()
 }

@@ -4,7 +4,7 @@ use std::{borrow::Cow, cell::RefCell, hash::BuildHasher};
 
 use foldhash::{HashMap, fast::FixedState};
 use rust_stemmers::{Algorithm, Stemmer};
-use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfkc_quick};
 
 /// Terms are only compared, so a hash stands in for the text.
 pub type Term = u32;
@@ -16,7 +16,7 @@ const STOP_WORDS: &str = "a about all also an and any are as at be been being bu
 
 /// Longer runs are hashes and encoded data.
 const LONGEST_WORD: usize = 64;
-const MAX_REMEMBERED_STEMS: usize = 50_000;
+const MAX_REMEMBERED_WORDS: usize = 30_000;
 
 /// How often each term stands in a text, sorted by term.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -85,14 +85,26 @@ pub fn runs(text: &str) -> impl Iterator<Item = (Script, &str)> {
 }
 
 pub fn normalized(text: &str) -> Cow<'_, str> {
-    if text.is_ascii() { text.into() } else { text.nfkc().collect::<String>().into() }
+    if text.is_ascii() || is_nfkc_quick(text.chars()) == IsNormalized::Yes {
+        text.into()
+    } else {
+        text.nfkc().collect::<String>().into()
+    }
 }
 
 /// Visits each term of `text` with the word that it came from.
 pub fn each_term(text: &str, mut visit: impl FnMut(Term, &str)) {
+    thread_local! {
+        // Splitting and stemming are most of the cost of indexing, and few words make up most text.
+        static KNOWN: RefCell<HashMap<u64, Vec<Term>>> = RefCell::default();
+    }
+    let mut known = KNOWN.take();
     for (kind, run) in runs(&normalized(text)) {
         match kind {
-            Script::Spaced if run.len() <= LONGEST_WORD => identifier(run, &mut visit),
+            Script::Spaced if run.len() <= LONGEST_WORD => {
+                let terms = known.entry(FixedState::default().hash_one(run)).or_insert_with(|| identifier(run));
+                terms.iter().for_each(|term| visit(*term, run));
+            }
             Script::Ideographic | Script::Katakana => {
                 let starts: Vec<usize> = run.char_indices().map(|(at, _)| at).chain([run.len()]).collect();
                 for pair in starts.windows(starts.len().min(3)) {
@@ -102,15 +114,18 @@ pub fn each_term(text: &str, mut visit: impl FnMut(Term, &str)) {
             _ => {}
         }
     }
+    if known.len() < MAX_REMEMBERED_WORDS {
+        KNOWN.set(known);
+    }
 }
 
 /// `parseHTTPHeader` gives `parse`, `http`, `header`, and all three as one.
-fn identifier(name: &str, visit: &mut impl FnMut(Term, &str)) {
+fn identifier(name: &str) -> Vec<Term> {
     let bytes = name.as_bytes();
     let is_letter = |at: usize| bytes.get(at).is_some_and(|byte| !byte.is_ascii_digit() && *byte != b'_');
     let is_upper = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_uppercase);
     let is_lower = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_lowercase);
-    let (mut start, mut pieces) = (0, 0);
+    let (mut terms, mut start, mut pieces) = (Vec::new(), 0, 0);
     for at in 1..=bytes.len() {
         let is_hump = is_upper(at) && (!is_upper(at - 1) || is_lower(at + 1));
         if is_letter(at) && is_letter(at - 1) && !is_hump {
@@ -118,35 +133,20 @@ fn identifier(name: &str, visit: &mut impl FnMut(Term, &str)) {
         }
         if is_letter(start) {
             pieces += 1;
-            if let Some(term) = word(&name[start..at]) {
-                visit(term, &name[start..at]);
-            }
+            terms.extend(word(&name[start..at]));
         }
         start = at;
     }
     // `s3` and `utf8` would otherwise lose what makes them distinct.
     if pieces > 1 || (pieces == 1 && bytes.iter().any(u8::is_ascii_digit) && is_letter(0)) {
-        visit(hash(&name.replace('_', "").to_lowercase()), name);
+        terms.push(hash(&name.replace('_', "").to_lowercase()));
     }
+    terms
 }
 
 fn word(word: &str) -> Option<Term> {
-    thread_local! {
-        // Stemming is most of the cost of indexing, and few words make up most text.
-        static STEMS: RefCell<HashMap<u64, Option<Term>>> = RefCell::default();
-    }
-    if word.len() < 2 {
-        return None;
-    }
-    STEMS.with_borrow_mut(|stems| {
-        if stems.len() > MAX_REMEMBERED_STEMS {
-            stems.clear();
-        }
-        *stems.entry(FixedState::default().hash_one(word)).or_insert_with(|| {
-            let word = word.to_lowercase();
-            (!is_stop_word(&word)).then(|| hash(&Stemmer::create(Algorithm::English).stem(&word)))
-        })
-    })
+    let word = word.to_lowercase();
+    (word.len() >= 2 && !is_stop_word(&word)).then(|| hash(&Stemmer::create(Algorithm::English).stem(&word)))
 }
 
 pub fn is_stop_word(lower_case: &str) -> bool {

@@ -40,7 +40,7 @@ impl Concern {
 
     pub fn describe(&self) -> String {
         match self {
-            Self::FilesGone(_) => "No file on the default branch is in its scope any more.".to_owned(),
+            Self::FilesGone(_) => "No file on the default branch is in its scope.".to_owned(),
             Self::FilesMoved(_) => "Its files have moved. Approving gives it the new scope.".to_owned(),
             Self::EvidenceWithdrawn => "The review comments behind it were deleted or no longer say so.".to_owned(),
             Self::FalsePositives(count) => {
@@ -62,7 +62,7 @@ pub fn about(entry: &Entry, tree: Option<&Tree>) -> Vec<Concern> {
     concerns.into_iter().flatten().collect()
 }
 
-fn about_scope(scope: &[Glob], tree: &Tree) -> Option<Concern> {
+pub fn about_scope(scope: &[Glob], tree: &Tree) -> Option<Concern> {
     if scope.is_empty() || scope.iter().any(|glob| tree.has_files_for(glob)) {
         return None;
     }

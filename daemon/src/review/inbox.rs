@@ -90,8 +90,12 @@ pub async fn show(daemon: Arc<Daemon>, target: Target, ShowItem(key): ShowItem) 
             (row.repeats > 0)
                 .then(|| format!("Reviewers asked for it in {} more threads after it was approved.", row.repeats)),
         );
+        let coverage = desk.tree.map(|tree| Coverage { matching: tree.count_in(scope), files: tree.files.len() });
+        if row.kind != Kind::Recheck && coverage.is_some_and(|coverage| coverage.matching == 0) {
+            warnings.push("Its scope covers no file of the checkout.".to_owned());
+        }
         Ok(ItemView {
-            coverage: desk.tree.map(|tree| Coverage { matching: tree.count_in(scope), files: tree.files.len() }),
+            coverage,
             outcomes: own.map(|entry| entry.outcomes.clone()).unwrap_or_default(),
             history: own.map(|entry| desk.ledger.history(entry.file.id())).transpose()?.unwrap_or_default(),
             row,

@@ -109,7 +109,7 @@ impl Item {
             ),
             Self::Suggestion(cluster) => Row {
                 key: ItemKey::Suggestion(cluster.id.clone()),
-                stamp: canonical::hex(&(cluster.quote(), cluster.scope())),
+                stamp: canonical::hex(&(cluster.quote(), &cluster.leads[0].example, cluster.scope())),
                 kind: Kind::Suggestion,
                 title: cluster.quote().to_owned(),
                 severity: Severity::Should,
@@ -135,13 +135,14 @@ impl Item {
                     related_ids,
                 }
             }
-            // Only the quoted sentence is served: the person may not have read the rest of the comment.
+            // Only the quoted sentence and the code it points to are served: the person may not have read the rest of the comment.
             Self::Suggestion(cluster) => {
                 let numbers =
                     crate::store::sorted_set(cluster.leads.iter().map(|lead| lead.source.pr_number).collect());
                 let places: Vec<_> = numbers.iter().take(10).map(|number| format!("#{number}")).collect();
+                let example = cluster.leads[0].example.as_ref().map(|code| format!("{code}\n\n")).unwrap_or_default();
                 let (rule, detail) =
-                    (text(cluster.quote())?, text(&format!("Asked for in review of {}.", places.join(", ")))?);
+                    (text(cluster.quote())?, text(&format!("{example}Asked for in review of {}.", places.join(", ")))?);
                 AddKnowledge {
                     rule,
                     detail,

@@ -10,7 +10,7 @@ use proto::{
 };
 
 use super::{
-    concerns::{Concern, Confirmation},
+    concerns::{self, Concern, Confirmation},
     decide::{activated, close, patched, with_status},
     item::{self, Desk, Item},
 };
@@ -18,7 +18,7 @@ use crate::{
     Daemon, blocking, canonical,
     config::Config,
     distill::evidence,
-    repos::Repo,
+    repos::{Repo, tree::Tree},
     rules::curate,
     store::{Change, Rule},
     suggestions::{Cluster, Dismissal},
@@ -34,7 +34,7 @@ pub async fn judge(daemon: Arc<Daemon>, target: Target, input: Judge) -> Result<
             if item.row().stamp != input.stamp {
                 return Err(item::changed());
             }
-            let mut court = Court { change, config: repo.config(), undo: Vec::new() };
+            let mut court = Court { change, config: repo.config(), tree: tree.as_deref(), undo: Vec::new() };
             court.rule_on(&item, input.ruling)?;
             Ok(Judged { undo: Undo(court.undo) })
         })
@@ -45,6 +45,7 @@ pub async fn judge(daemon: Arc<Daemon>, target: Target, input: Judge) -> Result<
 struct Court<'a, 'change> {
     change: &'a mut Change<'change>,
     config: &'a Config,
+    tree: Option<&'a Tree>,
     undo: Vec<UndoStep>,
 }
 
@@ -120,12 +121,16 @@ impl Court<'_, '_> {
     }
 
     fn keep(&mut self, rule: &Rule, open: &[Concern], change: Option<Patch>) -> Result<()> {
-        let id = &rule.front.id;
+        self.confirm(&rule.front.id, open)?;
+        change.map_or(Ok(()), |patch| self.save(rule, patched(rule.clone(), &patch)?, Action::Revised))
+    }
+
+    fn confirm(&mut self, id: &KnowledgeId, open: &[Concern]) -> Result<()> {
         let Confirmation(mut seen) = self.change.note(id.as_str())?.unwrap_or_default();
         seen.extend(open.iter().map(Concern::key));
         self.change.put_note(id.as_str(), &Confirmation(seen))?;
         self.undo.push(UndoStep::Unconfirm(id.clone()));
-        change.map_or(Ok(()), |patch| self.save(rule, patched(rule.clone(), &patch)?, Action::Revised))
+        Ok(())
     }
 
     fn support(&mut self, rule: &KnowledgeId, citations: Vec<(ThreadId, Vec<CommentId>)>) -> Result<()> {
@@ -149,6 +154,14 @@ impl Court<'_, '_> {
 
     fn save(&mut self, before: &Rule, after: Rule, action: Action) -> Result<()> {
         let saved = self.change.save_rule(after, action)?;
+        // The person saw that it covers no file yet, so that is no reason to ask again.
+        if before.front.status != Status::Active
+            && saved.status() == Status::Active
+            && let Some(gone @ Concern::FilesGone(_)) =
+                self.tree.and_then(|tree| concerns::about_scope(&saved.front().scope, tree))
+        {
+            self.confirm(saved.id(), &[gone])?;
+        }
         self.undo.push(UndoStep::RestoreRule {
             front: Box::new(before.front.clone()),
             body: before.body.clone(),

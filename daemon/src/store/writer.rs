@@ -91,7 +91,10 @@ impl Writer {
             self.outdated.get_or_insert_default();
         }
         if let (Some(outdated), Some(folder)) = (&self.outdated, &self.folder) {
-            self.catalog = Arc::new(self.catalog.updated(folder, outdated, Ledger::new(&self.connection))?);
+            // One transaction, or each of thousands of small queries would take and free the file's lock.
+            let reading = self.connection.unchecked_transaction().map_err(failure(&self.connection))?;
+            self.catalog = Arc::new(self.catalog.updated(folder, outdated, Ledger::new(&reading))?);
+            drop(reading);
             self.catalogs_built += 1;
             self.outdated = None;
             if finished.is_ok() {

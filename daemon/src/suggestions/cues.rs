@@ -77,6 +77,7 @@ const CUES: &[(f32, &str)] = &[
     ),
     (-1.0, r"\b(typo|for now|follow-?up|in this case|this pr|unused|unrelated|leftover|revert|todo)\b|今回は|一旦"),
     (-1.0, r"\b(is|are|be|was|will) (always|never) (true|false|null|nil|none|empty|called|used|set|reached)\b"),
+    (-0.6, r"\bi (really )?(think|suspect|believe)\b|^(don't|have|can't) (we|you)\b"),
     // It is a linter's output.
     (-4.0, r"\[\d+/\d+\]|\(from `\w+`\)|^[a-z]{1,3}\d{3,4}\b|^\w+/\w+: "),
 ];
@@ -92,6 +93,10 @@ static NOT_PROSE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?s)```.*?(```|$)|<details.*?(</details>|$)|<!--.*?-->|(?m:^>[^\n]*)"));
 static SENTENCE_END: LazyLock<Regex> = LazyLock::new(|| pattern(r"[.!?]+[ \n]+|[。！？]|\n\s*\n|\n[-*] "));
 
+static CODE_BLOCK: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)```.*?```"));
+
+const TERSE: usize = 50;
+const MAX_EXAMPLE_BYTES: usize = 600;
 const COMFORTABLE_LENGTH: f32 = 250.0;
 const MAX_QUOTE_CHARACTERS: usize = 400;
 
@@ -116,10 +121,20 @@ pub fn read(body: &str) -> Option<Reading> {
         crate::store::sorted_set(cues.concat()).into_iter().filter(|cue| !cues[best].contains(cue)).collect();
     // A long comment collects cues by chance, and is more often a discussion than a rule.
     let wordiness = (prose.chars().count() as f32 / COMFORTABLE_LENGTH).max(1.0).ln();
+    // "We don't do this." needs the sentence that says what to do instead.
+    let is_terse = sentences[best].len() < TERSE && sentences[best].contains(" this");
+    let sequel = sentences.get(best + 1).filter(|_| is_terse && weight(&cues[best + 1]) > 0.0);
+    let quote = sequel.map_or(sentences[best].clone(), |sequel| format!("{} {sequel}", sentences[best]));
     Some(Reading {
         score: weight(&cues[best]) + 0.5 * weight(&elsewhere) - 1.2 * wordiness,
-        quote: sentences[best].chars().take(MAX_QUOTE_CHARACTERS).collect(),
+        quote: quote.chars().take(MAX_QUOTE_CHARACTERS).collect(),
     })
+}
+
+/// The code that a sentence like "We write it like this:" points to, without which it says nothing.
+pub fn example_for<'a>(quote: &str, body: &'a str) -> Option<&'a str> {
+    let points_at_code = quote.ends_with([':', '：']) || quote.contains(" this ");
+    CODE_BLOCK.find(body).map(|block| block.as_str()).filter(|block| points_at_code && block.len() <= MAX_EXAMPLE_BYTES)
 }
 
 fn sentences(prose: &str) -> Vec<String> {
@@ -152,6 +167,7 @@ mod tests {
             quote("> Always do this\n\n動きますね。日時は必ず UTC で保存してください。"),
             "日時は必ず UTC で保存してください。"
         );
+        assert_eq!(example_for("Like this:", "Like this:\n```\na\n```\nOk?"), Some("```\na\n```"));
         assert!(read("```suggestion\nnever()\n```").is_none());
     }
 

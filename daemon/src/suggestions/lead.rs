@@ -33,6 +33,7 @@ static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
 pub struct Lead {
     pub score: f32,
     pub quote: String,
+    pub example: Option<String>,
     pub comment_id: CommentId,
     pub path: Option<String>,
     pub source: SuggestionEvidence,
@@ -58,7 +59,16 @@ pub fn lead(ledger: Ledger, config: &Config, thread: &Thread) -> Result<Option<L
                 - if is_reply { 0.7 } else { 0.0 };
         let source =
             SuggestionEvidence { pr_number: thread.pr_number, thread_id: thread.id.clone(), url: comment.url.clone() };
-        Some(Lead { score, quote: reading.quote, comment_id: comment.id.clone(), path: thread.path.clone(), source })
+        let example =
+            cues::example_for(&reading.quote, &comment.body).map(|code| code.replacen("```suggestion", "```", 1));
+        Some(Lead {
+            score,
+            example,
+            quote: reading.quote,
+            comment_id: comment.id.clone(),
+            path: thread.path.clone(),
+            source,
+        })
     });
     Ok(leads.max_by(|a, b| a.score.total_cmp(&b.score)))
 }

@@ -145,12 +145,13 @@ impl Cluster {
     }
 
     pub fn scope(&self) -> Vec<Glob> {
-        // Said of a whole pull request even once, it is about no file in particular.
-        self.leads
-            .iter()
-            .map(|lead| lead.path.as_deref())
-            .collect::<Option<Vec<_>>>()
-            .map_or_else(Vec::new, |paths| scope_around(&paths))
+        match self.leads.iter().map(|lead| lead.path.as_deref()).collect::<Option<Vec<_>>>().as_deref() {
+            // Said of a whole pull request even once, it is about no file in particular.
+            None => Vec::new(),
+            // One remark tells the kind of file, but not that the convention ends at its folder.
+            Some([only]) => scope_around(&[only.rsplit('/').next().unwrap_or(only)]),
+            Some(paths) => scope_around(paths),
+        }
     }
 }
 

@@ -99,7 +99,7 @@ pub struct CommentView {
 
 words!(Action in "snake_case" {
     Found, Proposed, Added, AutoActivated, Approved, Rejected, Edited, EditedByHand, Revised, Staled, Retired,
-    Restored, Merged, Undone, Reconciled, WriteDisplaced,
+    Restored, Merged, Undone, Reconciled,
 });
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

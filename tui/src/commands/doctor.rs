@@ -9,7 +9,7 @@ use proto::{
 };
 
 use super::list::tally;
-use crate::{Roles, service, session::Session, terminal::one_line};
+use crate::{Roles, connect, service, session::Session, terminal::one_line};
 
 pub fn doctor(session: &Session, target: &Target, roles: &Roles) -> Result<ExitCode> {
     let report = diagnose(session, target, roles)?;
@@ -23,7 +23,7 @@ pub fn diagnose(session: &Session, target: &Target, roles: &Roles) -> Result<Rep
         Ok(Some(report)) => report.checks,
         Ok(None) | Err(_) => (roles.diagnose_alone)(session.client.home(), target)?.checks,
     };
-    checks.push(service::check(session.client.home()));
+    checks.extend([service::check(session.client.home()), connect::check()]);
     Ok(Report::of(checks))
 }
 

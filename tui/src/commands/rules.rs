@@ -17,7 +17,7 @@ use super::{decide, list::tally};
 use crate::{
     cli::{RuleArgs, RulesArgs},
     session::Session,
-    terminal::{count, one_line},
+    terminal::{self, count, one_line},
 };
 
 const MAX_DIFF_BYTES: usize = 1 << 20;
@@ -86,13 +86,8 @@ fn git(arguments: &[&str]) -> Result<String> {
 fn describe(answer: &Rules, explanations: &[Reasoning]) -> String {
     let mut text = String::new();
     for rule in &answer.rules {
-        let _ = writeln!(
-            text,
-            "[ ] {} {} {}",
-            style(format!("{:8}", rule.severity)).bold(),
-            one_line(&rule.rule),
-            style(&rule.id).dim()
-        );
+        let _ = writeln!(text, "{}", terminal::wrapped(&format!("[ ] {}", one_line(&rule.rule)), "    "));
+        let _ = writeln!(text, "    {} {}", style(rule.severity).bold(), style(&rule.id).dim());
         text.extend(explanations.iter().filter(|reasoning| reasoning.id == rule.id).map(reasons));
     }
     if answer.rules.is_empty() {
@@ -100,7 +95,11 @@ fn describe(answer: &Rules, explanations: &[Reasoning]) -> String {
         let _ = writeln!(
             text,
             "{}",
-            if is_ready { "No rule applies." } else { "There is no active rule yet; see `repo-knowledge review`." }
+            if is_ready {
+                "No rule applies. Give paths or a --task; --explain shows the near misses."
+            } else {
+                "There is no active rule yet; see `repo-knowledge review`."
+            }
         );
     }
     if answer.truncated {

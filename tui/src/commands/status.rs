@@ -4,6 +4,7 @@ use console::style;
 use proto::{
     Result, Time,
     calls::{DaemonStatus, GetStatus, RepoStatus, Target},
+    vocabulary::Status,
 };
 
 use super::list::tally;
@@ -78,6 +79,9 @@ fn describe_repo(repo: &RepoStatus, now: &Time, rows: &mut Vec<Row>) {
     rows.push(Row::Fact("Synced", format!("{last}; {next}")));
     rows.extend(repo.last_error.iter().map(|error| Row::Trouble("Error", one_line(&error.to_string()))));
     rows.push(Row::Fact("Rules", tally(&repo.rules)));
+    if repo.last_sync.is_some() && repo.rules.get(&Status::Active) == Some(&0) {
+        rows.push(Row::Fact("Next", "`repo-knowledge review` has suggestions, also without a model".to_owned()));
+    }
     rows.push(Row::Fact(
         "Jobs",
         format!("{}; {} today", tally(&repo.queue), count(repo.model_calls_today, "model call")),

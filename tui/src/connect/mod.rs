@@ -6,7 +6,7 @@ mod plan;
 use std::path::PathBuf;
 
 use console::style;
-use proto::{Code, Error, Home, Result, vocabulary::Agent};
+use proto::{Code, Error, Home, Result, calls::Check, vocabulary::Agent};
 use similar::{ChangeTag, TextDiff};
 use strum::VariantArray;
 
@@ -35,8 +35,10 @@ pub fn run(home: &Home, direction: Direction, args: &ConnectArgs) -> Result<()> 
             .because("none of Claude Code, Codex and Cursor was found")
             .hint("Name one: claude, codex or cursor."));
     }
-    for agent in agents {
-        let plan = plan(home, agent, direction)?;
+    // All are planned first, so that one unreadable file leaves every agent as it was.
+    let plans =
+        agents.into_iter().map(|agent| Ok((agent, plan(home, agent, direction)?))).collect::<Result<Vec<_>>>()?;
+    for (agent, plan) in plans {
         if plan.edits.is_empty() {
             print_line(&format!("{agent}: nothing to change."))?;
             continue;
@@ -65,6 +67,19 @@ pub fn offer(home: &Home) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// For `doctor`. Having none is no fault: an agent may be registered by hand or in a project.
+pub fn check() -> Check {
+    let connected =
+        Agent::VARIANTS.iter().filter(|agent| Layout::of(**agent).is_ok_and(|layout| layout.is_connected()));
+    Check::pass(
+        "agents.connected",
+        match connected.map(Agent::to_string).collect::<Vec<_>>().join(", ") {
+            names if names.is_empty() => "none; `repo-knowledge connect` gives your agents the rules".to_owned(),
+            names => names,
+        },
+    )
 }
 
 fn installed() -> Result<Vec<Agent>> {
@@ -113,6 +128,10 @@ fn agrees(plan: &Plan) -> Result<bool> {
             .because("nothing was changed, because there is no terminal to ask on")
             .hint("Add --yes to make this change."));
     }
+    eprintln!(
+        "This changes {}.",
+        plan.edits.iter().map(|edit| edit.path.display().to_string()).collect::<Vec<_>>().join(" and ")
+    );
     match plan.replaced.keys().map(|name| one_line(name)).collect::<Vec<_>>().join(", ") {
         names if names.is_empty() => yes_or_no("Make this change?", false),
         names => yes_or_no(&format!("Make this change, replacing the entry for repo-knowledge-mcp ({names})?"), false),

@@ -6,23 +6,23 @@ use proto::{
     vocabulary::LlmMode,
 };
 
-use crate::prompt::{until_valid, yes_or_no};
+use crate::prompt::{say, until_valid, yes_or_no};
 
 const PROVIDER: &str = "\
-A model can turn review threads into proposed rules. It would be sent your team's review comments, their
-diff hunks, file paths and logins, and your existing rules: to Anthropic, OpenAI or xAI through the CLI that
+A model can turn review threads into proposed rules. It would be sent your team's review comments, their \
+diff hunks, file paths and logins, and your existing rules: to Anthropic, OpenAI or xAI through the CLI that \
 you are logged in to, or to a server on this machine. Without one, you get suggestions and nothing is sent.";
 
 const JEV: &str =
     "Jev can decide which rules are duplicates. TypeSafe would be sent proposed and existing rules, and no comments.";
 
 const HOST: &str = "\
-Your coding agent's own model can distil too. It would be handed review comments, file paths and logins
+Your coding agent's own model can distil too. It would be handed review comments, file paths and logins \
 when it asks for them, and they would go wherever that agent sends its conversations.";
 
 pub fn ask(view: &SetupView) -> Result<Consent> {
     let mut consent = view.consent.clone();
-    eprintln!("\n{PROVIDER}");
+    say(PROVIDER);
     if let Some(allowed) = view.policy {
         eprintln!("For {}, repoPolicies in config.json says {allowed} to cloud providers, and that stands.", view.repo);
     }
@@ -32,10 +32,10 @@ pub fn ask(view: &SetupView) -> Result<Consent> {
     }
     consent.jev &= consent.provider;
     if consent.provider && (view.has_jev_key || consent.jev) {
-        eprintln!("\n{JEV}");
+        say(JEV);
         consent.jev = yes_or_no("Use Jev for merge decisions?", consent.jev)?;
     }
-    eprintln!("\n{HOST}");
+    say(HOST);
     consent.host_assisted = yes_or_no("Hand review text to the connected agent's model?", consent.host_assisted)?;
     Ok(consent)
 }

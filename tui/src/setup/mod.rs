@@ -20,7 +20,7 @@ use crate::{
     cli::SetupArgs,
     commands::{doctor, sync},
     connect, programs,
-    prompt::yes_or_no,
+    prompt::{say, yes_or_no},
     service::{self, Manager},
     session::{Session, print_json},
     terminal::{self, count, one_line},
@@ -147,7 +147,7 @@ fn choose_reviewers(session: &Session, target: &Target) -> Result<Vec<Reviewer>>
     if reviewers.is_empty() {
         return Ok(reviewers);
     }
-    eprintln!("\nAll of the team's comments count. Those of reviewers whom you trust are suggested first.");
+    say("All of the team's comments count. Those of reviewers whom you trust are suggested first.");
     let rows = reviewers.iter().map(|reviewer| {
         (format!("{:24} {}", one_line(&reviewer.login), count(reviewer.comments, "comment")), reviewer.is_trusted)
     });
@@ -171,9 +171,9 @@ fn choose_reviewers(session: &Session, target: &Target) -> Result<Vec<Reviewer>>
 fn offer_service(session: &Session) -> Result<()> {
     let manager = Manager::NATIVE;
     let is_installed = service::status(manager, session.client.home())?.installed;
-    eprintln!(
-        "\nThe daemon syncs while an agent or a command keeps it running. As a {manager} service it always does."
-    );
+    say(&format!(
+        "The daemon syncs while an agent or a command keeps it running. As a {manager} service it always does."
+    ));
     let changed = match yes_or_no("Run it as a service?", is_installed)? {
         true if !is_installed => service::install(session, manager),
         false if is_installed => service::uninstall(manager),

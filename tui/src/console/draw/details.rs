@@ -2,7 +2,7 @@
 
 use proto::{
     Time,
-    calls::{ItemView, Kind, Patch, ThreadView},
+    calls::{ItemView, Patch, ThreadView},
 };
 use ratatui::{
     style::{Style, Stylize},
@@ -62,7 +62,7 @@ pub fn lines(item: &ItemView, now: &Time, width: u16) -> Vec<Line<'static>> {
     if let Some(patch) = &item.change {
         change(&mut page, item, patch);
     }
-    if item.row.kind != Kind::Suggestion && item.change.as_ref().is_none_or(|patch| patch.detail.is_none()) {
+    if item.change.as_ref().is_none_or(|patch| patch.detail.is_none()) {
         page.lines.push(Line::default());
         page.text(&rule.detail, plain);
     }
@@ -114,6 +114,7 @@ fn thread(page: &mut Page, thread: &ThreadView) {
             .push(Line::from(vec![author.cyan(), format!(" {}, trust: {}", comment.source, comment.trust).dim()]));
         page.quote(&comment.body, if comment.cited { Style::new() } else { Style::new().dim() }, "│ ");
     }
+    thread.url.iter().for_each(|url| page.text(url, Style::new().dim()));
     // A hunk ends at the commented line. Code is cut off, not wrapped.
     let hunk = harmless(thread.diff_hunk.as_deref().unwrap_or_default());
     for line in hunk.lines().skip(hunk.lines().count().saturating_sub(HUNK_LINES)).map(str::to_owned) {
