@@ -3,12 +3,12 @@
 use std::{mem, pin::Pin};
 
 use proto::{
-    Client, Result,
+    Client, Error, Result,
     calls::Target,
     catalogue::{self, Envelope, JsonObject, Summarize, Tool, Visitor},
 };
 use rmcp::model::{CallToolResult, ContentBlock};
-use serde::{Serialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 type Pending<'a> = Pin<Box<dyn Future<Output = CallToolResult> + Send + 'a>>;
@@ -29,7 +29,7 @@ struct Dispatch<'a> {
 }
 
 impl Dispatch<'_> {
-    fn offer<T: Tool>(&mut self, shape: fn(Result<T::Answer>) -> CallToolResult) {
+    fn offer<T: Tool>(&mut self, shape: fn(Result<&[u8]>) -> CallToolResult) {
         if self.name != T::NAME {
             return;
         }
@@ -38,8 +38,10 @@ impl Dispatch<'_> {
         self.pending = Some(Box::pin(async move {
             match parsed {
                 Err(problem) => failure(format!("Invalid arguments for {}: {problem}", T::NAME)),
-                Ok(_) if crate::is_inside_provider() => shape(Err(proto::Error::nested())),
-                Ok((target, input)) => shape(client.call(&target, input).await),
+                Ok(_) if crate::is_inside_provider() => shape(Err(Error::nested())),
+                Ok((target, input)) => {
+                    shape(client.call_for_json(&target, input).await.as_deref().map_err(Clone::clone))
+                }
             }
         }));
     }
@@ -47,16 +49,19 @@ impl Dispatch<'_> {
 
 impl Visitor for Dispatch<'_> {
     fn read<T: Tool>(&mut self) {
-        self.offer::<T>(|result| match result {
-            Ok(answer) => structured(&answer, true),
-            Err(error) => failure(error.to_string()),
+        // Passed on as it came: reads are frequent, and parsing them into types and back is most of our time.
+        self.offer::<T>(|json| {
+            json.and_then(|json| structured(json, true)).unwrap_or_else(|error| failure(error.to_string()))
         });
     }
 
     fn write<T: Tool<Answer: Summarize>>(&mut self) {
-        self.offer::<T>(|result| {
-            let envelope = Envelope::from(result);
-            structured(&envelope, envelope.ok)
+        self.offer::<T>(|json| {
+            let envelope = Envelope::from(
+                json.and_then(|json| serde_json::from_slice::<T::Answer>(json).map_err(Error::internal)),
+            );
+            let json = serde_json::to_vec(&envelope).map_err(Error::internal);
+            json.and_then(|json| structured(&json, envelope.ok)).unwrap_or_else(|error| failure(error.to_string()))
         });
     }
 }
@@ -73,12 +78,11 @@ fn take<T: DeserializeOwned>(arguments: &mut JsonObject, key: &str) -> Result<Op
 }
 
 /// Some clients show the model only the text and others only the structure, so both say it all.
-fn structured(content: &impl Serialize, ok: bool) -> CallToolResult {
-    match serde_json::to_value(content) {
-        Ok(value) if ok => CallToolResult::structured(value),
-        Ok(value) => CallToolResult::structured_error(value),
-        Err(error) => failure(proto::Error::internal(error).to_string()),
-    }
+fn structured(json: &[u8], ok: bool) -> Result<CallToolResult> {
+    let text = vec![ContentBlock::text(String::from_utf8_lossy(json))];
+    let mut result = if ok { CallToolResult::success(text) } else { CallToolResult::error(text) };
+    result.structured_content = Some(serde_json::from_slice(json).map_err(Error::internal)?);
+    Ok(result)
 }
 
 fn failure(text: String) -> CallToolResult {

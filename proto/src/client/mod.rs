@@ -70,12 +70,18 @@ impl Client {
 
     /// Sends a call. It is sent again after a lost connection only if that is safe.
     pub async fn call<C: Call>(&self, target: &Target, input: C) -> Result<C::Answer> {
+        decode(&self.call_for_json(target, input).await?)
+    }
+
+    /// [`Self::call`] for a caller that only passes the answer on.
+    #[doc(hidden)]
+    pub async fn call_for_json<C: Call>(&self, target: &Target, input: C) -> Result<Bytes> {
         let body = encode(target, input)?;
         for _ in 0..ATTEMPTS {
             if !self.greeted.load(Ordering::Relaxed) {
                 self.connect_or_start().await?;
             }
-            match self.send::<C>(body.clone()).await {
+            match self.post(C::ROUTE, body.clone()).await {
                 Ok(answer) => return Ok(answer),
                 Err(Failure::Refused(error)) => return Err(error),
                 Err(failure) => {
@@ -199,7 +205,11 @@ impl Client {
     }
 
     async fn send<C: Call>(&self, body: Bytes) -> Result<C::Answer, Failure> {
-        let request = hyper::Request::post(hyper::Uri::from(hyperlocal::Uri::new(&self.socket, C::ROUTE)))
+        decode(&self.post(C::ROUTE, body).await?).map_err(Failure::Refused)
+    }
+
+    async fn post(&self, route: &str, body: Bytes) -> Result<Bytes, Failure> {
+        let request = hyper::Request::post(hyper::Uri::from(hyperlocal::Uri::new(&self.socket, route)))
             .header(header::HOST, "localhost")
             .header(header::CONTENT_TYPE, "application/json")
             .body(Full::new(body))
@@ -210,17 +220,20 @@ impl Client {
         })?;
         let succeeded = response.status().is_success();
         let bytes = response.into_body().collect().await.map_err(|_| Failure::NoAnswer)?.to_bytes();
-        let unreadable = |error: serde_json::Error| {
-            Code::ProtocolMismatch
-                .because(format!("the daemon's answer cannot be read: {error}"))
-                .hint("Run `repo-knowledge ctl stop` and try again.")
-        };
         if succeeded {
-            serde_json::from_slice(&bytes).map_err(|error| Failure::Refused(unreadable(error)))
+            Ok(bytes)
         } else {
-            Err(Failure::Refused(serde_json::from_slice(&bytes).unwrap_or_else(unreadable)))
+            Err(Failure::Refused(decode(&bytes).unwrap_or_else(|unreadable| unreadable)))
         }
     }
+}
+
+fn decode<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    serde_json::from_slice(bytes).map_err(|error| {
+        Code::ProtocolMismatch
+            .because(format!("the daemon's answer cannot be read: {error}"))
+            .hint("Run `repo-knowledge ctl stop` and try again.")
+    })
 }
 
 fn encode<C: Call>(target: &Target, input: C) -> Result<Bytes> {
