@@ -77,7 +77,8 @@ impl GitHub {
         if invocation.args[0] != "api" {
             return Exit::ok("gh version 0 (a stand-in)");
         }
-        let request: Value = serde_json::from_str(&invocation.stdin).unwrap();
+        // A daemon that was killed may not have written its request.
+        let Ok(request) = serde_json::from_str::<Value>(&invocation.stdin) else { return Exit::failure(1, "EOF") };
         self.requests.push(invocation);
         self.faults.pop_front().unwrap_or_else(|| {
             let operation = text(&request["query"]).split([' ', '(']).nth(1).unwrap();
