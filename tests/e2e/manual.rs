@@ -73,7 +73,6 @@ fn the_tool_reference_is_the_tool_list() {
 #[test]
 #[ignore = "writes docs/console.svg"]
 fn picture() {
-    const PALETTE: [&str; 7] = ["#1e1e2e", "#f38ba8", "#a6e3a1", "#f9e2af", "#89b4fa", "#f5c2e7", "#89dceb"];
     let (rows, columns, sandbox) = (22, 104, Sandbox::bare());
     let mut pty = Pty::spawn(&sandbox.command(CLI, &["demo"]), rows, columns);
     pty.wait_for("Open the review console");
@@ -88,32 +87,31 @@ fn picture() {
     );
     let screen = pty.terminal.lock().unwrap().screen().clone();
     for row in 0..rows {
-        let mut runs: Runs = Default::default();
-        for (column, cell) in (0..columns).filter_map(|column| {
-            Some((column, screen.cell(row, column).filter(|cell| !cell.contents().trim().is_empty())?))
-        }) {
-            let colour = if let vt100::Color::Idx(index @ 1..7) = cell.fgcolor() {
-                PALETTE[usize::from(index)]
-            } else {
-                "#cdd6f4"
-            };
-            let style = format!(
-                "fill=\"{colour}\"{}{}",
-                if cell.bold() { " font-weight=\"bold\"" } else { "" },
-                if cell.dim() { " opacity=\".6\"" } else { "" }
-            );
-            let (places, characters) = runs.entry(style).or_default();
-            write!(places, "{} ", column * 9).unwrap();
-            characters.push_str(&cell.contents().replace('&', "&amp;").replace('<', "&lt;"));
+        let cells: Vec<_> = (0..columns).filter_map(|column| Some((column, screen.cell(row, column)?))).collect();
+        let is_blank = |cell: &vt100::Cell| cell.contents().trim().is_empty();
+        // Each word is placed by itself, so that the columns line up in any font.
+        let words = cells.chunk_by(|(_, a), (_, b)| is_blank(a) == is_blank(b) && style(a) == style(b));
+        for word in words.filter(|word| !is_blank(word[0].1)) {
+            let characters: String = word.iter().map(|(_, cell)| cell.contents()).collect();
+            let characters = characters.replace('&', "&amp;").replace('<', "&lt;");
+            let (x, y, style) = (word[0].0 * 9, row * 18 + 15, style(word[0].1));
+            write!(svg, "<text x=\"{x}\" y=\"{y}\" {style}>{characters}</text>").unwrap();
         }
-        runs.iter().for_each(|(style, (places, characters))| {
-            writeln!(svg, "<text x=\"{}\" y=\"{}\" {style}>{characters}</text>", places.trim(), row * 18 + 15).unwrap()
-        });
+        svg.push('\n');
     }
     fs::write(repository("docs/console.svg"), svg + "</svg>\n").unwrap();
     pty.send("q");
     assert_eq!(pty.finish(), 0);
 }
 
-/// For each style in a row, the places and the characters that have it.
-type Runs = std::collections::BTreeMap<String, (String, String)>;
+const PALETTE: [&str; 7] = ["#1e1e2e", "#f38ba8", "#a6e3a1", "#f9e2af", "#89b4fa", "#f5c2e7", "#89dceb"];
+
+fn style(cell: &vt100::Cell) -> String {
+    let colour = match cell.fgcolor() {
+        vt100::Color::Idx(index @ 1..7) => PALETTE[usize::from(index)],
+        _ => "#cdd6f4",
+    };
+    let weight = if cell.bold() { " font-weight=\"bold\"" } else { "" };
+    let opacity = if cell.dim() { " opacity=\".6\"" } else { "" };
+    format!("fill=\"{colour}\"{weight}{opacity}")
+}
