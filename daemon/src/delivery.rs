@@ -62,7 +62,7 @@ pub fn deliver(repo: &Repo, input: Deliver) -> Result<Delivery> {
     let paths = serve::paths_of(repo, &input.question)?;
     let question = serve::question(&input.question, &paths);
     let mut fitting = rank::rank(catalog.active(), catalog.shelf(), &question);
-    let words = question.words();
+    let words = &question.words;
     fitting.retain(|ranked| match ranked.standing {
         Standing::Global | Standing::InScope if !paths.is_empty() => true,
         Standing::Unmatched => false,

@@ -93,19 +93,21 @@ pub struct Question<'a> {
     pub paths: &'a [String],
     pub task: Option<&'a str>,
     pub diff: Option<&'a str>,
+    /// Those of the task and the diff.
+    pub words: Query,
 }
 
-impl Question<'_> {
-    pub fn words(&self) -> Query {
+impl<'a> Question<'a> {
+    pub fn new(paths: &'a [String], task: Option<&'a str>, diff: Option<&'a str>) -> Self {
         let head = |text: &'_ str| text.floor_char_boundary(MAX_QUESTION_BYTES);
-        let mut query = self.task.map(|task| Query::of(&task[..head(task)])).unwrap_or_default();
-        let lines = self.diff.iter().flat_map(|diff| diff[..head(diff)].lines());
+        let mut words = task.map(|task| Query::of(&task[..head(task)])).unwrap_or_default();
+        let lines = diff.iter().flat_map(|diff| diff[..head(diff)].lines());
         for line in lines
             .filter(|line| !["diff --git ", "index ", "--- ", "+++ "].iter().any(|header| line.starts_with(header)))
         {
-            query.add(line, if line.starts_with([' ', '@']) { UNCHANGED_LINE } else { 1.0 });
+            words.add(line, if line.starts_with([' ', '@']) { UNCHANGED_LINE } else { 1.0 });
         }
-        query
+        Self { paths, task, diff, words }
     }
 }
 
@@ -133,13 +135,13 @@ pub struct Ranked<'a> {
 
 /// Every rule of the shelf, matching or not, best first.
 pub fn rank<'a>(rules: &'a [Arc<Entry>], shelf: &Shelf, question: &Question) -> Vec<Ranked<'a>> {
-    let words = question.words();
+    let words = &question.words;
     let mut places = Query::default();
     question.paths.iter().for_each(|path| places.add(path, 1.0));
     let kinds = crate::store::sorted_set(question.paths.iter().map(|path| kind_of_file(path)).collect());
 
-    let resemblances = shelf.text.similarities(&words);
-    let by_words = blend([(WORDS_IN_RULE, &resemblances), (WORDS_IN_EVIDENCE, &shelf.evidence.similarities(&words))]);
+    let resemblances = shelf.text.similarities(words);
+    let by_words = blend([(WORDS_IN_RULE, &resemblances), (WORDS_IN_EVIDENCE, &shelf.evidence.similarities(words))]);
     let by_place = blend([
         (PATH_IN_RULE, &shelf.text.similarities(&places)),
         (PATH_IN_EVIDENCE, &shelf.paths.similarities(&places)),

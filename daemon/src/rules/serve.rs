@@ -54,7 +54,7 @@ pub fn paths_of(repo: &Repo, input: &GetRules) -> Result<Vec<String>> {
 }
 
 pub fn question<'a>(input: &'a GetRules, paths: &'a [String]) -> Question<'a> {
-    Question { paths, task: input.task.as_deref(), diff: input.diff.as_deref() }
+    Question::new(paths, input.task.as_deref(), input.diff.as_deref())
 }
 
 pub fn serve(ranked: &Ranked, catalog: &Catalog, question: &Question) -> ServedRule {
