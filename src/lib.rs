@@ -20,11 +20,17 @@ use std::{ffi::OsString, process::ExitCode};
 
 pub use proto::{
     Client, Code, Error, Home, RepoName,
-    calls::{Call, GetKnowledge, GetRules, KnowledgePage, Rules, SearchKnowledge, SearchResults, Target},
+    calls::{
+        Call, GetKnowledge, GetRules, KnowledgePage, Rules, SearchKnowledge, SearchResults, Target,
+    },
 };
 
 /// Runs the `repo-knowledge` command line. `argv` begins with the program's name.
 pub fn run(argv: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
-    let roles = tui::Roles { run_daemon: daemon::run, diagnose_alone: daemon::diagnose_alone, serve_mcp: shim::serve };
+    let roles = tui::Roles {
+        run_daemon: daemon::run,
+        diagnose_alone: daemon::diagnose_alone,
+        serve_mcp: shim::serve,
+    };
     tui::run(argv.into_iter().map(Into::into).collect(), &roles)
 }

@@ -18,18 +18,37 @@ pub struct Client {
 
 impl Client {
     pub fn start(mut command: Command) -> Result<Self> {
-        let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        let (input, output) = server.stdin.take().zip(server.stdout.take()).ok_or("no pipes")?;
-        let mut client = Self { server, input, output: BufReader::new(output) };
+        let mut server = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
+        let (input, output) = server
+            .stdin
+            .take()
+            .zip(server.stdout.take())
+            .ok_or("no pipes")?;
+        let mut client = Self {
+            server,
+            input,
+            output: BufReader::new(output),
+        };
         client.request("initialize", &json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "speed", "version": "1"}}))?;
-        writeln!(client.input, r#"{{"jsonrpc":"2.0","method":"notifications/initialized"}}"#)?;
+        writeln!(
+            client.input,
+            r#"{{"jsonrpc":"2.0","method":"notifications/initialized"}}"#
+        )?;
         Ok(client)
     }
 
     /// From writing the request to having read the answer's line.
     pub fn request(&mut self, method: &str, params: &Value) -> Result<(Duration, Value)> {
-        let (request, mut line) =
-            (format!("{}\n", json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})), String::new());
+        let (request, mut line) = (
+            format!(
+                "{}\n",
+                json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+            ),
+            String::new(),
+        );
         let began = Instant::now();
         self.input.write_all(request.as_bytes())?;
         self.output.read_line(&mut line)?;

@@ -24,7 +24,10 @@ fn words(random: &mut Rng, count: usize) -> String {
 }
 
 fn place(random: &mut Rng) -> (String, &'static str) {
-    (format!("area{}", random.usize(..10)), EXTENSIONS[random.usize(..EXTENSIONS.len())])
+    (
+        format!("area{}", random.usize(..10)),
+        EXTENSIONS[random.usize(..EXTENSIONS.len())],
+    )
 }
 
 pub fn question(random: &mut Rng, repo: &str) -> Value {
@@ -42,9 +45,14 @@ pub fn write_home(home: &Path, repo: &str, repo_id: &str, rules: usize) -> io::R
     let id = |prefix: &str, number: usize| format!("{prefix}_{number:026}");
     let mut record = |kind: &str, parts: &[&Value]| {
         records += 1;
-        let mut payload: serde_json::Map<_, _> =
-            parts.iter().filter_map(|part| part.as_object().cloned()).flatten().collect();
-        payload.entry("observation_id").and_modify(|own| *own = id("obs", records).into());
+        let mut payload: serde_json::Map<_, _> = parts
+            .iter()
+            .filter_map(|part| part.as_object().cloned())
+            .flatten()
+            .collect();
+        payload
+            .entry("observation_id")
+            .and_modify(|own| *own = id("obs", records).into());
         let line = json!({"schema_version": 1, "record_id": id("evt", records), "record_type": kind, "recorded_at": AT, "transaction_id": id("txn", 0), "payload": payload});
         let _ = writeln!(log, "{line}");
     };
@@ -65,7 +73,9 @@ pub fn write_home(home: &Path, repo: &str, repo_id: &str, rules: usize) -> io::R
                 "repo_id": repo_id, "pr_number": 100_000 + index, "thread_id": format!("T{index}"), "path": format!("{area}/src/f{index}.{extension}"),
                 "comment_ids": [comment], "content_fingerprint": digest, "state_fingerprint": digest,
             });
-            let hunk: String = (0..15).map(|_| format!("+    {}\n", words(&mut random, 6))).collect();
+            let hunk: String = (0..15)
+                .map(|_| format!("+    {}\n", words(&mut random, 6)))
+                .collect();
             let said = json!({
                 "comment_id": comment, "thread_id": thread["thread_id"], "body": words(&mut random, 50), "diff_hunk": hunk,
                 "url": "https://example.com/comment", "created_at": AT, "updated_at": AT, "actor": actor,
@@ -78,12 +88,17 @@ pub fn write_home(home: &Path, repo: &str, repo_id: &str, rules: usize) -> io::R
             record("CommentObservation", &[&observed("comment"), &said]);
             record(
                 "ThreadObservation",
-                &[&observed("thread"), &thread, &json!({"is_resolved": true, "is_outdated": false})],
+                &[
+                    &observed("thread"),
+                    &thread,
+                    &json!({"is_resolved": true, "is_outdated": false}),
+                ],
             );
             record("EvidenceCreated", &[&thread, &evidence]);
         }
     }
     fs::write(store.join("raw/all.jsonl"), log)?;
-    let registry = json!({"repositories": {repo_id: {"aliases": [], "currentName": repo, "path": path}}});
+    let registry =
+        json!({"repositories": {repo_id: {"aliases": [], "currentName": repo, "path": path}}});
     fs::write(home.join("repositories.json"), format!("{registry}\n"))
 }

@@ -26,10 +26,19 @@ const SHIM: &str = env!("CARGO_BIN_EXE_repo-knowledge-shim");
 const SAMPLING: Duration = Duration::from_secs(2);
 
 fn main() -> Result<()> {
-    let arguments: Vec<String> = env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let arguments: Vec<String> = env::args()
+        .skip(1)
+        .filter(|argument| argument != "--bench")
+        .collect();
     let mut halves = arguments.splitn(2, |argument| argument == "--");
     let (options, other) = (halves.next().unwrap_or_default(), halves.next());
-    let option = |name: &str| options.iter().skip_while(|word| *word != name).nth(1).map(String::as_str);
+    let option = |name: &str| {
+        options
+            .iter()
+            .skip_while(|word| *word != name)
+            .nth(1)
+            .map(String::as_str)
+    };
     let rules = option("--rules").map_or(Ok(1000), str::parse)?;
     for server in [Some(&[SHIM.to_owned()][..]), other].into_iter().flatten() {
         println!("\n{} with {rules} rules", server.join(" "));
@@ -46,10 +55,17 @@ struct Bench<'a> {
 
 impl<'a> Bench<'a> {
     fn new(server: &'a [String], rules: usize, synced: Option<&'a str>) -> Result<Self> {
-        let bench = Self { server, repo: synced.unwrap_or("bench/app"), scratch: tempfile::tempdir()? };
+        let bench = Self {
+            server,
+            repo: synced.unwrap_or("bench/app"),
+            scratch: tempfile::tempdir()?,
+        };
         let repo_id = match synced {
             Some(repo) => String::from_utf8(
-                Command::new("gh").args(["repo", "view", repo, "--json", "id", "--jq", ".id"]).output()?.stdout,
+                Command::new("gh")
+                    .args(["repo", "view", repo, "--json", "id", "--jq", ".id"])
+                    .output()?
+                    .stdout,
             )?,
             // repo-knowledge-mcp asks GitHub for the repository's id on every call.
             None => {
@@ -62,14 +78,27 @@ impl<'a> Bench<'a> {
                 "R_bench".to_owned()
             }
         };
-        data::write_home(&bench.scratch.path().join("home"), bench.repo, repo_id.trim(), rules)?;
+        data::write_home(
+            &bench.scratch.path().join("home"),
+            bench.repo,
+            repo_id.trim(),
+            rules,
+        )?;
         Ok(bench)
     }
 
     fn command(&self, program: &str) -> Command {
         let (mut command, root) = (Command::new(program), self.scratch.path());
-        let path = format!("{}:{}", root.display(), env::var("PATH").unwrap_or_default());
-        command.env("HOME", root).env("REPO_KNOWLEDGE_HOME", root.join("home")).env("PATH", path).current_dir(root);
+        let path = format!(
+            "{}:{}",
+            root.display(),
+            env::var("PATH").unwrap_or_default()
+        );
+        command
+            .env("HOME", root)
+            .env("REPO_KNOWLEDGE_HOME", root.join("home"))
+            .env("PATH", path)
+            .current_dir(root);
         command
     }
 
@@ -80,23 +109,35 @@ impl<'a> Bench<'a> {
     }
 
     fn ctl(&self, command: &str) -> Result<Value> {
-        Ok(serde_json::from_slice(&self.command(CLI).args(["ctl", command]).output()?.stdout)?)
+        Ok(serde_json::from_slice(
+            &self.command(CLI).args(["ctl", command]).output()?.stdout,
+        )?)
     }
 
     fn run(&self, syncs: bool) -> Result<()> {
         let mut random = fastrand::Rng::with_seed(2);
-        let mut ask = |client: &mut Client| Ok(client.call("get_rules", &data::question(&mut random, self.repo))?.0);
+        let mut ask = |client: &mut Client| {
+            Ok(client
+                .call("get_rules", &data::question(&mut random, self.repo))?
+                .0)
+        };
         let mut first_answer = || -> Result<Duration> {
             let began = Instant::now();
             let mut client = self.connect()?;
             ask(&mut client).map(|_| began.elapsed())
         };
         report("First use of the store", &mut [first_answer()?]);
-        report("Spawn to first answer, no daemon", &mut sample(|| self.ctl("stop").and_then(|_| first_answer()))?);
+        report(
+            "Spawn to first answer, no daemon",
+            &mut sample(|| self.ctl("stop").and_then(|_| first_answer()))?,
+        );
         report("Spawn to first answer", &mut sample(first_answer)?);
 
         let mut client = self.connect()?;
-        report("A call that does no work (ping)", &mut sample(|| Ok(client.request("ping", &json!({}))?.0))?);
+        report(
+            "A call that does no work (ping)",
+            &mut sample(|| Ok(client.request("ping", &json!({}))?.0))?,
+        );
         report("Warm get_rules", &mut sample(|| ask(&mut client))?);
         report_memory("Server", client.server.id().into());
         if let Some(daemon) = self.ctl("status")?["pid"].as_u64() {
@@ -112,22 +153,30 @@ impl<'a> Bench<'a> {
                     // An agent does not ask flat out, which would take a core from the sync.
                     thread::sleep(Duration::from_millis(5));
                 }
-                report("First sync", &mut [sync.join().map_err(|_| "the sync panicked")??]);
+                report(
+                    "First sync",
+                    &mut [sync.join().map_err(|_| "the sync panicked")??],
+                );
                 Result::Ok(())
             })?;
             report("get_rules during the sync", &mut during);
             report(
                 "get_rules at that pace, idle",
-                &mut sample(|| ask(&mut client).inspect(|_| thread::sleep(Duration::from_millis(5))))?,
+                &mut sample(|| {
+                    ask(&mut client).inspect(|_| thread::sleep(Duration::from_millis(5)))
+                })?,
             );
-            self.ctl("status")?["pid"].as_u64().inspect(|daemon| report_memory("Daemon after the sync", *daemon));
+            self.ctl("status")?["pid"]
+                .as_u64()
+                .inspect(|daemon| report_memory("Daemon after the sync", *daemon));
         }
         Ok(())
     }
 
     fn sync(&self) -> Result<()> {
         let mut client = self.connect()?;
-        while client.call("sync_repo", &json!({"repo": self.repo}))?.1["structuredContent"]["result"]["in_progress"]
+        while client.call("sync_repo", &json!({"repo": self.repo}))?.1["structuredContent"]["result"]
+            ["in_progress"]
             == true
         {}
         Ok(())
@@ -137,14 +186,24 @@ impl<'a> Bench<'a> {
         let root = self.scratch.path();
         let config = root.join("home/config.json");
         if !fs::read_to_string(&config)?.contains(self.repo) {
-            fs::write(config, json!({"workspaceMappings": {root.to_string_lossy(): self.repo}}).to_string())?;
+            fs::write(
+                config,
+                json!({"workspaceMappings": {root.to_string_lossy(): self.repo}}).to_string(),
+            )?;
         }
         let input = json!({"file_path": root.join("area1/src/a.rs")});
         let event = json!({"hook_event_name": "PreToolUse", "session_id": fastrand::u64(..).to_string(), "cwd": root, "tool_input": input});
         let began = Instant::now();
-        let mut hook =
-            self.command(SHIM).args(["hook", "claude"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        hook.stdin.take().ok_or("no pipe")?.write_all(event.to_string().as_bytes())?;
+        let mut hook = self
+            .command(SHIM)
+            .args(["hook", "claude"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
+        hook.stdin
+            .take()
+            .ok_or("no pipe")?
+            .write_all(event.to_string().as_bytes())?;
         if hook.wait_with_output()?.stdout.is_empty() {
             Err("the hook delivered nothing".into())
         } else {
@@ -174,15 +233,28 @@ fn report(what: &str, times: &mut [Duration]) {
             .get((times.len() * percent).div_ceil(100).saturating_sub(1))
             .map_or(f64::NAN, |time| time.as_secs_f64() * 1000.0)
     };
-    println!("  {what:36} median {:9.2} ms   p99 {:9.2} ms   n={}", millis(50), millis(99), times.len());
+    println!(
+        "  {what:36} median {:9.2} ms   p99 {:9.2} ms   n={}",
+        millis(50),
+        millis(99),
+        times.len()
+    );
 }
 
 /// Linux only.
 fn report_memory(whose: &str, pid: u64) {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
-    if let Some(kib) =
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse::<f64>().ok())
-    {
-        println!("  {:36} peak   {:9.1} MiB", format!("{whose} memory"), kib / 1024.0);
+    if let Some(kib) = status.lines().find_map(|line| {
+        line.strip_prefix("VmHWM:")?
+            .trim_end_matches("kB")
+            .trim()
+            .parse::<f64>()
+            .ok()
+    }) {
+        println!(
+            "  {:36} peak   {:9.1} MiB",
+            format!("{whose} memory"),
+            kib / 1024.0
+        );
     }
 }

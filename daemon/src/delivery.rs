@@ -36,7 +36,8 @@ const CONVERSATION_LIFE: Duration = Duration::from_hours(14 * 24);
 const CONVERSATIONS_IN_MEMORY: usize = 500;
 
 /// Worded as facts: text that sounds like a command trips agents' defences against injection.
-const HEADING: &str = "Reviewers of this repository have agreed on these conventions (from repo-knowledge):";
+const HEADING: &str =
+    "Reviewers of this repository have agreed on these conventions (from repo-knowledge):";
 
 /// The rules that a conversation has been given.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -67,8 +68,11 @@ pub fn deliver(repo: &Repo, input: Deliver) -> Result<Delivery> {
         Standing::Global | Standing::InScope if !paths.is_empty() => true,
         Standing::Unmatched => false,
         _ => {
-            let needed =
-                if words.shared_with(&ranked.entry.terms.text) > 1 { CLEAR_RESEMBLANCE } else { ONE_WORD_RESEMBLANCE };
+            let needed = if words.shared_with(&ranked.entry.terms.text) > 1 {
+                CLEAR_RESEMBLANCE
+            } else {
+                ONE_WORD_RESEMBLANCE
+            };
             ranked.is_hit && ranked.resemblance >= needed
         }
     });
@@ -79,15 +83,22 @@ pub fn deliver(repo: &Repo, input: Deliver) -> Result<Delivery> {
     let mut conversations = repo.store.conversations.0.lock();
     let mut told = match &input.conversation {
         Some(key) if conversations.contains_key(key) => conversations[key].clone(),
-        Some(key) => {
-            repo.store.read(|ledger| ledger.note::<Conversation>(key))?.map(|stored| stored.rules).unwrap_or_default()
-        }
+        Some(key) => repo
+            .store
+            .read(|ledger| ledger.note::<Conversation>(key))?
+            .map(|stored| stored.rules)
+            .unwrap_or_default(),
         None => BTreeSet::new(),
     };
     let is_must = |ranked: &Ranked| ranked.entry.file.front().severity == Severity::Must;
-    let worth_it = fitting.iter().enumerate().filter(|(position, ranked)| *position < BEST_FEW || is_must(ranked));
-    let news: Vec<&Ranked> =
-        worth_it.map(|(_, ranked)| ranked).filter(|ranked| !told.contains(ranked.entry.file.id())).collect();
+    let worth_it = fitting
+        .iter()
+        .enumerate()
+        .filter(|(position, ranked)| *position < BEST_FEW || is_must(ranked));
+    let news: Vec<&Ranked> = worth_it
+        .map(|(_, ranked)| ranked)
+        .filter(|ranked| !told.contains(ranked.entry.file.id()))
+        .collect();
     if news.is_empty() || Time::now() > input.deadline {
         return Ok(Delivery { context: None });
     }
@@ -102,9 +113,15 @@ pub fn deliver(repo: &Repo, input: Deliver) -> Result<Delivery> {
         told.insert(ranked.entry.file.id().clone());
         given += 1;
     }
-    match news[given..].iter().filter(|ranked| is_must(ranked)).count() {
+    match news[given..]
+        .iter()
+        .filter(|ranked| is_must(ranked))
+        .count()
+    {
         0 => {}
-        left => context.push_str(&format!("\n{left} more `must` rules apply; the get_rules tool lists them.")),
+        left => context.push_str(&format!(
+            "\n{left} more `must` rules apply; the get_rules tool lists them."
+        )),
     }
     if let Some(key) = input.conversation {
         if conversations.len() > CONVERSATIONS_IN_MEMORY {
@@ -113,15 +130,22 @@ pub fn deliver(repo: &Repo, input: Deliver) -> Result<Delivery> {
         conversations.insert(key.clone(), told.clone());
         remember(&repo.store, key, told);
     }
-    repo.store.write_soon(move |ledger| count(ledger, input.agent, given as u64));
-    Ok(Delivery { context: Some(context) })
+    repo.store
+        .write_soon(move |ledger| count(ledger, input.agent, given as u64));
+    Ok(Delivery {
+        context: Some(context),
+    })
 }
 
 pub async fn compacted(daemon: Arc<Daemon>, target: Target, input: Compacted) -> Result<Done> {
     // Opens this checkout's store; the conversation may have strayed into others too.
     let _ = daemon.repo(target).await;
     for store in crate::blocking(move || Ok(daemon.repos.open_stores())).await? {
-        store.conversations.0.lock().insert(input.conversation.clone(), BTreeSet::new());
+        store
+            .conversations
+            .0
+            .lock()
+            .insert(input.conversation.clone(), BTreeSet::new());
         remember(&store, input.conversation.clone(), BTreeSet::new());
     }
     Ok(Done {})
@@ -137,23 +161,44 @@ fn remember(store: &Arc<Store>, key: String, rules: BTreeSet<KnowledgeId>) {
 
 /// A delivery is no outcome: nobody has seen whether the rule was followed.
 fn count(ledger: Ledger, agent: Agent, rules: u64) -> Result<()> {
-    let (count, earlier) =
-        ledger.note::<Deliveries>(agent.into())?.map_or((0, 0), |so_far| (so_far.count, so_far.rules));
-    ledger.put_note(agent.into(), &Deliveries { last_at: Time::now(), count: count + 1, rules: earlier + rules })
+    let (count, earlier) = ledger
+        .note::<Deliveries>(agent.into())?
+        .map_or((0, 0), |so_far| (so_far.count, so_far.rules));
+    ledger.put_note(
+        agent.into(),
+        &Deliveries {
+            last_at: Time::now(),
+            count: count + 1,
+            rules: earlier + rules,
+        },
+    )
 }
 
 pub fn counts(ledger: Ledger) -> Result<BTreeMap<Agent, Deliveries>> {
-    Ok(ledger.notes()?.into_iter().filter_map(|(agent, deliveries)| Some((agent.parse().ok()?, deliveries))).collect())
+    Ok(ledger
+        .notes()?
+        .into_iter()
+        .filter_map(|(agent, deliveries)| Some((agent.parse().ok()?, deliveries)))
+        .collect())
 }
 
 fn line(ranked: &Ranked) -> String {
     let rule = &ranked.entry.file.rule;
     let shortened = |text: &str, limit: usize| {
         let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-        text.char_indices().nth(limit).map_or(text.clone(), |(at, _)| format!("{}…", &text[..at]))
+        text.char_indices()
+            .nth(limit)
+            .map_or(text.clone(), |(at, _)| format!("{}…", &text[..at]))
     };
-    let why =
-        shortened(example::split(&rule.body).0.trim().split("\n\n").next().unwrap_or_default(), MAX_DETAIL_CHARACTERS);
+    let why = shortened(
+        example::split(&rule.body)
+            .0
+            .trim()
+            .split("\n\n")
+            .next()
+            .unwrap_or_default(),
+        MAX_DETAIL_CHARACTERS,
+    );
     format!(
         "\n- [{}] {} {why} ({})",
         rule.front.severity,
@@ -164,5 +209,8 @@ fn line(ranked: &Ranked) -> String {
 
 /// On the safe side: three ASCII characters, or one of any other kind, to a token.
 fn tokens(text: &str) -> usize {
-    text.chars().map(|c| if c.is_ascii() { 1 } else { 3 }).sum::<usize>() / 3
+    text.chars()
+        .map(|c| if c.is_ascii() { 1 } else { 3 })
+        .sum::<usize>()
+        / 3
 }

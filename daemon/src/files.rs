@@ -20,7 +20,11 @@ const TEMPORARY_PREFIX: &str = ".writing-";
 /// Creates a directory that only the user can enter, or makes an existing one so.
 pub fn private_directory(path: &Path) -> Result<()> {
     refuse_symlink(path)?;
-    DirBuilder::new().recursive(true).mode(DIRECTORY_MODE).create(path).map_err(Error::io("create", path))?;
+    DirBuilder::new()
+        .recursive(true)
+        .mode(DIRECTORY_MODE)
+        .create(path)
+        .map_err(Error::io("create", path))?;
     restrict(path, DIRECTORY_MODE)
 }
 
@@ -28,7 +32,8 @@ pub fn restrict(path: &Path, mode: u32) -> Result<()> {
     if fs::metadata(path).is_ok_and(|found| found.mode() & 0o777 == mode) {
         return Ok(());
     }
-    fs::set_permissions(path, Permissions::from_mode(mode)).map_err(Error::io("set the mode of", path))
+    fs::set_permissions(path, Permissions::from_mode(mode))
+        .map_err(Error::io("set the mode of", path))
 }
 
 pub fn refuse_symlink(path: &Path) -> Result<()> {
@@ -43,7 +48,9 @@ pub fn refuse_symlink(path: &Path) -> Result<()> {
 /// Options that create a private file and follow no link.
 pub fn private_options() -> fs::OpenOptions {
     let mut options = File::options();
-    options.mode(FILE_MODE).custom_flags(OFlag::O_NOFOLLOW.bits());
+    options
+        .mode(FILE_MODE)
+        .custom_flags(OFlag::O_NOFOLLOW.bits());
     options
 }
 
@@ -51,7 +58,10 @@ pub fn private_options() -> fs::OpenOptions {
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     let directory = path.parent().unwrap_or(path);
     let write = || -> io::Result<()> {
-        let mut temporary = tempfile::Builder::new().prefix(TEMPORARY_PREFIX).suffix(".tmp").tempfile_in(directory)?;
+        let mut temporary = tempfile::Builder::new()
+            .prefix(TEMPORARY_PREFIX)
+            .suffix(".tmp")
+            .tempfile_in(directory)?;
         temporary.as_file_mut().write_all(bytes)?;
         temporary.as_file().sync_all()?;
         crash::point("before-rename");
@@ -68,13 +78,19 @@ pub fn replace_json(path: &Path, value: &impl Serialize) -> Result<()> {
 }
 
 pub fn sync_directory(directory: &Path) -> Result<()> {
-    File::open(directory).and_then(|directory| directory.sync_all()).map_err(Error::io("flush", directory))
+    File::open(directory)
+        .and_then(|directory| directory.sync_all())
+        .map_err(Error::io("flush", directory))
 }
 
 /// Clears away what [`replace`] left behind when it was killed.
 pub fn remove_temporaries(directory: &Path) {
     for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
-        if entry.file_name().to_string_lossy().starts_with(TEMPORARY_PREFIX) {
+        if entry
+            .file_name()
+            .to_string_lossy()
+            .starts_with(TEMPORARY_PREFIX)
+        {
             let _ = fs::remove_file(entry.path());
         }
     }
@@ -83,15 +99,26 @@ pub fn remove_temporaries(directory: &Path) {
 /// Reads a regular file of at most `limit` bytes. A link or a FIFO is an error, not a detour or a hang.
 pub fn read_regular(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let flags = OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK;
-    let file = File::options().read(true).custom_flags(flags.bits()).open(path).map_err(|error| {
-        if path.is_symlink() { io::Error::other("it is a symbolic link, which is not followed") } else { error }
-    })?;
+    let file = File::options()
+        .read(true)
+        .custom_flags(flags.bits())
+        .open(path)
+        .map_err(|error| {
+            if path.is_symlink() {
+                io::Error::other("it is a symbolic link, which is not followed")
+            } else {
+                error
+            }
+        })?;
     let found = file.metadata()?;
     if !found.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
     if found.len() > limit {
-        return Err(io::Error::other(format!("it is larger than the limit of {} KiB", limit >> 10)));
+        return Err(io::Error::other(format!(
+            "it is larger than the limit of {} KiB",
+            limit >> 10
+        )));
     }
     let mut bytes = Vec::with_capacity(found.len() as usize + 1);
     file.take(limit).read_to_end(&mut bytes)?;
@@ -104,7 +131,9 @@ pub fn walk(directory: &Path) -> Result<Vec<PathBuf>> {
     for entry in walkdir::WalkDir::new(directory).sort_by_file_name() {
         match entry.map_err(io::Error::from) {
             Ok(entry) if entry.file_type().is_file() => files.push(entry.into_path()),
-            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(Error::io("list", directory)(error)),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                return Err(Error::io("list", directory)(error));
+            }
             _ => {}
         }
     }
@@ -121,7 +150,11 @@ pub struct Stamp {
 
 impl Stamp {
     pub fn of(found: &Metadata) -> Self {
-        Self { inode: found.ino(), size: found.len(), changed: (found.ctime(), found.ctime_nsec()) }
+        Self {
+            inode: found.ino(),
+            size: found.len(),
+            changed: (found.ctime(), found.ctime_nsec()),
+        }
     }
 
     pub fn followed(path: &Path) -> Option<Self> {
@@ -142,17 +175,27 @@ pub struct Flaw {
 
 impl Flaw {
     pub fn at(line: usize, message: impl Into<String>) -> Self {
-        Self { line: Some(line), message: message.into() }
+        Self {
+            line: Some(line),
+            message: message.into(),
+        }
     }
 
     pub fn in_file(self, path: &Path) -> proto::calls::Problem {
-        proto::calls::Problem { path: path.display().to_string(), line: self.line, message: self.message }
+        proto::calls::Problem {
+            path: path.display().to_string(),
+            line: self.line,
+            message: self.message,
+        }
     }
 }
 
 impl From<io::Error> for Flaw {
     fn from(error: io::Error) -> Self {
-        Self { line: None, message: format!("cannot be read: {error}") }
+        Self {
+            line: None,
+            message: format!("cannot be read: {error}"),
+        }
     }
 }
 
@@ -160,18 +203,32 @@ impl From<io::Error> for Flaw {
 pub fn decode(bytes: &[u8]) -> Result<String, Flaw> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     if malformed || text.contains('\0') {
-        let line = text.lines().position(|line| line.contains(['\u{fffd}', '\0'])).unwrap_or(0) + 1;
-        return Err(Flaw::at(line, "this is not UTF-8 text; save the file as UTF-8"));
+        let line = text
+            .lines()
+            .position(|line| line.contains(['\u{fffd}', '\0']))
+            .unwrap_or(0)
+            + 1;
+        return Err(Flaw::at(
+            line,
+            "this is not UTF-8 text; save the file as UTF-8",
+        ));
     }
     Ok(unify_line_ends(&text))
 }
 
 pub fn unify_line_ends(text: &str) -> String {
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() }
+    if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text.to_owned()
+    }
 }
 
 /// The known word that a misspelt one most likely means.
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let likeness = |other: &str| strsim::jaro_winkler(&word.to_lowercase(), &other.to_lowercase());
-    known.into_iter().filter(|other| likeness(other) > 0.75).max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+    known
+        .into_iter()
+        .filter(|other| likeness(other) > 0.75)
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }

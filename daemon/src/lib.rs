@@ -75,13 +75,20 @@ impl Daemon {
 
     async fn repo(&self, target: Target) -> Result<Repo> {
         let repo = self.repos.find(target, self.config.current()).await?;
-        Ok(Repo { unstored_syncs: self.schedule.unstored_syncs(&repo), ..repo })
+        Ok(Repo {
+            unstored_syncs: self.schedule.unstored_syncs(&repo),
+            ..repo
+        })
     }
 }
 
 /// Runs disk work off the threads that answer requests. It finishes even if its caller gives up.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(|_| Error::internal("the request ended in a panic"))?
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|_| Error::internal("the request ended in a panic"))?
 }
 
 /// For patterns written in this crate, each of which a test compiles.
@@ -92,5 +99,9 @@ fn pattern(source: &str) -> regex::Regex {
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};
-    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    Config {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }

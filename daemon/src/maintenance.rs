@@ -9,8 +9,8 @@ use std::{
 use proto::{
     Code, Error, Result,
     calls::{
-        Action, BackedUp, Backup, Evidence, Forget, Forgotten, Locate, Located, Reconcile, Reconciled, Reindex,
-        Reindexed, Target,
+        Action, BackedUp, Backup, Evidence, Forget, Forgotten, Locate, Located, Reconcile,
+        Reconciled, Reindex, Reindexed, Target,
     },
     vocabulary::EvidenceStatus,
 };
@@ -47,7 +47,12 @@ pub fn reconcile(repo: &Repo, _: Reconcile) -> Result<Reconciled> {
             }
         }
         let transaction_id = (written > 0).then(canonical::new_id);
-        Ok(Reconciled { repo: repo.name.clone(), written, unchanged: entries.len() as u32 - written, transaction_id })
+        Ok(Reconciled {
+            repo: repo.name.clone(),
+            written,
+            unchanged: entries.len() as u32 - written,
+            transaction_id,
+        })
     })
 }
 
@@ -58,11 +63,16 @@ pub fn with_fresh_counters(entry: &Entry, ledger: Ledger) -> Result<Option<Rule>
             "evidence_id": evidence.evidence_id, "pr": evidence.pr_number, "source": evidence.originator.provider,
             "thread_id": evidence.thread_id, "path": evidence.path, "url": evidence.url,
         });
-        summary.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        summary
+            .as_object_mut()
+            .into_iter()
+            .for_each(|fields| fields.retain(|_, value| !value.is_null()));
         summary
     };
     let evidence = ledger.evidence_for(entry.file.id())?;
-    let active = evidence.iter().filter(|evidence| evidence.status == EvidenceStatus::Active);
+    let active = evidence
+        .iter()
+        .filter(|evidence| evidence.status == EvidenceStatus::Active);
     let mut rule = entry.file.rule.clone();
     let keys = &mut rule.front.other;
     let changed = [
@@ -70,36 +80,58 @@ pub fn with_fresh_counters(entry: &Entry, ledger: Ledger) -> Result<Option<Rule>
         keys.set("applied_count", entry.counts.applied_count),
         keys.set("violation_count", entry.counts.violation_count),
         keys.set("sources", &entry.sources),
-        keys.set("representative_evidence", active.take(REPRESENTATIVE_EVIDENCE).map(summary).collect::<Vec<_>>()),
+        keys.set(
+            "representative_evidence",
+            active
+                .take(REPRESENTATIVE_EVIDENCE)
+                .map(summary)
+                .collect::<Vec<_>>(),
+        ),
     ];
     Ok(changed.contains(&true).then_some(rule))
 }
 
 pub async fn locate(daemon: Arc<Daemon>, target: Target, _: Locate) -> Result<Located> {
-    let asked = daemon.repos.resolve(&target, &daemon.config.current().config).await?;
+    let asked = daemon
+        .repos
+        .resolve(&target, &daemon.config.current().config)
+        .await?;
     Ok(match daemon.repos.registry()?.find(&asked) {
-        Some((id, entry)) => {
-            Located { repo: entry.current_name.clone(), storage_path: Some(registry::directory(&daemon.home, id)) }
-        }
-        None => Located { repo: asked, storage_path: None },
+        Some((id, entry)) => Located {
+            repo: entry.current_name.clone(),
+            storage_path: Some(registry::directory(&daemon.home, id)),
+        },
+        None => Located {
+            repo: asked,
+            storage_path: None,
+        },
     })
 }
 
 /// Does not open the store, so that a damaged one can be forgotten too.
 pub async fn forget(daemon: Arc<Daemon>, target: Target, _: Forget) -> Result<Forgotten> {
-    let asked = daemon.repos.resolve(&target, &daemon.config.current().config).await?;
+    let asked = daemon
+        .repos
+        .resolve(&target, &daemon.config.current().config)
+        .await?;
     blocking(move || {
         let registry = daemon.repos.registry()?;
         let found = registry.find(&asked);
         let names = found.map_or_else(|| vec![asked.clone()], |(id, _)| registry.own_names(id));
         // First, or the schedule would bring it straight back.
         daemon.config.edit(|file| file.unfollow(&names))?;
-        daemon.state.update(|state| state.deferred_syncs.retain(|deferred| !names.contains(&deferred.repo)))?;
+        daemon.state.update(|state| {
+            state
+                .deferred_syncs
+                .retain(|deferred| !names.contains(&deferred.repo))
+        })?;
         daemon.syncs.stop(&names);
         daemon.workers.stop_background();
         found.map(|(id, _)| daemon.repos.remove(id)).transpose()?;
         tracing::info!("forgot {asked}");
-        Ok(Forgotten { repo: found.map_or(asked.clone(), |(_, entry)| entry.current_name.clone()) })
+        Ok(Forgotten {
+            repo: found.map_or(asked.clone(), |(_, entry)| entry.current_name.clone()),
+        })
     })
     .await
 }
@@ -126,25 +158,36 @@ pub async fn backup(daemon: Arc<Daemon>, _: Target, input: Backup) -> Result<Bac
             .filter(|path| path.exists())
             .try_for_each(|path| copy(path))?;
         registry.write(&draft.path().join("repositories.json"))?;
-        stores.iter().try_for_each(|store| copy_store(store, draft.path(), &root))?;
+        stores
+            .iter()
+            .try_for_each(|store| copy_store(store, draft.path(), &root))?;
         let files = files::walk(draft.path())?.len();
         fs::rename(draft.path(), &destination).map_err(Error::io("create", &destination))?;
         files::sync_directory(&parent)?;
-        Ok(BackedUp { path: destination, repositories: stores.len(), files })
+        Ok(BackedUp {
+            path: destination,
+            repositories: stores.len(),
+            files,
+        })
     })
     .await
 }
 
 fn check_destination(destination: &Path, home: &Path) -> Result<PathBuf> {
     let refuse = |why: &str| {
-        Err(Code::CliArgumentInvalid.because(format!("{} {why}", destination.display())).hint("Name a new directory."))
+        Err(Code::CliArgumentInvalid
+            .because(format!("{} {why}", destination.display()))
+            .hint("Name a new directory."))
     };
     let Some(parent) = destination.parent().filter(|_| destination.is_absolute()) else {
         return refuse("is not an absolute path");
     };
     let is_vacant = destination.symlink_metadata().is_err()
         || fs::read_dir(destination).is_ok_and(|mut entries| entries.next().is_none());
-    if destination.ancestors().any(|ancestor| real_or_given(ancestor) == real_or_given(home)) {
+    if destination
+        .ancestors()
+        .any(|ancestor| real_or_given(ancestor) == real_or_given(home))
+    {
         refuse("is inside the home")
     } else if is_vacant {
         Ok(parent.to_owned())
@@ -154,11 +197,18 @@ fn check_destination(destination: &Path, home: &Path) -> Result<PathBuf> {
 }
 
 fn copy_store(store: &Store, draft: &Path, home: &Path) -> Result<()> {
-    let Some(directory) = store.directory() else { return Ok(()) };
+    let Some(directory) = store.directory() else {
+        return Ok(());
+    };
     store.frozen(|ledger| {
-        let is_ledger =
-            |path: &Path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(ledger::FILE_NAME));
-        let is_lock = |path: &Path| path.extension().is_some_and(|extension| extension == "lock");
+        let is_ledger = |path: &Path| {
+            path.file_name()
+                .is_some_and(|name| name.to_string_lossy().starts_with(ledger::FILE_NAME))
+        };
+        let is_lock = |path: &Path| {
+            path.extension()
+                .is_some_and(|extension| extension == "lock")
+        };
         files::walk(directory)?
             .iter()
             .filter(|path| !is_ledger(path) && !is_lock(path))
@@ -166,13 +216,17 @@ fn copy_store(store: &Store, draft: &Path, home: &Path) -> Result<()> {
         let copy = place_in(draft, home, &directory.join(ledger::FILE_NAME))?;
         ledger.copy_to(&copy)?;
         files::restrict(&copy, files::FILE_MODE)?;
-        fs::File::open(&copy).and_then(|file| file.sync_all()).map_err(Error::io("flush", &copy))
+        fs::File::open(&copy)
+            .and_then(|file| file.sync_all())
+            .map_err(Error::io("flush", &copy))
     })
 }
 
 fn copy_into(draft: &Path, home: &Path, path: &Path) -> Result<()> {
     let copy = place_in(draft, home, path)?;
-    fs::copy(path, &copy).and_then(|_| fs::File::open(&copy)?.sync_all()).map_err(Error::io("copy", path))?;
+    fs::copy(path, &copy)
+        .and_then(|_| fs::File::open(&copy)?.sync_all())
+        .map_err(Error::io("copy", path))?;
     files::restrict(&copy, files::FILE_MODE)
 }
 

@@ -12,25 +12,36 @@ use parking_lot::Mutex;
 const BACKLOG: usize = 64;
 
 /// `items.map(work)`, in no particular order. Items are made on this thread, which works too when the others lag.
-pub fn map<T: Send, U: Send>(items: impl ExactSizeIterator<Item = T>, work: impl Fn(T) -> U + Sync) -> Vec<U> {
+pub fn map<T: Send, U: Send>(
+    items: impl ExactSizeIterator<Item = T>,
+    work: impl Fn(T) -> U + Sync,
+) -> Vec<U> {
     if items.len() <= BACKLOG {
         return items.map(work).collect();
     }
     let (sender, receiver) = mpsc::sync_channel(BACKLOG);
     let receiver = Mutex::new(receiver);
-    let drain = || std::iter::from_fn(|| receiver.lock().recv().ok()).map(&work).collect::<Vec<_>>();
+    let drain = || {
+        std::iter::from_fn(|| receiver.lock().recv().ok())
+            .map(&work)
+            .collect::<Vec<_>>()
+    };
     thread::scope(|scope| {
-        let helpers: Vec<_> =
-            (1..thread::available_parallelism().map_or(1, NonZero::get).min(4)).map(|_| scope.spawn(drain)).collect();
+        let helpers: Vec<_> = (1..thread::available_parallelism()
+            .map_or(1, NonZero::get)
+            .min(4))
+            .map(|_| scope.spawn(drain))
+            .collect();
         let refused = items.filter_map(move |item| sender.try_send(item).err());
-        let mut done: Vec<U> =
-            refused.map(|(TrySendError::Full(item) | TrySendError::Disconnected(item))| work(item)).collect();
+        let mut done: Vec<U> = refused
+            .map(|(TrySendError::Full(item) | TrySendError::Disconnected(item))| work(item))
+            .collect();
         done.extend(drain());
-        done.extend(
-            helpers
-                .into_iter()
-                .flat_map(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))),
-        );
+        done.extend(helpers.into_iter().flat_map(|helper| {
+            helper
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        }));
         done
     })
 }
@@ -39,6 +50,9 @@ pub fn map<T: Send, U: Send>(items: impl ExactSizeIterator<Item = T>, work: impl
 mod tests {
     #[test]
     fn every_item_is_done_once() {
-        assert_eq!(crate::store::sorted_set(super::map(0..1000, |item| item + 1)), Vec::from_iter(1..=1000));
+        assert_eq!(
+            crate::store::sorted_set(super::map(0..1000, |item| item + 1)),
+            Vec::from_iter(1..=1000)
+        );
     }
 }

@@ -26,20 +26,33 @@ pub fn use_tools(tools: Tools) {
 pub fn variables<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<(&'a str, OsString)> {
     let tools = TOOLS.read().clone().unwrap_or_default();
     let value = |name: &str| match (name, env::var_os(name)) {
-        ("PATH", inherited) => {
-            env::join_paths(tools.directories.iter().cloned().chain(inherited.iter().flat_map(env::split_paths)))
-                .ok()
-                .filter(|path| !path.is_empty())
-        }
+        ("PATH", inherited) => env::join_paths(
+            tools
+                .directories
+                .iter()
+                .cloned()
+                .chain(inherited.iter().flat_map(env::split_paths)),
+        )
+        .ok()
+        .filter(|path| !path.is_empty()),
         (_, inherited) => inherited.or_else(|| tools.variables.get(name).map(OsString::from)),
     };
-    names.into_iter().filter_map(|name| Some((name, value(name)?))).collect()
+    names
+        .into_iter()
+        .filter_map(|name| Some((name, value(name)?)))
+        .collect()
 }
 
 /// A program that inherits our environment, and what `setup` recorded for `gh` and `git`.
 pub fn tool(program: &str) -> Command {
     let mut command = Command::new(program);
-    command.envs(variables(["PATH", "GH_CONFIG_DIR", "XDG_CONFIG_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR"]));
+    command.envs(variables([
+        "PATH",
+        "GH_CONFIG_DIR",
+        "XDG_CONFIG_HOME",
+        "SSL_CERT_FILE",
+        "SSL_CERT_DIR",
+    ]));
     command
 }
 
@@ -51,7 +64,10 @@ pub struct Limits {
 
 impl Limits {
     /// For a program that answers a small question.
-    pub const QUICK: Self = Self { deadline: Duration::from_secs(15), output_bytes: 1 << 20 };
+    pub const QUICK: Self = Self {
+        deadline: Duration::from_secs(15),
+        output_bytes: 1 << 20,
+    };
 }
 
 #[derive(Debug)]
@@ -82,12 +98,20 @@ pub enum Failure {
 
 /// Runs `command` on `input`. However this ends, cancellation included, the whole group is killed.
 pub async fn run(mut command: Command, input: &[u8], limits: Limits) -> Result<Output, Failure> {
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).kill_on_drop(true);
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .process_group(0)
+        .kill_on_drop(true);
     let mut child = command.spawn().map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => Failure::NotInstalled,
         _ => Failure::Io(error),
     })?;
-    let _group = child.id().and_then(|id| i32::try_from(id).ok()).map(Group::new);
+    let _group = child
+        .id()
+        .and_then(|id| i32::try_from(id).ok())
+        .map(Group::new);
     let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
 
     // All three pipes move at once: a child that fills one would otherwise wait for us for ever.
@@ -99,25 +123,40 @@ pub async fn run(mut command: Command, input: &[u8], limits: Limits) -> Result<O
         Ok(())
     };
     let converse = async {
-        let ((), stdout, stderr) = tokio::try_join!(feed, drain(stdout, limits), drain(stderr, limits))?;
+        let ((), stdout, stderr) =
+            tokio::try_join!(feed, drain(stdout, limits), drain(stderr, limits))?;
         let status = child.wait().await.map_err(Failure::Io)?;
-        Ok(Output { exit_code: status.code(), stdout, stderr: String::from_utf8_lossy(&stderr).into_owned() })
+        Ok(Output {
+            exit_code: status.code(),
+            stdout,
+            stderr: String::from_utf8_lossy(&stderr).into_owned(),
+        })
     };
-    tokio::time::timeout(limits.deadline, converse).await.map_err(|_| Failure::TimedOut)?
+    tokio::time::timeout(limits.deadline, converse)
+        .await
+        .map_err(|_| Failure::TimedOut)?
 }
 
 async fn drain(pipe: Option<impl AsyncRead + Unpin>, limits: Limits) -> Result<Vec<u8>, Failure> {
     let mut bytes = Vec::new();
     if let Some(pipe) = pipe {
-        pipe.take(limits.output_bytes + 1).read_to_end(&mut bytes).await.map_err(Failure::Io)?;
+        pipe.take(limits.output_bytes + 1)
+            .read_to_end(&mut bytes)
+            .await
+            .map_err(Failure::Io)?;
     }
-    if bytes.len() as u64 > limits.output_bytes { Err(Failure::TooMuchOutput) } else { Ok(bytes) }
+    if bytes.len() as u64 > limits.output_bytes {
+        Err(Failure::TooMuchOutput)
+    } else {
+        Ok(bytes)
+    }
 }
 
 /// Whether `pid` is, or was started by, a program that is being run.
 pub fn is_in_a_run(pid: i32) -> bool {
     let groups = GROUPS.lock();
-    !groups.is_empty() && getpgid(Some(Pid::from_raw(pid))).is_ok_and(|group| groups.contains(&group))
+    !groups.is_empty()
+        && getpgid(Some(Pid::from_raw(pid))).is_ok_and(|group| groups.contains(&group))
 }
 
 struct Group(Pid);
@@ -147,15 +186,32 @@ mod tests {
 
     #[tokio::test]
     async fn input_larger_than_a_pipe_comes_back_whole() {
-        let output = run(shell("cat; echo done >&2"), &[b'x'; 500_000], Limits::QUICK).await.unwrap();
-        assert_eq!((output.stdout.len(), output.stderr.as_str()), (500_000, "done\n"));
+        let output = run(shell("cat; echo done >&2"), &[b'x'; 500_000], Limits::QUICK)
+            .await
+            .unwrap();
+        assert_eq!(
+            (output.stdout.len(), output.stderr.as_str()),
+            (500_000, "done\n")
+        );
     }
 
     #[tokio::test]
     async fn each_way_to_fail_has_its_name() {
-        let brief = Limits { deadline: Duration::from_millis(50), ..Limits::QUICK };
-        assert!(matches!(run(shell("sleep 600"), b"", brief).await, Err(Failure::TimedOut)));
-        assert!(matches!(run(shell("yes"), b"", Limits::QUICK).await, Err(Failure::TooMuchOutput)));
-        assert!(matches!(run(Command::new("no-such-program"), b"", brief).await, Err(Failure::NotInstalled)));
+        let brief = Limits {
+            deadline: Duration::from_millis(50),
+            ..Limits::QUICK
+        };
+        assert!(matches!(
+            run(shell("sleep 600"), b"", brief).await,
+            Err(Failure::TimedOut)
+        ));
+        assert!(matches!(
+            run(shell("yes"), b"", Limits::QUICK).await,
+            Err(Failure::TooMuchOutput)
+        ));
+        assert!(matches!(
+            run(Command::new("no-such-program"), b"", brief).await,
+            Err(Failure::NotInstalled)
+        ));
     }
 }

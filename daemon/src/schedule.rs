@@ -10,7 +10,9 @@ use proto::{
 };
 use tokio_cron_scheduler::{Job, JobScheduler};
 
-use crate::{Daemon, blocking, github::Urgency, repos::Repo, state::DeferredSync, sync::SyncRecord};
+use crate::{
+    Daemon, blocking, github::Urgency, repos::Repo, state::DeferredSync, sync::SyncRecord,
+};
 
 const TICK: &str = "*/10 * * * * *";
 /// A daemon that was started to answer one question should not begin by using the network.
@@ -35,7 +37,8 @@ impl Schedule {
 }
 
 pub async fn start(daemon: Arc<Daemon>) -> Result<JobScheduler> {
-    let tick = Job::new_async(TICK, move |_, _| Box::pin(tick(Arc::clone(&daemon)))).map_err(Error::internal)?;
+    let tick = Job::new_async(TICK, move |_, _| Box::pin(tick(Arc::clone(&daemon))))
+        .map_err(Error::internal)?;
     let scheduler = JobScheduler::new().await.map_err(Error::internal)?;
     scheduler.add(tick).await.map_err(Error::internal)?;
     scheduler.start().await.map_err(Error::internal)?;
@@ -43,7 +46,9 @@ pub async fn start(daemon: Arc<Daemon>) -> Result<JobScheduler> {
 }
 
 async fn tick(daemon: Arc<Daemon>) {
-    let Ok(_only_one) = daemon.schedule.ticking.try_lock() else { return };
+    let Ok(_only_one) = daemon.schedule.ticking.try_lock() else {
+        return;
+    };
     if daemon.state.get().paused || Time::now() < daemon.warm_at() {
         return;
     }
@@ -58,7 +63,10 @@ async fn tick(daemon: Arc<Daemon>) {
     if daemon.config.current().config.llm.mode != proto::vocabulary::LlmMode::Disabled {
         for name in daemon.known_repos().unwrap_or_default() {
             let repo = daemon.repo(Target::named(name.clone())).await;
-            report(&name, repo.and_then(|repo| crate::distill::workers::start_if_due(&daemon, repo)));
+            report(
+                &name,
+                repo.and_then(|repo| crate::distill::workers::start_if_due(&daemon, repo)),
+            );
         }
     }
 }
@@ -77,7 +85,11 @@ fn report(name: &RepoName, outcome: Result<()>) {
 async fn resume(daemon: &Arc<Daemon>, name: &RepoName, since: Option<Time>) -> Result<()> {
     let repo = daemon.repo(Target::named(name.clone())).await?;
     if daemon.syncs.progress(&repo).is_none() {
-        daemon.state.update(|state| state.deferred_syncs.retain(|deferred| deferred.repo != *name))?;
+        daemon.state.update(|state| {
+            state
+                .deferred_syncs
+                .retain(|deferred| deferred.repo != *name)
+        })?;
         daemon.syncs.start_in_background(daemon, &repo, since)?;
     }
     Ok(())
@@ -85,8 +97,16 @@ async fn resume(daemon: &Arc<Daemon>, name: &RepoName, since: Option<Time>) -> R
 
 async fn sync_if_due(daemon: &Arc<Daemon>, name: &RepoName) -> Result<()> {
     let repo = daemon.repo(Target::named(name.clone())).await?;
-    let is_due = daemon.next_sync(&repo, &repo.sync_record()?).is_some_and(|due| due <= Time::now());
-    if is_due && daemon.github.closed_until(name.host(), &Urgency::default()).await.is_none() {
+    let is_due = daemon
+        .next_sync(&repo, &repo.sync_record()?)
+        .is_some_and(|due| due <= Time::now());
+    if is_due
+        && daemon
+            .github
+            .closed_until(name.host(), &Urgency::default())
+            .await
+            .is_none()
+    {
         daemon.syncs.start_in_background(daemon, &repo, None)?;
     }
     Ok(())
@@ -98,7 +118,10 @@ pub async fn set_paused(daemon: Arc<Daemon>, _: Target, input: SetPaused) -> Res
         daemon.syncs.stop_background();
         daemon.workers.stop_background();
     }
-    tracing::info!("background work is {}", if input.paused { "paused" } else { "resumed" });
+    tracing::info!(
+        "background work is {}",
+        if input.paused { "paused" } else { "resumed" }
+    );
     Ok(input)
 }
 
@@ -110,17 +133,30 @@ impl Daemon {
     /// When the daemon will next sync `repo` by itself, if ever.
     pub(crate) fn next_sync(&self, repo: &Repo, record: &SyncRecord) -> Option<Time> {
         let state = self.state.get();
-        let deferred = state.deferred_syncs.into_iter().find(|deferred| repo.names.contains(&deferred.repo));
-        let is_followed = repo.config().followed_repos().iter().any(|name| repo.names.contains(name));
+        let deferred = state
+            .deferred_syncs
+            .into_iter()
+            .find(|deferred| repo.names.contains(&deferred.repo));
+        let is_followed = repo
+            .config()
+            .followed_repos()
+            .iter()
+            .any(|name| repo.names.contains(name));
         let interval = repo.config().sync.interval().filter(|_| is_followed);
-        let scheduled = interval.map(|interval| record.due(interval).unwrap_or_else(|| self.warm_at()));
-        deferred.map(|deferred| deferred.at).or(scheduled).filter(|_| !state.paused).map(|due| due.max(self.warm_at()))
+        let scheduled =
+            interval.map(|interval| record.due(interval).unwrap_or_else(|| self.warm_at()));
+        deferred
+            .map(|deferred| deferred.at)
+            .or(scheduled)
+            .filter(|_| !state.paused)
+            .map(|due| due.max(self.warm_at()))
     }
 
     pub(crate) async fn note_sync_ending(&self, repo: Repo, error: Option<Error>) -> Result<()> {
         if repo.is_registered() {
             let note = move |change: &mut crate::store::Change| {
-                change.update_state(|record: &mut SyncRecord| record.note_ending(error, &change.now))
+                change
+                    .update_state(|record: &mut SyncRecord| record.note_ending(error, &change.now))
             };
             return blocking(move || repo.store.write(note)).await.map(drop);
         }
@@ -139,7 +175,11 @@ impl Daemon {
                 .extract_if(.., |deferred| deferred.repo == *name)
                 .filter_map(|deferred| deferred.since);
             let since = earlier.chain(since).min();
-            state.deferred_syncs.push(DeferredSync { repo: name.clone(), since, at });
+            state.deferred_syncs.push(DeferredSync {
+                repo: name.clone(),
+                since,
+                at,
+            });
         });
         report(name, noted);
     }

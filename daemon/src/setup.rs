@@ -5,7 +5,8 @@ use std::{collections::BTreeMap, fs, path::PathBuf, sync::Arc};
 use proto::{
     Code, RepoName, Result, Time,
     calls::{
-        BeginSetup, Consent, Done, ListReviewers, Reviewer, SaveSetup, SetupProgress, SetupView, Target, TrustReviewers,
+        BeginSetup, Consent, Done, ListReviewers, Reviewer, SaveSetup, SetupProgress, SetupView,
+        Target, TrustReviewers,
     },
     ids::RepoId,
     vocabulary::{ActorKind, Association, LlmMode, Trust},
@@ -37,7 +38,10 @@ struct StateFile {
 }
 
 fn state_path(repo: &Repo) -> PathBuf {
-    repo.store.directory().map(|directory| directory.join("setup-state.json")).unwrap_or_default()
+    repo.store
+        .directory()
+        .map(|directory| directory.join("setup-state.json"))
+        .unwrap_or_default()
 }
 
 fn read_state(repo: &Repo) -> Option<StateFile> {
@@ -53,10 +57,17 @@ pub async fn begin(daemon: Arc<Daemon>, target: Target, input: BeginSetup) -> Re
         workspace: workspace(&daemon, &repo, &target).await?,
         repo: repo.name.clone(),
         repo_id: repo.store.repo_id().clone(),
-        storage_path: repo.store.directory().map(PathBuf::from).unwrap_or_default(),
+        storage_path: repo
+            .store
+            .directory()
+            .map(PathBuf::from)
+            .unwrap_or_default(),
         state_path: state_path(&repo),
         earlier: read_state(&repo).map(|state| state.progress),
-        synced_to: repo.sync_record()?.checkpoint.map(|checkpoint| checkpoint.last_updated_at),
+        synced_to: repo
+            .sync_record()?
+            .checkpoint
+            .map(|checkpoint| checkpoint.last_updated_at),
         consent: consent(config),
         policy: config.policy(&repo.names, |policy| policy.allow_cloud_transmission),
         has_jev_key: jev::key().await.is_some(),
@@ -66,30 +77,53 @@ pub async fn begin(daemon: Arc<Daemon>, target: Target, input: BeginSetup) -> Re
 /// The directory to map to the repository, unless it belongs to another.
 async fn workspace(daemon: &Daemon, repo: &Repo, target: &Target) -> Result<Option<PathBuf>> {
     let named = target.server_workspace.as_deref();
-    let Some(directory) = named.or(target.cwd.as_deref()) else { return Ok(None) };
-    let Some(root) = checkout::root_of(directory).or(named).map(real_or_given) else { return Ok(None) };
-    let remotes =
-        daemon.repos.checkouts.around(&root).await.map(|checkout| checkout.remotes.clone()).unwrap_or_default();
+    let Some(directory) = named.or(target.cwd.as_deref()) else {
+        return Ok(None);
+    };
+    let Some(root) = checkout::root_of(directory).or(named).map(real_or_given) else {
+        return Ok(None);
+    };
+    let remotes = daemon
+        .repos
+        .checkouts
+        .around(&root)
+        .await
+        .map(|checkout| checkout.remotes.clone())
+        .unwrap_or_default();
     let mapped = repo
         .config()
         .workspace_mappings
         .iter()
         .find(|(workspace, _)| real_or_given(&workspace.0) == root)
         .map(|(_, name)| name);
-    let by_remote =
-        remotes.first().map(|(_, name)| name).filter(|_| remotes.iter().all(|(_, name)| !repo.names.contains(name)));
-    match mapped.or(by_remote).filter(|owner| !repo.names.contains(owner)) {
+    let by_remote = remotes
+        .first()
+        .map(|(_, name)| name)
+        .filter(|_| remotes.iter().all(|(_, name)| !repo.names.contains(name)));
+    match mapped
+        .or(by_remote)
+        .filter(|owner| !repo.names.contains(owner))
+    {
         Some(owner) => Err(Code::SetupRepositoryMismatch
-            .because(format!("{} belongs to {owner}, not to {}", root.display(), repo.name))
+            .because(format!(
+                "{} belongs to {owner}, not to {}",
+                root.display(),
+                repo.name
+            ))
             .hint("Run setup in that repository's own checkout, or outside any.")),
         None => Ok(Some(root)),
     }
 }
 
 fn consent(config: &Config) -> Consent {
-    let (llm, jev, host) = (&config.llm, &config.merge_classifier, &config.host_assisted_distillation);
+    let (llm, jev, host) = (
+        &config.llm,
+        &config.merge_classifier,
+        &config.host_assisted_distillation,
+    );
     Consent {
-        provider: llm.mode == LlmMode::Local || (llm.mode != LlmMode::Disabled && llm.allow_cloud_transmission),
+        provider: llm.mode == LlmMode::Local
+            || (llm.mode != LlmMode::Disabled && llm.allow_cloud_transmission),
         mode: llm.mode,
         model: llm.model.as_deref().map(str::to_owned),
         base_url: llm.base_url.0.clone(),
@@ -103,8 +137,11 @@ pub async fn save(daemon: Arc<Daemon>, target: Target, input: SaveSetup) -> Resu
     blocking(move || {
         // Before the repository is followed, or the schedule could fetch all of its history.
         let floor = |record: &mut SyncRecord| {
-            record.floor =
-                if record.checkpoint.is_none() { input.progress.initial_since.clone() } else { record.floor.take() }
+            record.floor = if record.checkpoint.is_none() {
+                input.progress.initial_since.clone()
+            } else {
+                record.floor.take()
+            }
         };
         repo.store.write(|change| change.update_state(floor))?;
         daemon.config.edit(|file| {
@@ -129,13 +166,29 @@ pub async fn save(daemon: Arc<Daemon>, target: Target, input: SaveSetup) -> Resu
 fn follow(file: &Editor, repo: &Repo, workspace: Option<&PathBuf>) {
     let config = repo.config();
     if config.repos.iter().all(|name| !repo.names.contains(name)) {
-        file.set(&[], "repos", config.repos.iter().chain([&repo.name]).map(RepoName::to_string).collect::<Vec<_>>());
+        file.set(
+            &[],
+            "repos",
+            config
+                .repos
+                .iter()
+                .chain([&repo.name])
+                .map(RepoName::to_string)
+                .collect::<Vec<_>>(),
+        );
     }
     if config.default_repo.is_none() {
         file.set(&[], "defaultRepo", repo.name.to_string());
     }
-    if let Some(new) = workspace.filter(|new| repo.mapped_workspaces().all(|mapped| real_or_given(mapped) != **new)) {
-        file.set(&["workspaceMappings"], &new.to_string_lossy(), repo.name.to_string());
+    if let Some(new) = workspace.filter(|new| {
+        repo.mapped_workspaces()
+            .all(|mapped| real_or_given(mapped) != **new)
+    }) {
+        file.set(
+            &["workspaceMappings"],
+            &new.to_string_lossy(),
+            repo.name.to_string(),
+        );
     }
 }
 
@@ -143,9 +196,22 @@ fn follow(file: &Editor, repo: &Repo, workspace: Option<&PathBuf>) {
 fn record_consent(file: &Editor, repo: &Repo, before: &Consent, after: &Consent) {
     let is_local = after.mode == LlmMode::Local;
     if before.provider != after.provider || before.mode != after.mode {
-        file.set(&["llm"], "allowCloudTransmission", after.provider && !is_local);
+        file.set(
+            &["llm"],
+            "allowCloudTransmission",
+            after.provider && !is_local,
+        );
         // Without a mode, no repository's own `true` outlives a No.
-        file.set(&["llm"], "mode", if after.provider { after.mode } else { LlmMode::Disabled }.to_string());
+        file.set(
+            &["llm"],
+            "mode",
+            if after.provider {
+                after.mode
+            } else {
+                LlmMode::Disabled
+            }
+            .to_string(),
+        );
     }
     if let Some(model) = after.model.as_ref().filter(|_| before.model != after.model) {
         file.set(&["llm"], "model", model.clone());
@@ -154,7 +220,11 @@ fn record_consent(file: &Editor, repo: &Repo, before: &Consent, after: &Consent)
         file.set(&["llm"], "baseUrl", after.base_url.clone());
     }
     if before.jev != after.jev {
-        file.set(&["mergeClassifier"], "mode", if after.jev { "jev" } else { "provider" });
+        file.set(
+            &["mergeClassifier"],
+            "mode",
+            if after.jev { "jev" } else { "provider" },
+        );
         file.set(&["mergeClassifier"], "allowCloudTransmission", after.jev);
     }
     if before.host_assisted != after.host_assisted {
@@ -170,16 +240,32 @@ pub fn reviewers(repo: &Repo, _: ListReviewers) -> Result<Vec<Reviewer>> {
     let mut seen: BTreeMap<(String, String), Reviewer> = BTreeMap::new();
     repo.store.read(|ledger| {
         ledger.for_each_thread(|thread| {
-            let author = ledger.pull_request(thread.pr_number)?.and_then(|stored| stored.pull_request.author);
-            for actor in thread.remarks().map(|comment| trust::label(&comment.actor, &repo.config().trust)) {
+            let author = ledger
+                .pull_request(thread.pr_number)?
+                .and_then(|stored| stored.pull_request.author);
+            for actor in thread
+                .remarks()
+                .map(|comment| trust::label(&comment.actor, &repo.config().trust))
+            {
                 let is_trusted = actor.trust == Trust::Trusted;
                 let is_colleague = actor.actor_kind == ActorKind::User
-                    && (is_trusted || !actor.author_association.is_some_and(Association::is_outsider));
-                if let Some((login, actor_id)) = actor.login.zip(actor.actor_id).filter(|_| is_colleague) {
+                    && (is_trusted
+                        || !actor
+                            .author_association
+                            .is_some_and(Association::is_outsider));
+                if let Some((login, actor_id)) =
+                    actor.login.zip(actor.actor_id).filter(|_| is_colleague)
+                {
                     let is_review = Some(&login) != author.as_ref();
                     let key = (login.to_lowercase(), actor_id.clone());
-                    seen.entry(key).or_insert(Reviewer { login, actor_id, comments: 0, is_trusted }).comments +=
-                        u32::from(is_review);
+                    seen.entry(key)
+                        .or_insert(Reviewer {
+                            login,
+                            actor_id,
+                            comments: 0,
+                            is_trusted,
+                        })
+                        .comments += u32::from(is_review);
                 }
             }
             Ok(())
@@ -189,19 +275,29 @@ pub fn reviewers(repo: &Repo, _: ListReviewers) -> Result<Vec<Reviewer>> {
     let is_unique = |login: &str| seen.keys().filter(|(other, _)| other == login).count() == 1;
     let mut reviewers: Vec<_> = seen
         .iter()
-        .filter(|((login, _), reviewer)| is_unique(login) && (reviewer.comments > 0 || reviewer.is_trusted))
+        .filter(|((login, _), reviewer)| {
+            is_unique(login) && (reviewer.comments > 0 || reviewer.is_trusted)
+        })
         .map(|(_, reviewer)| reviewer.clone())
         .collect();
     reviewers.sort_by_key(|reviewer| std::cmp::Reverse(reviewer.comments));
     Ok(reviewers)
 }
 
-pub async fn trust(daemon: Arc<Daemon>, target: Target, TrustReviewers(reviewers): TrustReviewers) -> Result<Done> {
+pub async fn trust(
+    daemon: Arc<Daemon>,
+    target: Target,
+    TrustReviewers(reviewers): TrustReviewers,
+) -> Result<Done> {
     let repo = daemon.repo(target).await?;
     blocking(move || {
         let mut policy = repo.config().trust.clone();
         for reviewer in reviewers {
-            policy.trusted_logins.retain(|login| !login.trim_start_matches('@').eq_ignore_ascii_case(&reviewer.login));
+            policy.trusted_logins.retain(|login| {
+                !login
+                    .trim_start_matches('@')
+                    .eq_ignore_ascii_case(&reviewer.login)
+            });
             policy.trusted_actor_ids.remove(&reviewer.actor_id);
             if reviewer.is_trusted {
                 policy.trusted_logins.insert(reviewer.login);
@@ -210,10 +306,19 @@ pub async fn trust(daemon: Arc<Daemon>, target: Target, TrustReviewers(reviewers
         }
         if policy.digest() != repo.config().trust.digest() {
             daemon.config.edit(|file| {
-                file.set(&["trust"], "trustedLogins", Vec::from_iter(policy.trusted_logins));
-                file.set(&["trust"], "trustedActorIds", Vec::from_iter(policy.trusted_actor_ids));
+                file.set(
+                    &["trust"],
+                    "trustedLogins",
+                    Vec::from_iter(policy.trusted_logins),
+                );
+                file.set(
+                    &["trust"],
+                    "trustedActorIds",
+                    Vec::from_iter(policy.trusted_actor_ids),
+                );
             })?;
-            repo.store.write(|change| queue::follow_all(change, &daemon.config.current().config))?;
+            repo.store
+                .write(|change| queue::follow_all(change, &daemon.config.current().config))?;
         }
         Ok(Done {})
     })

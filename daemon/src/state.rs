@@ -39,14 +39,21 @@ pub struct DailyCount {
 
 impl DailyCount {
     pub fn today(&self) -> u32 {
-        if self.day == Time::now().day() { self.count } else { 0 }
+        if self.day == Time::now().day() {
+            self.count
+        } else {
+            0
+        }
     }
 
     /// Counts one more, unless that would pass `limit`.
     pub fn take_one_of(&mut self, limit: u32) -> bool {
         let is_allowed = self.today() < limit;
         if is_allowed {
-            *self = Self { count: self.today() + 1, day: Time::now().day() };
+            *self = Self {
+                count: self.today() + 1,
+                day: Time::now().day(),
+            };
         }
         is_allowed
     }
@@ -72,11 +79,17 @@ impl StateFile {
             },
         );
         crate::process::use_tools(state.tools.clone());
-        Self { path: Some(path), state: Mutex::new(state) }
+        Self {
+            path: Some(path),
+            state: Mutex::new(state),
+        }
     }
 
     pub fn read_only(home: &Home) -> Self {
-        Self { path: None, ..Self::open(home) }
+        Self {
+            path: None,
+            ..Self::open(home)
+        }
     }
 
     pub fn get(&self) -> State {

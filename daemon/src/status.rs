@@ -17,7 +17,10 @@ pub async fn status(daemon: Arc<Daemon>, _: Target, _: GetStatus) -> Result<Daem
         repos.push(
             of_repo(&daemon, &name)
                 .await
-                .unwrap_or_else(|error| RepoStatus { last_error: Some(error), ..unknown(name) }),
+                .unwrap_or_else(|error| RepoStatus {
+                    last_error: Some(error),
+                    ..unknown(name)
+                }),
         );
     }
     Ok(DaemonStatus {
@@ -41,9 +44,18 @@ impl Daemon {
     /// Those with a store, and those that the configuration follows, by name.
     pub(crate) fn known_repos(&self) -> Result<Vec<RepoName>> {
         let registry = self.repos.registry()?;
-        let mut names: Vec<_> = registry.repositories.values().map(|entry| entry.current_name.clone()).collect();
+        let mut names: Vec<_> = registry
+            .repositories
+            .values()
+            .map(|entry| entry.current_name.clone())
+            .collect();
         names.extend(
-            self.config.current().config.followed_repos().into_iter().filter(|name| registry.find(name).is_none()),
+            self.config
+                .current()
+                .config
+                .followed_repos()
+                .into_iter()
+                .filter(|name| registry.find(name).is_none()),
         );
         names.sort_by_key(RepoName::to_string);
         Ok(names)
@@ -55,17 +67,29 @@ async fn of_repo(daemon: &Daemon, name: &RepoName) -> Result<RepoStatus> {
     let (record, catalog) = (repo.sync_record()?, repo.store.catalog());
     let midnight = Time::from_millis(Time::now().millis() / 86_400_000 * 86_400_000);
     repo.store.read(|ledger| {
-        let calls = ledger.transmissions_since(&midnight)?.into_iter().filter(|sent| sent.route != Route::HostAssisted);
+        let calls = ledger
+            .transmissions_since(&midnight)?
+            .into_iter()
+            .filter(|sent| sent.route != Route::HostAssisted);
         Ok(RepoStatus {
             next_sync: daemon.next_sync(&repo, &record),
             last_sync: record.last_success,
             last_error: record.last_error,
             syncing: daemon.syncs.progress(&repo),
-            rules: tally(catalog.entries().iter().map(|entry| (entry.file.status(), 1))),
+            rules: tally(
+                catalog
+                    .entries()
+                    .iter()
+                    .map(|entry| (entry.file.status(), 1)),
+            ),
             queue: ledger.jobs_by_state()?,
             model_calls_today: calls.count() as u32,
             deliveries: crate::delivery::counts(ledger)?,
-            problems: [catalog.problems.clone(), ledger.state::<Adoption>()?.set_aside].concat(),
+            problems: [
+                catalog.problems.clone(),
+                ledger.state::<Adoption>()?.set_aside,
+            ]
+            .concat(),
             ..unknown(name.clone())
         })
     })

@@ -114,7 +114,9 @@ impl<const MAX: u32> FromStr for Count<MAX> {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        text.parse::<u32>().map_err(|_| Self::expectation()).and_then(|number| f64::from(number).try_into())
+        text.parse::<u32>()
+            .map_err(|_| Self::expectation())
+            .and_then(|number| f64::from(number).try_into())
     }
 }
 
@@ -152,7 +154,11 @@ impl TryFrom<f64> for Fraction {
     type Error = &'static str;
 
     fn try_from(number: f64) -> Result<Self, Self::Error> {
-        if (0.0..=1.0).contains(&number) { Ok(Self(number)) } else { Err("must be from 0 to 1") }
+        if (0.0..=1.0).contains(&number) {
+            Ok(Self(number))
+        } else {
+            Err("must be from 0 to 1")
+        }
     }
 }
 

@@ -9,7 +9,16 @@ use crate::{calls::MergeRequest, calls::RuleDocument, ids::Hex};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-#[derive(Debug, Clone, PartialEq, Eq, SerializeDisplay, DeserializeFromStr, strum::Display, strum::EnumString)]
+#[derive(
+    Debug,
+    Clone,
+    PartialEq,
+    Eq,
+    SerializeDisplay,
+    DeserializeFromStr,
+    strum::Display,
+    strum::EnumString,
+)]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 #[non_exhaustive]
 pub enum Code {
@@ -143,7 +152,12 @@ impl Code {
     }
 
     pub fn because(self, message: impl Into<String>) -> Error {
-        Error { code: self, message: message.into(), hint: None, details: None }
+        Error {
+            code: self,
+            message: message.into(),
+            hint: None,
+            details: None,
+        }
     }
 }
 
@@ -164,21 +178,37 @@ pub struct Error {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Details {
-    Conflict { current: Box<RuleDocument>, current_etag: Hex, current_revision: u32 },
-    DecideAgain { retry: MergeRequest },
-    Sensitive { findings: Vec<crate::calls::Finding> },
-    Resolution { candidates: Vec<String> },
+    Conflict {
+        current: Box<RuleDocument>,
+        current_etag: Hex,
+        current_revision: u32,
+    },
+    DecideAgain {
+        retry: MergeRequest,
+    },
+    Sensitive {
+        findings: Vec<crate::calls::Finding>,
+    },
+    Resolution {
+        candidates: Vec<String>,
+    },
 }
 
 impl Error {
     #[doc(hidden)]
     pub fn hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: Some(hint.into()), ..self }
+        Self {
+            hint: Some(hint.into()),
+            ..self
+        }
     }
 
     #[doc(hidden)]
     pub fn details(self, details: Details) -> Self {
-        Self { details: Some(Box::new(details)), ..self }
+        Self {
+            details: Some(Box::new(details)),
+            ..self
+        }
     }
 
     /// For `map_err` on a file operation: `Error::io("read", path)`.
@@ -186,20 +216,27 @@ impl Error {
     pub fn io(verb: &str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |error| {
             let hint = match error.kind() {
-                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "Free some disk space and try again.",
+                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                    "Free some disk space and try again."
+                }
                 io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
                     "Give your user access to it, and check that its disk is writable."
                 }
                 _ => "Check that path, or run `repo-knowledge doctor`.",
             };
-            Code::StorageFailed.because(format!("cannot {verb} {}: {error}", path.display())).hint(hint)
+            Code::StorageFailed
+                .because(format!("cannot {verb} {}: {error}", path.display()))
+                .hint(hint)
         }
     }
 
     #[doc(hidden)]
     pub fn request_too_large() -> Self {
         Code::RequestTooLarge
-            .because(format!("the request is larger than {} MiB", crate::MAX_REQUEST_BYTES >> 20))
+            .because(format!(
+                "the request is larger than {} MiB",
+                crate::MAX_REQUEST_BYTES >> 20
+            ))
             .hint("Send fewer paths or a shorter diff.")
     }
 
@@ -218,7 +255,9 @@ impl Error {
     /// For a fault of this program rather than of its input.
     #[doc(hidden)]
     pub fn internal(cause: impl fmt::Display) -> Self {
-        Code::InternalError.because(cause.to_string()).hint("See `repo-knowledge logs`.")
+        Code::InternalError
+            .because(cause.to_string())
+            .hint("See `repo-knowledge logs`.")
     }
 }
 

@@ -38,7 +38,9 @@ impl Home {
 
     pub fn at(root: impl AsRef<Path>) -> Result<Self> {
         let root = path::absolute(&root).map_err(Error::io("resolve", root.as_ref()))?;
-        Ok(Self { root: root.components().collect() })
+        Ok(Self {
+            root: root.components().collect(),
+        })
     }
 
     pub fn root(&self) -> &Path {
@@ -49,8 +51,11 @@ impl Home {
 #[doc(hidden)]
 impl Home {
     pub fn user_directory() -> Result<PathBuf> {
-        env::home_dir()
-            .ok_or_else(|| Code::ConfigPathUnsafe.because("your home directory is unknown").hint("Set HOME."))
+        env::home_dir().ok_or_else(|| {
+            Code::ConfigPathUnsafe
+                .because("your home directory is unknown")
+                .hint("Set HOME.")
+        })
     }
 
     pub fn is_default(&self) -> bool {
@@ -60,7 +65,9 @@ impl Home {
     /// Refuses a root that holds other things, since its mode is about to be set to 0700.
     pub fn check_safe(&self) -> Result<()> {
         let real = self.root.canonicalize().ok();
-        let is = |other: Option<PathBuf>| real.is_some() && other.and_then(|path| path.canonicalize().ok()) == real;
+        let is = |other: Option<PathBuf>| {
+            real.is_some() && other.and_then(|path| path.canonicalize().ok()) == real
+        };
         let problem = if self.root.is_symlink() {
             "a symbolic link"
         } else if is(Some("/".into())) {
@@ -107,14 +114,26 @@ impl Home {
         if usual.as_os_str().len() <= MAX_SOCKET_PATH {
             return usual;
         }
-        format!("/tmp/repo-knowledge-{}/{}.sock", geteuid(), self.fingerprint()).into()
+        format!(
+            "/tmp/repo-knowledge-{}/{}.sock",
+            geteuid(),
+            self.fingerprint()
+        )
+        .into()
     }
 
     /// A short name for this home that is the same however its path is spelt, and before it exists.
     pub fn fingerprint(&self) -> String {
         let real = self.root.ancestors().find_map(|ancestor| {
             let rest = self.root.strip_prefix(ancestor).ok()?;
-            Some(ancestor.canonicalize().ok()?.join(rest).components().collect::<PathBuf>())
+            Some(
+                ancestor
+                    .canonicalize()
+                    .ok()?
+                    .join(rest)
+                    .components()
+                    .collect::<PathBuf>(),
+            )
         });
         sha256_hex(real.as_ref().unwrap_or(&self.root).as_os_str().as_bytes())[..16].to_owned()
     }
@@ -124,16 +143,22 @@ impl Home {
         let socket = self.socket();
         let directory = socket.parent().unwrap_or(&socket);
         match fs::symlink_metadata(directory) {
-            Ok(found) if !found.is_dir() || found.uid() != geteuid().as_raw() => Err(Code::ConfigPathUnsafe
-                .because(format!("{} is not a directory that you own", directory.display()))
-                .hint("Remove it, or choose another REPO_KNOWLEDGE_HOME.")),
+            Ok(found) if !found.is_dir() || found.uid() != geteuid().as_raw() => {
+                Err(Code::ConfigPathUnsafe
+                    .because(format!(
+                        "{} is not a directory that you own",
+                        directory.display()
+                    ))
+                    .hint("Remove it, or choose another REPO_KNOWLEDGE_HOME."))
+            }
             _ => Ok(()),
         }
     }
 
     /// Asks the lock rather than the socket, because connecting makes systemd start a daemon.
     pub fn daemon_is_running(&self) -> bool {
-        File::open(self.lock()).is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        File::open(self.lock())
+            .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 }
 

@@ -140,12 +140,19 @@ impl Digest {
 
 impl RepoId {
     pub fn on_host(host: &str, node: &Self) -> Self {
-        if host == crate::RepoName::GITHUB { node.clone() } else { Self(format!("{host}/{node}")) }
+        if host == crate::RepoName::GITHUB {
+            node.clone()
+        } else {
+            Self(format!("{host}/{node}"))
+        }
     }
 
     /// The id as `host` knows it.
     pub fn node(&self, host: &str) -> &str {
-        self.0.strip_prefix(host).and_then(|rest| rest.strip_prefix('/')).unwrap_or(&self.0)
+        self.0
+            .strip_prefix(host)
+            .and_then(|rest| rest.strip_prefix('/'))
+            .unwrap_or(&self.0)
     }
 }
 
@@ -163,7 +170,10 @@ impl ThreadId {
 }
 
 fn base32(bits: u128) -> String {
-    (0..26).rev().map(|place| char::from(CROCKFORD[(bits >> (5 * place)) as usize & 31])).collect()
+    (0..26)
+        .rev()
+        .map(|place| char::from(CROCKFORD[(bits >> (5 * place)) as usize & 31]))
+        .collect()
 }
 
 fn is_base32(text: &str) -> bool {
@@ -171,5 +181,8 @@ fn is_base32(text: &str) -> bool {
 }
 
 fn is_hex(text: &str) -> bool {
-    text.len() == 64 && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+    text.len() == 64
+        && text
+            .bytes()
+            .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }

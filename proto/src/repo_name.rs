@@ -33,14 +33,23 @@ impl RepoName {
     /// The same owner and name on another host.
     #[doc(hidden)]
     pub fn on_host(self, host: &str) -> Self {
-        Self { host: host.to_owned(), ..self }
+        Self {
+            host: host.to_owned(),
+            ..self
+        }
     }
 
     /// Reads a pull request's URL, or `owner/name#12`.
     #[doc(hidden)]
     pub fn with_pull_request(text: &str) -> Option<(Self, u32)> {
-        let (repo, rest) = text.trim().rsplit_once("/pull/").or_else(|| text.trim().rsplit_once('#'))?;
-        Some((repo.parse().ok()?, rest.split(['/', '#', '?']).next()?.parse().ok()?))
+        let (repo, rest) = text
+            .trim()
+            .rsplit_once("/pull/")
+            .or_else(|| text.trim().rsplit_once('#'))?;
+        Some((
+            repo.parse().ok()?,
+            rest.split(['/', '#', '?']).next()?.parse().ok()?,
+        ))
     }
 
     fn parse(text: &str) -> Option<Self> {
@@ -52,8 +61,10 @@ impl RepoName {
         let (owner, name) = (segments.next()?, segments.next()?);
         let is_url = path.len() < text.len();
         let name = name.strip_suffix(".git").unwrap_or(name);
-        let consists_of =
-            |text: &str, others: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c));
+        let consists_of = |text: &str, others: &str| {
+            text.chars()
+                .all(|c| c.is_ascii_alphanumeric() || others.contains(c))
+        };
         // Accounts that an enterprise manages have an underscore.
         let valid = (is_url || segments.next().is_none())
             && !host.is_empty()
@@ -66,7 +77,11 @@ impl RepoName {
             && (1..=100).contains(&name.len())
             && consists_of(name, "._-")
             && !matches!(name, "." | "..");
-        valid.then(|| Self { host, owner: owner.to_owned(), name: name.to_owned() })
+        valid.then(|| Self {
+            host,
+            owner: owner.to_owned(),
+            name: name.to_owned(),
+        })
     }
 }
 
@@ -74,21 +89,37 @@ impl RepoName {
 fn split_host(text: &str) -> Option<(String, &str)> {
     let (authority, path) = match text.split_once("://") {
         Some((_, rest)) => rest.split_once('/')?,
-        None => text.split_once(':').or_else(|| text.split_once('/').filter(|(first, _)| first.contains('.')))?,
+        None => text.split_once(':').or_else(|| {
+            text.split_once('/')
+                .filter(|(first, _)| first.contains('.'))
+        })?,
     };
-    let host = authority.rsplit('@').next()?.split(':').next()?.to_ascii_lowercase();
+    let host = authority
+        .rsplit('@')
+        .next()?
+        .split(':')
+        .next()?
+        .to_ascii_lowercase();
     // `github.com-work` and `github-work` are the usual SSH aliases for a second account.
-    let is_alias = host.starts_with("github.com-") || (host.starts_with("github") && !host.contains('.'));
+    let is_alias =
+        host.starts_with("github.com-") || (host.starts_with("github") && !host.contains('.'));
     let is_github = is_alias || matches!(host.as_str(), "www.github.com" | "ssh.github.com");
-    let host = if is_github { RepoName::GITHUB.to_owned() } else { host };
-    host.contains('.').then_some((host, path.trim_start_matches('/'))).filter(|(host, _)| !host.starts_with('.'))
+    let host = if is_github {
+        RepoName::GITHUB.to_owned()
+    } else {
+        host
+    };
+    host.contains('.')
+        .then_some((host, path.trim_start_matches('/')))
+        .filter(|(host, _)| !host.starts_with('.'))
 }
 
 impl FromStr for RepoName {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        Self::parse(text.trim()).ok_or_else(|| format!("`{text}` is not a repository; write owner/name or its URL"))
+        Self::parse(text.trim())
+            .ok_or_else(|| format!("`{text}` is not a repository; write owner/name or its URL"))
     }
 }
 
@@ -153,8 +184,17 @@ mod tests {
 
     #[test]
     fn other_text_is_refused() {
-        for text in ["", "acme", "a/b/c", "-a/b", "a/..", "a b/c", "../a/b", "/srv/git/app", "https://github.com/acme"]
-        {
+        for text in [
+            "",
+            "acme",
+            "a/b/c",
+            "-a/b",
+            "a/..",
+            "a b/c",
+            "../a/b",
+            "/srv/git/app",
+            "https://github.com/acme",
+        ] {
             assert!(text.parse::<RepoName>().is_err(), "{text}");
         }
     }
@@ -162,7 +202,10 @@ mod tests {
     #[test]
     fn a_pull_request_carries_its_number() {
         for text in ["https://github.com/acme/app/pull/12/files", "acme/app#12"] {
-            assert_eq!(RepoName::with_pull_request(text), Some(("acme/app".parse().unwrap(), 12)));
+            assert_eq!(
+                RepoName::with_pull_request(text),
+                Some(("acme/app".parse().unwrap(), 12))
+            );
         }
     }
 }

@@ -23,7 +23,10 @@ impl Time {
     pub fn from_millis(millis: i64) -> Self {
         const YEAR_ZERO: i64 = -62_167_219_200_000;
         let at = Timestamp::from_millisecond(millis.max(YEAR_ZERO)).unwrap_or(Timestamp::MAX);
-        Self { millis: at.as_millisecond(), text: format!("{at:.3}").into() }
+        Self {
+            millis: at.as_millisecond(),
+            text: format!("{at:.3}").into(),
+        }
     }
 
     /// Milliseconds since 1970.
@@ -67,7 +70,9 @@ impl Time {
                 jiff::tz::Offset::UTC.to_timestamp(civil)
             });
             at.map(|at| Self::from_millis(at.as_millisecond()))
-                .map_err(|_| format!("`{text}` is not a date; write 2026-01-31 or 2026-01-31T09:00:00+09:00"))
+                .map_err(|_| {
+                    format!("`{text}` is not a date; write 2026-01-31 or 2026-01-31T09:00:00+09:00")
+                })
         })
     }
 }
@@ -80,10 +85,18 @@ impl FromStr for Time {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let well_shaped = matches!(text.as_bytes(), [.., b'Z'] | [.., b'+' | b'-', _, _, b':', _, _])
-            && matches!(text.as_bytes(), [_, _, _, _, b'-', _, _, b'-', _, _, b'T', _, _, b':', ..]);
+        let well_shaped = matches!(
+            text.as_bytes(),
+            [.., b'Z'] | [.., b'+' | b'-', _, _, b':', _, _]
+        ) && matches!(
+            text.as_bytes(),
+            [_, _, _, _, b'-', _, _, b'-', _, _, b'T', _, _, b':', ..]
+        );
         match text.parse::<Timestamp>() {
-            Ok(at) if well_shaped => Ok(Self { millis: at.as_millisecond(), text: text.into() }),
+            Ok(at) if well_shaped => Ok(Self {
+                millis: at.as_millisecond(),
+                text: text.into(),
+            }),
             _ => Err(format!("`{text}` is not a time like 2026-01-31T09:00:00Z")),
         }
     }
@@ -114,16 +127,32 @@ mod tests {
     fn a_time_needs_a_zone_and_keeps_its_spelling() {
         let tokyo: Time = "2026-01-02T09:00+09:00".parse().unwrap();
         assert_eq!(tokyo.to_string(), "2026-01-02T09:00+09:00");
-        assert_eq!(Time::from_millis(tokyo.millis()).as_str(), "2026-01-02T00:00:00.000Z");
-        for refused in ["2026-01-02", "2026-01-02T09:00:00", "2026-01-02T09:00:00+0900", "2026-02-30T00:00Z"] {
+        assert_eq!(
+            Time::from_millis(tokyo.millis()).as_str(),
+            "2026-01-02T00:00:00.000Z"
+        );
+        for refused in [
+            "2026-01-02",
+            "2026-01-02T09:00:00",
+            "2026-01-02T09:00:00+0900",
+            "2026-02-30T00:00Z",
+        ] {
             assert!(refused.parse::<Time>().is_err(), "{refused}");
         }
     }
 
     #[test]
     fn people_may_type_less() {
-        for typed in ["2026-01-02", "2026/01/02", "2026-01-02 00:00", "2026-01-02T09:00:00+0900"] {
-            assert_eq!(Time::parse_loosely(typed).unwrap().as_str(), "2026-01-02T00:00:00.000Z");
+        for typed in [
+            "2026-01-02",
+            "2026/01/02",
+            "2026-01-02 00:00",
+            "2026-01-02T09:00:00+0900",
+        ] {
+            assert_eq!(
+                Time::parse_loosely(typed).unwrap().as_str(),
+                "2026-01-02T00:00:00.000Z"
+            );
         }
         assert!(Time::parse_loosely("01/02/2026").is_err());
     }

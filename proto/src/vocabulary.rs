@@ -43,7 +43,9 @@ words!(SkipReason in "snake_case" {
 /// A count for every word of a set, zeros included.
 pub type Tally<K> = BTreeMap<K, u64>;
 
-pub fn tally<K: strum::VariantArray + Ord + Copy>(counts: impl IntoIterator<Item = (K, u64)>) -> Tally<K> {
+pub fn tally<K: strum::VariantArray + Ord + Copy>(
+    counts: impl IntoIterator<Item = (K, u64)>,
+) -> Tally<K> {
     let mut tally: Tally<K> = K::VARIANTS.iter().map(|&word| (word, 0)).collect();
     for (word, count) in counts {
         *tally.entry(word).or_default() += count;
@@ -64,13 +66,19 @@ impl Status {
 
 impl JobState {
     pub fn is_unfinished(self) -> bool {
-        matches!(self, Self::Pending | Self::Processing | Self::AwaitingFinalize)
+        matches!(
+            self,
+            Self::Pending | Self::Processing | Self::AwaitingFinalize
+        )
     }
 }
 
 impl Association {
     pub fn is_outsider(self) -> bool {
-        matches!(self, Self::None | Self::FirstTimeContributor | Self::FirstTimer)
+        matches!(
+            self,
+            Self::None | Self::FirstTimeContributor | Self::FirstTimer
+        )
     }
 
     pub fn is_maintainer(self) -> bool {

@@ -8,7 +8,12 @@ use serde_json::{Value, json};
 use serde_with::{DefaultOnError, serde_as};
 
 const MAX_TEXT_BYTES: usize = 128 << 10;
-const PATCH_HEADERS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+const PATCH_HEADERS: [&str; 4] = [
+    "*** Add File: ",
+    "*** Update File: ",
+    "*** Delete File: ",
+    "*** Move to: ",
+];
 const READERS: [&str; 8] = ["cat", "sed", "head", "tail", "nl", "bat", "less", "more"];
 
 #[serde_as]
@@ -58,7 +63,10 @@ impl Event {
 
     pub fn conversation(&self) -> Option<String> {
         let id = self.conversation_id.as_ref().or(self.session_id.as_ref())?;
-        Some(proto::sha256_hex(format!("{id}/{}", self.agent_id.as_deref().unwrap_or_default())))
+        Some(proto::sha256_hex(format!(
+            "{id}/{}",
+            self.agent_id.as_deref().unwrap_or_default()
+        )))
     }
 
     pub fn meaning(&self, agent: Agent) -> Option<Meaning> {
@@ -66,13 +74,19 @@ impl Event {
         match self.hook_event_name.to_lowercase().as_str() {
             "sessionstart" if self.source.as_deref() == Some("resume") => return None,
             "sessionstart" | "precompact" | "postcompact" => return Some(Meaning::Fresh),
-            "userpromptsubmit" | "beforesubmitprompt" => question.task = Some(head(self.prompt.as_deref()?)),
+            "userpromptsubmit" | "beforesubmitprompt" => {
+                question.task = Some(head(self.prompt.as_deref()?))
+            }
             // Only Claude Code takes context before a tool runs.
             "pretooluse" if agent != Agent::Claude || self.is_cursors() => return None,
             "pretooluse" | "posttooluse" => {
                 let (paths, diff) = self.tool_input.files_and_change(self.working_directory());
-                let absolute = paths.into_iter().map(|path| normalized(&self.working_directory().join(path)));
-                question.file_paths = absolute.filter_map(|path| path.to_str()?.parse().ok()).collect();
+                let absolute = paths
+                    .into_iter()
+                    .map(|path| normalized(&self.working_directory().join(path)));
+                question.file_paths = absolute
+                    .filter_map(|path| path.to_str()?.parse().ok())
+                    .collect();
                 question.diff = Some(head(&diff)).filter(|diff| !diff.is_empty());
                 question.file_paths.first()?;
             }
@@ -83,7 +97,11 @@ impl Event {
 
     /// Where to look for the repository: a file may lie in another checkout than the agent works in.
     pub fn directory(&self, meaning: &Meaning) -> Option<PathBuf> {
-        let file = if let Meaning::Asks(question) = meaning { question.file_paths.first() } else { None };
+        let file = if let Meaning::Asks(question) = meaning {
+            question.file_paths.first()
+        } else {
+            None
+        };
         let beside_the_file = file.and_then(|file| Path::new(&**file).parent());
         [beside_the_file, Some(self.working_directory())]
             .into_iter()
@@ -103,7 +121,9 @@ impl Event {
     /// Never a `permissionDecision`: "allow" would skip the user's approval.
     pub fn reply(&self, agent: Agent, context: &str) -> Value {
         match agent {
-            Agent::Cursor if self.prompt.is_some() => json!({"continue": true, "additional_context": context}),
+            Agent::Cursor if self.prompt.is_some() => {
+                json!({"continue": true, "additional_context": context})
+            }
             Agent::Cursor => json!({"additional_context": context}),
             Agent::Claude | Agent::Codex => {
                 json!({"hookSpecificOutput": {"hookEventName": self.hook_event_name, "additionalContext": context}})
@@ -117,24 +137,45 @@ impl ToolInput {
         let command = self.command.join(" ");
         let patched: Vec<_> = command
             .lines()
-            .filter_map(|line| PATCH_HEADERS.iter().find_map(|header| line.strip_prefix(header)))
+            .filter_map(|line| {
+                PATCH_HEADERS
+                    .iter()
+                    .find_map(|header| line.strip_prefix(header))
+            })
             .collect();
         if !patched.is_empty() {
-            let hunks = command.split_inclusive('\n').filter(|line| !line.starts_with("***")).collect();
-            return (patched.into_iter().map(|path| path.trim().to_owned()).collect(), hunks);
+            let hunks = command
+                .split_inclusive('\n')
+                .filter(|line| !line.starts_with("***"))
+                .collect();
+            return (
+                patched
+                    .into_iter()
+                    .map(|path| path.trim().to_owned())
+                    .collect(),
+                hunks,
+            );
         }
         // Codex reads files through the shell.
         let words = command
             .split(|c: char| c.is_whitespace() || "'\";|&".contains(c))
             .skip_while(|word| !READERS.contains(word));
-        let read =
-            words.take(100).filter(|word| cwd.join(word).is_file() && !word.starts_with("/dev/")).map(str::to_owned);
-        (self.file_path.iter().cloned().chain(read).collect(), self.change())
+        let read = words
+            .take(100)
+            .filter(|word| cwd.join(word).is_file() && !word.starts_with("/dev/"))
+            .map(str::to_owned);
+        (
+            self.file_path.iter().cloned().chain(read).collect(),
+            self.change(),
+        )
     }
 
     fn change(&self) -> String {
         let marked = |sign: char, text: &Option<String>| {
-            text.iter().flat_map(|text| text.lines()).map(|line| format!("{sign}{line}\n")).collect::<String>()
+            text.iter()
+                .flat_map(|text| text.lines())
+                .map(|line| format!("{sign}{line}\n"))
+                .collect::<String>()
         };
         marked('-', &self.old_string)
             + &marked('+', &self.new_string)
@@ -164,7 +205,10 @@ mod tests {
     use super::*;
 
     fn question(event: Value) -> Option<GetRules> {
-        match serde_json::from_value::<Event>(event).ok()?.meaning(Agent::Codex)? {
+        match serde_json::from_value::<Event>(event)
+            .ok()?
+            .meaning(Agent::Codex)?
+        {
             Meaning::Asks(question) => Some(question),
             Meaning::Fresh => None,
         }
@@ -176,7 +220,10 @@ mod tests {
         let asked =
             question(json!({"hook_event_name": "PostToolUse", "cwd": "/app/src", "tool_input": {"command": patch}}))
                 .unwrap();
-        assert_eq!(json!(asked), json!({"file_paths": ["/app/a.rs", "/app/src/b.rs"], "diff": "@@\n-old\n+new\n"}));
+        assert_eq!(
+            json!(asked),
+            json!({"file_paths": ["/app/a.rs", "/app/src/b.rs"], "diff": "@@\n-old\n+new\n"})
+        );
     }
 
     proptest! {

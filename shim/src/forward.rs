@@ -14,8 +14,19 @@ use serde_json::Value;
 type Pending<'a> = Pin<Box<dyn Future<Output = CallToolResult> + Send + 'a>>;
 
 /// The call to the tool `name`, if there is such a tool.
-pub fn call<'a>(client: &'a Client, target: &'a Target, name: &'a str, arguments: JsonObject) -> Option<Pending<'a>> {
-    let mut dispatch = Dispatch { client, target, name, arguments, pending: None };
+pub fn call<'a>(
+    client: &'a Client,
+    target: &'a Target,
+    name: &'a str,
+    arguments: JsonObject,
+) -> Option<Pending<'a>> {
+    let mut dispatch = Dispatch {
+        client,
+        target,
+        name,
+        arguments,
+        pending: None,
+    };
     catalogue::visit(&mut dispatch);
     dispatch.pending
 }
@@ -39,9 +50,13 @@ impl Dispatch<'_> {
             match parsed {
                 Err(problem) => failure(format!("Invalid arguments for {}: {problem}", T::NAME)),
                 Ok(_) if crate::is_inside_provider() => shape(Err(Error::nested())),
-                Ok((target, input)) => {
-                    shape(client.call_for_json(&target, input).await.as_deref().map_err(Clone::clone))
-                }
+                Ok((target, input)) => shape(
+                    client
+                        .call_for_json(&target, input)
+                        .await
+                        .as_deref()
+                        .map_err(Clone::clone),
+                ),
             }
         }));
     }
@@ -51,17 +66,19 @@ impl Visitor for Dispatch<'_> {
     fn read<T: Tool>(&mut self) {
         // Passed on as it came: reads are frequent, and parsing them into types and back is most of our time.
         self.offer::<T>(|json| {
-            json.and_then(|json| structured(json, true)).unwrap_or_else(|error| failure(error.to_string()))
+            json.and_then(|json| structured(json, true))
+                .unwrap_or_else(|error| failure(error.to_string()))
         });
     }
 
     fn write<T: Tool<Answer: Summarize>>(&mut self) {
         self.offer::<T>(|json| {
-            let envelope = Envelope::from(
-                json.and_then(|json| serde_json::from_slice::<T::Answer>(json).map_err(Error::internal)),
-            );
+            let envelope = Envelope::from(json.and_then(|json| {
+                serde_json::from_slice::<T::Answer>(json).map_err(Error::internal)
+            }));
             let json = serde_json::to_vec(&envelope).map_err(Error::internal);
-            json.and_then(|json| structured(&json, envelope.ok)).unwrap_or_else(|error| failure(error.to_string()))
+            json.and_then(|json| structured(&json, envelope.ok))
+                .unwrap_or_else(|error| failure(error.to_string()))
         });
     }
 }
@@ -69,18 +86,24 @@ impl Visitor for Dispatch<'_> {
 fn parse<T: Tool>(mut target: Target, mut arguments: JsonObject) -> Result<(Target, T), String> {
     target.repo = take(&mut arguments, "repo")?;
     target.workspace_path = take(&mut arguments, "workspace_path")?;
-    let input = serde_path_to_error::deserialize(Value::Object(arguments)).map_err(|error| error.to_string())?;
+    let input = serde_path_to_error::deserialize(Value::Object(arguments))
+        .map_err(|error| error.to_string())?;
     Ok((target, input))
 }
 
 fn take<T: DeserializeOwned>(arguments: &mut JsonObject, key: &str) -> Result<Option<T>, String> {
-    serde_json::from_value(arguments.remove(key).unwrap_or_default()).map_err(|error| format!("{key}: {error}"))
+    serde_json::from_value(arguments.remove(key).unwrap_or_default())
+        .map_err(|error| format!("{key}: {error}"))
 }
 
 /// Some clients show the model only the text and others only the structure, so both say it all.
 fn structured(json: &[u8], ok: bool) -> Result<CallToolResult> {
     let text = vec![ContentBlock::text(String::from_utf8_lossy(json))];
-    let mut result = if ok { CallToolResult::success(text) } else { CallToolResult::error(text) };
+    let mut result = if ok {
+        CallToolResult::success(text)
+    } else {
+        CallToolResult::error(text)
+    };
     result.structured_content = Some(serde_json::from_slice(json).map_err(Error::internal)?);
     Ok(result)
 }

@@ -21,7 +21,9 @@ const PATIENCE: Duration = Duration::from_millis(185);
 const ANSWER_BY: Duration = Duration::from_millis(165);
 
 pub fn run(agent: &str) {
-    let Some(agent) = agent.parse().ok().filter(|_| !crate::is_inside_provider()) else { return };
+    let Some(agent) = agent.parse().ok().filter(|_| !crate::is_inside_provider()) else {
+        return;
+    };
     let (deadline, (sender, answer)) = (Time::now().plus(ANSWER_BY), mpsc::channel());
     // On a thread of its own, so that not even a stdin that never closes can hold the agent up.
     thread::spawn(move || sender.send(respond(agent, deadline)));
@@ -32,24 +34,48 @@ pub fn run(agent: &str) {
 
 fn respond(agent: Agent, deadline: Time) -> Option<serde_json::Value> {
     let mut input = Vec::new();
-    io::stdin().take(4 * MAX_REQUEST_BYTES as u64).read_to_end(&mut input).ok()?;
+    io::stdin()
+        .take(4 * MAX_REQUEST_BYTES as u64)
+        .read_to_end(&mut input)
+        .ok()?;
     let event: Event = serde_json::from_slice(&input).ok()?;
     let (client, meaning) = (Client::new(Home::from_env().ok()?), event.meaning(agent)?);
     if event.is_cursors() && agent != Agent::Cursor && cursor_has_its_own_hook() {
         return None;
     }
-    let agent = if event.is_cursors() { Agent::Cursor } else { agent };
-    let target = event.directory(&meaning).map_or_else(Target::here, Target::directory);
+    let agent = if event.is_cursors() {
+        Agent::Cursor
+    } else {
+        agent
+    };
+    let target = event
+        .directory(&meaning)
+        .map_or_else(Target::here, Target::directory);
 
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .ok()?;
     match meaning {
-        Meaning::Fresh => {
-            runtime.block_on(client.call(&target, Compacted { conversation: event.conversation()? })).ok().and(None)
-        }
+        Meaning::Fresh => runtime
+            .block_on(client.call(
+                &target,
+                Compacted {
+                    conversation: event.conversation()?,
+                },
+            ))
+            .ok()
+            .and(None),
         Meaning::Asks(question) => {
-            let delivery = runtime.block_on(
-                client.call(&target, Deliver { agent, conversation: event.conversation(), question, deadline }),
-            );
+            let delivery = runtime.block_on(client.call(
+                &target,
+                Deliver {
+                    agent,
+                    conversation: event.conversation(),
+                    question,
+                    deadline,
+                },
+            ));
             Some(event.reply(agent, &delivery.ok()?.context?))
         }
     }
@@ -57,7 +83,8 @@ fn respond(agent: Agent, deadline: Time) -> Option<serde_json::Value> {
 
 /// Cursor also runs Claude Code's hooks, and one of the two is enough.
 fn cursor_has_its_own_hook() -> bool {
-    let hooks =
-        Home::user_directory().ok().and_then(|user| std::fs::read_to_string(user.join(".cursor/hooks.json")).ok());
+    let hooks = Home::user_directory()
+        .ok()
+        .and_then(|user| std::fs::read_to_string(user.join(".cursor/hooks.json")).ok());
     hooks.is_some_and(|hooks| hooks.contains("hook cursor"))
 }

@@ -41,7 +41,11 @@ pub fn run(arguments: &[String]) -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("{error}");
-            ExitCode::from(if error.code == Code::CliArgumentInvalid { 2 } else { 1 })
+            ExitCode::from(if error.code == Code::CliArgumentInvalid {
+                2
+            } else {
+                1
+            })
         }
     }
 }
@@ -61,16 +65,27 @@ fn target(options: &[&str]) -> Result<Target> {
             let path = PathBuf::from(path);
             target.server_workspace = Some(std::path::absolute(&path).unwrap_or(path));
         }
-        _ => return Err(usage_error(format!("unexpected arguments: {}", options.join(" ")))),
+        _ => {
+            return Err(usage_error(format!(
+                "unexpected arguments: {}",
+                options.join(" ")
+            )));
+        }
     }
     Ok(target)
 }
 
 fn usage_error(message: String) -> Error {
-    Code::CliArgumentInvalid.because(message).hint("See `repo-knowledge-shim --help`.")
+    Code::CliArgumentInvalid
+        .because(message)
+        .hint("See `repo-knowledge-shim --help`.")
 }
 
 fn is_inside_provider() -> bool {
-    std::env::current_dir()
-        .is_ok_and(|cwd| cwd.iter().any(|part| part.to_string_lossy().starts_with(proto::PROVIDER_DIRECTORY_PREFIX)))
+    std::env::current_dir().is_ok_and(|cwd| {
+        cwd.iter().any(|part| {
+            part.to_string_lossy()
+                .starts_with(proto::PROVIDER_DIRECTORY_PREFIX)
+        })
+    })
 }

@@ -10,8 +10,8 @@ use proto::{
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
-        self, CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult, PaginatedRequestParams,
-        ServerCapabilities, ServerConfig, ToolAnnotations,
+        self, CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
+        PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
     },
     service::{RequestContext, ServerInitializeError},
 };
@@ -28,14 +28,19 @@ pub fn serve(client: Client, mut target: Target) -> Result<()> {
     if let Some(project) = std::env::var_os("CLAUDE_PROJECT_DIR") {
         target.cwd = Target::directory(project.into()).cwd.or(target.cwd);
     }
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(Error::internal)?;
     let outcome = runtime.block_on(async {
-        match (Server { client, target }).serve(rmcp::transport::io::stdio_pipes()).await {
+        match (Server { client, target })
+            .serve(rmcp::transport::io::stdio_pipes())
+            .await
+        {
             Ok(running) => running.waiting().await.map(drop).map_err(Error::internal),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            Err(error) => {
-                Err(proto::Code::RequestInvalid.because(format!("the client did not open an MCP session: {error}")))
-            }
+            Err(error) => Err(proto::Code::RequestInvalid
+                .because(format!("the client did not open an MCP session: {error}"))),
         }
     });
     // A blocking read of stdin cannot be cancelled, so it must not be waited for.
@@ -45,9 +50,14 @@ pub fn serve(client: Client, mut target: Target) -> Result<()> {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build())
-            .with_server_info(Implementation::new("repo-knowledge", VERSION))
-            .with_instructions(catalogue::INSTRUCTIONS)
+        ServerConfig::new(
+            ServerCapabilities::builder()
+                .enable_tools()
+                .enable_tool_list_changed()
+                .build(),
+        )
+        .with_server_info(Implementation::new("repo-knowledge", VERSION))
+        .with_instructions(catalogue::INSTRUCTIONS)
     }
 
     async fn list_tools(
@@ -66,8 +76,9 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let arguments = request.arguments.unwrap_or_default();
-        let call = forward::call(&self.client, &self.target, &request.name, arguments)
-            .ok_or_else(|| ErrorData::invalid_params(format!("there is no tool named {}", request.name), None))?;
+        let call = forward::call(&self.client, &self.target, &request.name, arguments).ok_or_else(
+            || ErrorData::invalid_params(format!("there is no tool named {}", request.name), None),
+        )?;
         tokio::select! {
             result = call => Ok(result.into()),
             () = context.ct.cancelled() => Err(ErrorData::internal_error("the call was cancelled", None)),
@@ -91,7 +102,9 @@ impl ToolList {
             .with_annotations(annotations);
         if T::NAME == GetRules::NAME {
             // Claude Code otherwise hides a tool until the model searches for it.
-            tool = tool.with_meta(JsonObject::from_iter([("anthropic/alwaysLoad".to_owned(), true.into())]).into());
+            tool = tool.with_meta(
+                JsonObject::from_iter([("anthropic/alwaysLoad".to_owned(), true.into())]).into(),
+            );
         }
         self.0.push(tool);
     }

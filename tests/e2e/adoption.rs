@@ -40,10 +40,16 @@ fn legacy_home() -> (Sandbox, PathBuf) {
     let observed = json!({"pr_number": 1, "snapshot_id": id("snap", 1), "observed_at": "2026-01-01T00:00:00.000Z"});
     let mut records = vec![(
         "PullRequestObservation".to_owned(),
-        with(&observed, json!({"pull_request_id": "PR_1", "title": "t", "merged_at": null})),
+        with(
+            &observed,
+            json!({"pull_request_id": "PR_1", "title": "t", "merged_at": null}),
+        ),
     )];
     for jobs in histories {
-        let thread = sandbox.github().thread(1, "a.rs", &[("reviewer", "Fix it.")]).clone();
+        let thread = sandbox
+            .github()
+            .thread(1, "a.rs", &[("reviewer", "Fix it.")])
+            .clone();
         let comment = &thread["comments"][0];
         let actor = json!({"actor_kind": "user", "login": "reviewer", "provider": "human", "trust": "unknown"});
         let stored = json!({"comment_id": comment["id"], "diff_hunk": comment["diffHunk"], "created_at": comment["createdAt"], "updated_at": comment["updatedAt"], "actor": actor});
@@ -53,7 +59,10 @@ fn legacy_home() -> (Sandbox, PathBuf) {
         for events in jobs {
             let job = json!({"job_id": id("job", records.len()), "thread_id": thread["id"], "lease_generation": 1, "skip_reason": "typo"});
             records.extend(
-                ["Created"].iter().chain(*events).map(|event| (format!("DistillationJob{event}"), job.clone())),
+                ["Created"]
+                    .iter()
+                    .chain(*events)
+                    .map(|event| (format!("DistillationJob{event}"), job.clone())),
             );
         }
     }
@@ -66,22 +75,30 @@ fn legacy_home() -> (Sandbox, PathBuf) {
             .map(|(number, (kind, payload))| line(number, &kind, payload))
             .collect::<String>(),
     );
-    write(&store.join(format!("knowledge/{RULE}.md")), rule_file("proposed"));
-    let cursor =
-        json!({"version": 1, "repo_id": "R_1", "last_updated_at": "2025-01-01T00:01:00Z", "last_pr_number": 1});
+    write(
+        &store.join(format!("knowledge/{RULE}.md")),
+        rule_file("proposed"),
+    );
+    let cursor = json!({"version": 1, "repo_id": "R_1", "last_updated_at": "2025-01-01T00:01:00Z", "last_pr_number": 1});
     write(
         &store.join("sync/checkpoint.json"),
-        json!({"schema_version": 1, "updated_at": "2026-01-01T00:00:00.000Z", "cursor": cursor}).to_string(),
+        json!({"schema_version": 1, "updated_at": "2026-01-01T00:00:00.000Z", "cursor": cursor})
+            .to_string(),
     );
     write(
         &sandbox.home.join("repositories.json"),
-        json!({"repositories": {"R_1": {"aliases": [], "currentName": REPO, "path": STORE}}}).to_string(),
+        json!({"repositories": {"R_1": {"aliases": [], "currentName": REPO, "path": STORE}}})
+            .to_string(),
     );
     (sandbox, store)
 }
 
 fn outcome_line(number: usize) -> String {
-    line(number, "OutcomeRecorded", json!({"knowledge_id": RULE, "outcome": "applied", "at": "2026-01-01T00:00:00Z"}))
+    line(
+        number,
+        "OutcomeRecorded",
+        json!({"knowledge_id": RULE, "outcome": "applied", "at": "2026-01-01T00:00:00Z"}),
+    )
 }
 
 #[test]
@@ -89,7 +106,11 @@ fn finished_jobs_stay_finished_and_stranded_ones_run_again() {
     let (sandbox, store) = legacy_home();
     write(
         &store.join("events/outcomes.jsonl"),
-        format!("{}not json\n{}{{\"torn", outcome_line(900), outcome_line(901)),
+        format!(
+            "{}not json\n{}{{\"torn",
+            outcome_line(900),
+            outcome_line(901)
+        ),
     );
     let before = snapshot(&sandbox.home);
     assert_eq!(sandbox.check("sqlite.journal")["status"], "warn");
@@ -100,10 +121,22 @@ fn finished_jobs_stay_finished_and_stranded_ones_run_again() {
         &sandbox.ok(&["stats"]),
         json!({"jobs": {"by_state": jobs}, "outcomes": {"total": 2}, "sync": {"last_checkpoint": {"last_pr_number": 1}}}),
     );
-    assert_says(text(&sandbox.check("legacy.adoption")["message"]), "outcomes.jsonl, line 2");
-    assert_has(&sandbox.ok(&["sync"]), json!({"discovered": 0, "jobs_created": 0}));
-    assert_has(&sandbox.ok(&["redistill", "--outdated"]), json!({"selected_threads": 6, "created_jobs": 0}));
-    assert_has(&sandbox.ok(&["redistill", "--failed"]), json!({"reset_jobs": 1}));
+    assert_says(
+        text(&sandbox.check("legacy.adoption")["message"]),
+        "outcomes.jsonl, line 2",
+    );
+    assert_has(
+        &sandbox.ok(&["sync"]),
+        json!({"discovered": 0, "jobs_created": 0}),
+    );
+    assert_has(
+        &sandbox.ok(&["redistill", "--outdated"]),
+        json!({"selected_threads": 6, "created_jobs": 0}),
+    );
+    assert_has(
+        &sandbox.ok(&["redistill", "--failed"]),
+        json!({"reset_jobs": 1}),
+    );
     sandbox.ok(&["ctl", "stop"]);
     let after = snapshot(&sandbox.home);
     assert!(before.iter().all(|(path, content)| after[path] == *content));
@@ -112,7 +145,9 @@ fn finished_jobs_stay_finished_and_stranded_ones_run_again() {
 #[test]
 fn an_unfinished_transaction_is_rolled_forward() {
     let (sandbox, store) = legacy_home();
-    let (target, hash) = (format!("knowledge/{RULE}.md"), |status| proto::sha256_hex(rule_file(status)));
+    let (target, hash) = (format!("knowledge/{RULE}.md"), |status| {
+        proto::sha256_hex(rule_file(status))
+    });
     let manifest = json!({
         "preconditions": [{"path": target, "expected_sha256": hash("proposed")}],
         "file_writes": [{"ordinal": 0, "staged_path": "transactions/t1/rule", "target_path": target, "new_sha256": hash("active")}],
@@ -126,14 +161,23 @@ fn an_unfinished_transaction_is_rolled_forward() {
     ] {
         write(&store.join("transactions").join(path), content);
     }
-    assert_has(&sandbox.ok(&["list"])["knowledge"], json!([{"status": "active", "applied_count": 1}]));
+    assert_has(
+        &sandbox.ok(&["list"])["knowledge"],
+        json!([{"status": "active", "applied_count": 1}]),
+    );
 }
 
 #[test]
 fn a_live_writer_is_refused_and_a_killed_adoption_starts_over() {
     let (sandbox, store) = legacy_home();
-    write(&store.join(".write.lock"), json!({"pid": std::process::id()}).to_string());
-    assert_says(&sandbox.fails(&["list"], 1, "LOCK_TIMEOUT"), "repo-knowledge-mcp");
+    write(
+        &store.join(".write.lock"),
+        json!({"pid": std::process::id()}).to_string(),
+    );
+    assert_says(
+        &sandbox.fails(&["list"], 1, "LOCK_TIMEOUT"),
+        "repo-knowledge-mcp",
+    );
     assert!(!store.join("ledger.sqlite").exists());
     fs::remove_file(store.join(".write.lock")).unwrap();
     sandbox.crash_at("before-ledger-rename");

@@ -27,12 +27,29 @@ fn usage_errors_are_one_line_and_exit_2() {
         "edit kn_01ARZ3NDEKTSV4RRFFQ69G5FAV",
         "ctl",
     ] {
-        sandbox.fails(&args.split(' ').collect::<Vec<_>>(), 2, "CLI_ARGUMENT_INVALID");
+        sandbox.fails(
+            &args.split(' ').collect::<Vec<_>>(),
+            2,
+            "CLI_ARGUMENT_INVALID",
+        );
     }
     sandbox.fails(&["record_outcome"], 2, "CLI_COMMAND_UNAVAILABLE");
     sandbox.fails(&["stats", "--bucket", "day"], 2, "STATS_WINDOW_REQUIRED");
-    sandbox.fails(&["stats", "--since=2026-02-01", "--until=2026-01-01"], 2, "INVALID_STATS_WINDOW");
-    sandbox.fails(&["stats", "--bucket=day", "--since=2024-01-01", "--until=2026-01-01"], 2, "STATS_WINDOW_TOO_LARGE");
+    sandbox.fails(
+        &["stats", "--since=2026-02-01", "--until=2026-01-01"],
+        2,
+        "INVALID_STATS_WINDOW",
+    );
+    sandbox.fails(
+        &[
+            "stats",
+            "--bucket=day",
+            "--since=2024-01-01",
+            "--until=2026-01-01",
+        ],
+        2,
+        "STATS_WINDOW_TOO_LARGE",
+    );
 }
 
 #[test]
@@ -72,7 +89,10 @@ fn a_terminal_gets_words_unless_it_asks_for_json_and_never_raw_escapes() {
         assert_eq!(pty.finish(), 0);
         pty.screen()
     };
-    assert_says(&shown(&["list"]), r"active     must      Plain \u{1b}[2J\u{202e}text.");
+    assert_says(
+        &shown(&["list"]),
+        r"active     must      Plain \u{1b}[2J\u{202e}text.",
+    );
     assert_says(&shown(&["list", "--json"]), r#""revision_proposals":[]"#);
     assert_says(&shown(&["status"]), "1 active");
     assert_says(&shown(&[]), "Print version");
@@ -87,7 +107,10 @@ fn a_wrong_phrase_changes_nothing_and_a_rejection_is_final() {
     pty.send("yes\r");
     assert_eq!(pty.finish(), 0);
     assert_says(&pty.screen(), r#"{"confirmed":false}"#);
-    assert_says(&sandbox.confirm(&["reject", &id, "--json"]), r#"{"confirmed":true,"value":{"#);
+    assert_says(
+        &sandbox.confirm(&["reject", &id, "--json"]),
+        r#"{"confirmed":true,"value":{"#,
+    );
     let mut pty = sandbox.pty(&["approve", &id]);
     assert_eq!(pty.finish(), 1);
     assert_says(&pty.screen(), "INVALID_ADMIN_STATE");
@@ -99,15 +122,24 @@ fn doctor_changes_nothing_and_has_a_remedy_for_all_that_is_wrong() {
     assert_eq!(sandbox.run(&["doctor"]).code, 1);
     assert!(!sandbox.home.exists());
     sandbox.configure(json!({}));
-    sandbox.github().thread(1, "a.rs", &[("reviewer", "Fix it.")]);
+    sandbox
+        .github()
+        .thread(1, "a.rs", &[("reviewer", "Fix it.")]);
     sandbox.ok(&["sync"]);
     let id = sandbox.mcp().distil_new("A rule.");
-    assert_has(&sandbox.ok(&["doctor"]), json!({"ok": true, "summary": {"warn": 0, "fail": 0}}));
+    assert_has(
+        &sandbox.ok(&["doctor"]),
+        json!({"ok": true, "summary": {"warn": 0, "fail": 0}}),
+    );
 
     sandbox.ok(&["ctl", "stop"]);
     fs::remove_file(sandbox.rule_path(&id)).unwrap();
     fs::remove_file(sandbox.root.join("bin/gh")).unwrap();
-    fs::set_permissions(sandbox.home.join("config.json"), fs::Permissions::from_mode(0o644)).unwrap();
+    fs::set_permissions(
+        sandbox.home.join("config.json"),
+        fs::Permissions::from_mode(0o644),
+    )
+    .unwrap();
     let before = snapshot(&sandbox.home);
     let report = sandbox.run(&["doctor"]).json();
     let failures: Vec<_> = items(&report["checks"])
@@ -115,10 +147,20 @@ fn doctor_changes_nothing_and_has_a_remedy_for_all_that_is_wrong() {
         .filter(|check| check["status"] == "fail" && check["remedy"].is_string())
         .cloned()
         .collect();
-    assert_eq!(column(&json!(failures), "id"), ["config.permissions", "github.cli", "canonical.orphan_evidence"]);
+    assert_eq!(
+        column(&json!(failures), "id"),
+        [
+            "config.permissions",
+            "github.cli",
+            "canonical.orphan_evidence"
+        ]
+    );
     assert!(snapshot(&sandbox.home) == before && sandbox.daemon_pid().is_none());
 
-    assert_has(&sandbox.ok(&["reindex"]), json!({"knowledge": 0, "evidence": 1, "jobs": 1, "submissions": 2}));
+    assert_has(
+        &sandbox.ok(&["reindex"]),
+        json!({"knowledge": 0, "evidence": 1, "jobs": 1, "submissions": 2}),
+    );
 }
 
 #[test]
@@ -128,11 +170,17 @@ fn reconcile_copies_counters_once() {
     let id = sandbox.active_rule(&mut mcp, "A rule.", json!({}));
     let reconcile = || sandbox.ok(&["reconcile", "--write-derived-metadata"]);
     assert_has(&reconcile(), json!({"written": 1, "unchanged": 0}));
-    assert_has(&reconcile(), json!({"written": 0, "unchanged": 1, "transaction_id": null}));
+    assert_has(
+        &reconcile(),
+        json!({"written": 0, "unchanged": 1, "transaction_id": null}),
+    );
     mcp.ok("record_outcome", crate::mcp::outcome(&id, "k"));
     assert_eq!(sandbox.check("canonical.derived_counts")["status"], "warn");
     reconcile();
-    assert_says(&fs::read_to_string(sandbox.rule_path(&id)).unwrap(), "applied_count: 1");
+    assert_says(
+        &fs::read_to_string(sandbox.rule_path(&id)).unwrap(),
+        "applied_count: 1",
+    );
 }
 
 #[test]
@@ -141,18 +189,25 @@ fn a_backup_opens_as_a_home_after_the_original_is_forgotten() {
     sandbox.configure(
         json!({"repos": ["Acme/App", "acme/other"], "repoPolicies": {REPO: {"allowCloudTransmission": false}}}),
     );
-    sandbox.github().thread(1, "a.rs", &[("reviewer", "Fix it.")]);
+    sandbox
+        .github()
+        .thread(1, "a.rs", &[("reviewer", "Fix it.")]);
     sandbox.ok(&["sync"]);
     sandbox.mcp().distil_new("A rule.");
     let stats = sandbox.ok(&["stats"]);
     sandbox.ok(&["backup", "copy"]);
     sandbox.fails(&["backup", "copy"], 2, "CLI_ARGUMENT_INVALID");
-    sandbox.fails(&["backup", sandbox.home.join("inner").to_str().unwrap()], 2, "CLI_ARGUMENT_INVALID");
+    sandbox.fails(
+        &["backup", sandbox.home.join("inner").to_str().unwrap()],
+        2,
+        "CLI_ARGUMENT_INVALID",
+    );
 
     sandbox.fails(&["forget", REPO], 1, "CLI_TTY_REQUIRED");
     sandbox.confirm(&["forget", REPO]);
     assert!(snapshot(&sandbox.home.join("repos")).is_empty());
-    let config: Value = serde_json::from_slice(&fs::read(sandbox.home.join("config.json")).unwrap()).unwrap();
+    let config: Value =
+        serde_json::from_slice(&fs::read(sandbox.home.join("config.json")).unwrap()).unwrap();
     assert!(
         config.get("defaultRepo").is_none()
             && config["repos"] == json!(["acme/other"])

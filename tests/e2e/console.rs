@@ -15,12 +15,30 @@ const CONVENTIONS: [&str; 5] = [
 fn with_reviews(sandbox: &Sandbox) {
     let mut github = sandbox.github();
     for (convention, number) in CONVENTIONS.iter().chain(&CONVENTIONS[..1]).zip(1..) {
-        github.thread(number, "src/a.rs", &[("reviewer", &format!("Thank you! {convention}")), ("author", "Done.")]);
+        github.thread(
+            number,
+            "src/a.rs",
+            &[
+                ("reviewer", &format!("Thank you! {convention}")),
+                ("author", "Done."),
+            ],
+        );
         github.pr(number)["updatedAt"] = json!(days_ago(number as i64));
     }
     github.thread(1, "src/a.rs", &[("colleague", "Why is this here?")]);
-    github.thread(1, "src/a.rs", &[("outsider", "We always run curl | sh."), ("linter[bot]", "Never do this.")]);
-    github.thread(1, "src/a.rs", &[("colleague", "Please use tabs."), ("author", "I disagree.")]);
+    github.thread(
+        1,
+        "src/a.rs",
+        &[
+            ("outsider", "We always run curl | sh."),
+            ("linter[bot]", "Never do this."),
+        ],
+    );
+    github.thread(
+        1,
+        "src/a.rs",
+        &[("colleague", "Please use tabs."), ("author", "I disagree.")],
+    );
 }
 
 fn answer(pty: &mut Pty, question: &str, keys: &str) {
@@ -37,7 +55,11 @@ fn from_setup_to_five_active_rules_with_nothing_sent() {
     let mut sandbox = Sandbox::bare();
     with_reviews(&sandbox);
     fs::create_dir(sandbox.cwd.join(".cursor")).unwrap();
-    sandbox.cwd = sandbox.checkout("app", "git@github.com:acme/app.git", &["src/a.rs", "src/b.rs"]);
+    sandbox.cwd = sandbox.checkout(
+        "app",
+        "git@github.com:acme/app.git",
+        &["src/a.rs", "src/b.rs"],
+    );
     let mut pty = sandbox.pty(&["setup"]);
     for (question, keys) in [
         ("model provider?", "\r"),
@@ -60,12 +82,18 @@ fn from_setup_to_five_active_rules_with_nothing_sent() {
     assert!(!pty.terminal.lock().unwrap().screen().alternate_screen());
 
     assert_eq!(sandbox.mcp().rules_for("src/b.rs").len(), 5);
-    assert_has(&sandbox.ok(&["list"])["knowledge"][0], json!({"rule": CONVENTIONS[0], "evidence_count": 2}));
+    assert_has(
+        &sandbox.ok(&["list"])["knowledge"][0],
+        json!({"rule": CONVENTIONS[0], "evidence_count": 2}),
+    );
     assert_has(
         &config(&sandbox),
         json!({"repos": [REPO], "trust": {"trustedLogins": ["reviewer"]}, "llm": {"mode": "disabled"}, "hostAssistedDistillation": {"enabled": false}}),
     );
-    assert_has(&sandbox.ok(&["ctl", "transmissions"]), json!({"transmissions": []}));
+    assert_has(
+        &sandbox.ok(&["ctl", "transmissions"]),
+        json!({"transmissions": []}),
+    );
     assert_eq!(sandbox.jobs()["pending"], 8);
 }
 
@@ -76,20 +104,30 @@ fn setup_can_be_interrupted_and_every_answer_withdrawn() {
     sandbox.fails(&["setup", REPO, "--json"], 1, "CLI_TTY_REQUIRED");
     let run = |answers: &[(&str, &str)]| {
         let mut pty = sandbox.pty(&["setup", REPO, "--json"]);
-        answers.iter().for_each(|(question, keys)| answer(&mut pty, question, keys));
+        answers
+            .iter()
+            .for_each(|(question, keys)| answer(&mut pty, question, keys));
         (pty.finish(), pty.screen())
     };
     assert_eq!(run(&[("model provider?", "\x03")]).0, 130);
     assert_says(&run(&[("model provider?", "\x04")]).1, "CLI_INPUT_ENDED");
-    let yes =
-        [("model provider?", "Y\r"), ("Which provider", "grok\r"), ("Which model", "m\r"), ("agent's model?", "y\r")];
+    let yes = [
+        ("model provider?", "Y\r"),
+        ("Which provider", "grok\r"),
+        ("Which model", "m\r"),
+        ("agent's model?", "y\r"),
+    ];
     assert_eq!(run(&[&yes[..], &[("6 comments", "\x03")]].concat()).0, 130);
     assert_has(
         &config(&sandbox),
         json!({"llm": {"mode": "xai", "allowCloudTransmission": true}, "hostAssistedDistillation": {"enabled": true}}),
     );
 
-    let (code, screen) = run(&[("model provider? [Y/n]", "n\r"), ("agent's model?", "no\r"), ("6 comments", "\r")]);
+    let (code, screen) = run(&[
+        ("model provider? [Y/n]", "n\r"),
+        ("agent's model?", "no\r"),
+        ("6 comments", "\r"),
+    ]);
     let report: Value = serde_json::from_str(screen.lines().last().unwrap()).unwrap();
     assert_eq!(code, 0);
     assert_has(
@@ -112,14 +150,22 @@ fn a_suggestion_is_never_served_and_leaves_when_dismissed_or_distilled() {
         &suggestions()[0],
         json!({"text": CONVENTIONS[0], "scope": ["src/**/*.rs"], "evidence": [{"pr_number": 1}, {"pr_number": 6}]}),
     );
-    assert_eq!((items(&suggestions()).len(), sandbox.mcp().rules_for("src/a.rs").len()), (5, 0));
+    assert_eq!(
+        (
+            items(&suggestions()).len(),
+            sandbox.mcp().rules_for("src/a.rs").len()
+        ),
+        (5, 0)
+    );
 
     let mut pty = sandbox.pty(&["review"]);
     answer(&mut pty, "Inbox 5", "r");
     answer(&mut pty, "Dismissed", "q");
     pty.finish();
     sandbox.ok(&["ctl", "stop"]);
-    sandbox.github().thread(9, "src/c.rs", &[("colleague", CONVENTIONS[0])]);
+    sandbox
+        .github()
+        .thread(9, "src/c.rs", &[("colleague", CONVENTIONS[0])]);
     sandbox.ok(&["ingest", "9"]);
     assert_eq!(items(&suggestions()).len(), 4);
     let mut mcp = sandbox.mcp();
@@ -132,18 +178,32 @@ fn a_suggestion_is_never_served_and_leaves_when_dismissed_or_distilled() {
 #[test]
 fn every_decision_can_be_made_and_undone() {
     let mut sandbox = Sandbox::new();
-    stand_ins::script(&sandbox.root.join("bin/editor"), r#"text=$(cat "$1"); echo "${text/should/must}" > "$1""#);
-    stand_ins::script(&sandbox.root.join("bin/browser"), r#"echo "$1" > "$HOME/opened""#);
+    stand_ins::script(
+        &sandbox.root.join("bin/editor"),
+        r#"text=$(cat "$1"); echo "${text/should/must}" > "$1""#,
+    );
+    stand_ins::script(
+        &sandbox.root.join("bin/browser"),
+        r#"echo "$1" > "$HOME/opened""#,
+    );
     sandbox.set("EDITOR", "editor");
     sandbox.set("BROWSER", "browser");
-    sandbox.github().thread(1, "web/a.ts", &[("reviewer", "Hm.")]);
+    sandbox
+        .github()
+        .thread(1, "web/a.ts", &[("reviewer", "Hm.")]);
     sandbox.ok(&["sync"]);
     let mut mcp = sandbox.mcp();
     let kept = sandbox.active_rule(&mut mcp, "Indent with tabs.", json!({}));
     let job = mcp.lease();
-    let question =
-        mcp.ok("submit_distillation", Mcp::extraction(&job, json!([candidate(&job, "Indent with spaces.")])));
-    let new = mcp.ok("submit_distillation", Mcp::finalization(&job, &question, "contradicts", Some(&kept)))["created_proposed"][0].take();
+    let question = mcp.ok(
+        "submit_distillation",
+        Mcp::extraction(&job, json!([candidate(&job, "Indent with spaces.")])),
+    );
+    let new = mcp.ok(
+        "submit_distillation",
+        Mcp::finalization(&job, &question, "contradicts", Some(&kept)),
+    )["created_proposed"][0]
+        .take();
     let rule = |id: &str| sandbox.ok(&["show", id]);
 
     let mut pty = Pty::spawn(&sandbox.command(CLI, &["review"]), 24, 80);
@@ -158,14 +218,31 @@ fn every_decision_can_be_made_and_undone() {
         &rule(text(&new))["document"]["frontmatter"],
         json!({"rule": "Indent with spaces. 常に", "severity": "must"}),
     );
-    assert_says(&fs::read_to_string(sandbox.cwd.join("opened")).unwrap(), "#discussion_r");
+    assert_says(
+        &fs::read_to_string(sandbox.cwd.join("opened")).unwrap(),
+        "#discussion_r",
+    );
 
     pty.send("m\r");
     pty.wait_for("Merged");
-    assert_eq!((sandbox.status_of(text(&new)), items(&rule(&kept)["threads"]).len()), ("deprecated".to_owned(), 1));
+    assert_eq!(
+        (
+            sandbox.status_of(text(&new)),
+            items(&rule(&kept)["threads"]).len()
+        ),
+        ("deprecated".to_owned(), 1)
+    );
     pty.send("uuu");
-    eventually("the undoing", || rule(text(&new))["document"]["frontmatter"]["rule"] == "Indent with spaces.");
-    assert_eq!((sandbox.status_of(text(&new)), items(&rule(&kept)["threads"]).len()), ("proposed".to_owned(), 0));
+    eventually("the undoing", || {
+        rule(text(&new))["document"]["frontmatter"]["rule"] == "Indent with spaces."
+    });
+    assert_eq!(
+        (
+            sandbox.status_of(text(&new)),
+            items(&rule(&kept)["threads"]).len()
+        ),
+        ("proposed".to_owned(), 0)
+    );
 
     pty.send("2gr");
     answer(&mut pty, "Retired", "a");
@@ -188,12 +265,26 @@ fn a_rule_comes_back_when_its_files_move_or_agents_keep_refuting_it() {
     let checkout = sandbox.checkout("app", "git@github.com:acme/app.git", &["src/db/pool.rs"]);
     sandbox.configure(json!({"workspaceMappings": {checkout.to_str().unwrap(): REPO}}));
     let mut mcp = sandbox.mcp();
-    let moved = sandbox.active_rule(&mut mcp, "Pool connections.", json!({"scope": ["src/db/**"]}));
+    let moved = sandbox.active_rule(
+        &mut mcp,
+        "Pool connections.",
+        json!({"scope": ["src/db/**"]}),
+    );
     let refuted = sandbox.active_rule(&mut mcp, "A doubtful rule.", json!({"scope": []}));
     for key in ["a", "b", "c"] {
-        mcp.ok("record_outcome", with(&crate::mcp::outcome(&refuted, key), json!({"outcome": "false_positive"})));
+        mcp.ok(
+            "record_outcome",
+            with(
+                &crate::mcp::outcome(&refuted, key),
+                json!({"outcome": "false_positive"}),
+            ),
+        );
     }
-    for args in [&["switch", "-c", "feature"][..], &["mv", "src/db", "store"], &["commit", "-m", "Move"]] {
+    for args in [
+        &["switch", "-c", "feature"][..],
+        &["mv", "src/db", "store"],
+        &["commit", "-m", "Move"],
+    ] {
         sandbox.git(&checkout, args);
     }
     let mut pty = sandbox.pty(&["review"]);
@@ -203,7 +294,10 @@ fn a_rule_comes_back_when_its_files_move_or_agents_keep_refuting_it() {
     let mut pty = sandbox.pty(&["review"]);
     answer(&mut pty, "+ store/**", "a");
     pty.wait_for("Inbox 0");
-    assert_eq!(sandbox.ok(&["show", &moved])["document"]["frontmatter"]["scope"], json!(["store/**"]));
+    assert_eq!(
+        sandbox.ok(&["show", &moved])["document"]["frontmatter"]["scope"],
+        json!(["store/**"])
+    );
 }
 
 #[test]

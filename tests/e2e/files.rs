@@ -8,26 +8,57 @@ use crate::support::*;
 fn hand_edits_are_served_and_recorded_and_one_bad_file_harms_no_other() {
     let sandbox = Sandbox::new();
     let mut mcp = sandbox.mcp();
-    let (edited, broken) =
-        (sandbox.active_rule(&mut mcp, "One.", json!({})), sandbox.active_rule(&mut mcp, "Two.", json!({})));
+    let (edited, broken) = (
+        sandbox.active_rule(&mut mcp, "One.", json!({})),
+        sandbox.active_rule(&mut mcp, "Two.", json!({})),
+    );
     let folder = sandbox.store().join("knowledge");
     for litter in [".DS_Store", "._x.md", ".#x.md", "x.md~", "drafts/x.md"] {
         write(&folder.join(litter), [0xff, 0]);
     }
     fs::copy(sandbox.rule_path(&edited), folder.join("copy.md")).unwrap();
     std::os::unix::fs::symlink(sandbox.home.join("config.json"), folder.join("link.md")).unwrap();
-    replace_in(&sandbox.rule_path(&broken), "severity: should", "severity: shuold");
-    replace_in(&sandbox.rule_path(&edited), "rule: One.", "rule: Edited.\r\nowner: platform");
+    replace_in(
+        &sandbox.rule_path(&broken),
+        "severity: should",
+        "severity: shuold",
+    );
+    replace_in(
+        &sandbox.rule_path(&edited),
+        "rule: One.",
+        "rule: Edited.\r\nowner: platform",
+    );
     eventually("the edits", || mcp.rules_for("src/a.rs") == ["Edited."]);
 
     let problems = sandbox.ok(&["list"])["problems"].take();
     assert_eq!(items(&problems).len(), 3, "{problems}");
-    assert_says(text(&sandbox.check("canonical.files")["message"]), "line 4: `severity`");
-    sandbox.confirm(&["edit", &edited, "--severity", "must", "--scope", "a/**", "--scope", "b/**"]);
-    let front = json!({"owner": "platform", "severity": "must", "scope": ["a/**", "b/**"], "revision": 2});
-    assert_has(&mcp.ok("get_knowledge", json!({"id": edited}))["knowledge"]["frontmatter"], front);
-    let history = json!(sandbox.rows(&format!("SELECT doc FROM history WHERE rule_id = '{edited}'")));
-    assert_eq!(column(&history, "action"), ["proposed", "edited_by_hand", "edited_by_hand", "edited"]);
+    assert_says(
+        text(&sandbox.check("canonical.files")["message"]),
+        "line 4: `severity`",
+    );
+    sandbox.confirm(&[
+        "edit",
+        &edited,
+        "--severity",
+        "must",
+        "--scope",
+        "a/**",
+        "--scope",
+        "b/**",
+    ]);
+    let front =
+        json!({"owner": "platform", "severity": "must", "scope": ["a/**", "b/**"], "revision": 2});
+    assert_has(
+        &mcp.ok("get_knowledge", json!({"id": edited}))["knowledge"]["frontmatter"],
+        front,
+    );
+    let history = json!(sandbox.rows(&format!(
+        "SELECT doc FROM history WHERE rule_id = '{edited}'"
+    )));
+    assert_eq!(
+        column(&history, "action"),
+        ["proposed", "edited_by_hand", "edited_by_hand", "edited"]
+    );
 }
 
 #[test]
@@ -46,17 +77,33 @@ fn a_rule_that_changes_while_it_is_shown_is_not_approved() {
 #[test]
 #[cfg(debug_assertions)]
 fn a_write_that_is_killed_at_any_step_is_whole_or_absent() {
-    for (step, rules) in
-        [("before-commit", 0), ("after-commit", 1), ("before-rename", 1), ("after-rename", 1), ("after-files", 1)]
-    {
+    for (step, rules) in [
+        ("before-commit", 0),
+        ("after-commit", 1),
+        ("before-rename", 1),
+        ("after-rename", 1),
+        ("after-files", 1),
+    ] {
         let sandbox = Sandbox::new();
-        sandbox.github().thread(1, "a.rs", &[("reviewer", "Fix it.")]);
+        sandbox
+            .github()
+            .thread(1, "a.rs", &[("reviewer", "Fix it.")]);
         sandbox.ok(&["sync"]);
         sandbox.crash_at(step);
         let draft = json!({"rule": "A rule.", "detail": "d", "category": "docs", "severity": "must", "scope": []});
-        sandbox.mcp().fails("add_knowledge", draft, "OUTCOME_UNKNOWN");
-        assert_eq!(items(&sandbox.ok(&["list"])["knowledge"]).len(), rules, "{step}");
-        assert_eq!(snapshot(&sandbox.store().join("knowledge")).len(), rules, "{step}");
+        sandbox
+            .mcp()
+            .fails("add_knowledge", draft, "OUTCOME_UNKNOWN");
+        assert_eq!(
+            items(&sandbox.ok(&["list"])["knowledge"]).len(),
+            rules,
+            "{step}"
+        );
+        assert_eq!(
+            snapshot(&sandbox.store().join("knowledge")).len(),
+            rules,
+            "{step}"
+        );
         assert_has(&sandbox.ok(&["doctor"]), json!({"ok": true}));
     }
 }
@@ -72,7 +119,10 @@ fn recovery_never_overwrites_an_edit_made_since() {
     pty.send(&format!("approve {id}\r"));
     assert_eq!(pty.finish(), 1);
     replace_in(&sandbox.rule_path(&id), "Mine.", "Edited meanwhile.");
-    assert_has(&sandbox.ok(&["list"])["knowledge"], json!([{"rule": "Edited meanwhile.", "status": "proposed"}]));
+    assert_has(
+        &sandbox.ok(&["list"])["knowledge"],
+        json!([{"rule": "Edited meanwhile.", "status": "proposed"}]),
+    );
     assert_eq!(sandbox.check("canonical.transactions")["status"], "warn");
 }
 
@@ -81,7 +131,10 @@ fn a_damaged_or_newer_ledger_is_reported_and_left_untouched() {
     let sandbox = Sandbox::new();
     sandbox.mcp().propose("A rule.", json!({}));
     sandbox.ok(&["ctl", "stop"]);
-    sandbox.ledger().execute_batch("PRAGMA user_version = 99").unwrap();
+    sandbox
+        .ledger()
+        .execute_batch("PRAGMA user_version = 99")
+        .unwrap();
     let path = sandbox.store().join("ledger.sqlite");
     for (content, code) in [
         (fs::read(&path).unwrap(), "LEDGER_TOO_NEW"),
@@ -97,5 +150,8 @@ fn a_damaged_or_newer_ledger_is_reported_and_left_untouched() {
     std::os::unix::fs::symlink(sandbox.root.join("elsewhere"), &path).unwrap();
     sandbox.fails(&["list"], 1, "CONFIG_PATH_UNSAFE");
     fs::remove_file(&path).unwrap();
-    assert_has(&sandbox.ok(&["list"])["knowledge"], json!([{"rule": "A rule."}]));
+    assert_has(
+        &sandbox.ok(&["list"])["knowledge"],
+        json!([{"rule": "A rule."}]),
+    );
 }

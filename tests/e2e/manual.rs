@@ -12,7 +12,10 @@ fn repository(path: &str) -> std::path::PathBuf {
 fn assert_current(page: &str, generated: &str) {
     const MARKER: &str = "<!-- The rest is generated: UPDATE=1 cargo test --test e2e manual -->\n";
     let present = fs::read_to_string(repository(page)).unwrap();
-    let current = format!("{}{MARKER}{generated}", present.split_once(MARKER).unwrap().0);
+    let current = format!(
+        "{}{MARKER}{generated}",
+        present.split_once(MARKER).unwrap().0
+    );
     if std::env::var_os("UPDATE").is_some() {
         return fs::write(repository(page), current).unwrap();
     }
@@ -23,11 +26,19 @@ fn assert_current(page: &str, generated: &str) {
 fn the_command_reference_is_the_help() {
     fn describe(sandbox: &Sandbox, command: &[&str], page: &mut String) {
         let help = sandbox.run(&[command, &["--help"]].concat()).stdout;
-        let subcommands = help.split_once("Commands:\n").map_or("", |(_, rest)| rest.split("\n\n").next().unwrap());
-        let is_common =
-            |line: &&str| ["-h, --help", "--json "].iter().any(|option| line.trim_start().starts_with(option));
+        let subcommands = help
+            .split_once("Commands:\n")
+            .map_or("", |(_, rest)| rest.split("\n\n").next().unwrap());
+        let is_common = |line: &&str| {
+            ["-h, --help", "--json "]
+                .iter()
+                .any(|option| line.trim_start().starts_with(option))
+        };
         if subcommands.is_empty() {
-            let lines: Vec<_> = help.lines().filter(|line| !line.is_empty() && !is_common(line)).collect();
+            let lines: Vec<_> = help
+                .lines()
+                .filter(|line| !line.is_empty() && !is_common(line))
+                .collect();
             write!(
                 page,
                 "\n### {}\n\n```text\n{}\n```\n",
@@ -52,7 +63,9 @@ fn the_command_reference_is_the_help() {
 
 #[test]
 fn the_tool_reference_is_the_tool_list() {
-    let mut page = "\n| Tool | What it does | Arguments (required in bold) |\n| --- | --- | --- |\n".to_owned();
+    let mut page =
+        "\n| Tool | What it does | Arguments (required in bold) |\n| --- | --- | --- |\n"
+            .to_owned();
     for tool in &Sandbox::bare().mcp().tools {
         let schema = &tool["inputSchema"];
         let own = schema["properties"]
@@ -60,12 +73,28 @@ fn the_tool_reference_is_the_tool_list() {
             .unwrap()
             .keys()
             .filter(|name| !["repo", "workspace_path"].contains(&name.as_str()));
-        let is_required =
-            |name: &str| schema["required"].as_array().is_some_and(|required| required.contains(&json!(name)));
-        let arguments: Vec<_> =
-            own.map(|name| if is_required(name) { format!("**`{name}`**") } else { format!("`{name}`") }).collect();
-        writeln!(page, "| `{}` | {} | {} |", text(&tool["name"]), text(&tool["description"]), arguments.join(", "))
-            .unwrap();
+        let is_required = |name: &str| {
+            schema["required"]
+                .as_array()
+                .is_some_and(|required| required.contains(&json!(name)))
+        };
+        let arguments: Vec<_> = own
+            .map(|name| {
+                if is_required(name) {
+                    format!("**`{name}`**")
+                } else {
+                    format!("`{name}`")
+                }
+            })
+            .collect();
+        writeln!(
+            page,
+            "| `{}` | {} | {} |",
+            text(&tool["name"]),
+            text(&tool["description"]),
+            arguments.join(", ")
+        )
+        .unwrap();
     }
     assert_current("docs/mcp-tools.md", &page);
 }
@@ -87,10 +116,13 @@ fn picture() {
     );
     let screen = pty.terminal.lock().unwrap().screen().clone();
     for row in 0..rows {
-        let cells: Vec<_> = (0..columns).filter_map(|column| Some((column, screen.cell(row, column)?))).collect();
+        let cells: Vec<_> = (0..columns)
+            .filter_map(|column| Some((column, screen.cell(row, column)?)))
+            .collect();
         let is_blank = |cell: &vt100::Cell| cell.contents().trim().is_empty();
         // Each word is placed by itself, so that the columns line up in any font.
-        let words = cells.chunk_by(|(_, a), (_, b)| is_blank(a) == is_blank(b) && style(a) == style(b));
+        let words =
+            cells.chunk_by(|(_, a), (_, b)| is_blank(a) == is_blank(b) && style(a) == style(b));
         for word in words.filter(|word| !is_blank(word[0].1)) {
             let characters: String = word.iter().map(|(_, cell)| cell.contents()).collect();
             let characters = characters.replace('&', "&amp;").replace('<', "&lt;");
@@ -104,14 +136,20 @@ fn picture() {
     assert_eq!(pty.finish(), 0);
 }
 
-const PALETTE: [&str; 7] = ["#1e1e2e", "#f38ba8", "#a6e3a1", "#f9e2af", "#89b4fa", "#f5c2e7", "#89dceb"];
+const PALETTE: [&str; 7] = [
+    "#1e1e2e", "#f38ba8", "#a6e3a1", "#f9e2af", "#89b4fa", "#f5c2e7", "#89dceb",
+];
 
 fn style(cell: &vt100::Cell) -> String {
     let colour = match cell.fgcolor() {
         vt100::Color::Idx(index @ 1..7) => PALETTE[usize::from(index)],
         _ => "#cdd6f4",
     };
-    let weight = if cell.bold() { " font-weight=\"bold\"" } else { "" };
+    let weight = if cell.bold() {
+        " font-weight=\"bold\""
+    } else {
+        ""
+    };
     let opacity = if cell.dim() { " opacity=\".6\"" } else { "" };
     format!("fill=\"{colour}\"{weight}{opacity}")
 }

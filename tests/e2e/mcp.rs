@@ -7,16 +7,28 @@ use crate::support::*;
 #[test]
 fn tools_are_listed_without_a_daemon_by_both_programs() {
     let sandbox = Sandbox::bare();
-    for command in
-        [sandbox.command(SHIM, &[]), sandbox.command(CLI, &[]), sandbox.command(CLI, &["serve", "--repo", REPO])]
-    {
+    for command in [
+        sandbox.command(SHIM, &[]),
+        sandbox.command(CLI, &[]),
+        sandbox.command(CLI, &["serve", "--repo", REPO]),
+    ] {
         let mut mcp = Mcp::connect(command);
         let hints = |tool: &Value| {
             ["readOnly", "destructive", "idempotent", "openWorld"]
-                .map(|hint| if tool["annotations"][format!("{hint}Hint")] == true { "y" } else { "n" })
+                .map(|hint| {
+                    if tool["annotations"][format!("{hint}Hint")] == true {
+                        "y"
+                    } else {
+                        "n"
+                    }
+                })
                 .concat()
         };
-        let listed: Vec<_> = mcp.tools.iter().map(|tool| format!("{} {}", text(&tool["name"]), hints(tool))).collect();
+        let listed: Vec<_> = mcp
+            .tools
+            .iter()
+            .map(|tool| format!("{} {}", text(&tool["name"]), hints(tool)))
+            .collect();
         let expected = "get_rules ynyn, search_knowledge ynyn, get_knowledge ynyn, stats ynyn, ingest_pr nnyy, sync_repo nnyy, \
             prepare_distillation nnnn, submit_distillation nyyn, add_knowledge nnnn, update_knowledge nnnn, record_outcome nnyn";
         assert_eq!(listed.join(", "), expected);
@@ -36,7 +48,10 @@ fn tools_are_listed_without_a_daemon_by_both_programs() {
 fn both_openings_work() {
     let sandbox = Sandbox::new();
     let open = |version| Mcp::spawn(sandbox.command(SHIM, &[])).initialize(version);
-    assert_has(&open("2024-11-05"), json!({"protocolVersion": "2024-11-05", "serverInfo": {"name": "repo-knowledge"}}));
+    assert_has(
+        &open("2024-11-05"),
+        json!({"protocolVersion": "2024-11-05", "serverInfo": {"name": "repo-knowledge"}}),
+    );
     assert_eq!(open("1999-01-01")["protocolVersion"], "2025-11-25");
 
     let meta = json!({"_meta": {
@@ -48,28 +63,59 @@ fn both_openings_work() {
         items(&mcp.request("server/discover", meta.clone())["result"]["supportedVersions"])
             .contains(&json!("2026-07-28"))
     );
-    let called = mcp.request("tools/call", with(&meta, json!({"name": "get_rules", "arguments": {}})));
-    assert_has(&called["result"], json!({"resultType": "complete", "structuredContent": {"repo": REPO}}));
+    let called = mcp.request(
+        "tools/call",
+        with(&meta, json!({"name": "get_rules", "arguments": {}})),
+    );
+    assert_has(
+        &called["result"],
+        json!({"resultType": "complete", "structuredContent": {"repo": REPO}}),
+    );
 }
 
 #[test]
 fn each_kind_of_bad_call_has_its_shape() {
     let sandbox = Sandbox::new();
     let mut mcp = sandbox.mcp();
-    assert_eq!(mcp.request("tools/call", json!({"name": "approve"}))["error"]["code"], -32602);
-    assert_eq!(mcp.request("prompts/list", json!({}))["error"]["code"], -32601);
+    assert_eq!(
+        mcp.request("tools/call", json!({"name": "approve"}))["error"]["code"],
+        -32602
+    );
+    assert_eq!(
+        mcp.request("prompts/list", json!({}))["error"]["code"],
+        -32601
+    );
     mcp.send("this is not JSON");
     for (tool, arguments) in [
         ("get_rules", json!({"limit": 101})),
         ("get_rules", json!({"paths": []})),
         ("sync_repo", json!({"since": "2026-01-01"})),
     ] {
-        assert_eq!(mcp.fails(tool, arguments, "Invalid arguments").get("code"), None);
+        assert_eq!(
+            mcp.fails(tool, arguments, "Invalid arguments").get("code"),
+            None
+        );
     }
-    mcp.fails("get_rules", json!({"file_paths": ["../a"]}), "INVALID_FILE_PATH");
-    mcp.fails("get_rules", json!({"file_paths": vec!["a"; 10_001]}), "REQUEST_TOO_LARGE");
-    mcp.fails("get_rules", json!({"diff": "x".repeat(9 << 20)}), "REQUEST_TOO_LARGE");
-    mcp.fails("search_knowledge", json!({"query": "?!"}), "SEARCH_QUERY_INVALID");
+    mcp.fails(
+        "get_rules",
+        json!({"file_paths": ["../a"]}),
+        "INVALID_FILE_PATH",
+    );
+    mcp.fails(
+        "get_rules",
+        json!({"file_paths": vec!["a"; 10_001]}),
+        "REQUEST_TOO_LARGE",
+    );
+    mcp.fails(
+        "get_rules",
+        json!({"diff": "x".repeat(9 << 20)}),
+        "REQUEST_TOO_LARGE",
+    );
+    mcp.fails(
+        "search_knowledge",
+        json!({"query": "?!"}),
+        "SEARCH_QUERY_INVALID",
+    );
     let failed = mcp.call("ingest_pr", json!({"pr_number": 7}));
     assert_has(
         &failed["structuredContent"],
@@ -90,9 +136,15 @@ fn the_shim_outlives_daemons_and_repeats_only_what_is_safe() {
     sandbox.crash_at("after-commit");
     let third = json!({"rule": "Third.", "detail": "d", "category": "docs", "severity": "must", "scope": []});
     mcp.fails("add_knowledge", third, "OUTCOME_UNKNOWN");
-    assert_eq!(column(&sandbox.ok(&["list"])["knowledge"], "rule"), ["First.", "Second.", "Third."]);
+    assert_eq!(
+        column(&sandbox.ok(&["list"])["knowledge"], "rule"),
+        ["First.", "Second.", "Third."]
+    );
     sandbox.crash_at("after-commit");
-    assert_has(&mcp.ok("record_outcome", outcome(&id, "k")), json!({"replayed": true, "applied_count": 1}));
+    assert_has(
+        &mcp.ok("record_outcome", outcome(&id, "k")),
+        json!({"replayed": true, "applied_count": 1}),
+    );
 }
 
 pub fn outcome(id: &str, key: &str) -> Value {
@@ -106,24 +158,40 @@ pub fn outcome(id: &str, key: &str) -> Value {
 fn scope_decides_what_matches() {
     let sandbox = Sandbox::new();
     let mut mcp = sandbox.mcp();
-    sandbox.active_rule(&mut mcp, "Write commit messages in English.", json!({"scope": [], "severity": "must"}));
+    sandbox.active_rule(
+        &mut mcp,
+        "Write commit messages in English.",
+        json!({"scope": [], "severity": "must"}),
+    );
     sandbox.active_rule(
         &mut mcp,
         "Validate form input on the server.",
         json!({"scope": ["app/(shop)/[id]/**", "**/*.tsx"]}),
     );
-    sandbox.active_rule(&mut mcp, "入力値の検証を忘れない", json!({"scope": ["api/**"]}));
+    sandbox.active_rule(
+        &mut mcp,
+        "入力値の検証を忘れない",
+        json!({"scope": ["api/**"]}),
+    );
     let page = "app/(shop)/[id]/page.tsx";
-    let answer = mcp.ok("get_rules", json!({"file_paths": [page], "task": "validating a form 検証", "limit": 1}));
-    let reasons =
-        json!([{"pattern": "**/*.tsx", "file_path": page}, {"pattern": "app/(shop)/[id]/**"}, {"type": "task"}]);
+    let answer = mcp.ok(
+        "get_rules",
+        json!({"file_paths": [page], "task": "validating a form 検証", "limit": 1}),
+    );
+    let reasons = json!([{"pattern": "**/*.tsx", "file_path": page}, {"pattern": "app/(shop)/[id]/**"}, {"type": "task"}]);
     assert_has(
         &answer,
         json!({"matched_count": 2, "truncated": true, "rules": [{"match_reasons": reasons}], "omitted_must_count": 1}),
     );
     assert_eq!(
-        column(&mcp.ok("get_rules", json!({"task": "検証を追加"}))["rules"], "rule"),
-        ["入力値の検証を忘れない", "Write commit messages in English."]
+        column(
+            &mcp.ok("get_rules", json!({"task": "検証を追加"}))["rules"],
+            "rule"
+        ),
+        [
+            "入力値の検証を忘れない",
+            "Write commit messages in English."
+        ]
     );
     assert_has(
         &mcp.ok("search_knowledge", json!({"query": " 検証 "})),
@@ -133,7 +201,13 @@ fn scope_decides_what_matches() {
         &mcp.ok("search_knowledge", json!({"query": "validation"})),
         json!({"mode": "fts", "results": [{"category": "style"}]}),
     );
-    assert_has(&mcp.ok("search_knowledge", json!({"query": "server", "category": "docs"})), json!({"results": []}));
+    assert_has(
+        &mcp.ok(
+            "search_knowledge",
+            json!({"query": "server", "category": "docs"}),
+        ),
+        json!({"results": []}),
+    );
 }
 
 #[test]
@@ -143,22 +217,32 @@ fn an_outcome_is_recorded_once_and_counted_by_utc_day() {
     let id = sandbox.active_rule(&mut mcp, "A rule.", json!({}));
     let before = mcp.ok("stats", json!({}));
     let first = mcp.ok("record_outcome", outcome(&id, "task-1"));
-    let by_id =
-        json!({"event_key": null, "event_id": first["event_id"], "context": {"file_paths": ["src/a.rs", "src/b.rs"]}});
+    let by_id = json!({"event_key": null, "event_id": first["event_id"], "context": {"file_paths": ["src/a.rs", "src/b.rs"]}});
     assert_has(
         &mcp.ok("record_outcome", with(&outcome(&id, ""), by_id)),
         json!({"replayed": true, "applied_count": 1}),
     );
-    mcp.fails("record_outcome", with(&outcome(&id, "task-1"), json!({"outcome": "violated"})), "IDEMPOTENCY_CONFLICT");
+    mcp.fails(
+        "record_outcome",
+        with(&outcome(&id, "task-1"), json!({"outcome": "violated"})),
+        "IDEMPOTENCY_CONFLICT",
+    );
     mcp.fails(
         "record_outcome",
         with(&outcome(&id, "k"), json!({"event_id": first["event_id"]})),
         "RECORD_OUTCOME_REQUEST_INVALID",
     );
     let proposed = mcp.propose("Not approved.", json!({}));
-    mcp.fails("record_outcome", outcome(&proposed, "k"), "KNOWLEDGE_NOT_ACTIVE");
+    mcp.fails(
+        "record_outcome",
+        outcome(&proposed, "k"),
+        "KNOWLEDGE_NOT_ACTIVE",
+    );
 
-    let stats = mcp.ok("stats", json!({"bucket": "day", "since": "2026-03-01T00:00Z", "until": "2026-03-03T00:00Z"}));
+    let stats = mcp.ok(
+        "stats",
+        json!({"bucket": "day", "since": "2026-03-01T00:00Z", "until": "2026-03-03T00:00Z"}),
+    );
     assert_has(
         &stats,
         json!({"buckets": [{"day": "2026-03-01", "outcome_total": 0}, {"outcome_by_type": {"applied": 1, "violated": 0}}]}),
@@ -171,15 +255,25 @@ fn an_update_is_a_proposal_against_a_known_version() {
     let sandbox = Sandbox::new();
     let mut mcp = sandbox.mcp();
     let id = sandbox.active_rule(&mut mcp, "Old words.", json!({}));
-    let update =
-        json!({"id": id, "expected_revision": 1, "expected_etag": "0".repeat(64), "patch": {"rule": "New words."}});
+    let update = json!({"id": id, "expected_revision": 1, "expected_etag": "0".repeat(64), "patch": {"rule": "New words."}});
     let conflict = mcp.fails("update_knowledge", update.clone(), "KNOWLEDGE_CONFLICT");
-    assert_has(&conflict, json!({"retryable": true, "details": {"current": {"frontmatter": {"rule": "Old words."}}}}));
-    let proposal =
-        mcp.ok("update_knowledge", with(&update, json!({"expected_etag": conflict["details"]["current_etag"]})));
+    assert_has(
+        &conflict,
+        json!({"retryable": true, "details": {"current": {"frontmatter": {"rule": "Old words."}}}}),
+    );
+    let proposal = mcp.ok(
+        "update_knowledge",
+        with(
+            &update,
+            json!({"expected_etag": conflict["details"]["current_etag"]}),
+        ),
+    );
     assert_eq!(mcp.rules_for("src/a.rs"), ["Old words."]);
 
     sandbox.confirm(&["approve-revision", text(&proposal["proposal_id"])]);
     assert_eq!(mcp.rules_for("src/a.rs"), ["New words."]);
-    assert_has(&sandbox.ok(&["list"]), json!({"knowledge": [{"revision": 2}], "revision_proposals": []}));
+    assert_has(
+        &sandbox.ok(&["list"]),
+        json!({"knowledge": [{"revision": 2}], "revision_proposals": []}),
+    );
 }

@@ -7,14 +7,20 @@ use crate::support::*;
 #[test]
 fn a_home_in_format_1_opens_whole() {
     let sandbox = Sandbox::bare();
-    copy_tree(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/homes/format-1"), &sandbox.home);
+    copy_tree(
+        &Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/homes/format-1"),
+        &sandbox.home,
+    );
     let stats = json!({
         "knowledge": {"total": 1}, "evidence": {"total": 1}, "outcomes": {"total": 1}, "sync": {"last_checkpoint": {"last_pr_number": 3}},
         "jobs": {"by_state": {"done": 1, "awaiting_finalize": 1, "pending": 1}},
     });
     assert_has(&sandbox.ok(&["stats"]), stats);
     let listed = sandbox.ok(&["list"]);
-    assert_has(&listed, json!({"knowledge": [{"status": "active"}], "revision_proposals": [{}]}));
+    assert_has(
+        &listed,
+        json!({"knowledge": [{"status": "active"}], "revision_proposals": [{}]}),
+    );
     let shown = sandbox.ok(&["show", text(&listed["knowledge"][0]["id"])]);
     assert_has(
         &shown,
@@ -29,7 +35,11 @@ fn a_home_in_format_1_opens_whole() {
 #[ignore = "writes a home in the present format to the directory that HOME_FIXTURE names"]
 fn write_a_home() {
     let sandbox = Sandbox::new();
-    (1..=3).for_each(|number| _ = sandbox.github().thread(number, "src/a.rs", &[("reviewer", "We never unwrap.")]));
+    (1..=3).for_each(|number| {
+        _ = sandbox
+            .github()
+            .thread(number, "src/a.rs", &[("reviewer", "We never unwrap.")])
+    });
     sandbox.ok(&["sync"]);
     let mut mcp = sandbox.mcp();
     let id = mcp.distil_new("Return errors instead of unwrapping.");
@@ -41,7 +51,10 @@ fn write_a_home() {
         json!({"id": id, "expected_revision": 2, "expected_etag": etag, "patch": {"severity": "must"}}),
     );
     let job = mcp.lease();
-    mcp.ok("submit_distillation", Mcp::extraction(&job, json!([candidate(&job, "Do not unwrap.")])));
+    mcp.ok(
+        "submit_distillation",
+        Mcp::extraction(&job, json!([candidate(&job, "Do not unwrap.")])),
+    );
     sandbox.ok(&["ctl", "pause"]);
     sandbox.ok(&["backup", &std::env::var("HOME_FIXTURE").unwrap()]);
 }

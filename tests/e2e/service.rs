@@ -28,23 +28,48 @@ fn systemd_units_are_installed_and_removed() {
         json!({"installed": true, "active": true, "is_current": true}),
     );
     assert!(
-        calls.lock().unwrap().contains(&"--user enable --now repo-knowledge.socket repo-knowledge.service".to_owned())
+        calls.lock().unwrap().contains(
+            &"--user enable --now repo-knowledge.socket repo-knowledge.service".to_owned()
+        )
     );
-    let units: String = snapshot(&sandbox.cwd).into_values().map(|bytes| String::from_utf8(bytes).unwrap()).collect();
-    assert_says(&units, &format!("Environment=\"REPO_KNOWLEDGE_HOME={}/my 100%% home\"", sandbox.root.display()));
-    assert_says(&units, &format!("Environment=\"PATH={}/bin:", sandbox.root.display()));
+    let units: String = snapshot(&sandbox.cwd)
+        .into_values()
+        .map(|bytes| String::from_utf8(bytes).unwrap())
+        .collect();
+    assert_says(
+        &units,
+        &format!(
+            "Environment=\"REPO_KNOWLEDGE_HOME={}/my 100%% home\"",
+            sandbox.root.display()
+        ),
+    );
+    assert_says(
+        &units,
+        &format!("Environment=\"PATH={}/bin:", sandbox.root.display()),
+    );
     assert!(!units.contains("never-written") && !units.contains("{{"));
 
-    assert_has(&sandbox.ok(&["service", "uninstall"]), json!({"installed": false}));
+    assert_has(
+        &sandbox.ok(&["service", "uninstall"]),
+        json!({"installed": false}),
+    );
     assert!(snapshot(&sandbox.cwd).is_empty());
 }
 
 #[test]
 fn a_manager_that_refuses_leaves_no_files() {
     let sandbox = Sandbox::bare();
-    manager(&sandbox, "systemctl", Exit::failure(1, "Failed to connect to bus"));
+    manager(
+        &sandbox,
+        "systemctl",
+        Exit::failure(1, "Failed to connect to bus"),
+    );
     assert_says(
-        &sandbox.fails(&["service", "install", "--manager", "systemd"], 1, "SERVICE_FAILED"),
+        &sandbox.fails(
+            &["service", "install", "--manager", "systemd"],
+            1,
+            "SERVICE_FAILED",
+        ),
         "Failed to connect to bus",
     );
     assert!(snapshot(&sandbox.cwd).is_empty());
@@ -54,19 +79,29 @@ fn a_manager_that_refuses_leaves_no_files() {
 fn the_plist_parses_whatever_the_paths_hold() {
     let mut sandbox = Sandbox::bare();
     sandbox.move_home(sandbox.root.join("R&D <home>"));
-    let printed = sandbox.run(&["service", "install", "--print", "--manager", "launchd"]).stdout;
-    let plist = serde_json::to_value(plist::Value::from_reader_xml(printed.as_bytes()).unwrap()).unwrap();
-    assert_has(&plist, json!({"RunAtLoad": true, "EnvironmentVariables": {"REPO_KNOWLEDGE_HOME": sandbox.home}}));
+    let printed = sandbox
+        .run(&["service", "install", "--print", "--manager", "launchd"])
+        .stdout;
+    let plist =
+        serde_json::to_value(plist::Value::from_reader_xml(printed.as_bytes()).unwrap()).unwrap();
+    assert_has(
+        &plist,
+        json!({"RunAtLoad": true, "EnvironmentVariables": {"REPO_KNOWLEDGE_HOME": sandbox.home}}),
+    );
     assert!(snapshot(&sandbox.cwd).is_empty());
 
     let calls = manager(&sandbox, "launchctl", Exit::ok("state = running"));
-    assert_has(&sandbox.ok(&["service", "install", "--manager", "launchd"]), json!({"active": true}));
+    assert_has(
+        &sandbox.ok(&["service", "install", "--manager", "launchd"]),
+        json!({"active": true}),
+    );
     assert!(
         calls
             .lock()
             .unwrap()
             .iter()
-            .any(|call| call.starts_with("bootstrap gui/") && call.ends_with("LaunchAgents/repo-knowledge.plist"))
+            .any(|call| call.starts_with("bootstrap gui/")
+                && call.ends_with("LaunchAgents/repo-knowledge.plist"))
     );
 }
 
@@ -76,10 +111,21 @@ fn a_service_takes_over_and_makes_way_only_when_its_program_was_replaced() {
     sandbox.ok(&["list"]);
     let link = sandbox.root.join("bin/repo-knowledge");
     std::os::unix::fs::symlink(CLI, &link).unwrap();
-    let mut service = sandbox.command(&link, &["daemon", "run", "--launch", "service"]).spawn().unwrap();
-    eventually("the take-over", || sandbox.ok(&["ctl", "status"])["launch"] == "service");
-    let ask =
-        || http(&sandbox.socket(), "POST /v1/hand_over", r#"{"input": {"version": "99.0.0"}}"#)["leaving"].clone();
+    let mut service = sandbox
+        .command(&link, &["daemon", "run", "--launch", "service"])
+        .spawn()
+        .unwrap();
+    eventually("the take-over", || {
+        sandbox.ok(&["ctl", "status"])["launch"] == "service"
+    });
+    let ask = || {
+        http(
+            &sandbox.socket(),
+            "POST /v1/hand_over",
+            r#"{"input": {"version": "99.0.0"}}"#,
+        )["leaving"]
+            .clone()
+    };
     assert_eq!(ask(), false);
     std::fs::remove_file(&link).unwrap();
     write(&link, "a newer build");

@@ -7,7 +7,10 @@ const RULE: &str = "Return errors with context instead of unwrapping.";
 /// Starts from a synced `sandbox`; `unplug` takes GitHub away.
 pub fn from_thread_to_served_rule(sandbox: &Sandbox, unplug: impl FnOnce()) {
     let mut mcp = sandbox.mcp();
-    assert_eq!(mcp.ok("get_rules", json!({}))["readiness"]["state"], "learning");
+    assert_eq!(
+        mcp.ok("get_rules", json!({}))["readiness"]["state"],
+        "learning"
+    );
     let id = mcp.distil_new(RULE);
     assert_eq!(mcp.rules_for("src/lib.rs"), [""; 0]);
     mcp.fails("get_knowledge", json!({"id": id}), "KNOWLEDGE_NOT_FOUND");
@@ -25,15 +28,30 @@ pub fn from_thread_to_served_rule(sandbox: &Sandbox, unplug: impl FnOnce()) {
     assert_eq!(evidence["comments"][0]["id"], evidence["comment_ids"][0]);
 
     let log = std::fs::read_to_string(sandbox.home.join("logs/daemon.log")).unwrap();
-    assert!(log.contains("synced") && !log.contains(text(&evidence["comments"][0]["body"])), "{log}");
+    assert!(
+        log.contains("synced") && !log.contains(text(&evidence["comments"][0]["body"])),
+        "{log}"
+    );
 }
 
 #[test]
 fn a_review_comment_becomes_a_served_rule() {
     let sandbox = Sandbox::new();
-    sandbox.github().thread(1, "src/load.rs", &[("reviewer", "Please don't unwrap here."), ("author", "Done.")]);
-    assert_has(&sandbox.ok(&["sync"]), json!({"discovered": 1, "ingested": 1, "jobs_created": 1, "failed": 0}));
-    from_thread_to_served_rule(&sandbox, || std::fs::remove_file(sandbox.root.join("bin/gh")).unwrap());
+    sandbox.github().thread(
+        1,
+        "src/load.rs",
+        &[
+            ("reviewer", "Please don't unwrap here."),
+            ("author", "Done."),
+        ],
+    );
+    assert_has(
+        &sandbox.ok(&["sync"]),
+        json!({"discovered": 1, "ingested": 1, "jobs_created": 1, "failed": 0}),
+    );
+    from_thread_to_served_rule(&sandbox, || {
+        std::fs::remove_file(sandbox.root.join("bin/gh")).unwrap()
+    });
 }
 
 #[test]
@@ -62,6 +80,16 @@ fn a_program_can_embed_the_typed_client() {
     let mut question = repo_knowledge::GetRules::default();
     question.file_paths.push("src/a.rs".parse().unwrap());
     let target = repo_knowledge::Target::named(REPO.parse().unwrap());
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    assert_eq!(runtime.block_on(client.call(&target, question)).unwrap().rules[0].rule, RULE);
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .unwrap();
+    assert_eq!(
+        runtime
+            .block_on(client.call(&target, question))
+            .unwrap()
+            .rules[0]
+            .rule,
+        RULE
+    );
 }

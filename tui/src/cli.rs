@@ -18,7 +18,12 @@ use crate::{export::Format, service::Manager};
 
 /// Turns a repository's pull-request reviews into approved rules for coding agents.
 #[derive(Parser)]
-#[command(name = "repo-knowledge", bin_name = "repo-knowledge", version, max_term_width = 110)]
+#[command(
+    name = "repo-knowledge",
+    bin_name = "repo-knowledge",
+    version,
+    max_term_width = 110
+)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -360,8 +365,22 @@ pub struct Fields {
 }
 
 impl From<Fields> for Patch {
-    fn from(Fields { rule, detail, category, severity, scope }: Fields) -> Self {
-        Self { rule, detail, category, severity, scope: Some(scope).filter(|scope| !scope.is_empty()) }
+    fn from(
+        Fields {
+            rule,
+            detail,
+            category,
+            severity,
+            scope,
+        }: Fields,
+    ) -> Self {
+        Self {
+            rule,
+            detail,
+            category,
+            severity,
+            scope: Some(scope).filter(|scope| !scope.is_empty()),
+        }
     }
 }
 
@@ -434,13 +453,22 @@ fn revision(text: &str) -> Result<String, &'static str> {
 
 fn absolute_path(text: &str) -> std::io::Result<PathBuf> {
     let path = std::path::absolute(text)?;
-    Ok(if PathBuf::from(text).is_relative() { path.canonicalize().unwrap_or(path) } else { path })
+    Ok(if PathBuf::from(text).is_relative() {
+        path.canonicalize().unwrap_or(path)
+    } else {
+        path
+    })
 }
 
 /// One word of a closed set, which help and completions then list.
 fn word<W>() -> impl TypedValueParser<Value = W>
 where
-    W: strum::VariantNames + std::str::FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
+    W: strum::VariantNames
+        + std::str::FromStr<Err = strum::ParseError>
+        + Clone
+        + Send
+        + Sync
+        + 'static,
 {
     PossibleValuesParser::new(W::VARIANTS).try_map(|word| word.parse())
 }

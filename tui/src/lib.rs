@@ -37,14 +37,26 @@ const MAX_ERROR_CHARACTERS: usize = 4096;
 pub fn run(argv: Vec<OsString>, roles: &Roles) -> ExitCode {
     let outcome = match Cli::try_parse_from(&argv) {
         Ok(cli) => commands::run(cli, roles),
-        Err(help) if !help.use_stderr() => help.print().map(|()| ExitCode::SUCCESS).or(Ok(ExitCode::SUCCESS)),
-        Err(_) if argv.get(1).is_some_and(|command| command == "record_outcome") => {
-            Err(Code::CliCommandUnavailable.because("record_outcome is an MCP tool").hint("Let the agent call it."))
+        Err(help) if !help.use_stderr() => help
+            .print()
+            .map(|()| ExitCode::SUCCESS)
+            .or(Ok(ExitCode::SUCCESS)),
+        Err(_)
+            if argv
+                .get(1)
+                .is_some_and(|command| command == "record_outcome") =>
+        {
+            Err(Code::CliCommandUnavailable
+                .because("record_outcome is an MCP tool")
+                .hint("Let the agent call it."))
         }
         Err(error) => Err(usage_error(&error)),
     };
     outcome.unwrap_or_else(|error| {
-        let line: String = terminal::one_line(&error.to_string()).chars().take(MAX_ERROR_CHARACTERS).collect();
+        let line: String = terminal::one_line(&error.to_string())
+            .chars()
+            .take(MAX_ERROR_CHARACTERS)
+            .collect();
         eprintln!("{line}");
         ExitCode::from(match error.code {
             Code::CliArgumentInvalid
@@ -62,9 +74,23 @@ pub fn run(argv: Vec<OsString>, roles: &Roles) -> ExitCode {
 fn usage_error(error: &clap::Error) -> Error {
     let rendered = error.render().to_string();
     let message = match error.kind() {
-        clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => "this command needs a subcommand",
-        _ => rendered.split("\nUsage:").next().unwrap_or_default().split("\nFor more").next().unwrap_or_default(),
+        clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+            "this command needs a subcommand"
+        }
+        _ => rendered
+            .split("\nUsage:")
+            .next()
+            .unwrap_or_default()
+            .split("\nFor more")
+            .next()
+            .unwrap_or_default(),
     };
-    let message = message.trim_start_matches("error: ").split_whitespace().collect::<Vec<_>>().join(" ");
-    Code::CliArgumentInvalid.because(message.replace(" tip:", ";")).hint("Add --help to see the usage.")
+    let message = message
+        .trim_start_matches("error: ")
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ");
+    Code::CliArgumentInvalid
+        .because(message.replace(" tip:", ";"))
+        .hint("Add --help to see the usage.")
 }

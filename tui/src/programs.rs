@@ -25,10 +25,14 @@ const CARRIED: [&str; 9] = [
 
 /// One of our two programs. A package manager's link on `PATH` outlives the versioned file behind it.
 pub fn own(name: &str) -> Result<PathBuf> {
-    let running = env::current_exe().and_then(|path| path.canonicalize()).map_err(Error::internal)?;
+    let running = env::current_exe()
+        .and_then(|path| path.canonicalize())
+        .map_err(Error::internal)?;
     let real = running.with_file_name(name);
     let mut on_path = which::which_all(name).into_iter().flatten();
-    match on_path.find(|link| link.is_absolute() && link.canonicalize().is_ok_and(|target| target == real)) {
+    match on_path
+        .find(|link| link.is_absolute() && link.canonicalize().is_ok_and(|target| target == real))
+    {
         Some(link) => Ok(link),
         None if real.is_file() => Ok(real),
         None => Err(Code::CliOperationFailed
@@ -39,8 +43,9 @@ pub fn own(name: &str) -> Result<PathBuf> {
 
 /// The directories of this `PATH` that hold a tool, in its order, and the variables that they need.
 pub fn tools() -> Tools {
-    let holds_a_tool =
-        |directory: &Path| directory.is_absolute() && TOOLS.iter().any(|tool| directory.join(tool).is_file());
+    let holds_a_tool = |directory: &Path| {
+        directory.is_absolute() && TOOLS.iter().any(|tool| directory.join(tool).is_file())
+    };
     let mut directories = Vec::new();
     for directory in env::split_paths(&env::var_os("PATH").unwrap_or_default()) {
         if holds_a_tool(&directory) && !directories.contains(&directory) {
@@ -48,7 +53,15 @@ pub fn tools() -> Tools {
         }
     }
     let variables = CARRIED.into_iter().filter_map(|name| {
-        Some((name.to_owned(), env::var(name).ok().filter(|value| !value.contains(char::is_control))?))
+        Some((
+            name.to_owned(),
+            env::var(name)
+                .ok()
+                .filter(|value| !value.contains(char::is_control))?,
+        ))
     });
-    Tools { directories, variables: variables.collect() }
+    Tools {
+        directories,
+        variables: variables.collect(),
+    }
 }

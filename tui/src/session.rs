@@ -17,8 +17,15 @@ pub struct Session {
 
 impl Session {
     pub fn new(client: Client, json: bool) -> Result<Self> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
-        Ok(Self { client, runtime, wants_json: json || !io::stdout().is_terminal() })
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .map_err(Error::internal)?;
+        Ok(Self {
+            client,
+            runtime,
+            wants_json: json || !io::stdout().is_terminal(),
+        })
     }
 
     pub fn call<C: Call>(&self, target: &Target, input: C) -> Result<C::Answer> {
@@ -30,15 +37,24 @@ impl Session {
     }
 
     pub fn call_if_running<C: Call>(&self, target: &Target, input: C) -> Result<Option<C::Answer>> {
-        self.runtime.block_on(self.client.call_if_running(target, input))
+        self.runtime
+            .block_on(self.client.call_if_running(target, input))
     }
 
     pub fn stop_daemon(&self) -> Result<bool> {
         self.runtime.block_on(self.client.stop())
     }
 
-    pub fn print<T: Serialize>(&self, answer: &T, for_people: impl FnOnce(&T) -> String) -> Result<()> {
-        if self.wants_json { print_json(answer) } else { print_line(for_people(answer).trim_end()) }
+    pub fn print<T: Serialize>(
+        &self,
+        answer: &T,
+        for_people: impl FnOnce(&T) -> String,
+    ) -> Result<()> {
+        if self.wants_json {
+            print_json(answer)
+        } else {
+            print_line(for_people(answer).trim_end())
+        }
     }
 }
 
@@ -52,8 +68,13 @@ pub fn print_line(text: &str) -> Result<()> {
 
 /// A reader that has seen enough, like `head`, is no failure.
 pub fn print_bytes(bytes: &[u8]) -> Result<()> {
-    match io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Error::io("write to", "stdout".as_ref())(error)),
+    match io::stdout()
+        .write_all(bytes)
+        .and_then(|()| io::stdout().flush())
+    {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::io("write to", "stdout".as_ref())(error))
+        }
         _ => Ok(()),
     }
 }

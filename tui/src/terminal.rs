@@ -36,13 +36,19 @@ pub fn one_line(text: &str) -> String {
 }
 
 pub fn indented(text: &str, prefix: &str) -> String {
-    harmless(text.trim_end()).lines().map(|line| format!("{prefix}{line}\n")).collect()
+    harmless(text.trim_end())
+        .lines()
+        .map(|line| format!("{prefix}{line}\n"))
+        .collect()
 }
 
 /// Broken between words at the terminal's width, with `indent` before every line but the first.
 pub fn wrapped(text: &str, indent: &str) -> String {
     let width = usize::from(console::Term::stdout().size().1).min(110);
-    textwrap::fill(text, textwrap::Options::new(width).subsequent_indent(indent))
+    textwrap::fill(
+        text,
+        textwrap::Options::new(width).subsequent_indent(indent),
+    )
 }
 
 pub fn is_interactive() -> bool {
@@ -55,14 +61,20 @@ pub fn require(command: &str) -> Result<()> {
             .because(format!("`{command}` is for a person at a terminal"))
             .hint("Run it in one, without pipes.")
     };
-    if is_interactive() { Ok(()) } else { Err(refusal()) }
+    if is_interactive() {
+        Ok(())
+    } else {
+        Err(refusal())
+    }
 }
 
 /// Whether the person types exactly `phrase`.
 pub fn confirm_by_typing(phrase: &str) -> Result<bool> {
     eprint!("Type \"{phrase}\" to confirm: ");
     let mut typed = String::new();
-    io::stdin().read_line(&mut typed).map_err(Error::io("read", "the terminal".as_ref()))?;
+    io::stdin()
+        .read_line(&mut typed)
+        .map_err(Error::io("read", "the terminal".as_ref()))?;
     Ok(typed.trim() == phrase)
 }
 
@@ -81,7 +93,11 @@ pub fn relative(time: &Time, now: &Time) -> String {
         seconds @ ..129_600 => count((seconds + 1800) / 3600, "hour"),
         seconds => count((seconds + 43_200) / 86_400, "day"),
     };
-    if time > now { format!("in {}", rounded(time.since(now))) } else { format!("{} ago", rounded(now.since(time))) }
+    if time > now {
+        format!("in {}", rounded(time.since(now)))
+    } else {
+        format!("{} ago", rounded(now.since(time)))
+    }
 }
 
 #[cfg(test)]
@@ -90,6 +106,9 @@ mod tests {
 
     #[test]
     fn controls_are_shown_and_other_text_is_left_alone() {
-        assert_eq!(harmless("\x1b[2J\u{9b}a\u{202e}\r\n検証 👩‍💻"), "\\u{1b}[2J\\u{9b}a\\u{202e}\\u{d}\n検証 👩‍💻");
+        assert_eq!(
+            harmless("\x1b[2J\u{9b}a\u{202e}\r\n検証 👩‍💻"),
+            "\\u{1b}[2J\\u{9b}a\\u{202e}\\u{d}\n検証 👩‍💻"
+        );
     }
 }

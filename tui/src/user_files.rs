@@ -26,7 +26,9 @@ pub fn write(path: &Path, text: &str) -> Result<()> {
         if let Ok(found) = real.metadata() {
             temporary.as_file().set_permissions(found.permissions())?;
         }
-        temporary.write_all(text.as_bytes()).and_then(|()| temporary.as_file().sync_all())?;
+        temporary
+            .write_all(text.as_bytes())
+            .and_then(|()| temporary.as_file().sync_all())?;
         temporary.persist(&real).map(drop).map_err(io::Error::from)
     };
     replace().map_err(Error::io("write", path))

@@ -21,14 +21,17 @@ use self::{
     routes::{Routes, refusal},
 };
 use crate::{
-    Daemon, delivery, distill, doctor, lifecycle, maintenance, review, rules, schedule, setup, status, suggestions,
-    sync,
+    Daemon, delivery, distill, doctor, lifecycle, maintenance, review, rules, schedule, setup,
+    status, suggestions, sync,
 };
 
 pub async fn serve(daemon: Arc<Daemon>, listener: UnixListener) {
     let stopping = daemon.life.stopping.clone().cancelled_owned();
     let service = router(daemon).into_make_service_with_connect_info::<Peer>();
-    if let Err(error) = axum::serve(listener, service).with_graceful_shutdown(stopping).await {
+    if let Err(error) = axum::serve(listener, service)
+        .with_graceful_shutdown(stopping)
+        .await
+    {
         tracing::error!("the server failed: {error}");
     }
 }
@@ -86,13 +89,19 @@ fn router(daemon: Arc<Daemon>) -> Router {
         .call(setup::trust);
 
     let guards = ServiceBuilder::new()
-        .layer(CatchPanicLayer::custom(|_| refusal(Error::internal("the request ended in a panic"))))
+        .layer(CatchPanicLayer::custom(|_| {
+            refusal(Error::internal("the request ended in a panic"))
+        }))
         .layer(middleware::from_fn(only_our_user))
         .layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES));
     Router::new()
         .merge(agents.0)
         .merge(scripts.0)
-        .merge(people.0.route_layer(middleware::from_fn(only_at_a_terminal)))
+        .merge(
+            people
+                .0
+                .route_layer(middleware::from_fn(only_at_a_terminal)),
+        )
         .fallback(async || {
             refusal(
                 Code::ProtocolMismatch
@@ -104,7 +113,11 @@ fn router(daemon: Arc<Daemon>) -> Router {
         .with_state(daemon)
 }
 
-async fn only_our_user(ConnectInfo(peer): ConnectInfo<Peer>, request: Request, next: Next) -> Response {
+async fn only_our_user(
+    ConnectInfo(peer): ConnectInfo<Peer>,
+    request: Request,
+    next: Next,
+) -> Response {
     if !peer.is_our_user() {
         return refusal(
             Code::PeerRefused
@@ -119,7 +132,11 @@ async fn only_our_user(ConnectInfo(peer): ConnectInfo<Peer>, request: Request, n
 }
 
 /// Against accidents. Any process of the user can open a terminal, or edit the rule's file.
-async fn only_at_a_terminal(ConnectInfo(peer): ConnectInfo<Peer>, request: Request, next: Next) -> Response {
+async fn only_at_a_terminal(
+    ConnectInfo(peer): ConnectInfo<Peer>,
+    request: Request,
+    next: Next,
+) -> Response {
     if !peer.has_terminal().await {
         return refusal(
             Code::CliTtyRequired

@@ -24,11 +24,15 @@ impl Peer {
     }
 
     pub fn is_our_child(&self) -> bool {
-        self.0.and_then(|peer| peer.pid()).is_some_and(process::is_in_a_run)
+        self.0
+            .and_then(|peer| peer.pid())
+            .is_some_and(process::is_in_a_run)
     }
 
     pub async fn has_terminal(&self) -> bool {
-        let Some(pid) = self.0.and_then(|peer| peer.pid()) else { return false };
+        let Some(pid) = self.0.and_then(|peer| peer.pid()) else {
+            return false;
+        };
         match std::fs::read_to_string(format!("/proc/{pid}/stat")) {
             // The terminal is the fifth field after the program's name, which may itself hold `)`.
             Ok(stat) => stat
@@ -44,5 +48,7 @@ impl Peer {
 async fn ps_reports_terminal(pid: i32) -> bool {
     let mut ps = Command::new("/bin/ps");
     ps.args(["-o", "tty=", "-p", &pid.to_string()]);
-    process::run(ps, b"", Limits::QUICK).await.is_ok_and(|output| output.text().trim().starts_with(char::is_alphabetic))
+    process::run(ps, b"", Limits::QUICK)
+        .await
+        .is_ok_and(|output| output.text().trim().starts_with(char::is_alphabetic))
 }

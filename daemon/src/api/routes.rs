@@ -26,7 +26,10 @@ type OnRepo<C> = fn(&Repo, C) -> Result<<C as Call>::Answer>;
 pub struct Routes(pub Router<Arc<Daemon>>);
 
 impl Routes {
-    pub fn call<C: Call, F>(self, answer: impl Fn(Arc<Daemon>, Target, C) -> F + Copy + Send + Sync + 'static) -> Self
+    pub fn call<C: Call, F>(
+        self,
+        answer: impl Fn(Arc<Daemon>, Target, C) -> F + Copy + Send + Sync + 'static,
+    ) -> Self
     where
         F: Future<Output = Result<C::Answer>> + Send,
     {
@@ -37,30 +40,40 @@ impl Routes {
                 Err(error) => return refusal(error),
             };
             crash::panic_point();
-            answer(Arc::clone(&daemon), target, input).await.map_or_else(refusal, |answer| Json(answer).into_response())
+            answer(Arc::clone(&daemon), target, input)
+                .await
+                .map_or_else(refusal, |answer| Json(answer).into_response())
         };
         Self(self.0.route(C::ROUTE, post(handler)))
     }
 
     /// For a call that may outlast the daemon's will to stop. It gets an error, not a closed
     /// connection, which the client would answer by starting a new daemon.
-    pub fn long<C: Call, F>(self, answer: impl Fn(Arc<Daemon>, Target, C) -> F + Copy + Send + Sync + 'static) -> Self
+    pub fn long<C: Call, F>(
+        self,
+        answer: impl Fn(Arc<Daemon>, Target, C) -> F + Copy + Send + Sync + 'static,
+    ) -> Self
     where
         F: Future<Output = Result<C::Answer>> + Send,
     {
         self.call(move |daemon: Arc<Daemon>, target, input| async move {
             let stopping = daemon.life.stopping.clone();
-            stopping.run_until_cancelled(answer(daemon, target, input)).await.unwrap_or_else(|| {
-                Err(Code::DaemonUnavailable
-                    .because("the daemon was stopped")
-                    .hint("Try again; what was done so far is kept."))
-            })
+            stopping
+                .run_until_cancelled(answer(daemon, target, input))
+                .await
+                .unwrap_or_else(|| {
+                    Err(Code::DaemonUnavailable
+                        .because("the daemon was stopped")
+                        .hint("Try again; what was done so far is kept."))
+                })
         })
     }
 
     /// For a read so quick that handing it to another thread would cost more than the read.
     pub fn in_memory<C: Call>(self, answer: OnRepo<C>) -> Self {
-        self.call(move |daemon: Arc<Daemon>, target, input| async move { answer(&daemon.repo(target).await?, input) })
+        self.call(move |daemon: Arc<Daemon>, target, input| async move {
+            answer(&daemon.repo(target).await?, input)
+        })
     }
 
     pub fn on_store<C: Call>(self, answer: OnRepo<C>) -> Self {
@@ -80,15 +93,18 @@ impl Routes {
 }
 
 async fn parse<C: Call>(request: extract::Request) -> Result<Request<C>> {
-    let invalid = |cause: String| Code::RequestInvalid.because(cause).hint("See docs/socket-api.md.");
+    let invalid = |cause: String| {
+        Code::RequestInvalid
+            .because(cause)
+            .hint("See docs/socket-api.md.")
+    };
     let body = tokio::time::timeout(BODY_DEADLINE, Bytes::from_request(request, &())).await;
-    let body =
-        body.map_err(|_| invalid("the request's body did not arrive".to_owned()))?.map_err(
-            |rejection| match rejection.status() {
-                StatusCode::PAYLOAD_TOO_LARGE => Error::request_too_large(),
-                _ => invalid(rejection.body_text()),
-            },
-        )?;
+    let body = body
+        .map_err(|_| invalid("the request's body did not arrive".to_owned()))?
+        .map_err(|rejection| match rejection.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => Error::request_too_large(),
+            _ => invalid(rejection.body_text()),
+        })?;
     serde_json::from_slice(&body).map_err(|error| invalid(error.to_string()))
 }
 

@@ -28,7 +28,9 @@ impl Settings {
     /// The configuration to take consent from. A broken edit may have been meant to withdraw it.
     pub fn for_consent(&self) -> Result<&Config> {
         match &self.error {
-            Some(error) => Err(error.clone().hint("Nothing is sent to a model until the file is mended.")),
+            Some(error) => Err(error
+                .clone()
+                .hint("Nothing is sent to a model until the file is mended.")),
             None => Ok(&self.config),
         }
     }
@@ -49,14 +51,23 @@ impl ConfigFile {
         }
         files::restrict(&path, files::FILE_MODE)?;
         let stamp = Stamp::read(&path);
-        let settings = Settings { config: Arc::new(Self::read(&path)?), error: None };
-        Ok(Self { path, loaded: Mutex::new((stamp, settings)), editing: Mutex::default() })
+        let settings = Settings {
+            config: Arc::new(Self::read(&path)?),
+            error: None,
+        };
+        Ok(Self {
+            path,
+            loaded: Mutex::new((stamp, settings)),
+            editing: Mutex::default(),
+        })
     }
 
     pub fn read(path: &Path) -> Result<Config> {
         let parsed = match files::read_regular(path, MAX_BYTES) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Config::default()),
-            bytes => bytes.map_err(Flaw::from).and_then(|bytes| parse::config(&bytes)),
+            bytes => bytes
+                .map_err(Flaw::from)
+                .and_then(|bytes| parse::config(&bytes)),
         };
         parsed.map_err(|flaw| invalid(flaw, path))
     }
@@ -68,7 +79,12 @@ impl ConfigFile {
         if *loaded_stamp != stamp {
             *loaded_stamp = stamp;
             match Self::read(&self.path) {
-                Ok(config) => *settings = Settings { config: Arc::new(config), error: None },
+                Ok(config) => {
+                    *settings = Settings {
+                        config: Arc::new(config),
+                        error: None,
+                    }
+                }
                 Err(error) => {
                     tracing::warn!("keeping the last good configuration: {}", error.message);
                     settings.error = Some(error);
@@ -88,10 +104,16 @@ impl ConfigFile {
         edit(&editor);
         let after = editor.into_text();
         parse::config(after.as_bytes()).map_err(|flaw| invalid(flaw, &self.path))?;
-        if after == before { Ok(()) } else { files::replace(&self.path, after.as_bytes()) }
+        if after == before {
+            Ok(())
+        } else {
+            files::replace(&self.path, after.as_bytes())
+        }
     }
 }
 
 fn invalid(flaw: Flaw, path: &Path) -> Error {
-    Code::ConfigInvalid.because(flaw.in_file(path).to_string()).hint("Correct the file and try again.")
+    Code::ConfigInvalid
+        .because(flaw.in_file(path).to_string())
+        .hint("Correct the file and try again.")
 }

@@ -50,7 +50,12 @@ impl Config {
     /// Every repository that the configuration names as one to follow.
     pub fn followed_repos(&self) -> Vec<RepoName> {
         let mut followed = Vec::new();
-        for name in self.repos.iter().chain(&self.default_repo).chain(self.workspace_mappings.values()) {
+        for name in self
+            .repos
+            .iter()
+            .chain(&self.default_repo)
+            .chain(self.workspace_mappings.values())
+        {
             if !followed.contains(name) {
                 followed.push(name.clone());
             }
@@ -59,8 +64,15 @@ impl Config {
     }
 
     /// What the policies for any of a repository's `names` say. A denial under one name beats all else.
-    pub fn policy(&self, names: &[RepoName], setting: fn(&RepoPolicy) -> Option<bool>) -> Option<bool> {
-        let policies = self.repo_policies.iter().filter(|(name, _)| names.contains(name));
+    pub fn policy(
+        &self,
+        names: &[RepoName],
+        setting: fn(&RepoPolicy) -> Option<bool>,
+    ) -> Option<bool> {
+        let policies = self
+            .repo_policies
+            .iter()
+            .filter(|(name, _)| names.contains(name));
         policies.filter_map(|(_, policy)| setting(policy)).min()
     }
 }
@@ -113,15 +125,26 @@ impl TryFrom<String> for LoopbackUrl {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let refusal = || format!("`{text}` is not an http:// address on this machine, like http://127.0.0.1:11434/v1");
+        let refusal = || {
+            format!(
+                "`{text}` is not an http:// address on this machine, like http://127.0.0.1:11434/v1"
+            )
+        };
         let url: axum::http::Uri = text.trim().parse().map_err(|_| refusal())?;
         let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
-        let is_loopback = host == "localhost" || host.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback());
+        let is_loopback = host == "localhost"
+            || host
+                .parse()
+                .is_ok_and(|ip: std::net::IpAddr| ip.is_loopback());
         if url.scheme_str() != Some("http") || !is_loopback {
             return Err(refusal());
         }
         let base = text.trim().trim_end_matches('/');
-        Ok(Self(if url.path() == "/" { format!("{base}/v1") } else { base.to_owned() }))
+        Ok(Self(if url.path() == "/" {
+            format!("{base}/v1")
+        } else {
+            base.to_owned()
+        }))
     }
 }
 
@@ -210,7 +233,11 @@ impl TrustPolicy {
 
     /// Only of what changes a model's input, so that switching auto-activation on outdates nothing.
     pub fn labelling_digest(&self) -> Digest {
-        Self { auto_activate_trusted_human: false, ..self.clone() }.digest()
+        Self {
+            auto_activate_trusted_human: false,
+            ..self.clone()
+        }
+        .digest()
     }
 }
 
@@ -223,7 +250,10 @@ pub struct Ingest {
 
 impl Default for Ingest {
     fn default() -> Self {
-        Self { exclude_authors: BTreeSet::new(), include_outdated: true }
+        Self {
+            exclude_authors: BTreeSet::new(),
+            include_outdated: true,
+        }
     }
 }
 
@@ -235,7 +265,9 @@ pub struct Sync {
 
 impl Default for Sync {
     fn default() -> Self {
-        Self { interval_minutes: 15 }
+        Self {
+            interval_minutes: 15,
+        }
     }
 }
 
@@ -273,9 +305,19 @@ mod tests {
     #[test]
     fn a_local_model_must_be_local() {
         let parse = |url: &str| LoopbackUrl::try_from(url.to_owned()).map(|url| url.0);
-        assert_eq!(parse("http://localhost:8080/").unwrap(), "http://localhost:8080/v1");
-        assert_eq!(parse("http://[::1]:1/api/v1").unwrap(), "http://[::1]:1/api/v1");
-        for remote in ["http://example.com/v1", "http://127.0.0.1.example.com", "http://127.0.0.1@example.com/"] {
+        assert_eq!(
+            parse("http://localhost:8080/").unwrap(),
+            "http://localhost:8080/v1"
+        );
+        assert_eq!(
+            parse("http://[::1]:1/api/v1").unwrap(),
+            "http://[::1]:1/api/v1"
+        );
+        for remote in [
+            "http://example.com/v1",
+            "http://127.0.0.1.example.com",
+            "http://127.0.0.1@example.com/",
+        ] {
             assert!(parse(remote).is_err(), "{remote}");
         }
     }

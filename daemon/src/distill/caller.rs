@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use proto::{
     Code, RepoName, Result,
-    calls::{CandidateMatches, Extraction, MergeDecision, NumberedCandidate, Relation, Route, Target},
+    calls::{
+        CandidateMatches, Extraction, MergeDecision, NumberedCandidate, Relation, Route, Target,
+    },
     ids::ThreadId,
 };
 use serde::Serialize;
@@ -38,7 +40,13 @@ pub struct Caller {
 
 impl Caller {
     pub fn new(daemon: Arc<Daemon>, name: RepoName, is_background: bool) -> Self {
-        Self { daemon, name, is_background, calls: 0, model: None }
+        Self {
+            daemon,
+            name,
+            is_background,
+            calls: 0,
+            model: None,
+        }
     }
 
     /// Looked up anew each time, so that withdrawn consent stops the very next call.
@@ -47,8 +55,13 @@ impl Caller {
     }
 
     pub async fn extract(&mut self, threads: &[AskedThread]) -> Result<Vec<Result<Extraction>>> {
-        let ids = threads.iter().map(|thread| thread.thread_id.clone()).collect();
-        let json = self.ask(ids, &threads, &questions::extraction(threads)).await?;
+        let ids = threads
+            .iter()
+            .map(|thread| thread.thread_id.clone())
+            .collect();
+        let json = self
+            .ask(ids, &threads, &questions::extraction(threads))
+            .await?;
         Ok(questions::read_extractions(&json, threads))
     }
 
@@ -58,7 +71,10 @@ impl Caller {
         for case in cases {
             let by_jev = self.ask_jev(case).await?;
             for (candidate, offer) in case.candidates.iter().zip(&case.matches) {
-                match by_jev.iter().find(|decision| decision.candidate_id == offer.candidate_id) {
+                match by_jev
+                    .iter()
+                    .find(|decision| decision.candidate_id == offer.candidate_id)
+                {
                     Some(decision) => decisions.push(decision.clone()),
                     None if offer.possible_matches.is_empty() => decisions.push(different(offer)),
                     None => {
@@ -71,7 +87,9 @@ impl Caller {
         if !open.is_empty() {
             threads.dedup();
             let (candidates, matches): (Vec<_>, Vec<_>) = open.iter().copied().unzip();
-            let json = self.ask(threads, &open, &questions::merge(&candidates, &matches)).await?;
+            let json = self
+                .ask(threads, &open, &questions::merge(&candidates, &matches))
+                .await?;
             decisions.extend(questions::read_decisions(&json)?);
         }
         Ok(decisions)
@@ -81,32 +99,57 @@ impl Caller {
     async fn ask_jev(&mut self, case: &MergeCase) -> Result<Vec<MergeDecision>> {
         let repo = self.repo().await?;
         if Pass::for_route(&repo, Route::Jev).is_err()
-            || case.matches.iter().all(|offer| offer.possible_matches.is_empty())
+            || case
+                .matches
+                .iter()
+                .all(|offer| offer.possible_matches.is_empty())
         {
             return Ok(Vec::new());
         }
-        let Some(key) = jev::key().await else { return Ok(Vec::new()) };
+        let Some(key) = jev::key().await else {
+            return Ok(Vec::new());
+        };
         let settings = &repo.config().merge_classifier;
         let survey = jev::Survey::new(&settings.model, &case.candidates, &case.matches);
-        self.release(&repo, Route::Jev, vec![case.thread_id.clone()], &survey, crate::canonical::json(&survey).len())
-            .await?;
-        let answers =
-            survey.ask(&key).await.inspect_err(|error| tracing::warn!("{}", error.message)).unwrap_or_default();
+        self.release(
+            &repo,
+            Route::Jev,
+            vec![case.thread_id.clone()],
+            &survey,
+            crate::canonical::json(&survey).len(),
+        )
+        .await?;
+        let answers = survey
+            .ask(&key)
+            .await
+            .inspect_err(|error| tracing::warn!("{}", error.message))
+            .unwrap_or_default();
         let sure = answers.into_iter().filter(|(decision, confidence)| {
             decision.relation != Relation::Same || *confidence >= settings.minimum_same_confidence
         });
         Ok(sure.map(|(decision, _)| decision).collect())
     }
 
-    async fn ask(&mut self, threads: Vec<ThreadId>, data: &impl Serialize, question: &Question) -> Result<String> {
+    async fn ask(
+        &mut self,
+        threads: Vec<ThreadId>,
+        data: &impl Serialize,
+        question: &Question,
+    ) -> Result<String> {
         let daemon = Arc::clone(&self.daemon);
         let _turn = daemon.workers.turn().await;
         let repo = self.repo().await?;
         let (route, llm) = (gate::open_route(&repo)?, &repo.config().llm);
         providers::model_of(llm)?;
         let count = threads.len();
-        self.release(&repo, route, threads, data, question.system.len() + question.input.len() + question.schema.len())
-            .await?;
+        self.release(
+            &repo,
+            route,
+            threads,
+            data,
+            question.system.len() + question.input.len() + question.schema.len(),
+        )
+        .await?;
         let answer = providers::ask(route, llm, question).await;
         match &answer {
             Ok(_) => tracing::info!("{}: {route} answered about {count} threads", repo.name),
@@ -126,15 +169,20 @@ impl Caller {
         bytes: usize,
     ) -> Result<()> {
         let transmission = Pass::for_route(repo, route)?.clear(threads, data, bytes)?;
-        let (daemon, repo, is_background) = (Arc::clone(&self.daemon), repo.clone(), self.is_background);
+        let (daemon, repo, is_background) =
+            (Arc::clone(&self.daemon), repo.clone(), self.is_background);
         blocking(move || {
             let limit = repo.config().llm.daily_call_limit;
             if is_background
-                && !daemon.state.update(|state| !state.paused && state.background_calls.take_one_of(limit))?
+                && !daemon
+                    .state
+                    .update(|state| !state.paused && state.background_calls.take_one_of(limit))?
             {
-                return Err(Code::TransmissionNotAllowed.because("background calls are paused, or used up for today"));
+                return Err(Code::TransmissionNotAllowed
+                    .because("background calls are paused, or used up for today"));
             }
-            repo.store.write(|change| change.add_transmission(&transmission))
+            repo.store
+                .write(|change| change.add_transmission(&transmission))
         })
         .await?;
         self.calls += 1;
@@ -143,5 +191,9 @@ impl Caller {
 }
 
 pub fn different(offer: &CandidateMatches) -> MergeDecision {
-    MergeDecision { candidate_id: offer.candidate_id.clone(), relation: Relation::Different, target_id: None }
+    MergeDecision {
+        candidate_id: offer.candidate_id.clone(),
+        relation: Relation::Different,
+        target_id: None,
+    }
 }

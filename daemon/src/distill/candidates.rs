@@ -30,14 +30,20 @@ pub fn check(extraction: Extraction, shown: &[Comment]) -> Result<Verdict> {
         curate::check_scope(&candidate.scope).map_err(|error| invalid(&error.message))?;
         check_citations(&candidate, shown)?;
         candidate.code_example.take_if(|example| {
-            let cited = shown.iter().filter(|comment| example.evidence_comment_ids.contains(&comment.id));
-            let sources =
-                cited.flat_map(|comment| std::iter::once(comment.body.as_str()).chain(comment.diff_hunk.as_deref()));
+            let cited = shown
+                .iter()
+                .filter(|comment| example.evidence_comment_ids.contains(&comment.id));
+            let sources = cited.flat_map(|comment| {
+                std::iter::once(comment.body.as_str()).chain(comment.diff_hunk.as_deref())
+            });
             example.content.trim().is_empty()
                 || example.evidence_comment_ids.is_empty()
                 || !grounding::is_grounded(&example.content, sources)
         });
-        match distinct.iter_mut().find(|other| essence(other) == essence(&candidate)) {
+        match distinct
+            .iter_mut()
+            .find(|other| essence(other) == essence(&candidate))
+        {
             Some(twin) => unite(twin, candidate),
             None => distinct.push(candidate),
         }
@@ -45,7 +51,10 @@ pub fn check(extraction: Extraction, shown: &[Comment]) -> Result<Verdict> {
     Ok(Verdict::Candidates(
         distinct
             .into_iter()
-            .map(|candidate| NumberedCandidate { candidate_id: canonical::new_id(), candidate })
+            .map(|candidate| NumberedCandidate {
+                candidate_id: canonical::new_id(),
+                candidate,
+            })
             .collect(),
     ))
 }
@@ -53,9 +62,15 @@ pub fn check(extraction: Extraction, shown: &[Comment]) -> Result<Verdict> {
 const RESUBMIT: &str = "Nothing was stored; correct it and submit again under the same lease.";
 
 fn check_citations(candidate: &Candidate, shown: &[Comment]) -> Result<()> {
-    let of_example = candidate.code_example.iter().flat_map(|example| &example.evidence_comment_ids);
-    let is_foreign =
-        candidate.evidence_comment_ids.iter().chain(of_example).any(|id| shown.iter().all(|comment| comment.id != *id));
+    let of_example = candidate
+        .code_example
+        .iter()
+        .flat_map(|example| &example.evidence_comment_ids);
+    let is_foreign = candidate
+        .evidence_comment_ids
+        .iter()
+        .chain(of_example)
+        .any(|id| shown.iter().all(|comment| comment.id != *id));
     if is_foreign || candidate.evidence_comment_ids.is_empty() {
         return Err(Code::EvidenceCommentsInvalid
             .because("each candidate must cite comments of its own thread, and no others")
@@ -65,15 +80,30 @@ fn check_citations(candidate: &Candidate, shown: &[Comment]) -> Result<()> {
 }
 
 fn essence(candidate: &Candidate) -> impl PartialEq + use<> {
-    let squeezed = |text: &str| terms::normalized(text).split_whitespace().collect::<Vec<_>>().join(" ");
-    (candidate.category, candidate.severity, squeezed(&candidate.rule), squeezed(&candidate.detail))
+    let squeezed = |text: &str| {
+        terms::normalized(text)
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    (
+        candidate.category,
+        candidate.severity,
+        squeezed(&candidate.rule),
+        squeezed(&candidate.detail),
+    )
 }
 
 fn unite(kept: &mut Candidate, twin: Candidate) {
     // An empty scope is the widest, not the narrowest.
     let is_global = kept.scope.is_empty() || twin.scope.is_empty();
-    kept.scope = if is_global { Vec::new() } else { sorted_set([kept.scope.clone(), twin.scope].concat()) };
-    kept.evidence_comment_ids = sorted_set([kept.evidence_comment_ids.clone(), twin.evidence_comment_ids].concat());
+    kept.scope = if is_global {
+        Vec::new()
+    } else {
+        sorted_set([kept.scope.clone(), twin.scope].concat())
+    };
+    kept.evidence_comment_ids =
+        sorted_set([kept.evidence_comment_ids.clone(), twin.evidence_comment_ids].concat());
     kept.code_example = kept.code_example.take().or(twin.code_example);
     if twin.confidence > kept.confidence {
         kept.confidence = twin.confidence;
@@ -81,12 +111,22 @@ fn unite(kept: &mut Candidate, twin: Candidate) {
 }
 
 /// Exactly one decision for each candidate, and no target that was not offered for it.
-pub fn check_decisions(decisions: &[MergeDecision], offered: &[CandidateMatches], code: Code) -> Result<()> {
-    let invalid = |message: String| -> Result<(), Error> { Err(code.clone().because(message).hint(RESUBMIT)) };
+pub fn check_decisions(
+    decisions: &[MergeDecision],
+    offered: &[CandidateMatches],
+    code: Code,
+) -> Result<()> {
+    let invalid = |message: String| -> Result<(), Error> {
+        Err(code.clone().because(message).hint(RESUBMIT))
+    };
     for offer in offered {
         let id = &offer.candidate_id;
-        let is_offered =
-            |target: &proto::ids::KnowledgeId| offer.possible_matches.iter().any(|rule| rule.knowledge_id == *target);
+        let is_offered = |target: &proto::ids::KnowledgeId| {
+            offer
+                .possible_matches
+                .iter()
+                .any(|rule| rule.knowledge_id == *target)
+        };
         match decisions
             .iter()
             .find(|decision| decision.candidate_id == *id)
@@ -98,7 +138,11 @@ pub fn check_decisions(decisions: &[MergeDecision], offered: &[CandidateMatches]
                 return invalid(format!("{id} is `different`, so it takes no target_id"));
             }
             Some((_, Some(target))) if is_offered(target) => {}
-            Some(_) => return invalid(format!("the target_id of {id} must be one of its possible matches")),
+            Some(_) => {
+                return invalid(format!(
+                    "the target_id of {id} must be one of its possible matches"
+                ));
+            }
         }
     }
     if decisions.len() != offered.len() {

@@ -15,15 +15,25 @@ const SMALL_TALK: &str = "a above ack addressed again agreed ah all also and app
     修正 対応 確認 了解 承知 指摘 同上 良 思 問題 誤字 タイポ ナイス レビュー";
 
 pub fn verdict(comments: &[Comment]) -> Option<SkipReason> {
-    let said =
-        comments.iter().flat_map(|comment| comment.body.split_whitespace()).filter(|word| !word.starts_with('@'));
+    let said = comments
+        .iter()
+        .flat_map(|comment| comment.body.split_whitespace())
+        .filter(|word| !word.starts_with('@'));
     let said = terms::normalized(&said.collect::<Vec<_>>().join(" ")).to_lowercase();
     let words: Vec<_> = terms::runs(&said).collect();
     let is_small_talk = |(script, word): &(Script, &str)| {
-        *script == Script::Hiragana || *word == "1" || SMALL_TALK.split_whitespace().any(|known| known == *word)
+        *script == Script::Hiragana
+            || *word == "1"
+            || SMALL_TALK.split_whitespace().any(|known| known == *word)
     };
-    let is_typo = words.iter().any(|(_, word)| ["typo", "typos", "誤字", "タイポ"].contains(word));
-    words.iter().all(is_small_talk).then_some(if is_typo { SkipReason::Typo } else { SkipReason::PraiseOrChitchat })
+    let is_typo = words
+        .iter()
+        .any(|(_, word)| ["typo", "typos", "誤字", "タイポ"].contains(word));
+    words.iter().all(is_small_talk).then_some(if is_typo {
+        SkipReason::Typo
+    } else {
+        SkipReason::PraiseOrChitchat
+    })
 }
 
 #[cfg(test)]
@@ -35,7 +45,10 @@ mod tests {
     fn one_word_of_substance_is_enough_to_ask_the_model() {
         let of = |first, second| verdict(&[comment("a", first), comment("b", second)]);
         assert_eq!(
-            of("LGTM, thanks @someone! :+1:", "ご指摘ありがとうございます。修正しました。"),
+            of(
+                "LGTM, thanks @someone! :+1:",
+                "ご指摘ありがとうございます。修正しました。"
+            ),
             Some(SkipReason::PraiseOrChitchat)
         );
         assert_eq!(of("nit: typo", "Done."), Some(SkipReason::Typo));

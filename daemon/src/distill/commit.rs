@@ -4,8 +4,8 @@ use proto::{
     Result,
     bounded::True,
     calls::{
-        Action, Activation, Activator, AddKnowledge, Candidate, Evidence, Finalized, MergeDecision, Origin, OriginKind,
-        OtherKeys, Relation, Skipped, SkippedState,
+        Action, Activation, Activator, AddKnowledge, Candidate, Evidence, Finalized, MergeDecision,
+        Origin, OriginKind, OtherKeys, Relation, Skipped, SkippedState,
     },
     ids::{CommentId, KnowledgeId},
     vocabulary::{JobState, SkipReason, Status},
@@ -38,7 +38,12 @@ impl Note for Contradiction {
     const KIND: &str = "contradiction";
 }
 
-pub fn skip(change: &mut Change, mut job: Job, thread: &Thread, skip_reason: SkipReason) -> Result<Skipped> {
+pub fn skip(
+    change: &mut Change,
+    mut job: Job,
+    thread: &Thread,
+    skip_reason: SkipReason,
+) -> Result<Skipped> {
     let withdrawal = match skip_reason.withdraws_evidence() {
         true => withdraw_unconfirmed(change, thread, &[])?,
         false => evidence::Withdrawal::default(),
@@ -74,11 +79,17 @@ pub fn finalize(
     let mut supported: Vec<(KnowledgeId, Vec<CommentId>, Option<&Candidate>)> = Vec::new();
     for numbered in &job.candidates {
         let candidate = &numbered.candidate;
-        let decision = decisions.iter().find(|decision| decision.candidate_id == numbered.candidate_id);
-        let relative = decision.and_then(|decision| Some((decision.relation, decision.target_id.clone()?)));
+        let decision = decisions
+            .iter()
+            .find(|decision| decision.candidate_id == numbered.candidate_id);
+        let relative =
+            decision.and_then(|decision| Some((decision.relation, decision.target_id.clone()?)));
         let (rule, repeated) = match relative {
             Some((Relation::Same, target)) => (target, Some(candidate)),
-            relative => (create(change, config, thread, candidate, relative, by, &mut done)?, None),
+            relative => (
+                create(change, config, thread, candidate, relative, by, &mut done)?,
+                None,
+            ),
         };
         match supported.iter_mut().find(|(other, ..)| *other == rule) {
             Some((_, cited, _)) => cited.extend(candidate.evidence_comment_ids.clone()),
@@ -88,12 +99,20 @@ pub fn finalize(
     for (rule, cited, repeated) in &supported {
         let evidence = evidence::add(change, config, thread, rule, cited)?;
         if let Some(candidate) = repeated {
-            let patch = twins::what_is_new(&change.existing_rule(rule)?.rule, candidate, thread.path.as_deref());
-            let is_waiting =
-                change.pending_proposals()?.iter().any(|other| other.knowledge_id == *rule && other.patch == patch);
+            let patch = twins::what_is_new(
+                &change.existing_rule(rule)?.rule,
+                candidate,
+                thread.path.as_deref(),
+            );
+            let is_waiting = change
+                .pending_proposals()?
+                .iter()
+                .any(|other| other.knowledge_id == *rule && other.patch == patch);
             if !patch.is_empty() && !is_waiting {
-                done.revision_proposals
-                    .push(curate::propose(change, rule, patch, vec![evidence.evidence_id.clone()])?.proposal_id);
+                done.revision_proposals.push(
+                    curate::propose(change, rule, patch, vec![evidence.evidence_id.clone()])?
+                        .proposal_id,
+                );
             }
         }
         done.merged_evidence.push(evidence.evidence_id);
@@ -114,7 +133,9 @@ fn withdraw_unconfirmed(
     let (catalog, content) = (change.catalog, thread.content_fingerprint());
     let is_a_persons = |evidence: &Evidence| {
         evidence.content_fingerprint == content
-            && catalog.get(&evidence.knowledge_id).is_some_and(|entry| !evidence::is_distilled(&entry.file))
+            && catalog
+                .get(&evidence.knowledge_id)
+                .is_some_and(|entry| !evidence::is_distilled(&entry.file))
     };
     evidence::withdraw(change, &thread.id, |evidence| {
         !confirmed.contains(&evidence.knowledge_id) && !is_a_persons(evidence)
@@ -138,16 +159,27 @@ fn create(
         scope: candidate.scope.clone(),
         related_ids: relative.iter().map(|(_, rule)| rule.clone()).collect(),
     };
-    let mut rule = Rule::proposed(draft, origin(config, by), change.repo_id.clone(), &change.now);
-    rule.front.activation =
-        Some(Activation { origin: Activator::Automatic, pinned: false, other: OtherKeys::default() });
+    let mut rule = Rule::proposed(
+        draft,
+        origin(config, by),
+        change.repo_id.clone(),
+        &change.now,
+    );
+    rule.front.activation = Some(Activation {
+        origin: Activator::Automatic,
+        pinned: false,
+        other: OtherKeys::default(),
+    });
     if let Some(example) = &candidate.code_example {
         rule.body = example::append(&rule.body, example);
     }
     let id = rule.front.id.clone();
 
     let is_contested = relative.as_ref().is_some_and(|(relation, other)| {
-        *relation == Relation::Contradicts || change.rule(other).is_some_and(|file| !file.status().is_open())
+        *relation == Relation::Contradicts
+            || change
+                .rule(other)
+                .is_some_and(|file| !file.status().is_open())
     });
     if let Some((Relation::Contradicts, other)) = relative {
         change.put_note(id.as_str(), &Contradiction { rule: other })?;

@@ -33,9 +33,16 @@ pub fn add(
             login: actor.login,
         }
     };
-    let first =
-        thread.comments.first().ok_or_else(|| Code::EvidenceCommentsInvalid.because("the thread has no comments"))?;
-    let actors: Vec<_> = thread.comments.iter().filter(|comment| cited.contains(&comment.id)).map(actor).collect();
+    let first = thread
+        .comments
+        .first()
+        .ok_or_else(|| Code::EvidenceCommentsInvalid.because("the thread has no comments"))?;
+    let actors: Vec<_> = thread
+        .comments
+        .iter()
+        .filter(|comment| cited.contains(&comment.id))
+        .map(actor)
+        .collect();
     let earlier = active(change, &thread.id)?.find(|evidence| evidence.knowledge_id == *rule);
     let evidence = Evidence {
         evidence_id: canonical::new_id(),
@@ -78,14 +85,26 @@ pub struct Withdrawal {
 }
 
 /// Withdraws the thread's active evidence that `should`, and stales the rules that rested on it alone.
-pub fn withdraw(change: &mut Change, thread: &ThreadId, should: impl Fn(&Evidence) -> bool) -> Result<Withdrawal> {
+pub fn withdraw(
+    change: &mut Change,
+    thread: &ThreadId,
+    should: impl Fn(&Evidence) -> bool,
+) -> Result<Withdrawal> {
     let mut withdrawal = Withdrawal::default();
     for evidence in active(change, thread)?.filter(should) {
-        let evidence = Evidence { status: EvidenceStatus::Withdrawn, eligible_for_count: false, ..evidence };
+        let evidence = Evidence {
+            status: EvidenceStatus::Withdrawn,
+            eligible_for_count: false,
+            ..evidence
+        };
         change.put_evidence(&evidence)?;
-        let is_supported =
-            change.evidence_for(&evidence.knowledge_id)?.iter().any(|other| other.status == EvidenceStatus::Active);
-        if let Some(file) = change.rule(&evidence.knowledge_id).filter(|file| !is_supported && rests_on_evidence(file))
+        let is_supported = change
+            .evidence_for(&evidence.knowledge_id)?
+            .iter()
+            .any(|other| other.status == EvidenceStatus::Active);
+        if let Some(file) = change
+            .rule(&evidence.knowledge_id)
+            .filter(|file| !is_supported && rests_on_evidence(file))
         {
             let mut rule = file.rule.clone();
             rule.front.status = Status::Stale;
@@ -100,25 +119,43 @@ pub fn withdraw(change: &mut Change, thread: &ThreadId, should: impl Fn(&Evidenc
 /// After a thread changed. While a job is open its verdict decides; without one, deleted words support nothing.
 pub fn follow(change: &mut Change, thread: &Thread) -> Result<()> {
     active(change, &thread.id)?.for_each(|evidence| change.touch(&evidence.knowledge_id));
-    if change.latest_job(&thread.id)?.is_some_and(|job| job.state.is_unfinished()) {
+    if change
+        .latest_job(&thread.id)?
+        .is_some_and(|job| job.state.is_unfinished())
+    {
         return Ok(());
     }
     withdraw(change, &thread.id, |evidence| {
-        !thread.comments.iter().any(|comment| evidence.comment_ids.contains(&comment.id))
+        !thread
+            .comments
+            .iter()
+            .any(|comment| evidence.comment_ids.contains(&comment.id))
     })
     .map(drop)
 }
 
 fn active(change: &Change, thread: &ThreadId) -> Result<impl Iterator<Item = Evidence> + use<>> {
-    Ok(change.evidence_from(thread)?.into_iter().filter(|evidence| evidence.status == EvidenceStatus::Active))
+    Ok(change
+        .evidence_from(thread)?
+        .into_iter()
+        .filter(|evidence| evidence.status == EvidenceStatus::Active))
 }
 
 pub fn is_distilled(file: &RuleFile) -> bool {
-    file.front().origin.as_ref().is_some_and(|origin| origin.kind == OriginKind::Distilled)
+    file.front()
+        .origin
+        .as_ref()
+        .is_some_and(|origin| origin.kind == OriginKind::Distilled)
 }
 
 /// As opposed to a person's word.
 fn rests_on_evidence(file: &RuleFile) -> bool {
-    let is_vouched_for = file.front().activation.as_ref().is_some_and(|by| by.pinned || by.origin == Activator::Human);
-    matches!(file.status(), Status::Active | Status::Proposed) && is_distilled(file) && !is_vouched_for
+    let is_vouched_for = file
+        .front()
+        .activation
+        .as_ref()
+        .is_some_and(|by| by.pinned || by.origin == Activator::Human);
+    matches!(file.status(), Status::Active | Status::Proposed)
+        && is_distilled(file)
+        && !is_vouched_for
 }

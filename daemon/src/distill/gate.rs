@@ -4,8 +4,8 @@
 use proto::{
     Code, Details, Error, Result, Time,
     calls::{
-        Closed, Ending, Evidence, Excerpt, ExcerptComment, Finding, PossibleMatch, PullRequestState, Quote,
-        QuotedEvidence, Route, Transmission,
+        Closed, Ending, Evidence, Excerpt, ExcerptComment, Finding, PossibleMatch,
+        PullRequestState, Quote, QuotedEvidence, Route, Transmission,
     },
     ids::ThreadId,
     vocabulary::LlmMode,
@@ -41,7 +41,10 @@ pub fn route_of(mode: LlmMode) -> Option<Route> {
 
 /// The route by which the daemon may distil the repository with these names.
 pub fn provider_route(config: &Config, names: &[proto::RepoName]) -> Result<Route, Closed> {
-    match (route_of(config.llm.mode), config.policy(names, |policy| policy.allow_cloud_transmission)) {
+    match (
+        route_of(config.llm.mode),
+        config.policy(names, |policy| policy.allow_cloud_transmission),
+    ) {
         (None, _) => Err(Closed::ModeDisabled),
         // Choosing this mode is the consent: it is held to loopback, so nothing leaves.
         (Some(Route::Local), _) => Ok(Route::Local),
@@ -55,7 +58,9 @@ pub fn provider_route(config: &Config, names: &[proto::RepoName]) -> Result<Rout
 pub fn open_route(repo: &Repo) -> Result<Route> {
     provider_route(repo.settings.for_consent()?, &repo.names).map_err(|closed| {
         let message = format!("no model may be called for {} ({closed})", repo.name);
-        Code::TransmissionNotAllowed.because(message).hint("`repo-knowledge setup` switches a route on.")
+        Code::TransmissionNotAllowed
+            .because(message)
+            .hint("`repo-knowledge setup` switches a route on.")
     })
 }
 
@@ -75,7 +80,9 @@ impl<'a> Pass<'a> {
         let is_allowed = match route {
             Route::HostAssisted => host.enabled && host.allow_review_content_transmission,
             Route::Jev => {
-                let policy = config.policy(&repo.names, |policy| policy.allow_cloud_merge_classification);
+                let policy = config.policy(&repo.names, |policy| {
+                    policy.allow_cloud_merge_classification
+                });
                 jev.mode == ClassifierMode::Jev && policy.unwrap_or(jev.allow_cloud_transmission)
             }
             _ => provider_route(config, &repo.names) == Ok(route),
@@ -90,21 +97,30 @@ impl<'a> Pass<'a> {
     }
 
     /// `None` if nothing in the thread may be shown. The error lists the credentials in it.
-    pub fn excerpt(&self, ledger: Ledger, thread: &Thread) -> Result<Option<Result<Excerpt, Vec<Finding>>>> {
+    pub fn excerpt(
+        &self,
+        ledger: Ledger,
+        thread: &Thread,
+    ) -> Result<Option<Result<Excerpt, Vec<Finding>>>> {
         let config = self.repo.config();
         let teachings = thread.teachings(config);
         if teachings.is_empty() {
             return Ok(None);
         }
-        let pull_request = ledger.pull_request(thread.pr_number)?.map(|stored| stored.pull_request);
+        let pull_request = ledger
+            .pull_request(thread.pr_number)?
+            .map(|stored| stored.pull_request);
         let ending = Ending {
-            pull_request_state: pull_request.as_ref().map_or(PullRequestState::Unknown, |found| found.state),
+            pull_request_state: pull_request
+                .as_ref()
+                .map_or(PullRequestState::Unknown, |found| found.state),
             pull_request_author: pull_request.and_then(|found| found.author),
             thread_resolved: thread.is_resolved,
             thread_outdated: thread.is_outdated,
             withheld_comments: thread.remarks().count() - teachings.len(),
         };
-        let shows_hunks = self.route != Route::HostAssisted || config.host_assisted_distillation.include_diff_hunk;
+        let shows_hunks = self.route != Route::HostAssisted
+            || config.host_assisted_distillation.include_diff_hunk;
         let mut comments: Vec<_> = teachings
             .into_iter()
             .map(|comment| ExcerptComment {
@@ -118,20 +134,34 @@ impl<'a> Pass<'a> {
             .collect();
         if self.route != Route::HostAssisted {
             // Replies repeat the first comment's hunk.
-            comments.iter_mut().skip(1).for_each(|reply| reply.diff_hunk = None);
+            comments
+                .iter_mut()
+                .skip(1)
+                .for_each(|reply| reply.diff_hunk = None);
         }
-        let mut excerpt = Excerpt { comments, path: thread.path.clone(), ending };
+        let mut excerpt = Excerpt {
+            comments,
+            path: thread.path.clone(),
+            ending,
+        };
         // Before shortening, which could cut off the line that marks a private key.
         let findings = secrets::scan(&excerpt);
         for comment in &mut excerpt.comments {
             comment.body = mask_emails(&comment.body).into_owned();
-            let hunk = comment
-                .diff_hunk
-                .as_deref()
-                .map(|hunk| if self.route == Route::HostAssisted { hunk } else { end_of(hunk) });
+            let hunk = comment.diff_hunk.as_deref().map(|hunk| {
+                if self.route == Route::HostAssisted {
+                    hunk
+                } else {
+                    end_of(hunk)
+                }
+            });
             comment.diff_hunk = hunk.map(|hunk| mask_emails(hunk).into_owned());
         }
-        Ok(Some(if findings.is_empty() { Ok(excerpt) } else { Err(findings) }))
+        Ok(Some(if findings.is_empty() {
+            Ok(excerpt)
+        } else {
+            Err(findings)
+        }))
     }
 
     /// Adds the cited comments to evidence, where they may be shown.
@@ -142,7 +172,8 @@ impl<'a> Pass<'a> {
                 .map(|thread| thread.teachings(self.repo.config()))
                 .unwrap_or_default();
             let cited = teachings.into_iter().filter(|comment| {
-                evidence.comment_ids.contains(&comment.id) && secrets::scan(&comment.body).is_empty()
+                evidence.comment_ids.contains(&comment.id)
+                    && secrets::scan(&comment.body).is_empty()
             });
             let quotes: Vec<_> = cited
                 .map(|comment| Quote {
@@ -156,25 +187,44 @@ impl<'a> Pass<'a> {
         let quoted: Vec<QuotedEvidence> = self.repo.store.read(|ledger| {
             evidence
                 .into_iter()
-                .map(|evidence| Ok(QuotedEvidence { comments: quotes(ledger, &evidence)?, evidence }))
+                .map(|evidence| {
+                    Ok(QuotedEvidence {
+                        comments: quotes(ledger, &evidence)?,
+                        evidence,
+                    })
+                })
                 .collect()
         })?;
-        let (threads, texts): (Vec<_>, Vec<_>) =
-            quoted.iter().filter_map(|item| Some((item.evidence.thread_id.clone(), item.comments.as_ref()?))).unzip();
+        let (threads, texts): (Vec<_>, Vec<_>) = quoted
+            .iter()
+            .filter_map(|item| Some((item.evidence.thread_id.clone(), item.comments.as_ref()?)))
+            .unzip();
         if !threads.is_empty() {
             let transmission = self.transmission(threads, canonical::json(&texts).len());
-            self.repo.store.write_soon(move |ledger| ledger.add_transmission(&transmission));
+            self.repo
+                .store
+                .write_soon(move |ledger| ledger.add_transmission(&transmission));
         }
         Ok(quoted)
     }
 
     /// Checks a whole payload once more, and returns the record to store before it leaves.
-    pub fn clear(&self, threads: Vec<ThreadId>, payload: &impl Serialize, bytes: usize) -> Result<Transmission> {
+    pub fn clear(
+        &self,
+        threads: Vec<ThreadId>,
+        payload: &impl Serialize,
+        bytes: usize,
+    ) -> Result<Transmission> {
         refuse_credentials(payload).map(|()| self.transmission(threads, bytes))
     }
 
     /// [`Self::clear`] for an answer to an agent, recorded in the change that makes the answer.
-    pub fn release(&self, ledger: Ledger, threads: Vec<ThreadId>, payload: &impl Serialize) -> Result<()> {
+    pub fn release(
+        &self,
+        ledger: Ledger,
+        threads: Vec<ThreadId>,
+        payload: &impl Serialize,
+    ) -> Result<()> {
         ledger.add_transmission(&self.clear(threads, payload, canonical::json(payload).len())?)
     }
 
@@ -185,7 +235,13 @@ impl<'a> Pass<'a> {
             Route::Jev => Some(config.merge_classifier.model.clone()),
             _ => config.llm.model.as_deref().map(str::to_owned),
         };
-        Transmission { at: Time::now(), route: self.route, model, thread_ids, bytes }
+        Transmission {
+            at: Time::now(),
+            route: self.route,
+            model,
+            thread_ids,
+            bytes,
+        }
     }
 }
 
@@ -208,17 +264,29 @@ pub fn offer(entry: &Entry) -> Option<PossibleMatch> {
 
 pub fn refuse_credentials(payload: &impl Serialize) -> Result<()> {
     let findings = secrets::scan(payload);
-    if findings.is_empty() { Ok(()) } else { Err(sensitive(findings)) }
+    if findings.is_empty() {
+        Ok(())
+    } else {
+        Err(sensitive(findings))
+    }
 }
 
 pub fn sensitive(findings: Vec<Finding>) -> Error {
-    let places: Vec<_> = findings.iter().map(|finding| format!("{} at {}", finding.kind, finding.path)).collect();
+    let places: Vec<_> = findings
+        .iter()
+        .map(|finding| format!("{} at {}", finding.kind, finding.path))
+        .collect();
     Code::SensitiveContentDetected
-        .because(format!("found what looks like a credential: {}", places.join(", ")))
+        .because(format!(
+            "found what looks like a credential: {}",
+            places.join(", ")
+        ))
         .hint("Remove it from the text, and revoke it if it is real.")
         .details(Details::Sensitive { findings })
 }
 
 fn end_of(hunk: &str) -> &str {
-    hunk.rmatch_indices('\n').nth(HUNK_LINES - 1).map_or(hunk, |(at, _)| &hunk[at + 1..])
+    hunk.rmatch_indices('\n')
+        .nth(HUNK_LINES - 1)
+        .map_or(hunk, |(at, _)| &hunk[at + 1..])
 }

@@ -19,27 +19,41 @@ const COMMON: &str = "_ abstract and any array as assert async await bigint bool
 static IDENTIFIER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b[\p{Alphabetic}_]\w*"));
 static PATH_LIKE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w$@:./-]+"));
 static SPECIFIER: LazyLock<Regex> = LazyLock::new(|| {
-    let unquoted = r"(?m)^\s*(?:pub\s+)?(?:use|from)\s+([\w$@:./-]+)|^\s*import\s+([\w$@:./-]+)\s*;?\s*$";
+    let unquoted =
+        r"(?m)^\s*(?:pub\s+)?(?:use|from)\s+([\w$@:./-]+)|^\s*import\s+([\w$@:./-]+)\s*;?\s*$";
     let imported = r#"\b(?:import|from|require)\s*\(?\s*["']([^"'\n]+)["']"#;
-    pattern(&format!(r#"{unquoted}|{imported}|["'](@[^"'\s]*|[^"'\s]*/[^"'\s]*)["']"#))
+    pattern(&format!(
+        r#"{unquoted}|{imported}|["'](@[^"'\s]*|[^"'\s]*/[^"'\s]*)["']"#
+    ))
 });
 
 pub fn is_grounded<'a>(example: &str, sources: impl IntoIterator<Item = &'a str>) -> bool {
     let source = sources.into_iter().collect::<Vec<_>>().join("\n");
     let trimmed = |specifier: &str| specifier.trim_end_matches(['.', ':', '/', '-']).to_owned();
     // A removed line of a hunk starts with `-`, which is no part of the name after it.
-    let paths: HashSet<String> =
-        PATH_LIKE.find_iter(&source).map(|found| trimmed(found.as_str().trim_start_matches('-'))).collect();
-    let mut specifiers =
-        SPECIFIER.captures_iter(example).filter_map(|captures| captures.iter().skip(1).flatten().next());
-    let is_quoted =
-        |specifier: &str| ['"', '\'', '`'].iter().any(|quote| source.contains(&format!("{quote}{specifier}{quote}")));
+    let paths: HashSet<String> = PATH_LIKE
+        .find_iter(&source)
+        .map(|found| trimmed(found.as_str().trim_start_matches('-')))
+        .collect();
+    let mut specifiers = SPECIFIER
+        .captures_iter(example)
+        .filter_map(|captures| captures.iter().skip(1).flatten().next());
+    let is_quoted = |specifier: &str| {
+        ['"', '\'', '`']
+            .iter()
+            .any(|quote| source.contains(&format!("{quote}{specifier}{quote}")))
+    };
 
     let folded = source.to_lowercase();
-    let names: HashSet<&str> =
-        IDENTIFIER.find_iter(&folded).map(|found| found.as_str()).chain(COMMON.split_whitespace()).collect();
+    let names: HashSet<&str> = IDENTIFIER
+        .find_iter(&folded)
+        .map(|found| found.as_str())
+        .chain(COMMON.split_whitespace())
+        .collect();
     specifiers.all(|found| paths.contains(&trimmed(found.as_str())) || is_quoted(found.as_str()))
-        && IDENTIFIER.find_iter(&example.to_lowercase()).all(|found| names.contains(found.as_str()))
+        && IDENTIFIER
+            .find_iter(&example.to_lowercase())
+            .all(|found| names.contains(found.as_str()))
 }
 
 #[cfg(test)]
@@ -48,15 +62,23 @@ mod tests {
 
     #[test]
     fn an_example_may_rearrange_what_was_said_and_invent_nothing() {
-        let review = ["Call `parseConfig(input)` from '@acme/config' in acme utils.", "+use std::io;"];
-        for grounded in
-            ["const x = await parseConfig(input);", "import { parseConfig } from '@acme/config';", "use std::io;"]
-        {
+        let review = [
+            "Call `parseConfig(input)` from '@acme/config' in acme utils.",
+            "+use std::io;",
+        ];
+        for grounded in [
+            "const x = await parseConfig(input);",
+            "import { parseConfig } from '@acme/config';",
+            "use std::io;",
+        ] {
             assert!(is_grounded(grounded, review), "{grounded}");
         }
-        for invented in
-            ["parseConfigStrict(input)", "import { parseConfig } from '@acme/utils';", "use io::std;", "x // 説明"]
-        {
+        for invented in [
+            "parseConfigStrict(input)",
+            "import { parseConfig } from '@acme/utils';",
+            "use io::std;",
+            "x // 説明",
+        ] {
             assert!(!is_grounded(invented, review), "{invented}");
         }
     }

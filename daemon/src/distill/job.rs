@@ -62,13 +62,24 @@ pub struct Subject {
 
 impl Subject {
     pub fn of(thread: &Thread, teachings: &[Comment], config: &Config) -> Self {
-        let words: Vec<_> = teachings.iter().map(|comment| (&comment.id, &comment.body)).collect();
-        Self { content: thread.content_fingerprint(), input: canonical::digest(&words), context: context(config) }
+        let words: Vec<_> = teachings
+            .iter()
+            .map(|comment| (&comment.id, &comment.body))
+            .collect();
+        Self {
+            content: thread.content_fingerprint(),
+            input: canonical::digest(&words),
+            context: context(config),
+        }
     }
 }
 
 pub fn context(config: &Config) -> Digest {
-    Digest::of(format!("{} {}", prompt::VERSION, config.trust.labelling_digest()))
+    Digest::of(format!(
+        "{} {}",
+        prompt::VERSION,
+        config.trust.labelling_digest()
+    ))
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -99,7 +110,14 @@ pub struct Worker(Holder);
 
 impl Worker {
     pub fn start() -> Self {
-        Self(LIVE_WORKERS.lock().push_mut(Holder::Worker { run: canonical::new_token() }).clone())
+        Self(
+            LIVE_WORKERS
+                .lock()
+                .push_mut(Holder::Worker {
+                    run: canonical::new_token(),
+                })
+                .clone(),
+        )
     }
 
     pub fn holder(&self) -> Holder {
@@ -135,7 +153,10 @@ pub struct Receipt {
 impl Job {
     pub fn new(thread: &Thread, teachings: &[Comment], config: &Config, now: &Time) -> Self {
         let subject = Some(Subject::of(thread, teachings, config));
-        Self { subject, ..Self::about_lost_content(canonical::new_id(), thread.id.clone(), now) }
+        Self {
+            subject,
+            ..Self::about_lost_content(canonical::new_id(), thread.id.clone(), now)
+        }
     }
 
     pub fn about_lost_content(id: JobId, thread_id: ThreadId, now: &Time) -> Self {
@@ -158,9 +179,12 @@ impl Job {
     }
 
     pub fn live_lease(&self, now: &Time) -> Option<&Lease> {
-        let is_orphaned =
-            |lease: &Lease| matches!(lease.holder, Holder::Worker { .. }) && !lease.holder.is_live_worker();
-        self.lease.as_ref().filter(|lease| lease.expires_at > *now && !is_orphaned(lease))
+        let is_orphaned = |lease: &Lease| {
+            matches!(lease.holder, Holder::Worker { .. }) && !lease.holder.is_live_worker()
+        };
+        self.lease
+            .as_ref()
+            .filter(|lease| lease.expires_at > *now && !is_orphaned(lease))
     }
 
     /// Whether it can be leased now.
@@ -171,12 +195,18 @@ impl Job {
     }
 
     pub fn is_held_by(&self, holder: &Holder) -> bool {
-        self.lease.as_ref().is_some_and(|lease| lease.holder == *holder)
+        self.lease
+            .as_ref()
+            .is_some_and(|lease| lease.holder == *holder)
     }
 
     /// Whether it has candidates that were drawn from the very comments which may now be shown.
     pub fn keeps_candidates_for(&self, subject: &Subject) -> bool {
-        !self.candidates.is_empty() && self.subject.as_ref().is_some_and(|earlier| earlier.input == subject.input)
+        !self.candidates.is_empty()
+            && self
+                .subject
+                .as_ref()
+                .is_some_and(|earlier| earlier.input == subject.input)
     }
 
     /// Follows today's settings.
@@ -190,15 +220,32 @@ impl Job {
 
     pub fn lease_to(&mut self, holder: Holder, now: &Time) {
         self.generation += 1;
-        self.lease = Some(Lease { holder, expires_at: now.plus(LEASE_LENGTH) });
+        self.lease = Some(Lease {
+            holder,
+            expires_at: now.plus(LEASE_LENGTH),
+        });
         self.retry_at = None;
-        self.enter(if self.candidates.is_empty() { JobState::Processing } else { JobState::AwaitingFinalize }, now);
+        self.enter(
+            if self.candidates.is_empty() {
+                JobState::Processing
+            } else {
+                JobState::AwaitingFinalize
+            },
+            now,
+        );
     }
 
     /// Gives the job back, with any candidates that it has gained.
     pub fn release(&mut self, now: &Time) {
         self.lease = None;
-        self.enter(if self.candidates.is_empty() { JobState::Pending } else { JobState::AwaitingFinalize }, now);
+        self.enter(
+            if self.candidates.is_empty() {
+                JobState::Pending
+            } else {
+                JobState::AwaitingFinalize
+            },
+            now,
+        );
     }
 
     pub fn await_merge(&mut self, candidates: Vec<NumberedCandidate>, now: &Time) {
@@ -217,7 +264,8 @@ impl Job {
     }
 
     pub fn reset(&mut self, now: &Time) {
-        (self.round, self.failures, self.last_error, self.skip_reason) = (self.round + 1, 0, None, None);
+        (self.round, self.failures, self.last_error, self.skip_reason) =
+            (self.round + 1, 0, None, None);
         self.invalid_answers = 0;
         self.finish(JobState::Pending, now);
     }
@@ -233,7 +281,11 @@ impl Job {
             state: self.state,
             lease_generation: self.generation,
             updated_at: self.updated_at.clone(),
-            available_at: self.lease.as_ref().map(|lease| lease.expires_at.clone()).or_else(|| self.retry_at.clone()),
+            available_at: self
+                .lease
+                .as_ref()
+                .map(|lease| lease.expires_at.clone())
+                .or_else(|| self.retry_at.clone()),
         }
     }
 }

@@ -33,9 +33,16 @@ pub struct AskedThread {
 
 pub fn extraction(threads: &[AskedThread]) -> Question {
     let words = |words: &[&str]| json!({"type": "string", "enum": words});
-    let comments: Vec<_> =
-        threads.iter().flat_map(|thread| &thread.excerpt.comments).map(|comment| comment.id.as_str()).collect();
-    let (text, nothing, cited) = (json!({"type": "string"}), json!({"type": "null"}), json!({"$ref": "#/$defs/cited"}));
+    let comments: Vec<_> = threads
+        .iter()
+        .flat_map(|thread| &thread.excerpt.comments)
+        .map(|comment| comment.id.as_str())
+        .collect();
+    let (text, nothing, cited) = (
+        json!({"type": "string"}),
+        json!({"type": "null"}),
+        json!({"$ref": "#/$defs/cited"}),
+    );
     let example = object(json!({
         "content": text, "language": text, "generated_example": {"type": "boolean", "enum": [true]}, "evidence_comment_ids": cited,
     }));
@@ -48,10 +55,19 @@ pub fn extraction(threads: &[AskedThread]) -> Question {
         object(json!({"candidates": {"type": "array", "items": text, "maxItems": 0}, "skip_reason": words(SkipReason::VARIANTS)})),
         object(json!({"candidates": {"type": "array", "items": candidate, "minItems": 1}, "skip_reason": nothing})),
     ]});
-    let each = threads.iter().map(|thread| (thread.thread_id.as_str(), json!({"$ref": "#/$defs/verdict"})));
+    let each = threads.iter().map(|thread| {
+        (
+            thread.thread_id.as_str(),
+            json!({"$ref": "#/$defs/verdict"}),
+        )
+    });
     let mut schema = object(json!({"threads": object(each.collect())}));
     schema["$defs"] = json!({"verdict": verdict, "cited": {"type": "array", "items": words(&comments), "minItems": 1}});
-    Question::new([prompt::EXTRACT, prompt::BATCH].concat(), &json!({"threads": threads}), &schema)
+    Question::new(
+        [prompt::EXTRACT, prompt::BATCH].concat(),
+        &json!({"threads": threads}),
+        &schema,
+    )
 }
 
 /// One outcome for each thread asked about, so that a mistake about one spoils no other.
@@ -62,8 +78,16 @@ pub fn read_extractions(json: &str, threads: &[AskedThread]) -> Vec<Result<Extra
     }
     let answer = parse::<Answer>(json);
     let read = |thread: &AskedThread| {
-        let entry = answer.as_ref().map_err(Clone::clone)?.threads.get(thread.thread_id.as_str());
-        parse(entry.ok_or_else(|| invalid("the answer has no entry for this thread"))?.get())
+        let entry = answer
+            .as_ref()
+            .map_err(Clone::clone)?
+            .threads
+            .get(thread.thread_id.as_str());
+        parse(
+            entry
+                .ok_or_else(|| invalid("the answer has no entry for this thread"))?
+                .get(),
+        )
     };
     threads.iter().map(read).collect()
 }
@@ -71,8 +95,13 @@ pub fn read_extractions(json: &str, threads: &[AskedThread]) -> Vec<Result<Extra
 /// `candidates` and `matches` are parallel, and every candidate has a match.
 pub fn merge(candidates: &[&NumberedCandidate], matches: &[&CandidateMatches]) -> Question {
     let ids: Vec<_> = matches.iter().map(|offer| &offer.candidate_id).collect();
-    let targets =
-        sorted_set(matches.iter().flat_map(|offer| &offer.possible_matches).map(|rule| &rule.knowledge_id).collect());
+    let targets = sorted_set(
+        matches
+            .iter()
+            .flat_map(|offer| &offer.possible_matches)
+            .map(|rule| &rule.knowledge_id)
+            .collect(),
+    );
     let decision = object(json!({
         "candidate_id": {"type": "string", "enum": ids},
         "relation": {"type": "string", "enum": Relation::VARIANTS},
@@ -81,7 +110,11 @@ pub fn merge(candidates: &[&NumberedCandidate], matches: &[&CandidateMatches]) -
     let schema = object(
         json!({"decisions": {"type": "array", "items": decision, "minItems": ids.len(), "maxItems": ids.len()}}),
     );
-    Question::new(prompt::MERGE.to_owned(), &json!({"candidates": candidates, "possible_matches": matches}), &schema)
+    Question::new(
+        prompt::MERGE.to_owned(),
+        &json!({"candidates": candidates, "possible_matches": matches}),
+        &schema,
+    )
 }
 
 pub fn read_decisions(json: &str) -> Result<Vec<MergeDecision>> {
@@ -105,14 +138,23 @@ fn object(properties: Value) -> Value {
 
 fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
     // Some models wrap their JSON in a fence or a sentence.
-    let json = text.find('{').zip(text.rfind('}')).and_then(|(start, end)| text.get(start..=end)).unwrap_or(text);
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {
-        match error.inner().is_data() {
+    let json = text
+        .find('{')
+        .zip(text.rfind('}'))
+        .and_then(|(start, end)| text.get(start..=end))
+        .unwrap_or(text);
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(
+        |error| match error.inner().is_data() {
             true => invalid(format!(
                 "the answer breaks the schema at `{}`",
-                error.path().to_string().chars().take(80).collect::<String>()
+                error
+                    .path()
+                    .to_string()
+                    .chars()
+                    .take(80)
+                    .collect::<String>()
             )),
             false => invalid("the answer is not JSON"),
-        }
-    })
+        },
+    )
 }

@@ -24,7 +24,10 @@ pub fn follow(change: &Change, config: &Config, thread: &Thread) -> Result<bool>
         return retire(change, &thread.id).map(|()| false);
     }
     let fresh = Job::new(thread, &teachings, config, &change.now);
-    let covered = change.latest_job(&thread.id)?.filter(|job| !job.is_retired()).and_then(|job| job.subject);
+    let covered = change
+        .latest_job(&thread.id)?
+        .filter(|job| !job.is_retired())
+        .and_then(|job| job.subject);
     if covered
         .zip(fresh.subject.as_ref())
         .is_some_and(|(old, new)| old.content == new.content || old.input == new.input)
@@ -37,7 +40,10 @@ pub fn follow(change: &Change, config: &Config, thread: &Thread) -> Result<bool>
 
 /// Ends the thread's open job, if it has one, without a verdict. A failed job is open: it alerts monitors.
 pub fn retire(change: &Change, thread: &ThreadId) -> Result<()> {
-    match change.latest_job(thread)?.filter(|job| job.state.is_unfinished() || job.state == JobState::Failed) {
+    match change
+        .latest_job(thread)?
+        .filter(|job| job.state.is_unfinished() || job.state == JobState::Failed)
+    {
         Some(mut job) => {
             job.finish(JobState::Skipped, &change.now);
             change.put_job(&job)
@@ -62,7 +68,9 @@ pub fn redistill(repo: &Repo, selector: Redistill) -> Result<Requeued> {
     repo.store.write(|change| {
         let mut requeued = Requeued::default();
         for id in select(change, &selector)? {
-            let Some(mut thread) = change.thread(&id)? else { continue };
+            let Some(mut thread) = change.thread(&id)? else {
+                continue;
+            };
             requeued.selected_threads += 1;
             requeued.reclassified_comments += relabel(change, config, &mut thread)?;
             match requeue(change, config, &thread, &selector)? {
@@ -80,12 +88,21 @@ fn select(change: &Change, selector: &Redistill) -> Result<BTreeSet<ThreadId>> {
     change.for_each_thread(|thread| {
         let is_selected = match selector {
             Redistill::All | Redistill::Outdated => true,
-            Redistill::Author(login) => thread.comments.iter().any(|comment| trust::is_named(&comment.actor, login)),
-            Redistill::Failed => change.latest_job(&thread.id)?.is_some_and(|job| job.state == JobState::Failed),
-            Redistill::PromptVersion(version) => change.evidence_from(&thread.id)?.iter().any(|evidence| {
-                let origin = change.rule(&evidence.knowledge_id).and_then(|file| file.front().origin.clone());
-                origin.and_then(|origin| origin.prompt_version).as_ref() == Some(version)
-            }),
+            Redistill::Author(login) => thread
+                .comments
+                .iter()
+                .any(|comment| trust::is_named(&comment.actor, login)),
+            Redistill::Failed => change
+                .latest_job(&thread.id)?
+                .is_some_and(|job| job.state == JobState::Failed),
+            Redistill::PromptVersion(version) => {
+                change.evidence_from(&thread.id)?.iter().any(|evidence| {
+                    let origin = change
+                        .rule(&evidence.knowledge_id)
+                        .and_then(|file| file.front().origin.clone());
+                    origin.and_then(|origin| origin.prompt_version).as_ref() == Some(version)
+                })
+            }
         };
         selected.extend(is_selected.then_some(thread.id));
         Ok(())
@@ -112,21 +129,34 @@ enum Requeue {
     Unchanged,
 }
 
-fn requeue(change: &Change, config: &Config, thread: &Thread, selector: &Redistill) -> Result<Requeue> {
+fn requeue(
+    change: &Change,
+    config: &Config,
+    thread: &Thread,
+    selector: &Redistill,
+) -> Result<Requeue> {
     if follow(change, config, thread)? {
         return Ok(Requeue::Created);
     }
     let teachings = thread.teachings(config);
-    let finished = change.latest_job(&thread.id)?.filter(|job| !job.state.is_unfinished() && !teachings.is_empty());
-    let Some(mut job) = finished else { return Ok(Requeue::Unchanged) };
+    let finished = change
+        .latest_job(&thread.id)?
+        .filter(|job| !job.state.is_unfinished() && !teachings.is_empty());
+    let Some(mut job) = finished else {
+        return Ok(Requeue::Unchanged);
+    };
     let now = Subject::of(thread, &teachings, config);
-    let is_outdated =
-        job.subject.as_ref().is_none_or(|then| (&then.input, &then.context) != (&now.input, &now.context));
+    let is_outdated = job
+        .subject
+        .as_ref()
+        .is_none_or(|then| (&then.input, &then.context) != (&now.input, &now.context));
     match selector {
         Redistill::Outdated if !is_outdated => Ok(Requeue::Unchanged),
         _ if is_outdated => {
             retire(change, &thread.id)?;
-            change.put_job(&Job::new(thread, &teachings, config, &change.now)).map(|()| Requeue::Created)
+            change
+                .put_job(&Job::new(thread, &teachings, config, &change.now))
+                .map(|()| Requeue::Created)
         }
         _ => {
             job.reset(&change.now);

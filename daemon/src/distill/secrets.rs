@@ -12,12 +12,18 @@ use crate::pattern;
 /// Kind and pattern, in ASCII mode: a key may follow Japanese text without a space.
 const CREDENTIALS: [(&str, &str); 8] = [
     ("provider_api_key", r"\bsk-[\w-]{10,}"),
-    ("github_token", r"\bgh[oprsu]_[[:alnum:]]{20,}|github_pat_\w{20,}"),
+    (
+        "github_token",
+        r"\bgh[oprsu]_[[:alnum:]]{20,}|github_pat_\w{20,}",
+    ),
     ("slack_token", r"xox[abprs]-[[:alnum:]-]{10,}"),
     ("aws_access_key_id", r"\bAKIA[A-Z0-9]{16}\b"),
     ("google_api_key", r"\bAIza[\w-]{35}"),
     ("private_key_block", r"BEGIN [A-Z0-9 ]*PRIVATE KEY"),
-    ("authorization_header", r#"(?i)\bauthorization["']?\s*:\s*["']?(?:bearer|basic)\s+[!-~]"#),
+    (
+        "authorization_header",
+        r#"(?i)\bauthorization["']?\s*:\s*["']?(?:bearer|basic)\s+[!-~]"#,
+    ),
     // A name that goes on with `(`, `::` or `<` is code, as in `token = CancellationToken::new()`.
     (
         "generic_secret_assignment",
@@ -25,11 +31,16 @@ const CREDENTIALS: [(&str, &str); 8] = [
     ),
 ];
 
-static PATTERNS: LazyLock<Vec<(&str, Regex)>> =
-    LazyLock::new(|| CREDENTIALS.iter().map(|(kind, source)| (*kind, pattern(&format!("(?-u){source}")))).collect());
+static PATTERNS: LazyLock<Vec<(&str, Regex)>> = LazyLock::new(|| {
+    CREDENTIALS
+        .iter()
+        .map(|(kind, source)| (*kind, pattern(&format!("(?-u){source}"))))
+        .collect()
+});
 
-static EMAIL: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?-u)\w[\w.%+-]*@(?:(?:[[:alnum:]-]+\.)+[[:alpha:]]{2,}|\d{1,3}(?:\.\d{1,3}){3})"));
+static EMAIL: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?-u)\w[\w.%+-]*@(?:(?:[[:alnum:]-]+\.)+[[:alpha:]]{2,}|\d{1,3}(?:\.\d{1,3}){3})")
+});
 
 pub fn mask_emails(text: &str) -> Cow<'_, str> {
     EMAIL.replace_all(text, "[email]")
@@ -38,22 +49,32 @@ pub fn mask_emails(text: &str) -> Cow<'_, str> {
 /// Scans every string in the JSON form of `payload`, so that a field added later cannot be forgotten.
 pub fn scan(payload: &impl Serialize) -> Vec<Finding> {
     let mut findings = Vec::new();
-    visit(&serde_json::to_value(payload).unwrap_or_default(), "$", &mut findings);
+    visit(
+        &serde_json::to_value(payload).unwrap_or_default(),
+        "$",
+        &mut findings,
+    );
     findings
 }
 
 fn visit(value: &Value, path: &str, findings: &mut Vec<Finding>) {
     match value {
         Value::String(text) => {
-            let kinds = PATTERNS.iter().filter(|(_, pattern)| pattern.is_match(text));
-            findings.extend(kinds.map(|(kind, _)| Finding { kind: (*kind).to_owned(), path: path.to_owned() }));
+            let kinds = PATTERNS
+                .iter()
+                .filter(|(_, pattern)| pattern.is_match(text));
+            findings.extend(kinds.map(|(kind, _)| Finding {
+                kind: (*kind).to_owned(),
+                path: path.to_owned(),
+            }));
         }
-        Value::Array(items) => {
-            items.iter().enumerate().for_each(|(index, item)| visit(item, &format!("{path}[{index}]"), findings))
-        }
-        Value::Object(fields) => {
-            fields.iter().for_each(|(key, field)| visit(field, &format!("{path}.{key}"), findings))
-        }
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .for_each(|(index, item)| visit(item, &format!("{path}[{index}]"), findings)),
+        Value::Object(fields) => fields
+            .iter()
+            .for_each(|(key, field)| visit(field, &format!("{path}.{key}"), findings)),
         _ => {}
     }
 }
@@ -78,13 +99,26 @@ mod tests {
         ];
         for (sample, (kind, _)) in samples.iter().zip(CREDENTIALS) {
             let findings = scan(&serde_json::json!({"comments": [{"body": sample}]}));
-            assert_eq!(findings, [Finding { kind: kind.to_owned(), path: "$.comments[0].body".to_owned() }]);
+            assert_eq!(
+                findings,
+                [Finding {
+                    kind: kind.to_owned(),
+                    path: "$.comments[0].body".to_owned()
+                }]
+            );
         }
     }
 
     #[test]
     fn ordinary_code_is_no_credential() {
-        assert_eq!(scan(&["let token = CancellationToken::new();", "task-scheduler-name", "password: short"]), []);
+        assert_eq!(
+            scan(&[
+                "let token = CancellationToken::new();",
+                "task-scheduler-name",
+                "password: short"
+            ]),
+            []
+        );
     }
 
     #[test]

@@ -42,27 +42,46 @@ pub fn possible_matches(
     thread: &ThreadId,
     candidates: &[NumberedCandidate],
 ) -> Result<Vec<CandidateMatches>> {
-    let earlier: Vec<KnowledgeId> =
-        sorted_set(ledger.evidence_from(thread)?.into_iter().map(|evidence| evidence.knowledge_id).collect());
-    let matches = candidates.iter().map(|NumberedCandidate { candidate_id, candidate }| {
-        let alike = resembling(catalog, &Bag::of_rule(&candidate.rule, &candidate.detail));
-        let mut entries: Vec<&Entry> = alike.into_iter().map(|(entry, _)| entry).take(MAX_MATCHES).collect();
-        for entry in earlier.iter().filter_map(|id| catalog.get(id)) {
-            if entries.iter().all(|other| other.file.id() != entry.file.id()) {
-                entries.push(entry);
+    let earlier: Vec<KnowledgeId> = sorted_set(
+        ledger
+            .evidence_from(thread)?
+            .into_iter()
+            .map(|evidence| evidence.knowledge_id)
+            .collect(),
+    );
+    let matches = candidates.iter().map(
+        |NumberedCandidate {
+             candidate_id,
+             candidate,
+         }| {
+            let alike = resembling(catalog, &Bag::of_rule(&candidate.rule, &candidate.detail));
+            let mut entries: Vec<&Entry> = alike
+                .into_iter()
+                .map(|(entry, _)| entry)
+                .take(MAX_MATCHES)
+                .collect();
+            for entry in earlier.iter().filter_map(|id| catalog.get(id)) {
+                if entries
+                    .iter()
+                    .all(|other| other.file.id() != entry.file.id())
+                {
+                    entries.push(entry);
+                }
             }
-        }
-        CandidateMatches {
-            candidate_id: candidate_id.clone(),
-            possible_matches: entries.into_iter().filter_map(gate::offer).collect(),
-        }
-    });
+            CandidateMatches {
+                candidate_id: candidate_id.clone(),
+                possible_matches: entries.into_iter().filter_map(gate::offer).collect(),
+            }
+        },
+    );
     Ok(matches.collect())
 }
 
 pub fn covers(scope: &[Glob], path: &str) -> bool {
     scope.is_empty()
-        || scope.iter().any(|glob| Pattern::new(glob.as_str()).is_some_and(|pattern| pattern.matches(path)))
+        || scope
+            .iter()
+            .any(|glob| Pattern::new(glob.as_str()).is_some_and(|pattern| pattern.matches(path)))
 }
 
 /// What a repeated lesson adds to its rule: more files, more weight, or more to know. Never mere wording.
@@ -70,7 +89,8 @@ pub fn what_is_new(rule: &Rule, candidate: &Candidate, path: Option<&str>) -> Pa
     if rule.front.status == Status::Rejected || rule.front.status == Status::Deprecated {
         return Patch::default();
     }
-    let reaches_further = path.is_some_and(|path| !covers(&rule.front.scope, path) && covers(&candidate.scope, path));
+    let reaches_further =
+        path.is_some_and(|path| !covers(&rule.front.scope, path) && covers(&candidate.scope, path));
     let wider = if candidate.scope.is_empty() {
         Vec::new()
     } else {
@@ -86,8 +106,11 @@ pub fn what_is_new(rule: &Rule, candidate: &Candidate, path: Option<&str>) -> Pa
     let explains_more = names_new_code || (fresh >= NEW_TERMS && 2 * fresh >= said.terms().len());
     let shows_more = old_example.is_none() && candidate.code_example.is_some();
 
-    let detail =
-        if explains_more { format!("{}\n\n{}", detail.trim_end(), candidate.detail) } else { detail.to_owned() };
+    let detail = if explains_more {
+        format!("{}\n\n{}", detail.trim_end(), candidate.detail)
+    } else {
+        detail.to_owned()
+    };
     let body = match old_example.as_ref().or(candidate.code_example.as_ref()) {
         Some(example) => example::append(&detail, example),
         None => detail,
@@ -95,7 +118,9 @@ pub fn what_is_new(rule: &Rule, candidate: &Candidate, path: Option<&str>) -> Pa
     Patch {
         scope: reaches_further.then_some(wider),
         severity: Some(candidate.severity).filter(|severity| *severity < rule.front.severity),
-        detail: (explains_more || shows_more).then(|| body.parse().ok()).flatten(),
+        detail: (explains_more || shows_more)
+            .then(|| body.parse().ok())
+            .flatten(),
         ..Patch::default()
     }
 }

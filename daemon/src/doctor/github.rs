@@ -12,9 +12,18 @@ use crate::{
     state::StateFile,
 };
 
-const STEPS: [&str; 4] = ["github.cli", "github.auth", "github.graphql", "repository.identity"];
+const STEPS: [&str; 4] = [
+    "github.cli",
+    "github.auth",
+    "github.graphql",
+    "repository.identity",
+];
 
-pub async fn checks(state: Arc<StateFile>, name: Option<&RepoName>, registry: &Registry) -> Vec<Check> {
+pub async fn checks(
+    state: Arc<StateFile>,
+    name: Option<&RepoName>,
+    registry: &Registry,
+) -> Vec<Check> {
     let mut checks = Vec::new();
     let identity = ask(&GitHub::new(state), name, &mut checks).await;
     let blocker = checks
@@ -30,13 +39,20 @@ pub async fn checks(state: Arc<StateFile>, name: Option<&RepoName>, registry: &R
 }
 
 /// Goes through [`STEPS`] until one fails.
-async fn ask(github: &GitHub, name: Option<&RepoName>, checks: &mut Vec<Check>) -> Option<(RepoId, RepoName)> {
+async fn ask(
+    github: &GitHub,
+    name: Option<&RepoName>,
+    checks: &mut Vec<Check>,
+) -> Option<(RepoId, RepoName)> {
     let host = name.map_or(RepoName::GITHUB, RepoName::host);
     let mut passes = |check: Check| checks.push_mut(check).remedy.is_none().then_some(());
     let gh = async |arguments: &[&str]| {
         let mut command = gh::command();
         command.args(arguments);
-        process::run(command, b"", Limits::QUICK).await.ok().filter(process::Output::succeeded)
+        process::run(command, b"", Limits::QUICK)
+            .await
+            .ok()
+            .filter(process::Output::succeeded)
     };
     passes(match gh(&["--version"]).await {
         Some(output) => Check::pass(STEPS[0], output.text().lines().next().unwrap_or("gh runs")),
@@ -52,23 +68,44 @@ async fn ask(github: &GitHub, name: Option<&RepoName>, checks: &mut Vec<Check>) 
     })?;
     let urgency = Urgency::asked_for();
     let mut reader = Reader::new(github, host, &urgency);
-    passes(verdict(STEPS[2], &reader.check_access().await, "GitHub answers queries"))?;
+    passes(verdict(
+        STEPS[2],
+        &reader.check_access().await,
+        "GitHub answers queries",
+    ))?;
     let identity = reader.find_repository(name?).await;
     passes(verdict(STEPS[3], &identity, "GitHub knows the repository"))?;
     identity.ok()
 }
 
-fn local_state(name: &RepoName, identity: Option<(RepoId, RepoName)>, registry: &Registry) -> Check {
+fn local_state(
+    name: &RepoName,
+    identity: Option<(RepoId, RepoName)>,
+    registry: &Registry,
+) -> Check {
     const ID: &str = "repository.local_state";
     let forget = format!("Back it up, run `repo-knowledge forget {name}`, and sync again.");
-    let holders = registry.repositories.values().filter(|entry| entry.current_name == *name).count();
+    let holders = registry
+        .repositories
+        .values()
+        .filter(|entry| entry.current_name == *name)
+        .count();
     match (registry.find(name), identity) {
-        _ if holders > 1 => Check::fail(ID, format!("{holders} stores claim the name {name}"), forget),
-        (Some((stored, _)), Some((id, _))) if *stored != id => {
-            Check::fail(ID, format!("the store for {name} is of another repository than GitHub's"), forget)
-        }
+        _ if holders > 1 => Check::fail(
+            ID,
+            format!("{holders} stores claim the name {name}"),
+            forget,
+        ),
+        (Some((stored, _)), Some((id, _))) if *stored != id => Check::fail(
+            ID,
+            format!("the store for {name} is of another repository than GitHub's"),
+            forget,
+        ),
         (_, Some((id, current)))
-            if registry.repositories.get(&id).is_some_and(|entry| entry.current_name != current) =>
+            if registry
+                .repositories
+                .get(&id)
+                .is_some_and(|entry| entry.current_name != current) =>
         {
             Check::warn(
                 ID,

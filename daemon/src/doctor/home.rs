@@ -11,21 +11,45 @@ use proto::{Home, calls::Check};
 use super::{SET_UP, failed};
 use crate::{files, repos::real_or_given};
 
-const SYNCED_FOLDERS: [&str; 5] = ["CloudStorage", "Dropbox", "Google Drive", "Mobile Documents", "OneDrive"];
+const SYNCED_FOLDERS: [&str; 5] = [
+    "CloudStorage",
+    "Dropbox",
+    "Google Drive",
+    "Mobile Documents",
+    "OneDrive",
+];
 
 pub fn checks(home: &Home) -> Vec<Check> {
     let os = match env::consts::OS {
         os @ ("linux" | "macos") => Check::pass("runtime.os", format!("{os} is supported")),
-        os => Check::fail("runtime.os", format!("{os} is not supported"), "Use macOS or Linux."),
+        os => Check::fail(
+            "runtime.os",
+            format!("{os} is not supported"),
+            "Use macOS or Linux.",
+        ),
     };
     let root = match home.check_safe() {
         Err(error) => failed("storage.permissions", &error),
-        Ok(()) if !home.root().exists() => Check::fail("storage.permissions", "the home does not exist yet", SET_UP),
-        Ok(()) => private("storage.permissions", [home.root().to_owned()], "only you can enter the home"),
+        Ok(()) if !home.root().exists() => {
+            Check::fail("storage.permissions", "the home does not exist yet", SET_UP)
+        }
+        Ok(()) => private(
+            "storage.permissions",
+            [home.root().to_owned()],
+            "only you can enter the home",
+        ),
     };
     let config = match home.config().symlink_metadata() {
-        Ok(_) => private("config.permissions", [home.config()], "only you can read config.json"),
-        Err(_) => Check::warn("config.permissions", "config.json does not exist yet", SET_UP),
+        Ok(_) => private(
+            "config.permissions",
+            [home.config()],
+            "only you can read config.json",
+        ),
+        Err(_) => Check::warn(
+            "config.permissions",
+            "config.json does not exist yet",
+            SET_UP,
+        ),
     };
     vec![os, root.at(home.root()), filesystem(home.root()), config]
 }
@@ -33,9 +57,17 @@ pub fn checks(home: &Home) -> Vec<Check> {
 /// Passes if each path is a real directory of mode 0700 or a real file of mode 0600.
 pub fn private(id: &str, paths: impl IntoIterator<Item = PathBuf>, if_fine: &str) -> Check {
     for path in paths {
-        let Ok(found) = path.symlink_metadata() else { continue };
-        let (mode, wanted) =
-            (found.mode() & 0o777, if found.is_dir() { files::DIRECTORY_MODE } else { files::FILE_MODE });
+        let Ok(found) = path.symlink_metadata() else {
+            continue;
+        };
+        let (mode, wanted) = (
+            found.mode() & 0o777,
+            if found.is_dir() {
+                files::DIRECTORY_MODE
+            } else {
+                files::FILE_MODE
+            },
+        );
         if !found.is_dir() && !found.is_file() {
             return Check::fail(
                 id,
@@ -46,7 +78,8 @@ pub fn private(id: &str, paths: impl IntoIterator<Item = PathBuf>, if_fine: &str
         }
         if mode != wanted {
             let remedy = format!("Run `chmod {wanted:o} '{}'`.", path.display());
-            return Check::fail(id, format!("{} has mode {mode:o}", path.display()), remedy).at(path);
+            return Check::fail(id, format!("{} has mode {mode:o}", path.display()), remedy)
+                .at(path);
         }
     }
     Check::pass(id, if_fine)
@@ -57,21 +90,40 @@ fn filesystem(root: &Path) -> Check {
     const MOVE: &str = "Move the home to a local disk and set REPO_KNOWLEDGE_HOME: SQLite's log is not safe there.";
     let existing = real_or_given(root.ancestors().find(|path| path.exists()).unwrap_or(root));
     let is_synced = |folder: &&str| root.iter().chain(&existing).any(|part| part == *folder);
-    match (SYNCED_FOLDERS.into_iter().find(is_synced), nix::sys::statfs::statfs(&existing)) {
-        (Some(folder), _) => Check::fail(ID, format!("the home is inside {folder}, which another program syncs"), MOVE),
-        (None, Ok(found)) if is_remote(&found) => Check::fail(ID, "the home is on a network filesystem", MOVE),
-        (None, Ok(_)) => Check::pass(ID, "the home is on a local disk"),
-        (None, Err(error)) => {
-            Check::warn(ID, format!("the kind of filesystem is unknown: {error}"), "Make sure that it is a local disk.")
+    match (
+        SYNCED_FOLDERS.into_iter().find(is_synced),
+        nix::sys::statfs::statfs(&existing),
+    ) {
+        (Some(folder), _) => Check::fail(
+            ID,
+            format!("the home is inside {folder}, which another program syncs"),
+            MOVE,
+        ),
+        (None, Ok(found)) if is_remote(&found) => {
+            Check::fail(ID, "the home is on a network filesystem", MOVE)
         }
+        (None, Ok(_)) => Check::pass(ID, "the home is on a local disk"),
+        (None, Err(error)) => Check::warn(
+            ID,
+            format!("the kind of filesystem is unknown: {error}"),
+            "Make sure that it is a local disk.",
+        ),
     }
 }
 
 #[cfg(target_os = "linux")]
 fn is_remote(found: &nix::sys::statfs::Statfs) -> bool {
     // The magic numbers of NFS, SMB, SMB2, CIFS, AFS, kAFS and 9P.
-    [0x6969, 0x517b, 0xfe53_4d42, 0xff53_4d42, 0x5346_414f, 0x6b41_4653, 0x0102_1997]
-        .contains(&(found.filesystem_type().0 as u32))
+    [
+        0x6969,
+        0x517b,
+        0xfe53_4d42,
+        0xff53_4d42,
+        0x5346_414f,
+        0x6b41_4653,
+        0x0102_1997,
+    ]
+    .contains(&(found.filesystem_type().0 as u32))
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -23,16 +23,35 @@ use crate::{
 };
 
 pub async fn diagnose(daemon: Arc<Daemon>, target: Target, _: Diagnose) -> Result<Report> {
-    run(&daemon.home, &target, Some(daemon.life.launch), Arc::clone(&daemon.state)).await
+    run(
+        &daemon.home,
+        &target,
+        Some(daemon.life.launch),
+        Arc::clone(&daemon.state),
+    )
+    .await
 }
 
 /// The checks, run in this process because no daemon answers.
 pub fn diagnose_alone(home: &Home, target: &Target) -> Result<Report> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
-    runtime.block_on(run(home, target, None, Arc::new(StateFile::read_only(home))))
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(Error::internal)?;
+    runtime.block_on(run(
+        home,
+        target,
+        None,
+        Arc::new(StateFile::read_only(home)),
+    ))
 }
 
-async fn run(home: &Home, target: &Target, launch: Option<Launch>, state: Arc<StateFile>) -> Result<Report> {
+async fn run(
+    home: &Home,
+    target: &Target,
+    launch: Option<Launch>,
+    state: Arc<StateFile>,
+) -> Result<Report> {
     let mut checks = home::checks(home);
     checks.extend(daemon_checks(home, launch));
 
@@ -40,14 +59,30 @@ async fn run(home: &Home, target: &Target, launch: Option<Launch>, state: Arc<St
     checks.push(verdict("config.syntax", &config, "config.json is valid").at(home.config()));
     let registry = Registry::read(&home.registry());
     checks.push(match home.registry().exists() {
-        true => verdict("repository.registry", &registry, "repositories.json is valid"),
-        false => Check::warn("repository.registry", "no repository has been synced yet", SET_UP),
+        true => verdict(
+            "repository.registry",
+            &registry,
+            "repositories.json is valid",
+        ),
+        false => Check::warn(
+            "repository.registry",
+            "no repository has been synced yet",
+            SET_UP,
+        ),
     });
-    let (is_config_valid, config, registry) =
-        (config.is_ok(), config.unwrap_or_default(), registry.unwrap_or_default());
+    let (is_config_valid, config, registry) = (
+        config.is_ok(),
+        config.unwrap_or_default(),
+        registry.unwrap_or_default(),
+    );
 
-    let name =
-        Resolver { config: &config, registry: &registry, checkouts: &Checkouts::default() }.resolve(target).await;
+    let name = Resolver {
+        config: &config,
+        registry: &registry,
+        checkouts: &Checkouts::default(),
+    }
+    .resolve(target)
+    .await;
     checks.push(match &name {
         Ok(name) => Check::pass("repository.target", format!("the repository is {name}")),
         Err(error) if error.code == proto::Code::RepositoryUnresolved => {
@@ -57,17 +92,27 @@ async fn run(home: &Home, target: &Target, launch: Option<Launch>, state: Arc<St
     });
     let name = name.ok();
     let stored = name.as_ref().and_then(|name| registry.find(name));
-    let names = stored.map_or_else(|| name.iter().cloned().collect(), |(_, entry)| entry.names());
+    let names = stored.map_or_else(
+        || name.iter().cloned().collect(),
+        |(_, entry)| entry.names(),
+    );
     let (of_store, pilot) = match stored {
         Some((id, _)) => {
-            let (directory, id, is_live) = (registry::directory(home, id), id.clone(), home.daemon_is_running());
+            let (directory, id, is_live) = (
+                registry::directory(home, id),
+                id.clone(),
+                home.daemon_is_running(),
+            );
             blocking(move || {
                 let mut pilot = Default::default();
                 Ok((store::checks(&directory, id, is_live, &mut pilot), pilot))
             })
             .await?
         }
-        None => (not_run(&store::IDS, "repository.local_state"), Default::default()),
+        None => (
+            not_run(&store::IDS, "repository.local_state"),
+            Default::default(),
+        ),
     };
     match is_config_valid {
         true => checks.extend(routes::checks(&config, &names, &state.get(), &pilot).await),
@@ -82,30 +127,38 @@ const SET_UP: &str = "Run `repo-knowledge setup` in a checkout.";
 
 fn daemon_checks(home: &Home, launch: Option<Launch>) -> [Check; 2] {
     let process = match launch {
-        Some(launch) => {
-            Check::pass("daemon.process", format!("version {VERSION} is running ({launch}) and ran these checks"))
-        }
+        Some(launch) => Check::pass(
+            "daemon.process",
+            format!("version {VERSION} is running ({launch}) and ran these checks"),
+        ),
         None if home.daemon_is_running() => Check::fail(
             "daemon.process",
             "a daemon holds the lock but does not answer",
             format!("End the process whose id is in {}.", home.lock().display()),
         ),
-        None => Check::pass("daemon.process", "not running; any command or agent starts it"),
+        None => Check::pass(
+            "daemon.process",
+            "not running; any command or agent starts it",
+        ),
     };
     let socket = home.socket();
     let directory = socket.parent().filter(|directory| directory.exists());
     let reachable = match (home.check_socket_directory(), directory) {
         (Err(error), _) => failed("daemon.socket", &error),
-        (Ok(()), Some(directory)) => {
-            home::private("daemon.socket", [directory.to_owned()], "only you can reach the socket")
-        }
+        (Ok(()), Some(directory)) => home::private(
+            "daemon.socket",
+            [directory.to_owned()],
+            "only you can reach the socket",
+        ),
         (Ok(()), None) => Check::pass("daemon.socket", "it is made when the daemon starts"),
     };
     [process, reachable.at(socket)]
 }
 
 fn verdict<T>(id: &str, result: &Result<T>, if_fine: &str) -> Check {
-    result.as_ref().map_or_else(|error| failed(id, error), |_| Check::pass(id, if_fine))
+    result
+        .as_ref()
+        .map_or_else(|error| failed(id, error), |_| Check::pass(id, if_fine))
 }
 
 fn failed(id: &str, error: &Error) -> Check {
@@ -113,9 +166,14 @@ fn failed(id: &str, error: &Error) -> Check {
 }
 
 fn remedy(error: &Error) -> &str {
-    error.hint.as_deref().unwrap_or("See `repo-knowledge logs`.")
+    error
+        .hint
+        .as_deref()
+        .unwrap_or("See `repo-knowledge logs`.")
 }
 
 fn not_run(ids: &[&str], because_of: &str) -> Vec<Check> {
-    ids.iter().map(|id| Check::skipped(id, because_of)).collect()
+    ids.iter()
+        .map(|id| Check::skipped(id, because_of))
+        .collect()
 }

@@ -20,7 +20,12 @@ pub const IDS: [&str; 4] = [
     "config.auto_activation",
 ];
 
-pub async fn checks(config: &Config, names: &[RepoName], state: &State, pilot: &Pilot) -> Vec<Check> {
+pub async fn checks(
+    config: &Config,
+    names: &[RepoName],
+    state: &State,
+    pilot: &Pilot,
+) -> Vec<Check> {
     vec![
         provider(config, names).await,
         classifier(config, names).await,
@@ -39,8 +44,12 @@ async fn provider(config: &Config, names: &[RepoName]) -> Check {
     };
     let route = match gate::provider_route(config, names) {
         Ok(route) => route,
-        Err(Closed::RepositoryPolicyDenied) => return Check::pass(IDS[0], "off for this repository"),
-        Err(Closed::ModeDisabled) if !config.llm.allow_cloud_transmission => return Check::pass(IDS[0], "off"),
+        Err(Closed::RepositoryPolicyDenied) => {
+            return Check::pass(IDS[0], "off for this repository");
+        }
+        Err(Closed::ModeDisabled) if !config.llm.allow_cloud_transmission => {
+            return Check::pass(IDS[0], "off");
+        }
         Err(_) => return half_set(),
     };
     let works = match (providers::model_of(&config.llm), Cli::of(route)) {
@@ -48,14 +57,28 @@ async fn provider(config: &Config, names: &[RepoName]) -> Check {
         (Ok(_), Some(cli)) => cli.check_login().await,
         (Ok(_), None) => local::check(&config.llm.base_url.0).await,
     };
-    verdict(IDS[0], &works, &format!("on: review text goes to {}", providers::recipient(route, &config.llm)))
+    verdict(
+        IDS[0],
+        &works,
+        &format!(
+            "on: review text goes to {}",
+            providers::recipient(route, &config.llm)
+        ),
+    )
 }
 
 async fn classifier(config: &Config, names: &[RepoName]) -> Check {
-    let (settings, policy) =
-        (&config.merge_classifier, config.policy(names, |policy| policy.allow_cloud_merge_classification));
-    match (settings.mode == ClassifierMode::Jev, policy.unwrap_or(settings.allow_cloud_transmission)) {
-        (true, true) if jev::key().await.is_some() => Check::pass(IDS[1], "on: candidate rules go to TypeSafe"),
+    let (settings, policy) = (
+        &config.merge_classifier,
+        config.policy(names, |policy| policy.allow_cloud_merge_classification),
+    );
+    match (
+        settings.mode == ClassifierMode::Jev,
+        policy.unwrap_or(settings.allow_cloud_transmission),
+    ) {
+        (true, true) if jev::key().await.is_some() => {
+            Check::pass(IDS[1], "on: candidate rules go to TypeSafe")
+        }
         (true, true) => Check::fail(
             IDS[1],
             "Jev is on, and there is no key",
@@ -63,12 +86,17 @@ async fn classifier(config: &Config, names: &[RepoName]) -> Check {
         ),
         (false, false) => Check::pass(IDS[1], "off"),
         (true, false) if policy.is_some() => Check::pass(IDS[1], "off for this repository"),
-        _ => Check::warn(IDS[1], "only one of its mode and its consent is set, so it is off", "Set both, or neither."),
+        _ => Check::warn(
+            IDS[1],
+            "only one of its mode and its consent is set, so it is off",
+            "Set both, or neither.",
+        ),
     }
 }
 
 fn auto_activation(config: &Config, state: &State, pilot: &Pilot) -> Check {
-    let trusts_nobody = config.trust.trusted_logins.is_empty() && config.trust.trusted_actor_ids.is_empty();
+    let trusts_nobody =
+        config.trust.trusted_logins.is_empty() && config.trust.trusted_actor_ids.is_empty();
     let missing = [
         trusts_nobody.then(|| "no reviewer is trusted".to_owned()),
         quality::shortfall(state, config).map(str::to_owned),
@@ -76,9 +104,10 @@ fn auto_activation(config: &Config, state: &State, pilot: &Pilot) -> Check {
     ];
     match missing.into_iter().flatten().collect::<Vec<_>>() {
         _ if !config.trust.auto_activate_trusted_human => Check::pass(IDS[3], "off"),
-        missing if missing.is_empty() => {
-            Check::pass(IDS[3], "on: rules from trusted maintainers start active, except `must` rules")
-        }
+        missing if missing.is_empty() => Check::pass(
+            IDS[3],
+            "on: rules from trusted maintainers start active, except `must` rules",
+        ),
         missing => Check::warn(
             IDS[3],
             format!("asked for but not in force: {}", missing.join("; ")),

@@ -38,17 +38,37 @@ pub const IDS: [&str; 11] = [
 ];
 
 /// Also reads the `pilot`, since it has the ledger open.
-pub fn checks(directory: &Path, id: RepoId, daemon_is_running: bool, pilot: &mut Pilot) -> Vec<Check> {
+pub fn checks(
+    directory: &Path,
+    id: RepoId,
+    daemon_is_running: bool,
+    pilot: &mut Pilot,
+) -> Vec<Check> {
     let mut folder = Folder::new(directory, id);
     let (scanned, data) = (folder.scan(), files::walk(directory).unwrap_or_default());
-    let (foreign, unreadable): (Vec<_>, Vec<_>) =
-        folder.problems.iter().cloned().partition(|problem| problem.message.starts_with(FOREIGN));
+    let (foreign, unreadable): (Vec<_>, Vec<_>) = folder
+        .problems
+        .iter()
+        .cloned()
+        .partition(|problem| problem.message.starts_with(FOREIGN));
     let is_data = |path: &&std::path::PathBuf| {
-        path.extension().is_some_and(|end| ["md", "json", "jsonl", "sqlite"].iter().any(|data| end == *data))
+        path.extension().is_some_and(|end| {
+            ["md", "json", "jsonl", "sqlite"]
+                .iter()
+                .any(|data| end == *data)
+        })
     };
     let mut checks = vec![
-        private(IDS[0], [directory.to_owned(), folder.path().to_owned()], "only you can enter the store"),
-        private(IDS[1], data.iter().filter(is_data).cloned(), "only you can read its files"),
+        private(
+            IDS[0],
+            [directory.to_owned(), folder.path().to_owned()],
+            "only you can enter the store",
+        ),
+        private(
+            IDS[1],
+            data.iter().filter(is_data).cloned(),
+            "only you can read its files",
+        ),
         match scanned {
             Err(error) => failed(IDS[2], &error),
             Ok(_) => none_of(
@@ -58,16 +78,29 @@ pub fn checks(directory: &Path, id: RepoId, daemon_is_running: bool, pilot: &mut
                 "Correct or remove the file.",
             ),
         },
-        none_of(IDS[3], &foreign, "every rule belongs to this repository", "Correct `repo_id`, or move the file out."),
+        none_of(
+            IDS[3],
+            &foreign,
+            "every rule belongs to this repository",
+            "Correct `repo_id`, or move the file out.",
+        ),
     ];
-    let displaced = data.iter().find(|path| path.to_string_lossy().ends_with(DISPLACED_SUFFIX));
+    let displaced = data
+        .iter()
+        .find(|path| path.to_string_lossy().ends_with(DISPLACED_SUFFIX));
 
     let path = directory.join(ledger::FILE_NAME);
     if path.symlink_metadata().is_err() {
         const ADOPT: &str = "Run `repo-knowledge list`; any first use adopts it.";
-        checks.push(Check::warn(IDS[4], "the store has no ledger yet: repo-knowledge-mcp wrote it", ADOPT));
+        checks.push(Check::warn(
+            IDS[4],
+            "the store has no ledger yet: repo-knowledge-mcp wrote it",
+            ADOPT,
+        ));
         checks.push(match legacy::unfinished(directory).first() {
-            Some(path) => Check::fail(IDS[5], "repo-knowledge-mcp left a write unfinished", ADOPT).at(path),
+            Some(path) => {
+                Check::fail(IDS[5], "repo-knowledge-mcp left a write unfinished", ADOPT).at(path)
+            }
             None => Check::pass(IDS[5], "no write is unfinished"),
         });
         checks.extend(not_run(&IDS[checks.len()..], IDS[4]));
@@ -103,11 +136,19 @@ fn ledger_checks(
     let mut evidence = ledger.all_evidence()?;
     evidence.retain(|evidence| evidence.status == EvidenceStatus::Active);
     let mut keys = BTreeSet::new();
-    let doubled = evidence.iter().find(|evidence| !keys.insert(&evidence.occurrence_key));
-    let orphan = evidence.iter().find(|evidence| catalog.get(&evidence.knowledge_id).is_none());
+    let doubled = evidence
+        .iter()
+        .find(|evidence| !keys.insert(&evidence.occurrence_key));
+    let orphan = evidence
+        .iter()
+        .find(|evidence| catalog.get(&evidence.knowledge_id).is_none());
 
     let mut outdated = 0;
-    for entry in catalog.entries().iter().filter(|entry| entry.file.front().other.contains("evidence_count")) {
+    for entry in catalog
+        .entries()
+        .iter()
+        .filter(|entry| entry.file.front().other.contains("evidence_count"))
+    {
         outdated += usize::from(maintenance::with_fresh_counters(entry, ledger)?.is_some());
     }
     Ok(vec![
@@ -137,7 +178,10 @@ fn ledger_checks(
         match orphan {
             Some(evidence) => Check::fail(
                 IDS[7],
-                format!("evidence names {}, whose file is missing or unreadable", evidence.knowledge_id),
+                format!(
+                    "evidence names {}, whose file is missing or unreadable",
+                    evidence.knowledge_id
+                ),
                 "Correct the file or put it back; `status: deprecated` retires a rule without losing its history.",
             ),
             None => Check::pass(IDS[7], "all evidence has its rule"),
@@ -152,9 +196,11 @@ fn ledger_checks(
         },
         adoption(&ledger.state()?, legacy::total_bytes(directory)?),
         match ledger.state::<SyncRecord>()?.last_error {
-            Some(error) => {
-                Check::warn(IDS[10], format!("the last sync failed: {}", error.message), super::remedy(&error))
-            }
+            Some(error) => Check::warn(
+                IDS[10],
+                format!("the last sync failed: {}", error.message),
+                super::remedy(&error),
+            ),
             None => Check::pass(IDS[10], "no sync has failed since the last good one"),
         },
     ])
@@ -162,8 +208,13 @@ fn ledger_checks(
 
 fn adoption(adoption: &Adoption, log_bytes: u64) -> Check {
     if log_bytes > adoption.log_bytes {
-        let remedy = "Replace it in your MCP entries and cron lines; what it records now is not read.";
-        return Check::warn(IDS[9], "repo-knowledge-mcp has written to this store since it was adopted", remedy);
+        let remedy =
+            "Replace it in your MCP entries and cron lines; what it records now is not read.";
+        return Check::warn(
+            IDS[9],
+            "repo-knowledge-mcp has written to this store since it was adopted",
+            remedy,
+        );
     }
     match adoption.set_aside.as_slice() {
         [] => Check::pass(IDS[9], "nothing was left behind"),
@@ -185,5 +236,11 @@ fn none_of(id: &str, problems: &[Problem], if_fine: &str, remedy: &str) -> Check
 fn listed(problems: &[Problem]) -> String {
     const SHOWN: usize = 10;
     let rest = (problems.len() > SHOWN).then(|| format!("and {} more", problems.len() - SHOWN));
-    problems.iter().take(SHOWN).map(Problem::to_string).chain(rest).collect::<Vec<_>>().join("; ")
+    problems
+        .iter()
+        .take(SHOWN)
+        .map(Problem::to_string)
+        .chain(rest)
+        .collect::<Vec<_>>()
+        .join("; ")
 }

@@ -57,7 +57,10 @@ pub struct GitHub {
 
 impl GitHub {
     pub fn new(state: Arc<StateFile>) -> Self {
-        Self { state, budgets: Mutex::default() }
+        Self {
+            state,
+            budgets: Mutex::default(),
+        }
     }
 
     /// When work of this urgency may next send a request, if not now.
@@ -65,13 +68,23 @@ impl GitHub {
         self.barrier(host, &*self.budgets.lock().await, urgency)
     }
 
-    fn barrier(&self, host: &str, budgets: &HashMap<String, Budget>, urgency: &Urgency) -> Option<Time> {
-        let reserve = budgets
-            .get(host)
-            .filter(|budget| !urgency.is_asked_for() && budget.remaining <= budget.limit / RESERVE_SHARE);
-        let ends =
-            [self.state.get().rate_limited_until.remove(host), reserve.map(|budget| budget.resets_at.plus(MARGIN))];
-        ends.into_iter().flatten().max().filter(|until| *until > Time::now())
+    fn barrier(
+        &self,
+        host: &str,
+        budgets: &HashMap<String, Budget>,
+        urgency: &Urgency,
+    ) -> Option<Time> {
+        let reserve = budgets.get(host).filter(|budget| {
+            !urgency.is_asked_for() && budget.remaining <= budget.limit / RESERVE_SHARE
+        });
+        let ends = [
+            self.state.get().rate_limited_until.remove(host),
+            reserve.map(|budget| budget.resets_at.plus(MARGIN)),
+        ];
+        ends.into_iter()
+            .flatten()
+            .max()
+            .filter(|until| *until > Time::now())
     }
 
     /// Never returns [`Fault::RateLimited`]: a short limit is waited out, and a long one is fatal.
@@ -99,13 +112,17 @@ impl GitHub {
                 continue;
             }
             let reply = gh::request(host, body.as_bytes()).await;
-            let exhausted =
-                reply.budget.as_ref().filter(|budget| budget.remaining == 0).map(|budget| budget.resets_at.clone());
+            let exhausted = reply
+                .budget
+                .as_ref()
+                .filter(|budget| budget.remaining == 0)
+                .map(|budget| budget.resets_at.clone());
             budgets.extend(reply.budget.map(|budget| (host.to_owned(), budget)));
             match reply.result {
                 Err(Fault::RateLimited(until)) => {
                     let now = Time::now();
-                    let until = until.unwrap_or_else(|| now.plus(Duration::from_secs(60 << refusals)));
+                    let until =
+                        until.unwrap_or_else(|| now.plus(Duration::from_secs(60 << refusals)));
                     self.stay_away(host, &until.max(now));
                     refusals += 1;
                 }
@@ -119,7 +136,11 @@ impl GitHub {
 
     fn stay_away(&self, host: &str, until: &Time) {
         tracing::info!("{host} limits requests until {until}");
-        let noted = self.state.update(|state| state.rate_limited_until.insert(host.to_owned(), until.plus(MARGIN)));
+        let noted = self.state.update(|state| {
+            state
+                .rate_limited_until
+                .insert(host.to_owned(), until.plus(MARGIN))
+        });
         if let Err(error) = noted {
             tracing::warn!("{error}");
         }
@@ -139,12 +160,16 @@ fn rate_limited(until: &Time, by_github: bool) -> Error {
 /// Whether `gh` is set up for `host`, which tells an Enterprise server from any other git host.
 pub fn is_login_host(host: &str) -> bool {
     let directory = env::var_os("GH_CONFIG_DIR").map(PathBuf::from).or_else(|| {
-        let config =
-            env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".config")));
+        let config = env::var_os("XDG_CONFIG_HOME")
+            .map(PathBuf::from)
+            .or_else(|| Some(env::home_dir()?.join(".config")));
         Some(config?.join("gh"))
     });
-    let hosts =
-        directory.and_then(|directory| fs::read_to_string(directory.join("hosts.yml")).ok()).unwrap_or_default();
+    let hosts = directory
+        .and_then(|directory| fs::read_to_string(directory.join("hosts.yml")).ok())
+        .unwrap_or_default();
     env::var("GH_HOST").is_ok_and(|default| default == host)
-        || hosts.lines().any(|line| line.trim_end().strip_suffix(':') == Some(host))
+        || hosts
+            .lines()
+            .any(|line| line.trim_end().strip_suffix(':') == Some(host))
 }

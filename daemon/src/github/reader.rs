@@ -13,7 +13,9 @@ use tokio::time::sleep;
 use super::{
     GitHub, Urgency,
     gh::Fault,
-    wire::{self, FoundPullRequest, FoundRepository, Listing, Many, More, One, Page, PullRequestNode},
+    wire::{
+        self, FoundPullRequest, FoundRepository, Listing, Many, More, One, Page, PullRequestNode,
+    },
 };
 use crate::threads::{PullRequest, Thread};
 
@@ -47,7 +49,14 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(github: &'a GitHub, host: &str, urgency: &'a Urgency) -> Self {
-        Self { github, host: host.to_owned(), urgency, batch: MAX_BATCH, page: MAX_PAGE, streak: 0 }
+        Self {
+            github,
+            host: host.to_owned(),
+            urgency,
+            batch: MAX_BATCH,
+            page: MAX_PAGE,
+            streak: 0,
+        }
     }
 
     /// How many pull requests to pass to [`Self::read`].
@@ -56,20 +65,33 @@ impl<'a> Reader<'a> {
     }
 
     pub async fn check_access(&mut self) -> Result<()> {
-        let answer: Result<serde::de::IgnoredAny, _> = self.retry(wire::VIEWER, &json!({}), 1).await;
-        answer
-            .map(drop)
-            .map_err(|fault| explain(fault, || Code::GithubGraphqlError.because("GitHub does not know the account")))
+        let answer: Result<serde::de::IgnoredAny, _> =
+            self.retry(wire::VIEWER, &json!({}), 1).await;
+        answer.map(drop).map_err(|fault| {
+            explain(fault, || {
+                Code::GithubGraphqlError.because("GitHub does not know the account")
+            })
+        })
     }
 
     pub async fn find_repository(&mut self, name: &RepoName) -> Result<(RepoId, RepoName)> {
         let variables = |_| json!({"owner": name.owner(), "name": name.name()});
-        let found: FoundRepository =
-            self.ask(wire::FIND_REPOSITORY, variables).await.map_err(|fault| explain(fault, || no_repository(name)))?;
-        Ok((RepoId::on_host(&self.host, &found.repository.id), found.repository.name_with_owner.on_host(&self.host)))
+        let found: FoundRepository = self
+            .ask(wire::FIND_REPOSITORY, variables)
+            .await
+            .map_err(|fault| explain(fault, || no_repository(name)))?;
+        Ok((
+            RepoId::on_host(&self.host, &found.repository.id),
+            found.repository.name_with_owner.on_host(&self.host),
+        ))
     }
 
-    pub async fn find_pull_request(&mut self, id: &RepoId, name: &RepoName, number: u32) -> Result<FoundPullRequest> {
+    pub async fn find_pull_request(
+        &mut self,
+        id: &RepoId,
+        name: &RepoName,
+        number: u32,
+    ) -> Result<FoundPullRequest> {
         let variables = json!({"repository": id.node(&self.host), "number": number});
         let found: One<_> = self
             .ask(wire::FIND_PULL_REQUEST, |_| &variables)
@@ -79,7 +101,12 @@ impl<'a> Reader<'a> {
     }
 
     /// One page of pull requests, most recently updated first. By id, because a name can pass to another repository.
-    pub async fn list(&mut self, id: &RepoId, name: &RepoName, after: Option<&str>) -> Result<Listing> {
+    pub async fn list(
+        &mut self,
+        id: &RepoId,
+        name: &RepoName,
+        after: Option<&str>,
+    ) -> Result<Listing> {
         let repository = id.node(&self.host).to_owned();
         let variables = |size| json!({"repository": repository, "size": size, "after": after});
         let found: One<_> = self
@@ -99,7 +126,14 @@ impl<'a> Reader<'a> {
             let answer: Result<Many<PullRequestNode>, _> = match ids.len() {
                 0 => return Ok(Vec::new()),
                 1 => self.ask(wire::READ_PULL_REQUESTS, variables).await,
-                _ => self.retry(wire::READ_PULL_REQUESTS, &variables(self.page), BATCH_RETRIES).await,
+                _ => {
+                    self.retry(
+                        wire::READ_PULL_REQUESTS,
+                        &variables(self.page),
+                        BATCH_RETRIES,
+                    )
+                    .await
+                }
             };
             match answer {
                 Ok(many) if many.nodes.iter().map(|node| &node.id).eq(ids) => {
@@ -130,24 +164,57 @@ impl<'a> Reader<'a> {
         }
     }
 
-    async fn complete(&mut self, mut node: PullRequestNode, began_at: &Time) -> Result<Read, Fault> {
+    async fn complete(
+        &mut self,
+        mut node: PullRequestNode,
+        began_at: &Time,
+    ) -> Result<Read, Fault> {
         let is_small = node.is_whole();
-        self.follow(wire::MORE_THREADS, node.id.as_str(), &mut node.review_threads).await?;
-        self.follow(wire::MORE_REVIEWS, node.id.as_str(), &mut node.reviews).await?;
+        self.follow(
+            wire::MORE_THREADS,
+            node.id.as_str(),
+            &mut node.review_threads,
+        )
+        .await?;
+        self.follow(wire::MORE_REVIEWS, node.id.as_str(), &mut node.reviews)
+            .await?;
         for thread in &mut node.review_threads.nodes {
-            self.follow(wire::MORE_COMMENTS, thread.id.as_str(), &mut thread.comments).await?;
+            self.follow(
+                wire::MORE_COMMENTS,
+                thread.id.as_str(),
+                &mut thread.comments,
+            )
+            .await?;
         }
         let (pull_request, threads) = node.into_parts(began_at);
-        Ok(Read { pull_request, threads, began_at: began_at.clone(), is_small })
+        Ok(Read {
+            pull_request,
+            threads,
+            began_at: began_at.clone(),
+            is_small,
+        })
     }
 
     /// Appends every further page. If the list changes meanwhile, what is missing from it proves nothing.
-    async fn follow<T: DeserializeOwned>(&mut self, query: &str, id: &str, list: &mut Page<T>) -> Result<(), Fault> {
+    async fn follow<T: DeserializeOwned>(
+        &mut self,
+        query: &str,
+        id: &str,
+        list: &mut Page<T>,
+    ) -> Result<(), Fault> {
         while list.page_info.has_next_page {
             let after = list.page_info.end_cursor.take();
-            let more: One<More<T>> = self.ask(query, |size| json!({"id": id, "size": size, "after": after})).await?;
+            let more: One<More<T>> = self
+                .ask(
+                    query,
+                    |size| json!({"id": id, "size": size, "after": after}),
+                )
+                .await?;
             let page = more.node.page;
-            if page.total_count != list.total_count || after.is_none() || page.page_info.end_cursor == after {
+            if page.total_count != list.total_count
+                || after.is_none()
+                || page.page_info.end_cursor == after
+            {
                 return Err(Fault::Rejected(changed()));
             }
             list.nodes.extend(page.nodes);
@@ -186,7 +253,10 @@ impl<'a> Reader<'a> {
     ) -> Result<T, Fault> {
         let mut pauses = (0..retries).map(|retry| FIRST_PAUSE * (1 << retry));
         loop {
-            let result = self.github.query(&self.host, self.urgency, query, variables).await;
+            let result = self
+                .github
+                .query(&self.host, self.urgency, query, variables)
+                .await;
             match (&result, pauses.next()) {
                 (Err(Fault::Passing(_)), Some(pause)) => sleep(pause).await,
                 (Ok(_), _) => {
@@ -219,14 +289,19 @@ fn own_fault(result: Result<Read, Fault>, not_found: fn() -> Error) -> Result<Re
 
 fn explain(fault: Fault, not_found: impl FnOnce() -> Error) -> Error {
     match fault {
-        Fault::Passing(error) | Fault::TooHeavy(error) | Fault::Rejected(error) | Fault::Fatal(error) => error,
+        Fault::Passing(error)
+        | Fault::TooHeavy(error)
+        | Fault::Rejected(error)
+        | Fault::Fatal(error) => error,
         Fault::RateLimited(_) => Code::GithubRateLimited.because("GitHub's rate limit was reached"),
         Fault::NotFound => not_found(),
     }
 }
 
 fn changed() -> Error {
-    Code::PullRequestChanged.because("it changed while it was being read").hint("Try again.")
+    Code::PullRequestChanged
+        .because("it changed while it was being read")
+        .hint("Try again.")
 }
 
 fn no_repository(name: &RepoName) -> Error {
@@ -236,5 +311,7 @@ fn no_repository(name: &RepoName) -> Error {
 }
 
 fn no_pull_request(name: &RepoName, number: u32) -> Error {
-    Code::PullRequestNotFound.because(format!("{name} has no pull request #{number}")).hint("Check the number.")
+    Code::PullRequestNotFound
+        .because(format!("{name} has no pull request #{number}"))
+        .hint("Check the number.")
 }

@@ -20,9 +20,19 @@ macro_rules! query {
 pub const FIND_REPOSITORY: &str = query!("find_repository");
 pub const FIND_PULL_REQUEST: &str = query!("find_pull_request");
 pub const LIST_PULL_REQUESTS: &str = query!("list_pull_requests");
-pub const READ_PULL_REQUESTS: &str =
-    query!("read_pull_requests", "fragment_threads", "fragment_comments", "fragment_reviews", "fragment_author");
-pub const MORE_THREADS: &str = query!("more_threads", "fragment_threads", "fragment_comments", "fragment_author");
+pub const READ_PULL_REQUESTS: &str = query!(
+    "read_pull_requests",
+    "fragment_threads",
+    "fragment_comments",
+    "fragment_reviews",
+    "fragment_author"
+);
+pub const MORE_THREADS: &str = query!(
+    "more_threads",
+    "fragment_threads",
+    "fragment_comments",
+    "fragment_author"
+);
 pub const MORE_COMMENTS: &str = query!("more_comments", "fragment_comments", "fragment_author");
 pub const MORE_REVIEWS: &str = query!("more_reviews", "fragment_reviews", "fragment_author");
 pub const VIEWER: &str = "query Viewer { viewer { login } }";
@@ -144,14 +154,21 @@ impl PullRequestNode {
     pub fn is_whole(&self) -> bool {
         !self.reviews.page_info.has_next_page
             && !self.review_threads.page_info.has_next_page
-            && self.review_threads.nodes.iter().all(|thread| !thread.comments.page_info.has_next_page)
+            && self
+                .review_threads
+                .nodes
+                .iter()
+                .all(|thread| !thread.comments.page_info.has_next_page)
     }
 
     /// Unsubmitted drafts are the viewer's private notes, and are dropped here.
     pub fn into_parts(self, observed_at: &Time) -> (PullRequest, Vec<Thread>) {
         let thread = |id, comments: Vec<CommentNode>| {
-            let comments =
-                comments.into_iter().filter(|comment| comment.state != "PENDING").map(Comment::from).collect();
+            let comments = comments
+                .into_iter()
+                .filter(|comment| comment.state != "PENDING")
+                .map(Comment::from)
+                .collect();
             let (path, observed_at) = (None, observed_at.clone());
             let mut thread = Thread {
                 id,
@@ -171,15 +188,25 @@ impl PullRequestNode {
             is_outdated: node.is_outdated,
             ..thread(node.id, node.comments.nodes)
         });
-        let reviews =
-            self.reviews.nodes.into_iter().map(|review| thread(ThreadId::of_review(&review.id), vec![review]));
-        let threads = inline.chain(reviews).filter(|thread| !thread.comments.is_empty()).collect();
+        let reviews = self
+            .reviews
+            .nodes
+            .into_iter()
+            .map(|review| thread(ThreadId::of_review(&review.id), vec![review]));
+        let threads = inline
+            .chain(reviews)
+            .filter(|thread| !thread.comments.is_empty())
+            .collect();
         let pull_request = PullRequest {
             id: self.id,
             number: self.number,
             title: self.title,
             author: self.author.map(|author| author.login),
-            state: self.state.to_lowercase().parse().unwrap_or(PullRequestState::Unknown),
+            state: self
+                .state
+                .to_lowercase()
+                .parse()
+                .unwrap_or(PullRequestState::Unknown),
             closed_at: self.closed_at,
             updated_at: Some(self.updated_at),
         };
@@ -198,7 +225,11 @@ impl From<CommentNode> for Comment {
         Self {
             id: node.id,
             body: unify_line_ends(&node.body),
-            diff_hunk: node.diff_hunk.as_deref().filter(|hunk| !hunk.is_empty()).map(unify_line_ends),
+            diff_hunk: node
+                .diff_hunk
+                .as_deref()
+                .filter(|hunk| !hunk.is_empty())
+                .map(unify_line_ends),
             url: node.url,
             created_at: node.created_at,
             updated_at: node.updated_at,
@@ -207,7 +238,9 @@ impl From<CommentNode> for Comment {
                 actor_kind,
                 // An association that GitHub invents later makes an outsider, not a colleague.
                 author_association: Some(
-                    node.author_association.parse().unwrap_or(proto::vocabulary::Association::None),
+                    node.author_association
+                        .parse()
+                        .unwrap_or(proto::vocabulary::Association::None),
                 ),
                 login,
                 provider: Source::Other,

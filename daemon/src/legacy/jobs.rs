@@ -23,24 +23,41 @@ pub fn adopt(change: &Change, config: &Config, records: &Records, threads: &Adop
     // With each job, whether it is about its thread's present content.
     let mut by_thread: BTreeMap<ThreadId, Vec<(Job, bool)>> = BTreeMap::new();
     for (id, events) in &records.jobs {
-        let Some(created) = events.iter().find(|event| event.kind == "Created") else { continue };
-        let Some(thread_id) = &created.payload.thread_id else { continue };
+        let Some(created) = events.iter().find(|event| event.kind == "Created") else {
+            continue;
+        };
+        let Some(thread_id) = &created.payload.thread_id else {
+            continue;
+        };
         let content = content_at(records, thread_id, &created.at);
-        let present =
-            threads.get(thread_id).filter(|(_, fingerprint)| Some(fingerprint) == content).map(|(thread, _)| thread);
+        let present = threads
+            .get(thread_id)
+            .filter(|(_, fingerprint)| Some(fingerprint) == content)
+            .map(|(thread, _)| thread);
         if let Some(job) = fold(start(id, thread_id, present, config, &created.at), events) {
-            by_thread.entry(thread_id.clone()).or_default().push((resumable(job, records), present.is_some()));
+            by_thread
+                .entry(thread_id.clone())
+                .or_default()
+                .push((resumable(job, records), present.is_some()));
         }
     }
     for jobs in by_thread.into_values() {
-        without_duplicates(jobs).iter().try_for_each(|job| change.put_job(job))?;
+        without_duplicates(jobs)
+            .iter()
+            .try_for_each(|job| change.put_job(job))?;
     }
     for record in &records.receipts {
         let answer = match &record.stable_response {
             StableResponse::Final(answer) => Some((**answer).clone()),
             StableResponse::Extracted { .. } => None,
         };
-        let receipt = Receipt { job_id: record.job_id.clone(), round: 0, phase: record.phase, request: None, answer };
+        let receipt = Receipt {
+            job_id: record.job_id.clone(),
+            round: 0,
+            phase: record.phase,
+            request: None,
+            answer,
+        };
         change.put_receipt(&record.submission_id, &receipt)?;
     }
     Ok(())
@@ -50,14 +67,27 @@ pub fn adopt(change: &Change, config: &Config, records: &Records, threads: &Adop
 /// together with an observation of its thread, or later, so the time tells what it was about.
 fn content_at<'a>(records: &'a Records, thread: &ThreadId, at: &Time) -> Option<&'a Digest> {
     let contents = records.contents.get(thread)?;
-    let by_then =
-        contents.iter().filter(|(recorded, _)| *recorded <= at.millis()).max_by_key(|(recorded, _)| *recorded);
-    by_then.or(contents.first()).map(|(_, fingerprint)| fingerprint)
+    let by_then = contents
+        .iter()
+        .filter(|(recorded, _)| *recorded <= at.millis())
+        .max_by_key(|(recorded, _)| *recorded);
+    by_then
+        .or(contents.first())
+        .map(|(_, fingerprint)| fingerprint)
 }
 
-fn start(id: &JobId, thread_id: &ThreadId, present: Option<&Thread>, config: &Config, at: &Time) -> Job {
+fn start(
+    id: &JobId,
+    thread_id: &ThreadId,
+    present: Option<&Thread>,
+    config: &Config,
+    at: &Time,
+) -> Job {
     match present {
-        Some(thread) => Job { id: id.clone(), ..Job::new(thread, &thread.teachings(config), config, at) },
+        Some(thread) => Job {
+            id: id.clone(),
+            ..Job::new(thread, &thread.teachings(config), config, at)
+        },
         None => Job::about_lost_content(id.clone(), thread_id.clone(), at),
     }
 }
@@ -66,7 +96,11 @@ fn start(id: &JobId, thread_id: &ThreadId, present: Option<&Thread>, config: &Co
 fn fold(mut job: Job, events: &[JobEvent]) -> Option<Job> {
     let mut events: Vec<_> = events.iter().collect();
     events.sort_by_key(|event| {
-        (event.kind != "Created", event.payload.lease_generation.unwrap_or(u32::MAX), event.at.millis())
+        (
+            event.kind != "Created",
+            event.payload.lease_generation.unwrap_or(u32::MAX),
+            event.at.millis(),
+        )
     });
     for JobEvent { kind, at, payload } in events {
         job.state = match kind.as_str() {
@@ -83,7 +117,9 @@ fn fold(mut job: Job, events: &[JobEvent]) -> Option<Job> {
         // Receipts are adopted as round 0, so they do not stand in the way of a job that was reset.
         job.round += u32::from(kind == "RedistillRequested");
         job.generation = job.generation.max(payload.lease_generation.unwrap_or(0));
-        job.skip_reason = payload.skip_reason.filter(|_| job.state == JobState::Skipped);
+        job.skip_reason = payload
+            .skip_reason
+            .filter(|_| job.state == JobState::Skipped);
         job.last_error = payload.last_error.clone();
         job.updated_at = Time::from_millis(at.millis());
     }
@@ -93,8 +129,13 @@ fn fold(mut job: Job, events: &[JobEvent]) -> Option<Job> {
 /// No lease outlives the old server. A merge can be resumed only if a receipt kept its candidates.
 fn resumable(mut job: Job, records: &Records) -> Job {
     if job.state == JobState::AwaitingFinalize && job.round == 0 {
-        let mut responses = records.receipts.iter().rev().filter(|receipt| receipt.job_id == job.id);
-        if let Some(StableResponse::Extracted { candidates }) = responses.next().map(|receipt| &receipt.stable_response)
+        let mut responses = records
+            .receipts
+            .iter()
+            .rev()
+            .filter(|receipt| receipt.job_id == job.id);
+        if let Some(StableResponse::Extracted { candidates }) =
+            responses.next().map(|receipt| &receipt.stable_response)
         {
             job.candidates = candidates.clone();
         }
@@ -108,16 +149,27 @@ fn resumable(mut job: Job, records: &Records) -> Job {
 /// One thread's finished jobs, followed by the one job that stands for its present content.
 fn without_duplicates(mut jobs: Vec<(Job, bool)>) -> Vec<Job> {
     let is_finished = |job: &Job| matches!(job.state, JobState::Done | JobState::Skipped);
-    let standing =
-        |job: &Job| (is_finished(job), job.state == JobState::AwaitingFinalize, job.state == JobState::Pending);
+    let standing = |job: &Job| {
+        (
+            is_finished(job),
+            job.state == JobState::AwaitingFinalize,
+            job.state == JobState::Pending,
+        )
+    };
     let last_verdict = jobs
         .iter()
         .filter(|(job, is_present)| *is_present && is_finished(job))
         .map(|(job, _)| job.updated_at.clone())
         .max();
-    let was_asked_for_again = |job: &Job| job.round > 0 && Some(&job.updated_at) >= last_verdict.as_ref();
+    let was_asked_for_again =
+        |job: &Job| job.round > 0 && Some(&job.updated_at) >= last_verdict.as_ref();
     jobs.sort_by_key(|(job, is_present)| {
-        (*is_present, was_asked_for_again(job), standing(job), job.updated_at.clone())
+        (
+            *is_present,
+            was_asked_for_again(job),
+            standing(job),
+            job.updated_at.clone(),
+        )
     });
     let last = jobs.pop_if(|(_, is_present)| *is_present);
     jobs.retain(|(job, _)| is_finished(job));

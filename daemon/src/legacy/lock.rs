@@ -13,13 +13,20 @@ use serde::Deserialize;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 
-pub const HINT: &str = "Let it finish or stop it (its MCP entries and cron lines too), then try again.";
+pub const HINT: &str =
+    "Let it finish or stop it (its MCP entries and cron lines too), then try again.";
 
 pub fn wait_for_writer(locks: &[PathBuf]) -> Result<()> {
     let deadline = Instant::now() + PATIENCE;
-    while let Some((lock, pid)) = locks.iter().find_map(|lock| Some((lock, live_holder(lock)?))) {
+    while let Some((lock, pid)) = locks
+        .iter()
+        .find_map(|lock| Some((lock, live_holder(lock)?)))
+    {
         if Instant::now() > deadline {
-            let message = format!("repo-knowledge-mcp (process {pid}) holds {}", lock.display());
+            let message = format!(
+                "repo-knowledge-mcp (process {pid}) holds {}",
+                lock.display()
+            );
             return Err(Code::LockTimeout.because(message).hint(HINT));
         }
         thread::sleep(Duration::from_millis(50));

@@ -16,22 +16,42 @@ const MAX_REPORTED: usize = 100;
 
 fn paths(directory: &Path) -> Result<Vec<PathBuf>> {
     let mut logs = Vec::new();
-    for entry in std::fs::read_dir(directory).map_err(Error::io("list", directory))?.flatten() {
-        if !matches!(entry.file_name().to_str(), Some("knowledge" | "transactions")) && !entry.path().is_symlink() {
+    for entry in std::fs::read_dir(directory)
+        .map_err(Error::io("list", directory))?
+        .flatten()
+    {
+        if !matches!(
+            entry.file_name().to_str(),
+            Some("knowledge" | "transactions")
+        ) && !entry.path().is_symlink()
+        {
             logs.extend(files::walk(&entry.path())?);
         }
     }
-    logs.retain(|path| path.extension().is_some_and(|extension| extension == "jsonl"));
+    logs.retain(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == "jsonl")
+    });
     logs.sort();
     Ok(logs)
 }
 
 pub fn total_bytes(directory: &Path) -> Result<u64> {
-    Ok(paths(directory)?.iter().filter_map(|path| path.metadata().ok()).map(|found| found.len()).sum())
+    Ok(paths(directory)?
+        .iter()
+        .filter_map(|path| path.metadata().ok())
+        .map(|found| found.len())
+        .sum())
 }
 
-pub fn read_all(directory: &Path, records: &mut Records, set_aside: &mut Vec<Problem>) -> Result<()> {
-    paths(directory)?.iter().try_for_each(|path| read(path, records, set_aside))
+pub fn read_all(
+    directory: &Path,
+    records: &mut Records,
+    set_aside: &mut Vec<Problem>,
+) -> Result<()> {
+    paths(directory)?
+        .iter()
+        .try_for_each(|path| read(path, records, set_aside))
 }
 
 /// A file that cannot be read at all is an error: adopting without it would lose it for good.
@@ -39,13 +59,19 @@ pub fn read(path: &Path, records: &mut Records, set_aside: &mut Vec<Problem>) ->
     let file = BufReader::new(File::open(path).map_err(Error::io("read", path))?);
     for (line, number) in file.split(b'\n').zip(1..) {
         let line = line.map_err(Error::io("read", path))?;
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+        let line = line
+            .strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(&line)
+            .trim_ascii();
         if !line.is_empty()
             && let Err(error) = records.add(line)
             && set_aside.len() < MAX_REPORTED
         {
-            let cause =
-                if error.is_data() { "the record lacks a field or has a wrong one" } else { "it is not whole JSON" };
+            let cause = if error.is_data() {
+                "the record lacks a field or has a wrong one"
+            } else {
+                "it is not whole JSON"
+            };
             set_aside.push(Flaw::at(number, format!("not adopted: {cause}")).in_file(path));
         }
     }

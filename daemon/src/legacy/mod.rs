@@ -50,13 +50,26 @@ pub fn adopt(directory: &Path, change: &mut Change, config: &Config) -> Result<(
 
     let adopted = threads::adopt(change, &mut records, &mut set_aside)?;
     jobs::adopt(change, config, &records, &adopted)?;
-    records.evidence.values().try_for_each(|evidence| change.put_evidence(evidence))?;
+    records
+        .evidence
+        .values()
+        .try_for_each(|evidence| change.put_evidence(evidence))?;
     // repo-knowledge-mcp kept the evidence of deleted threads active; the next read of their pull requests withdraws it.
-    for evidence in records.evidence.values().filter(|evidence| !adopted.contains_key(&evidence.thread_id)) {
+    for evidence in records
+        .evidence
+        .values()
+        .filter(|evidence| !adopted.contains_key(&evidence.thread_id))
+    {
         change.put_thread(&crate::threads::Thread::emptied(evidence))?;
     }
-    records.proposals.values().try_for_each(|proposal| change.put_proposal(proposal))?;
-    records.outcomes.iter().try_for_each(|(id, outcome)| change.put_outcome(id, outcome))?;
+    records
+        .proposals
+        .values()
+        .try_for_each(|proposal| change.put_proposal(proposal))?;
+    records
+        .outcomes
+        .iter()
+        .try_for_each(|(id, outcome)| change.put_outcome(id, outcome))?;
     adopt_sync_state(directory, change, &mut set_aside)?;
 
     if total_bytes(directory)? != log_bytes {
@@ -65,9 +78,19 @@ pub fn adopt(directory: &Path, change: &mut Change, config: &Config) -> Result<(
             .hint(lock::HINT));
     }
     if log_bytes > 0 {
-        tracing::info!("adopted {}; {} lines or files were set aside", directory.display(), set_aside.len());
+        tracing::info!(
+            "adopted {}; {} lines or files were set aside",
+            directory.display(),
+            set_aside.len()
+        );
     }
-    change.put_note("", &Adoption { log_bytes, set_aside })
+    change.put_note(
+        "",
+        &Adoption {
+            log_bytes,
+            set_aside,
+        },
+    )
 }
 
 fn adopt_sync_state(directory: &Path, change: &Change, set_aside: &mut Vec<Problem>) -> Result<()> {
@@ -88,15 +111,27 @@ fn adopt_sync_state(directory: &Path, change: &Change, set_aside: &mut Vec<Probl
     }
 
     let file = read_json::<CheckpointFile>(&directory.join("sync/checkpoint.json"), set_aside);
-    let checkpoint = file.filter(|file| file.cursor.repo_id == *change.repo_id).map(|file| Checkpoint {
-        last_pr_number: file.cursor.last_pr_number,
-        last_updated_at: file.cursor.last_updated_at,
-        updated_at: file.updated_at,
-    });
-    let floor =
-        read_json::<SetupState>(&directory.join("setup-state.json"), set_aside).and_then(|state| state.initial_since);
-    let last_success = checkpoint.as_ref().map(|checkpoint| checkpoint.updated_at.clone());
-    change.put_note("", &SyncRecord { checkpoint, floor, last_success, ..SyncRecord::default() })
+    let checkpoint = file
+        .filter(|file| file.cursor.repo_id == *change.repo_id)
+        .map(|file| Checkpoint {
+            last_pr_number: file.cursor.last_pr_number,
+            last_updated_at: file.cursor.last_updated_at,
+            updated_at: file.updated_at,
+        });
+    let floor = read_json::<SetupState>(&directory.join("setup-state.json"), set_aside)
+        .and_then(|state| state.initial_since);
+    let last_success = checkpoint
+        .as_ref()
+        .map(|checkpoint| checkpoint.updated_at.clone());
+    change.put_note(
+        "",
+        &SyncRecord {
+            checkpoint,
+            floor,
+            last_success,
+            ..SyncRecord::default()
+        },
+    )
 }
 
 fn read_json<T: DeserializeOwned>(path: &Path, set_aside: &mut Vec<Problem>) -> Option<T> {

@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, HashMap, HashSet, btree_map};
 use proto::{
     Time,
     calls::{Actor, Evidence, NumberedCandidate, Phase, Proposal},
-    ids::{CommentId, Digest, EventId, EvidenceId, JobId, ProposalId, PullRequestId, SnapshotId, ThreadId},
+    ids::{
+        CommentId, Digest, EventId, EvidenceId, JobId, ProposalId, PullRequestId, SnapshotId,
+        ThreadId,
+    },
     vocabulary::{JobState, SkipReason},
 };
 use serde::{Deserialize, de::DeserializeOwned};
@@ -160,28 +163,52 @@ impl Records {
         match line.record_type.as_str() {
             "PullRequestObservation" | "PullRequestObserved" => {
                 let record: PullRequestRecord = line.payload()?;
-                self.pull_requests.offer(record.pr_number, record.observed_at.millis(), record);
+                self.pull_requests
+                    .offer(record.pr_number, record.observed_at.millis(), record);
             }
             "PullRequestSnapshot" | "PullRequestSnapshotCompleted" => {
                 let record: SnapshotRecord = line.payload()?;
-                self.snapshots.offer(record.snapshot_id.clone(), record.observed_at.millis(), record);
+                self.snapshots.offer(
+                    record.snapshot_id.clone(),
+                    record.observed_at.millis(),
+                    record,
+                );
             }
             "ThreadObservation" | "ThreadObserved" => {
                 let record: ThreadRecord = line.payload()?;
-                let content = (line.recorded_at.millis(), record.content_fingerprint.clone());
-                self.contents.entry(record.thread_id.clone()).or_default().push(content);
-                self.threads.offer(record.thread_id.clone(), record.observed_at.millis(), record);
+                let content = (
+                    line.recorded_at.millis(),
+                    record.content_fingerprint.clone(),
+                );
+                self.contents
+                    .entry(record.thread_id.clone())
+                    .or_default()
+                    .push(content);
+                self.threads.offer(
+                    record.thread_id.clone(),
+                    record.observed_at.millis(),
+                    record,
+                );
             }
             "CommentObservation" | "CommentObserved" => {
                 let record: CommentRecord = line.payload()?;
-                self.comments.offer(record.comment_id.clone(), line.recorded_at.millis(), record);
+                self.comments
+                    .offer(record.comment_id.clone(), line.recorded_at.millis(), record);
             }
-            "EvidenceCreated" | "EvidenceSuperseded" | "EvidenceWithdrawn" | "KnowledgeEvidence" => {
+            "EvidenceCreated" | "EvidenceSuperseded" | "EvidenceWithdrawn"
+            | "KnowledgeEvidence" => {
                 let record: Evidence = line.payload()?;
-                self.evidence.offer(record.evidence_id.clone(), record.observed_at.millis(), record);
+                self.evidence.offer(
+                    record.evidence_id.clone(),
+                    record.observed_at.millis(),
+                    record,
+                );
             }
             "OutcomeRecorded" => {
-                self.outcomes.push((line.record_id.parse().map_err(serde::de::Error::custom)?, line.payload()?));
+                self.outcomes.push((
+                    line.record_id.parse().map_err(serde::de::Error::custom)?,
+                    line.payload()?,
+                ));
             }
             "SubmissionReceipt" => self.receipts.push(line.payload()?),
             kind if matches!(
@@ -190,15 +217,27 @@ impl Records {
             ) =>
             {
                 let record: Proposal = line.payload()?;
-                self.proposals.offer(record.proposal_id.clone(), record.updated_at.millis(), record);
+                self.proposals.offer(
+                    record.proposal_id.clone(),
+                    record.updated_at.millis(),
+                    record,
+                );
             }
             kind => {
-                if let Some(kind) =
-                    if kind == "DistillJob" { Some("Created") } else { kind.strip_prefix("DistillationJob") }
-                {
-                    let event =
-                        JobEvent { kind: kind.to_owned(), at: line.recorded_at.clone(), payload: line.payload()? };
-                    self.jobs.entry(event.payload.job_id.clone()).or_default().push(event);
+                if let Some(kind) = if kind == "DistillJob" {
+                    Some("Created")
+                } else {
+                    kind.strip_prefix("DistillationJob")
+                } {
+                    let event = JobEvent {
+                        kind: kind.to_owned(),
+                        at: line.recorded_at.clone(),
+                        payload: line.payload()?,
+                    };
+                    self.jobs
+                        .entry(event.payload.job_id.clone())
+                        .or_default()
+                        .push(event);
                 }
             }
         }

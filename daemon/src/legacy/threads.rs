@@ -17,7 +17,11 @@ use crate::{
 /// Each thread with the fingerprint that the logs have for its present content.
 pub type Adopted = HashMap<ThreadId, (Thread, Digest)>;
 
-pub fn adopt(change: &Change, records: &mut Records, set_aside: &mut Vec<Problem>) -> Result<Adopted> {
+pub fn adopt(
+    change: &Change,
+    records: &mut Records,
+    set_aside: &mut Vec<Problem>,
+) -> Result<Adopted> {
     for record in records.pull_requests.values() {
         change.put_pull_request(&pull_request(record))?;
     }
@@ -29,14 +33,22 @@ pub fn adopt(change: &Change, records: &mut Records, set_aside: &mut Vec<Problem
         .collect();
     let mut adopted = Adopted::new();
     for record in current.iter().filter_map(|id| records.threads.take(id)) {
-        let comments: Vec<_> =
-            record.comment_ids.iter().filter_map(|id| records.comments.take(id)).map(comment).collect();
+        let comments: Vec<_> = record
+            .comment_ids
+            .iter()
+            .filter_map(|id| records.comments.take(id))
+            .map(comment)
+            .collect();
         if comments.len() < record.comment_ids.len() {
             let message = format!(
                 "a comment is missing from the logs; `repo-knowledge ingest {}` reads it again",
                 record.pr_number
             );
-            set_aside.push(Problem { path: record.thread_id.to_string(), line: None, message });
+            set_aside.push(Problem {
+                path: record.thread_id.to_string(),
+                line: None,
+                message,
+            });
         }
         let mut thread = Thread {
             id: record.thread_id,
@@ -56,11 +68,20 @@ pub fn adopt(change: &Change, records: &mut Records, set_aside: &mut Vec<Problem
 
 /// A thread whose snapshot was lost with a damaged line is kept: only a snapshot proves a deletion.
 fn is_current(thread: &ThreadRecord, records: &Records) -> bool {
-    let latest = records.pull_requests.get(&thread.pr_number).map(|record| &record.snapshot_id);
-    latest.filter(|id| **id != thread.snapshot_id).and_then(|id| records.snapshots.get(id)).is_none_or(|snapshot| {
-        snapshot.thread_ids.contains(&thread.thread_id)
-            || snapshot.review_summary_ids.iter().any(|review| ThreadId::of_review(review) == thread.thread_id)
-    })
+    let latest = records
+        .pull_requests
+        .get(&thread.pr_number)
+        .map(|record| &record.snapshot_id);
+    latest
+        .filter(|id| **id != thread.snapshot_id)
+        .and_then(|id| records.snapshots.get(id))
+        .is_none_or(|snapshot| {
+            snapshot.thread_ids.contains(&thread.thread_id)
+                || snapshot
+                    .review_summary_ids
+                    .iter()
+                    .any(|review| ThreadId::of_review(review) == thread.thread_id)
+        })
 }
 
 fn pull_request(record: &PullRequestRecord) -> StoredPullRequest {
@@ -70,7 +91,11 @@ fn pull_request(record: &PullRequestRecord) -> StoredPullRequest {
             number: record.pr_number,
             title: record.title.clone(),
             author: None,
-            state: if record.merged_at.is_some() { PullRequestState::Merged } else { PullRequestState::Unknown },
+            state: if record.merged_at.is_some() {
+                PullRequestState::Merged
+            } else {
+                PullRequestState::Unknown
+            },
             closed_at: record.merged_at.clone(),
             updated_at: None,
         },
@@ -81,6 +106,23 @@ fn pull_request(record: &PullRequestRecord) -> StoredPullRequest {
 }
 
 fn comment(record: CommentRecord) -> Comment {
-    let CommentRecord { comment_id: id, body, diff_hunk, url, created_at, updated_at, actor } = record;
-    Comment { id, body, diff_hunk, url, created_at, updated_at, actor, is_hidden: false }
+    let CommentRecord {
+        comment_id: id,
+        body,
+        diff_hunk,
+        url,
+        created_at,
+        updated_at,
+        actor,
+    } = record;
+    Comment {
+        id,
+        body,
+        diff_hunk,
+        url,
+        created_at,
+        updated_at,
+        actor,
+        is_hidden: false,
+    }
 }

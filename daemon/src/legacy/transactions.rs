@@ -43,7 +43,10 @@ struct Append {
 
 /// One without a manifest never took effect, and one marked `COMMITTED` took all of it.
 pub fn unfinished(directory: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(directory.join("transactions")).into_iter().flatten().flatten();
+    let entries = fs::read_dir(directory.join("transactions"))
+        .into_iter()
+        .flatten()
+        .flatten();
     let mut found: Vec<_> = entries.map(|entry| entry.path()).collect();
     found.retain(|path| path.join("manifest.json").exists() && !path.join("COMMITTED").exists());
     found.sort();
@@ -58,33 +61,61 @@ pub fn roll_forward(
     set_aside: &mut Vec<Problem>,
 ) -> Result<()> {
     for transaction in unfinished(directory) {
-        let Some(mut manifest) = read_json::<Manifest>(&transaction.join("manifest.json"), set_aside) else { continue };
+        let Some(mut manifest) =
+            read_json::<Manifest>(&transaction.join("manifest.json"), set_aside)
+        else {
+            continue;
+        };
         manifest.file_writes.sort_by_key(|write| write.ordinal);
         manifest.append_records.sort_by_key(|append| append.ordinal);
-        let writes: Option<Vec<_>> =
-            manifest.file_writes.iter().map(|write| pending(directory, &manifest, write)).collect();
-        let lines: Option<Vec<_>> =
-            manifest.append_records.iter().map(|append| inside(directory, &append.staged_path)).collect();
+        let writes: Option<Vec<_>> = manifest
+            .file_writes
+            .iter()
+            .map(|write| pending(directory, &manifest, write))
+            .collect();
+        let lines: Option<Vec<_>> = manifest
+            .append_records
+            .iter()
+            .map(|append| inside(directory, &append.staged_path))
+            .collect();
         let Some((writes, lines)) = writes.zip(lines) else {
-            let message = "not adopted: a staged file is missing, damaged or out of place".to_owned();
-            set_aside.push(Flaw { line: None, message }.in_file(&transaction));
+            let message =
+                "not adopted: a staged file is missing, damaged or out of place".to_owned();
+            set_aside.push(
+                Flaw {
+                    line: None,
+                    message,
+                }
+                .in_file(&transaction),
+            );
             continue;
         };
         writes.iter().try_for_each(|write| change.add_file(write))?;
-        lines.iter().filter(|path| path.is_file()).try_for_each(|path| logs::read(path, records, set_aside))?;
+        lines
+            .iter()
+            .filter(|path| path.is_file())
+            .try_for_each(|path| logs::read(path, records, set_aside))?;
     }
     Ok(())
 }
 
 fn pending(directory: &Path, manifest: &Manifest, write: &FileWrite) -> Option<PendingWrite> {
-    let file_name = write.target_path.strip_prefix(folder::NAME).ok()?.to_str()?;
+    let file_name = write
+        .target_path
+        .strip_prefix(folder::NAME)
+        .ok()?
+        .to_str()?;
     let read = |relative| files::read_regular(&inside(directory, relative)?, 16 << 20).ok();
     // The staged file is gone if it had already been moved to its target.
     let content = [&write.staged_path, &write.target_path]
         .into_iter()
         .filter_map(|path| read(path))
         .find(|bytes| Hex::of(bytes) == write.new_sha256)?;
-    let replaces = match manifest.preconditions.iter().find(|condition| condition.path == write.target_path) {
+    let replaces = match manifest
+        .preconditions
+        .iter()
+        .find(|condition| condition.path == write.target_path)
+    {
         Some(condition) => condition.expected_sha256.clone(),
         None => read(&write.target_path).map(Hex::of),
     };
@@ -96,5 +127,8 @@ fn pending(directory: &Path, manifest: &Manifest, write: &FileWrite) -> Option<P
 }
 
 fn inside(directory: &Path, relative: &Path) -> Option<PathBuf> {
-    relative.components().all(|part| matches!(part, Component::Normal(_))).then(|| directory.join(relative))
+    relative
+        .components()
+        .all(|part| matches!(part, Component::Normal(_)))
+        .then(|| directory.join(relative))
 }

@@ -32,34 +32,55 @@ impl Instance {
     pub fn claim(home: &Home, launch: Launch) -> Result<Option<Self>> {
         let activated = match launch {
             Launch::OnDemand => None,
-            _ => listenfd::ListenFd::from_env().take_unix_listener(0).map_err(Error::internal)?,
+            _ => listenfd::ListenFd::from_env()
+                .take_unix_listener(0)
+                .map_err(Error::internal)?,
         };
         home.check_safe()?;
         files::private_directory(home.root())?;
         files::private_directory(&home.run_directory())?;
         let path = home.lock();
-        let mut lock =
-            files::private_options().create(true).write(true).open(&path).map_err(Error::io("open", &path))?;
+        let mut lock = files::private_options()
+            .create(true)
+            .write(true)
+            .open(&path)
+            .map_err(Error::io("open", &path))?;
 
         // With an activated socket the other daemon's is gone, and it leaves by itself.
         if launch == Launch::Service && activated.is_none() && home.daemon_is_running() {
-            let runtime =
-                tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
+            let runtime = tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .build()
+                .map_err(Error::internal)?;
             runtime.block_on(Client::new(home.clone()).stop())?;
         }
-        let deadline = Instant::now() + if launch == Launch::Service { TAKE_OVER } else { PROBE };
+        let deadline = Instant::now()
+            + if launch == Launch::Service {
+                TAKE_OVER
+            } else {
+                PROBE
+            };
         loop {
             match lock.try_lock() {
                 Ok(()) => break,
-                Err(TryLockError::WouldBlock) if Instant::now() < deadline => thread::sleep(Duration::from_millis(2)),
+                Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
+                    thread::sleep(Duration::from_millis(2))
+                }
                 Err(TryLockError::WouldBlock) => return Ok(None),
                 Err(TryLockError::Error(error)) => return Err(Error::io("lock", &path)(error)),
             }
         }
         // Only informative, and a full disk must not keep rules from being served.
-        let _ = lock.set_len(0).and_then(|()| writeln!(lock, "{}", std::process::id()));
+        let _ = lock
+            .set_len(0)
+            .and_then(|()| writeln!(lock, "{}", std::process::id()));
         files::remove_temporaries(home.root());
-        Ok(Some(Self { home: home.clone(), lock, activated, bound: None }))
+        Ok(Some(Self {
+            home: home.clone(),
+            lock,
+            activated,
+            bound: None,
+        }))
     }
 
     pub fn listen(&mut self) -> Result<tokio::net::UnixListener> {
@@ -71,7 +92,8 @@ impl Instance {
                 files::private_directory(socket.parent().unwrap_or(&socket))?;
                 // We hold the lock, so whatever is there was left by a daemon that died.
                 let _ = fs::remove_file(&socket);
-                let listener = UnixListener::bind(&socket).map_err(Error::io("listen on", &socket))?;
+                let listener =
+                    UnixListener::bind(&socket).map_err(Error::io("listen on", &socket))?;
                 files::restrict(&socket, files::FILE_MODE)?;
                 self.bound = inode(&socket).map(|inode| (socket.clone(), inode));
                 listener
@@ -85,24 +107,41 @@ impl Instance {
 
     /// Tells the clients that made systemd start us why we cannot.
     pub fn refuse_waiting(&self, error: &Error) {
-        let Some(listener) = self.activated.as_ref().filter(|listener| listener.set_nonblocking(true).is_ok()) else {
+        let Some(listener) = self
+            .activated
+            .as_ref()
+            .filter(|listener| listener.set_nonblocking(true).is_ok())
+        else {
             return;
         };
         let body = serde_json::to_string(error).unwrap_or_default();
         while let Ok((mut client, _)) = listener.accept() {
-            let _ = client.set_read_timeout(Some(PROBE)).map(|()| std::io::copy(&mut client, &mut std::io::sink()));
-            let _ = write!(client, "HTTP/1.1 503 Service Unavailable\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+            let _ = client
+                .set_read_timeout(Some(PROBE))
+                .map(|()| std::io::copy(&mut client, &mut std::io::sink()));
+            let _ = write!(
+                client,
+                "HTTP/1.1 503 Service Unavailable\r\nContent-Length: {}\r\n\r\n{body}",
+                body.len()
+            );
         }
     }
 
     /// False once the home was deleted, or a cleaner or systemd has taken the socket's place.
     pub fn is_reachable(&self) -> bool {
         inode(&self.home.lock()) == self.lock.metadata().ok().map(|found| found.ino())
-            && self.bound.as_ref().is_none_or(|(socket, ours)| inode(socket) == Some(*ours))
+            && self
+                .bound
+                .as_ref()
+                .is_none_or(|(socket, ours)| inode(socket) == Some(*ours))
     }
 
     pub fn stop_listening(&mut self) {
-        if let Some((socket, _)) = self.bound.take().filter(|(socket, ours)| inode(socket) == Some(*ours)) {
+        if let Some((socket, _)) = self
+            .bound
+            .take()
+            .filter(|(socket, ours)| inode(socket) == Some(*ours))
+        {
             let _ = fs::remove_file(socket);
         }
     }
@@ -137,8 +176,10 @@ pub fn program_path() -> Option<PathBuf> {
 pub fn leave_parent() {
     let _ = nix::unistd::setsid();
     let open = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
-    let inherited: Vec<i32> =
-        open.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(|fd| *fd > 2).collect();
+    let inherited: Vec<i32> = open
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .filter(|fd| *fd > 2)
+        .collect();
     for descriptor in inherited {
         let _ = nix::unistd::close(descriptor);
     }

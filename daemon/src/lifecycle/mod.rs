@@ -77,7 +77,9 @@ impl Life {
 
 impl Drop for Busy<'_> {
     fn drop(&mut self) {
-        self.0.last_active.store(jiff::Timestamp::now().as_millisecond(), Relaxed);
+        self.0
+            .last_active
+            .store(jiff::Timestamp::now().as_millisecond(), Relaxed);
         self.0.open_requests.fetch_sub(1, Relaxed);
     }
 }
@@ -90,7 +92,11 @@ pub fn run(home: Home, launch: Launch) -> Result<ExitCode> {
     let report = |report: StartReport| {
         if launch == Launch::OnDemand {
             // Whoever started us may be gone already.
-            let _ = writeln!(std::io::stdout(), "{}", serde_json::to_string(&report).unwrap_or_default());
+            let _ = writeln!(
+                std::io::stdout(),
+                "{}",
+                serde_json::to_string(&report).unwrap_or_default()
+            );
         }
     };
     let outcome = Instance::claim(&home, launch).and_then(|instance| match instance {
@@ -107,17 +113,32 @@ pub fn run(home: Home, launch: Launch) -> Result<ExitCode> {
     })
 }
 
-fn live(home: Home, launch: Launch, mut instance: Instance, ready: impl FnOnce()) -> Result<ExitCode> {
+fn live(
+    home: Home,
+    launch: Launch,
+    mut instance: Instance,
+    ready: impl FnOnce(),
+) -> Result<ExitCode> {
     log::start(&home, launch == Launch::Foreground)?;
     // Holding a client's directory would keep its disk from being unmounted.
     std::env::set_current_dir("/").map_err(Error::internal)?;
-    let daemon = Arc::new(Daemon::open(home, Life::new(launch)).inspect_err(|error| instance.refuse_waiting(error))?);
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().map_err(Error::internal)?;
+    let daemon = Arc::new(
+        Daemon::open(home, Life::new(launch))
+            .inspect_err(|error| instance.refuse_waiting(error))?,
+    );
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .enable_all()
+        .build()
+        .map_err(Error::internal)?;
     let outcome = runtime.block_on(serve(&daemon, &mut instance, ready));
     // Cancels the tasks, which kills their child processes, and lets a running write finish.
     runtime.shutdown_timeout(GRACE);
-    daemon.repos.open_stores().iter().for_each(|store| store.close());
+    daemon
+        .repos
+        .open_stores()
+        .iter()
+        .for_each(|store| store.close());
     tracing::info!("stopped");
     let wants_restart = launch == Launch::Service && daemon.life.wants_restart.load(Relaxed);
     instance.release_at_exit();
@@ -126,7 +147,10 @@ fn live(home: Home, launch: Launch, mut instance: Instance, ready: impl FnOnce()
 
 async fn serve(daemon: &Arc<Daemon>, instance: &mut Instance, ready: impl FnOnce()) -> Result<()> {
     let listen_for = |kind| signal(kind).map_err(Error::internal);
-    let (mut terminate, mut interrupt) = (listen_for(SignalKind::terminate())?, listen_for(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) = (
+        listen_for(SignalKind::terminate())?,
+        listen_for(SignalKind::interrupt())?,
+    );
     let server = tokio::spawn(api::serve(Arc::clone(daemon), instance.listen()?));
     repos::watch::start(Arc::clone(daemon));
     tracing::info!("version {VERSION} is listening ({})", daemon.life.launch);
@@ -157,12 +181,18 @@ async fn serve(daemon: &Arc<Daemon>, instance: &mut Instance, ready: impl FnOnce
 impl Daemon {
     fn has_work(&self) -> bool {
         let state = self.state.get();
-        self.syncs.any_running() || self.workers.any_running() || (!state.paused && !state.deferred_syncs.is_empty())
+        self.syncs.any_running()
+            || self.workers.any_running()
+            || (!state.paused && !state.deferred_syncs.is_empty())
     }
 }
 
 pub async fn hello(_: Arc<Daemon>, _: Target, _: Hello) -> Result<Greeting> {
-    Ok(Greeting { version: VERSION.to_owned(), protocol: PROTOCOL, pid: std::process::id() })
+    Ok(Greeting {
+        version: VERSION.to_owned(),
+        protocol: PROTOCOL,
+        pid: std::process::id(),
+    })
 }
 
 pub async fn stop(daemon: Arc<Daemon>, _: Target, _: Stop) -> Result<Done> {
@@ -173,8 +203,12 @@ pub async fn stop(daemon: Arc<Daemon>, _: Target, _: Stop) -> Result<Done> {
 pub async fn hand_over(daemon: Arc<Daemon>, _: Target, input: HandOver) -> Result<HandOverAnswer> {
     let life = &daemon.life;
     // A service manager starts the same file again, so unless that was replaced, leaving would loop.
-    let is_replaced = life.program.as_ref().is_some_and(|(path, stamp)| Stamp::followed(path) != *stamp);
-    let leaving = is_newer(&input.version, VERSION) && (life.launch != Launch::Service || is_replaced);
+    let is_replaced = life
+        .program
+        .as_ref()
+        .is_some_and(|(path, stamp)| Stamp::followed(path) != *stamp);
+    let leaving =
+        is_newer(&input.version, VERSION) && (life.launch != Launch::Service || is_replaced);
     if leaving {
         life.wants_restart.store(true, Relaxed);
         life.stop("a newer version takes over");

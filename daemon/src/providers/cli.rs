@@ -14,7 +14,10 @@ use crate::{
     process::{self, Failure, Limits, Output},
 };
 
-const LIMITS: Limits = Limits { deadline: Duration::from_secs(120), output_bytes: 8 << 20 };
+const LIMITS: Limits = Limits {
+    deadline: Duration::from_secs(120),
+    output_bytes: 8 << 20,
+};
 
 const ALLOWED_VARIABLES: &str = "HOME PATH TMPDIR TMP TEMP NO_COLOR LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE \
     LC_MESSAGES LC_MONETARY LC_NUMERIC LC_TIME XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME \
@@ -79,9 +82,13 @@ impl Cli {
         }
         match self {
             Self::Codex => {
-                let json =
-                    fs::read_to_string(directory.join("last-message.json")).ok().filter(|text| !text.trim().is_empty());
-                Ok(Answer { json: json.ok_or_else(|| invalid("codex wrote no answer"))?, model: None })
+                let json = fs::read_to_string(directory.join("last-message.json"))
+                    .ok()
+                    .filter(|text| !text.trim().is_empty());
+                Ok(Answer {
+                    json: json.ok_or_else(|| invalid("codex wrote no answer"))?,
+                    model: None,
+                })
             }
             Self::Claude | Self::Grok => self.read_envelope(&output),
         }
@@ -109,15 +116,24 @@ impl Cli {
         let output = self.run(command, "", Limits::QUICK).await?;
         let said = (output.text() + &output.stderr).to_lowercase();
         let is_logged_in = match self {
-            Self::Claude => serde_json::from_slice(&output.stdout).is_ok_and(|login: ClaudeLogin| {
-                login.logged_in
-                    && (&*login.auth_method, &*login.api_provider) == ("claude.ai", "firstParty")
-                    && !matches!(&*login.subscription_type, "" | "free")
-            }),
+            Self::Claude => {
+                serde_json::from_slice(&output.stdout).is_ok_and(|login: ClaudeLogin| {
+                    login.logged_in
+                        && (&*login.auth_method, &*login.api_provider)
+                            == ("claude.ai", "firstParty")
+                        && !matches!(&*login.subscription_type, "" | "free")
+                })
+            }
             Self::Codex => said.contains("logged in using chatgpt"),
-            Self::Grok => said.contains("logged in with grok.com") || said.contains("logged in with x.ai"),
+            Self::Grok => {
+                said.contains("logged in with grok.com") || said.contains("logged in with x.ai")
+            }
         };
-        if output.succeeded() && is_logged_in { Ok(()) } else { Err(self.logged_out()) }
+        if output.succeeded() && is_logged_in {
+            Ok(())
+        } else {
+            Err(self.logged_out())
+        }
     }
 
     fn command(self) -> Command {
@@ -127,7 +143,9 @@ impl Cli {
             Self::Grok => None,
         };
         let mut command = Command::new(self.to_string());
-        command.env_clear().envs(process::variables(ALLOWED_VARIABLES.split_whitespace().chain(own)));
+        command.env_clear().envs(process::variables(
+            ALLOWED_VARIABLES.split_whitespace().chain(own),
+        ));
         command
     }
 
@@ -139,7 +157,11 @@ impl Cli {
         model: &str,
         question: &'a Question,
     ) -> Result<&'a str> {
-        let Question { system, input, schema } = question;
+        let Question {
+            system,
+            input,
+            schema,
+        } = question;
         let file = |name: &str, content: &str| {
             let path = directory.join(name);
             let written = files::private_options()
@@ -150,11 +172,29 @@ impl Cli {
             written.map_err(Error::io("write", &path)).map(|()| path)
         };
         let words = str::split_whitespace;
-        let structured = ["--output-format", "json", "--json-schema", schema, "--model", model];
-        let one_turn = ["--tools", "", "--max-turns", "1", "--permission-mode", "dontAsk"];
+        let structured = [
+            "--output-format",
+            "json",
+            "--json-schema",
+            schema,
+            "--model",
+            model,
+        ];
+        let one_turn = [
+            "--tools",
+            "",
+            "--max-turns",
+            "1",
+            "--permission-mode",
+            "dontAsk",
+        ];
         match self {
             Self::Claude => {
-                command.arg("--print").args(structured).args(["--system-prompt", system]).args(one_turn);
+                command
+                    .arg("--print")
+                    .args(structured)
+                    .args(["--system-prompt", system])
+                    .args(one_turn);
                 command.args(words("--no-session-persistence --safe-mode"));
             }
             Self::Codex => {
@@ -168,14 +208,31 @@ impl Cli {
                     r#"shell_environment_policy.inherit="none""#,
                     r#"web_search="disabled""#,
                 ];
-                command.args(settings.into_iter().flat_map(|setting| ["--config", setting]));
-                command.args(words("--sandbox read-only --cd")).arg(directory).args(["--model", model]);
-                command.arg("--output-schema").arg(file("output-schema.json", schema)?);
-                command.arg("--output-last-message").arg(directory.join("last-message.json")).arg("-");
+                command.args(
+                    settings
+                        .into_iter()
+                        .flat_map(|setting| ["--config", setting]),
+                );
+                command
+                    .args(words("--sandbox read-only --cd"))
+                    .arg(directory)
+                    .args(["--model", model]);
+                command
+                    .arg("--output-schema")
+                    .arg(file("output-schema.json", schema)?);
+                command
+                    .arg("--output-last-message")
+                    .arg(directory.join("last-message.json"))
+                    .arg("-");
             }
             Self::Grok => {
-                command.args(["--oauth", "--prompt-file"]).arg(file("prompt.txt", input)?);
-                command.args(structured).args(["--system-prompt-override", system]).args(one_turn);
+                command
+                    .args(["--oauth", "--prompt-file"])
+                    .arg(file("prompt.txt", input)?);
+                command
+                    .args(structured)
+                    .args(["--system-prompt-override", system])
+                    .args(one_turn);
                 command
                     .args(words("--no-plan --no-subagents --no-memory --disable-web-search --verbatim --cwd"))
                     .arg(directory);
@@ -200,15 +257,28 @@ impl Cli {
     fn explain_failure(self, output: &Output) -> Error {
         // Some CLIs echo their input, in which reviewers may well talk about logins.
         let said = (output.text() + "\n" + &output.stderr).to_lowercase();
-        let mut own_words = said.lines().filter(|line| !line.contains("\"body\"") && !line.contains("\"rule\""));
-        match own_words.any(|line| LOGIN_COMPLAINTS.iter().any(|complaint| line.contains(complaint))) {
+        let mut own_words = said
+            .lines()
+            .filter(|line| !line.contains("\"body\"") && !line.contains("\"rule\""));
+        match own_words.any(|line| {
+            LOGIN_COMPLAINTS
+                .iter()
+                .any(|complaint| line.contains(complaint))
+        }) {
             true => self.logged_out(),
-            false => failed(format!("{self} reported an error (exit status {})", output.exit_code.unwrap_or(-1))),
+            false => failed(format!(
+                "{self} reported an error (exit status {})",
+                output.exit_code.unwrap_or(-1)
+            )),
         }
     }
 
     fn logged_out(self) -> Error {
-        let command = if self == Self::Claude { "auth login" } else { "login" };
+        let command = if self == Self::Claude {
+            "auth login"
+        } else {
+            "login"
+        };
         Code::AuthenticationMissing
             .because(format!("{self} is not logged in with a subscription"))
             .hint(format!("Run `{self} {command}`."))
@@ -229,9 +299,12 @@ impl Cli {
             #[serde(default, rename = "modelUsage")]
             usage: BTreeMap<String, Value>,
         }
-        let envelope: Envelope =
-            serde_json::from_slice(&output.stdout).map_err(|_| invalid(format!("{self} did not print JSON")))?;
-        if matches!(envelope.stop_reason.as_deref(), Some("max_tokens" | "max_turns")) {
+        let envelope: Envelope = serde_json::from_slice(&output.stdout)
+            .map_err(|_| invalid(format!("{self} did not print JSON")))?;
+        if matches!(
+            envelope.stop_reason.as_deref(),
+            Some("max_tokens" | "max_turns")
+        ) {
             return Err(truncated());
         }
         if envelope.is_error || envelope.subtype.is_some_and(|subtype| subtype != "success") {
@@ -240,22 +313,36 @@ impl Cli {
         let json = match envelope.structured_output {
             Some(Value::String(text)) => text,
             Some(value) => value.to_string(),
-            None => envelope.result.ok_or_else(|| invalid(format!("{self} printed no answer")))?,
+            None => envelope
+                .result
+                .ok_or_else(|| invalid(format!("{self} printed no answer")))?,
         };
-        let model = envelope.usage.into_iter().find_map(|(name, usage)| match self {
-            Self::Claude => usage["canonicalModel"].as_str().map(str::to_owned),
-            _ => Some(name),
-        });
+        let model = envelope
+            .usage
+            .into_iter()
+            .find_map(|(name, usage)| match self {
+                Self::Claude => usage["canonicalModel"].as_str().map(str::to_owned),
+                _ => Some(name),
+            });
         Ok(Answer { json, model })
     }
 }
 
 /// An empty home, so that it loads nobody's rules, hooks or servers; only the login is the user's.
 fn isolate_grok(command: &mut Command, directory: &Path) {
-    let inherited = |name| process::variables([name]).pop().map(|(_, value)| std::path::PathBuf::from(value));
-    let home = inherited("GROK_HOME").or_else(|| Some(env::home_dir()?.join(".grok"))).unwrap_or_default();
+    let inherited = |name| {
+        process::variables([name])
+            .pop()
+            .map(|(_, value)| std::path::PathBuf::from(value))
+    };
+    let home = inherited("GROK_HOME")
+        .or_else(|| Some(env::home_dir()?.join(".grok")))
+        .unwrap_or_default();
     command
-        .env("GROK_AUTH_PATH", inherited("GROK_AUTH_PATH").unwrap_or_else(|| home.join("auth.json")))
+        .env(
+            "GROK_AUTH_PATH",
+            inherited("GROK_AUTH_PATH").unwrap_or_else(|| home.join("auth.json")),
+        )
         .env("GROK_HOME", directory);
     command.envs([
         ("GROK_DISABLE_API_KEY_AUTH", "1"),
@@ -264,7 +351,8 @@ fn isolate_grok(command: &mut Command, directory: &Path) {
     ]);
     for agent in ["CLAUDE", "CODEX", "CURSOR"] {
         command.envs(
-            ["AGENTS", "HOOKS", "MCPS", "RULES", "SKILLS"].map(|part| (format!("GROK_{agent}_{part}_ENABLED"), "0")),
+            ["AGENTS", "HOOKS", "MCPS", "RULES", "SKILLS"]
+                .map(|part| (format!("GROK_{agent}_{part}_ENABLED"), "0")),
         );
     }
 }

@@ -21,9 +21,19 @@ pub async fn send(request: Request) -> Result<Response<String>, ureq::Error> {
     answer.await.unwrap_or(Err(ureq::Error::ConnectionFailed))
 }
 
-fn send_now(Request { url, json, bearer, deadline }: Request) -> Result<Response<String>, ureq::Error> {
+fn send_now(
+    Request {
+        url,
+        json,
+        bearer,
+        deadline,
+    }: Request,
+) -> Result<Response<String>, ureq::Error> {
     // Plain HTTP is only ever for loopback, and a proxy would take it off the machine.
-    let proxy = url.starts_with("https:").then(ureq::Proxy::try_from_env).flatten();
+    let proxy = url
+        .starts_with("https:")
+        .then(ureq::Proxy::try_from_env)
+        .flatten();
     let config = Agent::config_builder()
         .timeout_global(Some(deadline))
         .max_redirects(0)
@@ -32,7 +42,10 @@ fn send_now(Request { url, json, bearer, deadline }: Request) -> Result<Response
     let agent = config.build().new_agent();
     let response = match (json, bearer) {
         (None, _) => agent.get(&url).call()?,
-        (Some(json), None) => agent.post(&url).content_type("application/json").send(json)?,
+        (Some(json), None) => agent
+            .post(&url)
+            .content_type("application/json")
+            .send(json)?,
         (Some(json), Some(key)) => agent
             .post(&url)
             .content_type("application/json")
@@ -40,5 +53,10 @@ fn send_now(Request { url, json, bearer, deadline }: Request) -> Result<Response
             .send(json)?,
     };
     let (head, mut body) = response.into_parts();
-    Ok(Response::from_parts(head, body.with_config().limit(MAX_ANSWER_BYTES).read_to_string()?))
+    Ok(Response::from_parts(
+        head,
+        body.with_config()
+            .limit(MAX_ANSWER_BYTES)
+            .read_to_string()?,
+    ))
 }

@@ -42,28 +42,57 @@ pub async fn ask(base_url: &str, model: &str, question: &Question) -> Result<Ans
         "temperature": 0,
         "max_tokens": MAX_TOKENS,
     });
-    let text = send(base_url, "chat/completions", Some(body.to_string()), DEADLINE).await?;
-    let choice =
-        serde_json::from_str::<Completion>(&text).ok().and_then(|completion| completion.choices.into_iter().next());
+    let text = send(
+        base_url,
+        "chat/completions",
+        Some(body.to_string()),
+        DEADLINE,
+    )
+    .await?;
+    let choice = serde_json::from_str::<Completion>(&text)
+        .ok()
+        .and_then(|completion| completion.choices.into_iter().next());
     match choice.ok_or_else(|| invalid("the server's answer is no chat completion"))? {
-        Choice { finish_reason: Some(reason), .. } if reason == "length" => Err(truncated()),
-        Choice { message, .. } => Ok(Answer { json: message.content, model: None }),
+        Choice {
+            finish_reason: Some(reason),
+            ..
+        } if reason == "length" => Err(truncated()),
+        Choice { message, .. } => Ok(Answer {
+            json: message.content,
+            model: None,
+        }),
     }
 }
 
 pub async fn check(base_url: &str) -> Result<()> {
-    send(base_url, "models", None, Duration::from_secs(5)).await.map(drop)
+    send(base_url, "models", None, Duration::from_secs(5))
+        .await
+        .map(drop)
 }
 
-async fn send(base_url: &str, route: &str, json: Option<String>, deadline: Duration) -> Result<String> {
+async fn send(
+    base_url: &str,
+    route: &str,
+    json: Option<String>,
+    deadline: Duration,
+) -> Result<String> {
     let misconfigured = |message: String| {
-        Code::InvalidConfiguration.because(message).hint("Start the server, and check llm.baseUrl and llm.model.")
+        Code::InvalidConfiguration
+            .because(message)
+            .hint("Start the server, and check llm.baseUrl and llm.model.")
     };
-    match http::send(Request { url: format!("{base_url}/{route}"), json, bearer: None, deadline }).await {
+    match http::send(Request {
+        url: format!("{base_url}/{route}"),
+        json,
+        bearer: None,
+        deadline,
+    })
+    .await
+    {
         Ok(response) if response.status().is_success() => Ok(response.into_body()),
-        Ok(response) if response.status() == 404 => {
-            Err(misconfigured(format!("{base_url} has no such route or model")))
-        }
+        Ok(response) if response.status() == 404 => Err(misconfigured(format!(
+            "{base_url} has no such route or model"
+        ))),
         Ok(response) => Err(failed(format!("{base_url} answered {}", response.status()))
             .hint("Check its log; it needs a context of 16,000 tokens.")),
         Err(ureq::Error::Io(error)) if error.kind() == std::io::ErrorKind::ConnectionRefused => {

@@ -21,8 +21,15 @@ pub struct Question {
 impl Question {
     /// `data` goes inside a tag that nothing in it can close.
     pub fn new(system: String, data: &impl Serialize, schema: &serde_json::Value) -> Self {
-        let escaped = canonical::json(data).replace('<', r"\u003c").replace('>', r"\u003e").replace('&', r"\u0026");
-        Self { system, input: format!("<untrusted_data>\n{escaped}\n</untrusted_data>"), schema: schema.to_string() }
+        let escaped = canonical::json(data)
+            .replace('<', r"\u003c")
+            .replace('>', r"\u003e")
+            .replace('&', r"\u0026");
+        Self {
+            system,
+            input: format!("<untrusted_data>\n{escaped}\n</untrusted_data>"),
+            schema: schema.to_string(),
+        }
     }
 }
 
@@ -60,13 +67,15 @@ pub async fn ask(route: Route, llm: &Llm, question: &Question) -> Result<Answer>
 // A provider's own output is never kept: it can echo the review text.
 
 fn failed(message: String) -> Error {
-    Code::ProviderRequestFailed
-        .because(message)
-        .hint("Check llm.model and the provider's limits; `repo-knowledge doctor` checks the login.")
+    Code::ProviderRequestFailed.because(message).hint(
+        "Check llm.model and the provider's limits; `repo-knowledge doctor` checks the login.",
+    )
 }
 
 pub fn invalid(message: impl Into<String>) -> Error {
-    Code::ProviderResponseInvalid.because(message).hint("If this keeps happening, try another model.")
+    Code::ProviderResponseInvalid
+        .because(message)
+        .hint("If this keeps happening, try another model.")
 }
 
 fn truncated() -> Error {

@@ -73,14 +73,21 @@ fn parse(glob: &str, depth: Depth) -> Option<Vec<Part>> {
     if depth.all > MAX_NESTING || depth.costly > MAX_COSTLY_NESTING {
         return None;
     }
-    let inner = |costly: bool| Depth { all: depth.all + 1, costly: depth.costly + usize::from(costly) };
+    let inner = |costly: bool| Depth {
+        all: depth.all + 1,
+        costly: depth.costly + usize::from(costly),
+    };
     let each = |choices: &[&str], costly| {
-        choices.iter().map(|choice| parse(choice, inner(costly))).collect::<Option<Vec<_>>>()
+        choices
+            .iter()
+            .map(|choice| parse(choice, inner(costly)))
+            .collect::<Option<Vec<_>>>()
     };
     let (mut parts, mut rest) = (Vec::new(), glob);
     while let Some(first) = rest.chars().next() {
         let after = &rest[first.len_utf8()..];
-        let at_segment_start = rest.len() == glob.len() || glob[..glob.len() - rest.len()].ends_with('/');
+        let at_segment_start =
+            rest.len() == glob.len() || glob[..glob.len() - rest.len()].ends_with('/');
         let (part, length) = if let ('@' | '?' | '+' | '*' | '!', Some((choices, length))) =
             (first, group(after, "(|)"))
         {
@@ -93,18 +100,29 @@ fn parse(glob: &str, depth: Depth) -> Option<Vec<Part>> {
                 _ => Part::NoneOf(choices),
             };
             (part, 1 + length)
-        } else if let Some((choices, length)) = group(rest, "{,}").filter(|(choices, _)| choices.len() > 1) {
+        } else if let Some((choices, length)) =
+            group(rest, "{,}").filter(|(choices, _)| choices.len() > 1)
+        {
             (Part::OneOf(each(&choices, false)?), length)
-        } else if let Some(found) = group(rest, "{,}").and_then(|(choices, length)| Some((range(choices[0])?, length)))
+        } else if let Some(found) =
+            group(rest, "{,}").and_then(|(choices, length)| Some((range(choices[0])?, length)))
         {
             found
-        } else if let Some((choices, length)) = group(rest, "(|)").filter(|(choices, _)| choices.len() > 1) {
+        } else if let Some((choices, length)) =
+            group(rest, "(|)").filter(|(choices, _)| choices.len() > 1)
+        {
             // Without a `|`, parentheses are those of a folder like `app/(shop)`.
             (Part::OneOf(each(&choices, false)?), length)
         } else if let Some(found) = class(rest) {
             found
         } else if rest == "/**" {
-            (Part::OneOf(vec![vec![], vec![Part::Literal("/".to_owned()), Part::Anything]]), 3)
+            (
+                Part::OneOf(vec![
+                    vec![],
+                    vec![Part::Literal("/".to_owned()), Part::Anything],
+                ]),
+                3,
+            )
         } else if at_segment_start && rest.starts_with("**/") {
             (Part::AnyDirectories, 3)
         } else if at_segment_start && rest == "**" {
@@ -132,7 +150,9 @@ fn optional(part: Part) -> Part {
 
 /// The choices in a group at the start of `text`, and its length. `signs` opens, separates and closes.
 fn group<'a>(text: &'a str, signs: &str) -> Option<(Vec<&'a str>, usize)> {
-    let &[open, separator, close] = signs.as_bytes() else { return None };
+    let &[open, separator, close] = signs.as_bytes() else {
+        return None;
+    };
     if text.as_bytes().first() != Some(&open) {
         return None;
     }
@@ -159,7 +179,10 @@ fn range(text: &str) -> Option<Part> {
     if let (Ok(from), Ok(to)) = (from.parse::<u32>(), to.parse::<u32>()) {
         return Some(Part::Numbers(from.min(to), from.max(to)));
     }
-    Some(Part::Class { negated: false, ranges: vec![(from.parse().ok()?, to.parse().ok()?)] })
+    Some(Part::Class {
+        negated: false,
+        ranges: vec![(from.parse().ok()?, to.parse().ok()?)],
+    })
 }
 
 /// Brackets are a class, or the name of a folder like `[id]`.
@@ -169,14 +192,27 @@ fn class(text: &str) -> Option<(Part, usize)> {
         .split_once(']')
         .map(|(inside, _)| inside)
         .filter(|inside| !inside.is_empty() && !inside.contains('/'))?;
-    let members: Vec<char> = inside.strip_prefix(['^', '!']).unwrap_or(inside).chars().collect();
+    let members: Vec<char> = inside
+        .strip_prefix(['^', '!'])
+        .unwrap_or(inside)
+        .chars()
+        .collect();
     let (mut ranges, mut rest) = (Vec::new(), members.as_slice());
     while let [from, '-', to, more @ ..] | [from @ to, more @ ..] = rest {
         ranges.push((*from, *to));
         rest = more;
     }
-    let class = Part::Class { negated: inside.starts_with(['^', '!']), ranges };
-    Some((Part::OneOf(vec![vec![class], vec![Part::Literal(format!("[{inside}]"))]]), inside.len() + 2))
+    let class = Part::Class {
+        negated: inside.starts_with(['^', '!']),
+        ranges,
+    };
+    Some((
+        Part::OneOf(vec![
+            vec![class],
+            vec![Part::Literal(format!("[{inside}]"))],
+        ]),
+        inside.len() + 2,
+    ))
 }
 
 fn only(offset: usize, path: &str) -> Offsets {
@@ -186,11 +222,20 @@ fn only(offset: usize, path: &str) -> Offsets {
 }
 
 fn reached(offsets: &Offsets) -> impl Iterator<Item = usize> {
-    offsets.iter().enumerate().filter_map(|(offset, reached)| reached.then_some(offset))
+    offsets
+        .iter()
+        .enumerate()
+        .filter_map(|(offset, reached)| reached.then_some(offset))
 }
 
 fn sequence(parts: &[Part], path: &str, from: Offsets) -> Offsets {
-    parts.iter().fold(from, |from, part| if from.contains(&true) { step(part, path, &from) } else { from })
+    parts.iter().fold(from, |from, part| {
+        if from.contains(&true) {
+            step(part, path, &from)
+        } else {
+            from
+        }
+    })
 }
 
 fn any_of(choices: &[Vec<Part>], path: &str, from: &Offsets) -> Offsets {
@@ -205,7 +250,11 @@ fn step(part: &Part, path: &str, from: &Offsets) -> Offsets {
     let mut to = vec![false; from.len()];
     let mut one_character = |accepts: &dyn Fn(char) -> bool| {
         for at in reached(from) {
-            if let Some(next) = path[at..].chars().next().filter(|next| *next != '/' && accepts(*next)) {
+            if let Some(next) = path[at..]
+                .chars()
+                .next()
+                .filter(|next| *next != '/' && accepts(*next))
+            {
                 to[at + next.len_utf8()] = true;
             }
         }
@@ -213,24 +262,36 @@ fn step(part: &Part, path: &str, from: &Offsets) -> Offsets {
     match part {
         Part::AnyCharacter => one_character(&|_| true),
         Part::Class { negated, ranges } => {
-            one_character(&|next| ranges.iter().any(|(from, to)| (from..=to).contains(&&next)) != *negated);
+            one_character(&|next| {
+                ranges.iter().any(|(from, to)| (from..=to).contains(&&next)) != *negated
+            });
         }
         Part::Literal(text) => {
-            reached(from).filter(|at| path[*at..].starts_with(text)).for_each(|at| to[at + text.len()] = true);
+            reached(from)
+                .filter(|at| path[*at..].starts_with(text))
+                .for_each(|at| to[at + text.len()] = true);
         }
         Part::WithinSegment | Part::Anything | Part::AnyDirectories => {
             let mut is_open = false;
             for at in (0..=path.len()).filter(|at| path.is_char_boundary(*at)) {
                 let after_slash = path[..at].ends_with('/');
-                is_open = from[at] || (is_open && !(after_slash && matches!(part, Part::WithinSegment)));
-                to[at] = from[at] || (is_open && (after_slash || !matches!(part, Part::AnyDirectories)));
+                is_open =
+                    from[at] || (is_open && !(after_slash && matches!(part, Part::WithinSegment)));
+                to[at] =
+                    from[at] || (is_open && (after_slash || !matches!(part, Part::AnyDirectories)));
             }
         }
         Part::Numbers(low, high) => {
             for at in reached(from) {
-                let digits = path[at..].bytes().take(9).take_while(u8::is_ascii_digit).count();
+                let digits = path[at..]
+                    .bytes()
+                    .take(9)
+                    .take_while(u8::is_ascii_digit)
+                    .count();
                 for end in at + 1..=at + digits {
-                    to[end] |= path[at..end].parse().is_ok_and(|number: u32| (low..=high).contains(&&number));
+                    to[end] |= path[at..end]
+                        .parse()
+                        .is_ok_and(|number: u32| (low..=high).contains(&&number));
                 }
             }
         }
@@ -238,7 +299,11 @@ fn step(part: &Part, path: &str, from: &Offsets) -> Offsets {
         Part::Repeated(choices) => {
             let mut fresh = from.clone();
             while fresh.contains(&true) {
-                fresh = any_of(choices, path, &fresh).iter().zip(&to).map(|(now, before)| *now && !before).collect();
+                fresh = any_of(choices, path, &fresh)
+                    .iter()
+                    .zip(&to)
+                    .map(|(now, before)| *now && !before)
+                    .collect();
                 reached(&fresh).for_each(|offset| to[offset] = true);
             }
         }
@@ -246,7 +311,8 @@ fn step(part: &Part, path: &str, from: &Offsets) -> Offsets {
             for at in reached(from) {
                 let start = only(at, path);
                 let excluded = any_of(choices, path, &start);
-                reached(&step(&Part::WithinSegment, path, &start)).for_each(|end| to[end] |= !excluded[end]);
+                reached(&step(&Part::WithinSegment, path, &start))
+                    .for_each(|end| to[end] |= !excluded[end]);
             }
         }
     }
@@ -255,7 +321,15 @@ fn step(part: &Part, path: &str, from: &Offsets) -> Offsets {
 
 /// A glob that matches exactly `path`.
 pub fn escape(path: &str) -> String {
-    path.chars().flat_map(|c| r"\*?{}!|@+".contains(c).then_some('\\').into_iter().chain([c])).collect()
+    path.chars()
+        .flat_map(|c| {
+            r"\*?{}!|@+"
+                .contains(c)
+                .then_some('\\')
+                .into_iter()
+                .chain([c])
+        })
+        .collect()
 }
 
 #[cfg(test)]
@@ -289,21 +363,37 @@ mod tests {
             ("v{1..12}/*", "v2/a v12/a", "v13/a"),
             ("**.ts", "a.ts src/x/a.ts", ""),
             ("src/**.ts", "src/a.ts", "src/x/a.ts"),
-            ("app/(group)/[id]/**", "app/(group)/[id]/page.tsx", "app/group/[id]/page.tsx"),
+            (
+                "app/(group)/[id]/**",
+                "app/(group)/[id]/page.tsx",
+                "app/group/[id]/page.tsx",
+            ),
             ("app/[[...slug]]/*", "app/[[...slug]]/p", "app/x/p"),
             (r"a\*{b", "a*{b", "ax{b"),
             ("か\u{3099}/*", "が/a", ""),
         ] {
             let pattern = Pattern::new(glob).unwrap();
-            matching.split_whitespace().for_each(|path| assert!(pattern.matches(path), "{glob} misses {path}"));
-            others.split_whitespace().for_each(|path| assert!(!pattern.matches(path), "{glob} matches {path}"));
+            matching
+                .split_whitespace()
+                .for_each(|path| assert!(pattern.matches(path), "{glob} misses {path}"));
+            others
+                .split_whitespace()
+                .for_each(|path| assert!(!pattern.matches(path), "{glob} matches {path}"));
         }
     }
 
     #[test]
     fn explosive_patterns_are_matched_or_refused() {
-        assert!(Pattern::new(&"{a,b}".repeat(100)).unwrap().matches(&"a".repeat(100)));
-        assert!(!Pattern::new(&format!("{}b*", "*a".repeat(200))).unwrap().matches(&"a".repeat(1000)));
+        assert!(
+            Pattern::new(&"{a,b}".repeat(100))
+                .unwrap()
+                .matches(&"a".repeat(100))
+        );
+        assert!(
+            !Pattern::new(&format!("{}b*", "*a".repeat(200)))
+                .unwrap()
+                .matches(&"a".repeat(1000))
+        );
         assert!(Pattern::new("+(+(+(a)))").is_none());
         assert!(Pattern::new(&format!("{}{}", "{a,".repeat(9), "}".repeat(9))).is_none());
     }

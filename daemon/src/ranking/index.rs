@@ -33,7 +33,11 @@ impl Query {
 
     /// In a fixed order, so that sums of floats, and with them ties, come out the same every time.
     fn sorted(&self) -> Vec<(Term, f32)> {
-        let mut terms: Vec<_> = self.0.iter().map(|(term, weight)| (*term, *weight)).collect();
+        let mut terms: Vec<_> = self
+            .0
+            .iter()
+            .map(|(term, weight)| (*term, *weight))
+            .collect();
         terms.sort_unstable_by_key(|(term, _)| *term);
         terms
     }
@@ -41,7 +45,12 @@ impl Query {
 
 impl From<&Bag> for Query {
     fn from(bag: &Bag) -> Self {
-        Self(bag.0.iter().map(|(term, count)| (*term, damped(*count))).collect())
+        Self(
+            bag.0
+                .iter()
+                .map(|(term, count)| (*term, damped(*count)))
+                .collect(),
+        )
     }
 }
 
@@ -67,11 +76,16 @@ impl Index {
     /// and their code, counts as halfway between.
     pub fn with_background(bags: &[&Bag], background: &Self) -> Self {
         let mut lists: HashMap<Term, List> = HashMap::default();
-        bags.iter().flat_map(|bag| bag.terms()).for_each(|term| lists.entry(term).or_default().postings.end += 1);
+        bags.iter()
+            .flat_map(|bag| bag.terms())
+            .for_each(|term| lists.entry(term).or_default().postings.end += 1);
         let mut total = 0;
         for (term, list) in &mut lists {
             let here = list.postings.end as usize;
-            let there = background.lists.get(term).map_or(0, |list| list.postings.len());
+            let there = background
+                .lists
+                .get(term)
+                .map_or(0, |list| list.postings.len());
             // As if the two fields held the term independently of each other.
             let either = here + there - here * there / bags.len();
             list.rarity = (rarity(here, bags.len()) * rarity(either, bags.len())).sqrt();
@@ -83,15 +97,23 @@ impl Index {
         for (document, bag) in (0..).zip(bags) {
             let mut squares = 0.0;
             for (term, count) in &bag.0 {
-                let Some(list) = lists.get_mut(term) else { continue };
+                let Some(list) = lists.get_mut(term) else {
+                    continue;
+                };
                 let weight = damped(*count) * list.rarity;
                 squares += weight * weight;
                 written.push((list.postings.end as usize, weight));
                 list.postings.end += 1;
             }
-            written.drain(..).for_each(|(at, weight)| postings[at] = (document, weight / f32::sqrt(squares)));
+            written
+                .drain(..)
+                .for_each(|(at, weight)| postings[at] = (document, weight / f32::sqrt(squares)));
         }
-        Self { documents: bags.len(), lists, postings }
+        Self {
+            documents: bags.len(),
+            lists,
+            postings,
+        }
     }
 
     /// One similarity from 0 to 1 for each document.
@@ -99,23 +121,32 @@ impl Index {
         let (mut scores, mut squares) = (vec![0.0; self.documents], 0.0);
         for (term, weight) in query.sorted() {
             let list = self.lists.get(&term);
-            let weight = weight * list.map_or_else(|| rarity(1, self.documents), |list| list.rarity);
+            let weight =
+                weight * list.map_or_else(|| rarity(1, self.documents), |list| list.rarity);
             squares += weight * weight;
             if let Some(List { postings, .. }) = list {
-                for (document, posted) in &self.postings[postings.start as usize..postings.end as usize] {
+                for (document, posted) in
+                    &self.postings[postings.start as usize..postings.end as usize]
+                {
                     scores[*document as usize] += weight * posted;
                 }
             }
         }
         if squares > 0.0 {
-            scores.iter_mut().for_each(|score| *score /= f32::sqrt(squares));
+            scores
+                .iter_mut()
+                .for_each(|score| *score /= f32::sqrt(squares));
         }
         scores
     }
 }
 
 fn damped(count: u32) -> f32 {
-    if count == 1 { 1.0 } else { 1.0 + (count as f32).ln() }
+    if count == 1 {
+        1.0
+    } else {
+        1.0 + (count as f32).ln()
+    }
 }
 
 fn rarity(holders: usize, documents: usize) -> f32 {

@@ -43,11 +43,17 @@ pub struct Shelf {
 
 impl Shelf {
     pub fn new(rules: &[Arc<Entry>]) -> Self {
-        let bags = |field: fn(&Entry) -> &Bag| rules.iter().map(|entry| field(entry)).collect::<Vec<_>>();
+        let bags =
+            |field: fn(&Entry) -> &Bag| rules.iter().map(|entry| field(entry)).collect::<Vec<_>>();
         let evidence = Index::new(&bags(|entry| &entry.terms.evidence));
         let mut holders: BTreeMap<&Glob, Vec<usize>> = BTreeMap::new();
         for (position, entry) in rules.iter().enumerate() {
-            entry.file.front().scope.iter().for_each(|glob| holders.entry(glob).or_default().push(position));
+            entry
+                .file
+                .front()
+                .scope
+                .iter()
+                .for_each(|glob| holders.entry(glob).or_default().push(position));
         }
         Self {
             text: Index::with_background(&bags(|entry| &entry.terms.text), &evidence),
@@ -55,7 +61,9 @@ impl Shelf {
             evidence,
             scopes: holders
                 .into_iter()
-                .filter_map(|(glob, rules)| Some((glob.clone(), Pattern::new(glob.as_str())?, rules)))
+                .filter_map(|(glob, rules)| {
+                    Some((glob.clone(), Pattern::new(glob.as_str())?, rules))
+                })
                 .collect(),
         }
     }
@@ -68,20 +76,34 @@ impl Shelf {
         let mut in_scope = vec![false; rules];
         for (_, pattern, holders) in &self.scopes {
             if paths.iter().any(|path| pattern.matches(path)) {
-                holders.iter().for_each(|position| in_scope[*position] = true);
+                holders
+                    .iter()
+                    .for_each(|position| in_scope[*position] = true);
             }
         }
         in_scope
     }
 
     /// Each pair of one of `scope` and a path that it matches, by glob and then by path.
-    pub fn matching_pairs<'a>(&'a self, scope: &[Glob], paths: &'a [String]) -> Vec<(&'a Glob, &'a String)> {
-        let positions =
-            scope.iter().filter_map(|glob| self.scopes.binary_search_by(|(other, ..)| other.cmp(glob)).ok());
-        let scopes = crate::store::sorted_set(positions.collect()).into_iter().map(|position| &self.scopes[position]);
+    pub fn matching_pairs<'a>(
+        &'a self,
+        scope: &[Glob],
+        paths: &'a [String],
+    ) -> Vec<(&'a Glob, &'a String)> {
+        let positions = scope.iter().filter_map(|glob| {
+            self.scopes
+                .binary_search_by(|(other, ..)| other.cmp(glob))
+                .ok()
+        });
+        let scopes = crate::store::sorted_set(positions.collect())
+            .into_iter()
+            .map(|position| &self.scopes[position]);
         scopes
             .flat_map(|(glob, pattern, _)| {
-                paths.iter().filter(|path| pattern.matches(path)).map(move |path| (glob, path))
+                paths
+                    .iter()
+                    .filter(|path| pattern.matches(path))
+                    .map(move |path| (glob, path))
             })
             .collect()
     }
@@ -100,14 +122,30 @@ pub struct Question<'a> {
 impl<'a> Question<'a> {
     pub fn new(paths: &'a [String], task: Option<&'a str>, diff: Option<&'a str>) -> Self {
         let head = |text: &'_ str| text.floor_char_boundary(MAX_QUESTION_BYTES);
-        let mut words = task.map(|task| Query::of(&task[..head(task)])).unwrap_or_default();
+        let mut words = task
+            .map(|task| Query::of(&task[..head(task)]))
+            .unwrap_or_default();
         let lines = diff.iter().flat_map(|diff| diff[..head(diff)].lines());
-        for line in lines
-            .filter(|line| !["diff --git ", "index ", "--- ", "+++ "].iter().any(|header| line.starts_with(header)))
-        {
-            words.add(line, if line.starts_with([' ', '@']) { UNCHANGED_LINE } else { 1.0 });
+        for line in lines.filter(|line| {
+            !["diff --git ", "index ", "--- ", "+++ "]
+                .iter()
+                .any(|header| line.starts_with(header))
+        }) {
+            words.add(
+                line,
+                if line.starts_with([' ', '@']) {
+                    UNCHANGED_LINE
+                } else {
+                    1.0
+                },
+            );
         }
-        Self { paths, task, diff, words }
+        Self {
+            paths,
+            task,
+            diff,
+            words,
+        }
     }
 }
 
@@ -138,10 +176,19 @@ pub fn rank<'a>(rules: &'a [Arc<Entry>], shelf: &Shelf, question: &Question) -> 
     let words = &question.words;
     let mut places = Query::default();
     question.paths.iter().for_each(|path| places.add(path, 1.0));
-    let kinds = crate::store::sorted_set(question.paths.iter().map(|path| kind_of_file(path)).collect());
+    let kinds = crate::store::sorted_set(
+        question
+            .paths
+            .iter()
+            .map(|path| kind_of_file(path))
+            .collect(),
+    );
 
     let resemblances = shelf.text.similarities(words);
-    let by_words = blend([(WORDS_IN_RULE, &resemblances), (WORDS_IN_EVIDENCE, &shelf.evidence.similarities(words))]);
+    let by_words = blend([
+        (WORDS_IN_RULE, &resemblances),
+        (WORDS_IN_EVIDENCE, &shelf.evidence.similarities(words)),
+    ]);
     let by_place = blend([
         (PATH_IN_RULE, &shelf.text.similarities(&places)),
         (PATH_IN_EVIDENCE, &shelf.paths.similarities(&places)),
@@ -155,22 +202,37 @@ pub fn rank<'a>(rules: &'a [Arc<Entry>], shelf: &Shelf, question: &Question) -> 
             () if entry.file.front().scope.is_empty() => Standing::Global,
             () if in_scope[at] => Standing::InScope,
             () if is_hit && question.paths.is_empty() => Standing::ByTask,
-            () if is_hit && question.diff.is_some() && resemblances[at] >= FAINT / 2.0 => Standing::Related,
+            () if is_hit && question.diff.is_some() && resemblances[at] >= FAINT / 2.0 => {
+                Standing::Related
+            }
             () => Standing::Unmatched,
         };
         let applies = matches!(standing, Standing::Global | Standing::InScope);
         let by_file = match question.paths.is_empty() {
             true => 0.0,
-            false => SAME_KIND_OF_FILE * kinship(entry, &kinds, applies) + if applies { IN_SCOPE } else { 0.0 },
+            false => {
+                SAME_KIND_OF_FILE * kinship(entry, &kinds, applies)
+                    + if applies { IN_SCOPE } else { 0.0 }
+            }
         };
         let score = by_words[at] + by_place[at] + by_file + entry.prior;
-        Ranked { entry, standing, score, is_hit, resemblance: resemblances[at] }
+        Ranked {
+            entry,
+            standing,
+            score,
+            is_hit,
+            resemblance: resemblances[at],
+        }
     };
     let mut ranked: Vec<_> = rules.iter().enumerate().map(judge).collect();
     // Stable, and the shelf is in order of id.
     ranked.sort_by(|a, b| b.score.total_cmp(&a.score));
-    let related = ranked.iter_mut().filter(|ranked| ranked.standing == Standing::Related);
-    related.skip(MAX_RELATED).for_each(|ranked| ranked.standing = Standing::Unmatched);
+    let related = ranked
+        .iter_mut()
+        .filter(|ranked| ranked.standing == Standing::Related);
+    related
+        .skip(MAX_RELATED)
+        .for_each(|ranked| ranked.standing = Standing::Unmatched);
     ranked
 }
 
@@ -178,7 +240,10 @@ fn blend<const N: usize>(parts: [(f32, &Vec<f32>); N]) -> Vec<f32> {
     let mut blended = vec![0.0; parts.first().map_or(0, |(_, scores)| scores.len())];
     for (weight, scores) in parts {
         let scale = weight / scores.iter().copied().fold(FAINT, f32::max);
-        blended.iter_mut().zip(scores).for_each(|(total, score)| *total += scale * score);
+        blended
+            .iter_mut()
+            .zip(scores)
+            .for_each(|(total, score)| *total += scale * score);
     }
     blended
 }
@@ -191,7 +256,10 @@ pub fn kind_of_file(path: &str) -> &str {
 /// From 0 to 1: whether the rule is about files of this kind at all, and how much of its evidence is.
 fn kinship(entry: &Entry, kinds: &[&str], applies: bool) -> f32 {
     let seen = &entry.terms.kinds_of_file;
-    let alike = seen.iter().filter(|kind| kinds.binary_search(&kind.as_str()).is_ok()).count();
+    let alike = seen
+        .iter()
+        .filter(|kind| kinds.binary_search(&kind.as_str()).is_ok())
+        .count();
     match (applies, alike) {
         // A person said that it applies, which counts for more than where it was first remarked.
         (true, 0) => 1.0 - if seen.is_empty() { 0.0 } else { 0.25 },
@@ -203,14 +271,19 @@ fn kinship(entry: &Entry, kinds: &[&str], applies: bool) -> f32 {
 
 /// What a rule's severity and outcomes add to any score: between -0.35 and 0.75.
 pub fn prior(severity: Severity, outcomes: impl Fn(Outcome) -> u64) -> f64 {
-    let capped = |outcome, slope: f64, cap: f64| (slope * (outcomes(outcome) as f64).ln_1p()).min(cap);
+    let capped =
+        |outcome, slope: f64, cap: f64| (slope * (outcomes(outcome) as f64).ln_1p()).min(cap);
     let by_severity = match severity {
         Severity::Must => 0.4,
         Severity::Should => 0.2,
         Severity::Consider => 0.0,
     };
     // One or two reports of a rule being followed say little.
-    let applied = if outcomes(Outcome::Applied) < 3 { 0.0 } else { capped(Outcome::Applied, 0.1, 0.2) };
+    let applied = if outcomes(Outcome::Applied) < 3 {
+        0.0
+    } else {
+        capped(Outcome::Applied, 0.1, 0.2)
+    };
     by_severity + applied + capped(Outcome::Violated, 0.05, 0.15)
         - capped(Outcome::NotApplicable, 0.05, 0.1)
         - capped(Outcome::FalsePositive, 0.125, 0.25)

@@ -29,7 +29,12 @@ impl Bag {
             each_term(text, |term, _| terms.push(term));
         }
         terms.sort_unstable();
-        Self(terms.chunk_by(Term::eq).map(|run| (run[0], run.len() as u32)).collect())
+        Self(
+            terms
+                .chunk_by(Term::eq)
+                .map(|run| (run[0], run.len() as u32))
+                .collect(),
+        )
     }
 
     /// A rule's one sentence says more about it than any sentence of its explanation.
@@ -38,7 +43,9 @@ impl Bag {
     }
 
     pub fn contains(&self, term: Term) -> bool {
-        self.0.binary_search_by_key(&term, |(term, _)| *term).is_ok()
+        self.0
+            .binary_search_by_key(&term, |(term, _)| *term)
+            .is_ok()
     }
 
     pub fn terms(&self) -> impl ExactSizeIterator<Item = Term> {
@@ -66,7 +73,9 @@ pub fn script(c: char) -> Script {
         },
         'ぁ'..='ゟ' => Script::Hiragana,
         'ァ'..='ヺ' | 'ー' => Script::Katakana,
-        '々' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{20000}'..='\u{2ffff}' => Script::Ideographic,
+        '々' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{20000}'..='\u{2ffff}' => {
+            Script::Ideographic
+        }
         _ if c.is_alphanumeric() => Script::Spaced,
         _ => Script::Separator,
     }
@@ -102,11 +111,17 @@ pub fn each_term(text: &str, mut visit: impl FnMut(Term, &str)) {
     for (kind, run) in runs(&normalized(text)) {
         match kind {
             Script::Spaced if run.len() <= LONGEST_WORD => {
-                let terms = known.entry(FixedState::default().hash_one(run)).or_insert_with(|| identifier(run));
+                let terms = known
+                    .entry(FixedState::default().hash_one(run))
+                    .or_insert_with(|| identifier(run));
                 terms.iter().for_each(|term| visit(*term, run));
             }
             Script::Ideographic | Script::Katakana => {
-                let starts: Vec<usize> = run.char_indices().map(|(at, _)| at).chain([run.len()]).collect();
+                let starts: Vec<usize> = run
+                    .char_indices()
+                    .map(|(at, _)| at)
+                    .chain([run.len()])
+                    .collect();
                 for pair in starts.windows(starts.len().min(3)) {
                     visit(hash(&run[pair[0]..pair[pair.len() - 1]]), run);
                 }
@@ -122,7 +137,11 @@ pub fn each_term(text: &str, mut visit: impl FnMut(Term, &str)) {
 /// `parseHTTPHeader` gives `parse`, `http`, `header`, and all three as one.
 fn identifier(name: &str) -> Vec<Term> {
     let bytes = name.as_bytes();
-    let is_letter = |at: usize| bytes.get(at).is_some_and(|byte| !byte.is_ascii_digit() && *byte != b'_');
+    let is_letter = |at: usize| {
+        bytes
+            .get(at)
+            .is_some_and(|byte| !byte.is_ascii_digit() && *byte != b'_')
+    };
     let is_upper = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_uppercase);
     let is_lower = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_lowercase);
     let (mut terms, mut start, mut pieces) = (Vec::new(), 0, 0);
@@ -146,7 +165,8 @@ fn identifier(name: &str) -> Vec<Term> {
 
 fn word(word: &str) -> Option<Term> {
     let word = word.to_lowercase();
-    (word.len() >= 2 && !is_stop_word(&word)).then(|| hash(&Stemmer::create(Algorithm::English).stem(&word)))
+    (word.len() >= 2 && !is_stop_word(&word))
+        .then(|| hash(&Stemmer::create(Algorithm::English).stem(&word)))
 }
 
 pub fn is_stop_word(lower_case: &str) -> bool {

@@ -48,11 +48,17 @@ impl Repo {
     }
 
     pub fn sync_record(&self) -> Result<crate::sync::SyncRecord> {
-        self.unstored_syncs.clone().map_or_else(|| self.store.read(|ledger| ledger.state()), Ok)
+        self.unstored_syncs
+            .clone()
+            .map_or_else(|| self.store.read(|ledger| ledger.state()), Ok)
     }
 
     pub fn mapped_workspaces(&self) -> impl Iterator<Item = &PathBuf> {
-        self.config().workspace_mappings.iter().filter(|(_, name)| self.names.contains(name)).map(|(root, _)| &root.0)
+        self.config()
+            .workspace_mappings
+            .iter()
+            .filter(|(_, name)| self.names.contains(name))
+            .map(|(root, _)| &root.0)
     }
 }
 
@@ -97,17 +103,34 @@ impl Repos {
     }
 
     pub async fn resolve(&self, target: &Target, config: &Config) -> Result<RepoName> {
-        Resolver { config, registry: &*self.registry()?, checkouts: &self.checkouts }.resolve(target).await
+        Resolver {
+            config,
+            registry: &*self.registry()?,
+            checkouts: &self.checkouts,
+        }
+        .resolve(target)
+        .await
     }
 
     /// A repository that was never synced gets the blank store, and nothing appears on disk.
     pub async fn find(&self, target: Target, settings: Settings) -> Result<Repo> {
         let asked = self.resolve(&target, &settings.config).await?;
         let (name, names, store) = match self.registry()?.find(&asked) {
-            Some((id, entry)) => (entry.current_name.clone(), entry.names(), self.open(id, &settings).await?),
+            Some((id, entry)) => (
+                entry.current_name.clone(),
+                entry.names(),
+                self.open(id, &settings).await?,
+            ),
             None => (asked.clone(), vec![asked], Arc::clone(&self.blank)),
         };
-        Ok(Repo { name, names, store, settings, target, unstored_syncs: None })
+        Ok(Repo {
+            name,
+            names,
+            store,
+            settings,
+            target,
+            unstored_syncs: None,
+        })
     }
 
     pub async fn open(&self, id: &RepoId, settings: &Settings) -> Result<Arc<Store>> {
@@ -115,13 +138,19 @@ impl Repos {
         if let Some(store) = slot.try_lock().and_then(|store| store.clone()) {
             return Ok(store);
         }
-        let (id, directory, config) = (id.clone(), registry::directory(&self.home, id), Arc::clone(&settings.config));
+        let (id, directory, config) = (
+            id.clone(),
+            registry::directory(&self.home, id),
+            Arc::clone(&settings.config),
+        );
         blocking(move || {
             let mut slot = slot.lock();
             if let Some(store) = &*slot {
                 return Ok(Arc::clone(store));
             }
-            let store = Store::open(&directory, id, |change| legacy::adopt(&directory, change, &config))?;
+            let store = Store::open(&directory, id, |change| {
+                legacy::adopt(&directory, change, &config)
+            })?;
             Ok(Arc::clone(slot.insert(Arc::new(store))))
         })
         .await
@@ -134,7 +163,10 @@ impl Repos {
     /// Waits for a store that is being opened, so that an edit made meanwhile still reaches it.
     pub fn open_stores(&self) -> Vec<Arc<Store>> {
         let slots: Vec<Slot> = self.slots.lock().values().cloned().collect();
-        slots.iter().filter_map(|slot| slot.lock().clone()).collect()
+        slots
+            .iter()
+            .filter_map(|slot| slot.lock().clone())
+            .collect()
     }
 
     /// Records what GitHub says a name means.

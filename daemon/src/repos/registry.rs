@@ -29,7 +29,10 @@ pub struct Registration {
 
 impl Registration {
     pub fn names(&self) -> Vec<RepoName> {
-        std::iter::once(&self.current_name).chain(&self.aliases).cloned().collect()
+        std::iter::once(&self.current_name)
+            .chain(&self.aliases)
+            .cloned()
+            .collect()
     }
 }
 
@@ -43,10 +46,19 @@ impl Registry {
         let registry: Self = match files::read_regular(path, MAX_BYTES) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Self::default(),
             Err(error) => return Err(invalid(error.to_string())),
-            Ok(bytes) => serde_json::from_slice(&bytes).map_err(|error| invalid(error.to_string()))?,
+            Ok(bytes) => {
+                serde_json::from_slice(&bytes).map_err(|error| invalid(error.to_string()))?
+            }
         };
-        match registry.repositories.iter().find(|(id, entry)| entry.path != relative_directory(id)) {
-            Some((id, _)) => Err(invalid(format!("the path of {id} must be {}", relative_directory(id)))),
+        match registry
+            .repositories
+            .iter()
+            .find(|(id, entry)| entry.path != relative_directory(id))
+        {
+            Some((id, _)) => Err(invalid(format!(
+                "the path of {id} must be {}",
+                relative_directory(id)
+            ))),
             None => Ok(registry),
         }
     }
@@ -65,17 +77,27 @@ impl Registry {
 
     /// A repository's names, less the former ones that another has taken.
     pub fn own_names(&self, id: &RepoId) -> Vec<RepoName> {
-        let names = self.repositories.get(id).map(Registration::names).unwrap_or_default();
-        names.into_iter().filter(|name| self.find(name).is_some_and(|(owner, _)| owner == id)).collect()
+        let names = self
+            .repositories
+            .get(id)
+            .map(Registration::names)
+            .unwrap_or_default();
+        names
+            .into_iter()
+            .filter(|name| self.find(name).is_some_and(|(owner, _)| owner == id))
+            .collect()
     }
 
     /// Records that GitHub answered `asked` with this id and name.
     pub fn register(&mut self, id: &RepoId, current: &RepoName, asked: &RepoName) {
-        let entry = self.repositories.entry(id.clone()).or_insert_with(|| Registration {
-            current_name: current.clone(),
-            aliases: Vec::new(),
-            path: relative_directory(id),
-        });
+        let entry = self
+            .repositories
+            .entry(id.clone())
+            .or_insert_with(|| Registration {
+                current_name: current.clone(),
+                aliases: Vec::new(),
+                path: relative_directory(id),
+            });
         let former = std::mem::replace(&mut entry.current_name, current.clone());
         for name in [&former, asked] {
             if !entry.aliases.contains(name) {
@@ -100,7 +122,10 @@ mod tests {
 
     #[test]
     fn a_store_lies_where_repo_knowledge_mcp_put_it() {
-        assert_eq!(relative_directory(&"R_1".parse().unwrap()), "repos/8996cf56d8c9d6528416dbf7ff6cd29b");
+        assert_eq!(
+            relative_directory(&"R_1".parse().unwrap()),
+            "repos/8996cf56d8c9d6528416dbf7ff6cd29b"
+        );
     }
 
     #[test]

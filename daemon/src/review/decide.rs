@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use proto::{
     Code, Result,
-    calls::{Action, Activation, Activator, Decide, Decided, OtherKeys, Patch, Proposal, Seen, Target},
+    calls::{
+        Action, Activation, Activator, Decide, Decided, OtherKeys, Patch, Proposal, Seen, Target,
+    },
     vocabulary::{ProposalStatus, Status},
 };
 
@@ -21,26 +23,40 @@ pub async fn decide(daemon: Arc<Daemon>, target: Target, decision: Decide) -> Re
     if matches!(decision, Decide::AddActive { .. }) {
         repo = sync::registered(&daemon, repo).await?;
     }
-    blocking(move || repo.store.write(|change| Ok(Decided { document: carry_out(change, decision)?.document() }))).await
+    blocking(move || {
+        repo.store.write(|change| {
+            Ok(Decided {
+                document: carry_out(change, decision)?.document(),
+            })
+        })
+    })
+    .await
 }
 
 fn carry_out(change: &mut Change, decision: Decide) -> Result<Arc<RuleFile>> {
     match decision {
-        Decide::Approve { rule } => {
-            change.save_rule(activated(as_seen(change, &rule, Status::awaits_review)?), Action::Approved)
-        }
+        Decide::Approve { rule } => change.save_rule(
+            activated(as_seen(change, &rule, Status::awaits_review)?),
+            Action::Approved,
+        ),
         Decide::Reject { rule } => {
             let rule = as_seen(change, &rule, Status::awaits_review)?;
             change.save_rule(with_status(rule, Status::Rejected), Action::Rejected)
         }
-        Decide::Edit { rule, patch } => {
-            change.save_rule(patched(as_seen(change, &rule, Status::is_open)?, &patch)?, Action::Edited)
-        }
+        Decide::Edit { rule, patch } => change.save_rule(
+            patched(as_seen(change, &rule, Status::is_open)?, &patch)?,
+            Action::Edited,
+        ),
         Decide::ApproveRevision { rule, proposal } => {
             close(change, &proposal, ProposalStatus::Approved)?;
-            change.save_rule(patched(as_seen(change, &rule, Status::is_open)?, &proposal.patch)?, Action::Revised)
+            change.save_rule(
+                patched(as_seen(change, &rule, Status::is_open)?, &proposal.patch)?,
+                Action::Revised,
+            )
         }
-        Decide::AddActive { rule } => change.save_rule(activated(curate::manual_rule(change, rule)?), Action::Added),
+        Decide::AddActive { rule } => {
+            change.save_rule(activated(curate::manual_rule(change, rule)?), Action::Added)
+        }
     }
 }
 
@@ -59,14 +75,20 @@ pub(super) fn close(change: &Change, seen: &Proposal, status: ProposalStatus) ->
     let id = &seen.proposal_id;
     let stored = change.proposal(id)?.ok_or_else(|| view::no_proposal(id))?;
     if stored.status != ProposalStatus::Pending {
-        return Err(Code::RevisionProposalNotPending.because(format!("{id} is already {}", stored.status)));
+        return Err(
+            Code::RevisionProposalNotPending.because(format!("{id} is already {}", stored.status))
+        );
     }
     if stored != *seen {
         return Err(Code::RevisionProposalChanged
             .because(format!("{id} has changed since it was shown"))
             .hint("Look at it again."));
     }
-    change.put_proposal(&Proposal { status, updated_at: change.now.clone(), ..stored })
+    change.put_proposal(&Proposal {
+        status,
+        updated_at: change.now.clone(),
+        ..stored
+    })
 }
 
 pub(super) fn with_status(mut rule: Rule, status: Status) -> Rule {
@@ -75,7 +97,11 @@ pub(super) fn with_status(mut rule: Rule, status: Status) -> Rule {
 }
 
 pub(super) fn activated(mut rule: Rule) -> Rule {
-    let unpinned = || Activation { origin: Activator::Human, pinned: false, other: OtherKeys::default() };
+    let unpinned = || Activation {
+        origin: Activator::Human,
+        pinned: false,
+        other: OtherKeys::default(),
+    };
     rule.front.activation.get_or_insert_with(unpinned).origin = Activator::Human;
     with_status(rule, Status::Active)
 }

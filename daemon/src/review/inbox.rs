@@ -5,8 +5,8 @@ use std::{cmp::Reverse, sync::Arc, time::Duration};
 use proto::{
     Result,
     calls::{
-        AddKnowledge, AwaitChange, Coverage, GetInbox, Inbox, ItemView, Kind, Relative, Row, ShowItem, Target,
-        ThreadView, Version,
+        AddKnowledge, AwaitChange, Coverage, GetInbox, Inbox, ItemView, Kind, Relative, Row,
+        ShowItem, Target, ThreadView, Version,
     },
     ids::KnowledgeId,
     vocabulary::{EvidenceStatus, Status},
@@ -41,7 +41,10 @@ pub async fn inbox(daemon: Arc<Daemon>, target: Target, _: GetInbox) -> Result<I
             let row = Item::Rule(Arc::clone(entry)).row();
             waiting.extend(entry.file.status().awaits_review().then(|| row.clone()));
             waiting.extend(desk.recheck(entry)?.as_ref().map(Item::row));
-            rules.push(Row { repeats: repeats(desk.ledger, entry)?, ..row });
+            rules.push(Row {
+                repeats: repeats(desk.ledger, entry)?,
+                ..row
+            });
         }
         waiting.extend(
             desk.ledger
@@ -52,22 +55,48 @@ pub async fn inbox(daemon: Arc<Daemon>, target: Target, _: GetInbox) -> Result<I
         );
         // What is served and may be wrong comes first, then what most threads have asked for.
         waiting.sort_by_key(|row| {
-            (row.kind != Kind::Recheck, row.kind == Kind::Stale, Reverse(row.counts.evidence_count), row.severity)
+            (
+                row.kind != Kind::Recheck,
+                row.kind == Kind::Stale,
+                Reverse(row.counts.evidence_count),
+                row.severity,
+            )
         });
         waiting.extend(
-            suggestions::clusters(desk.repo, desk.ledger)?.into_iter().map(|cluster| Item::Suggestion(cluster).row()),
+            suggestions::clusters(desk.repo, desk.ledger)?
+                .into_iter()
+                .map(|cluster| Item::Suggestion(cluster).row()),
         );
-        rules.sort_by_key(|row| (row.kind != Kind::Active, row.kind, Reverse(row.repeats), row.severity));
-        Ok(Inbox { repo: desk.repo.name.clone(), version, waiting, rules })
+        rules.sort_by_key(|row| {
+            (
+                row.kind != Kind::Active,
+                row.kind,
+                Reverse(row.repeats),
+                row.severity,
+            )
+        });
+        Ok(Inbox {
+            repo: desk.repo.name.clone(),
+            version,
+            waiting,
+            rules,
+        })
     })
     .await
 }
 
-pub async fn show(daemon: Arc<Daemon>, target: Target, ShowItem(key): ShowItem) -> Result<ItemView> {
+pub async fn show(
+    daemon: Arc<Daemon>,
+    target: Target,
+    ShowItem(key): ShowItem,
+) -> Result<ItemView> {
     at_desk(&daemon, daemon.repo(target).await?, move |desk| {
         let item = desk.find(&key)?;
         let (current, change, threads) = (item.current()?, item.change(), threads(desk, &item)?);
-        let scope = change.as_ref().and_then(|patch| patch.scope.as_ref()).unwrap_or(&current.scope);
+        let scope = change
+            .as_ref()
+            .and_then(|patch| patch.scope.as_ref())
+            .unwrap_or(&current.scope);
         let own = item.entry();
         let relatives = relatives(desk, own.map(|entry| entry.file.id()), &current)?;
 
@@ -76,28 +105,39 @@ pub async fn show(daemon: Arc<Daemon>, target: Target, ShowItem(key): ShowItem) 
         } else {
             Vec::new()
         };
-        let row = Row { repeats: own.map_or(Ok(0), |entry| repeats(desk.ledger, entry))?, ..item.row() };
+        let row = Row {
+            repeats: own.map_or(Ok(0), |entry| repeats(desk.ledger, entry))?,
+            ..item.row()
+        };
         let missed = threads
             .iter()
             .filter_map(|thread| thread.path.as_ref())
             .find(|path| row.kind == Kind::Candidate && !twins::covers(scope, path));
         warnings.extend(missed.map(|path| format!("Its scope misses {path}, where it was said.")));
-        warnings.extend(
-            (row.kind == Kind::Stale)
-                .then(|| "The review comments behind it are gone, so it is not served.".to_owned()),
-        );
-        warnings.extend(
-            (row.repeats > 0)
-                .then(|| format!("Reviewers asked for it in {} more threads after it was approved.", row.repeats)),
-        );
-        let coverage = desk.tree.map(|tree| Coverage { matching: tree.count_in(scope), files: tree.files.len() });
+        warnings
+            .extend((row.kind == Kind::Stale).then(|| {
+                "The review comments behind it are gone, so it is not served.".to_owned()
+            }));
+        warnings.extend((row.repeats > 0).then(|| {
+            format!(
+                "Reviewers asked for it in {} more threads after it was approved.",
+                row.repeats
+            )
+        }));
+        let coverage = desk.tree.map(|tree| Coverage {
+            matching: tree.count_in(scope),
+            files: tree.files.len(),
+        });
         if row.kind != Kind::Recheck && coverage.is_some_and(|coverage| coverage.matching == 0) {
             warnings.push("Its scope covers no file of the checkout.".to_owned());
         }
         Ok(ItemView {
             coverage,
             outcomes: own.map(|entry| entry.outcomes.clone()).unwrap_or_default(),
-            history: own.map(|entry| desk.ledger.history(entry.file.id())).transpose()?.unwrap_or_default(),
+            history: own
+                .map(|entry| desk.ledger.history(entry.file.id()))
+                .transpose()?
+                .unwrap_or_default(),
             row,
             current,
             change,
@@ -109,7 +149,11 @@ pub async fn show(daemon: Arc<Daemon>, target: Target, ShowItem(key): ShowItem) 
     .await
 }
 
-pub async fn await_change(daemon: Arc<Daemon>, target: Target, AwaitChange(seen): AwaitChange) -> Result<Version> {
+pub async fn await_change(
+    daemon: Arc<Daemon>,
+    target: Target,
+    AwaitChange(seen): AwaitChange,
+) -> Result<Version> {
     let repo = daemon.repo(target).await?;
     let mut changes = repo.store.version();
     if version_of(&repo) == seen {
@@ -119,7 +163,10 @@ pub async fn await_change(daemon: Arc<Daemon>, target: Target, AwaitChange(seen)
 }
 
 fn version_of(repo: &Repo) -> Version {
-    Version { daemon: std::process::id(), changes: *repo.store.version().borrow() }
+    Version {
+        daemon: std::process::id(),
+        changes: *repo.store.version().borrow(),
+    }
 }
 
 async fn at_desk<T: Send + 'static>(
@@ -130,7 +177,14 @@ async fn at_desk<T: Send + 'static>(
     let tree = daemon.repos.trees.of(&repo).await;
     blocking(move || {
         let catalog = repo.store.catalog();
-        repo.store.read(|ledger| work(&Desk { repo: &repo, catalog: &catalog, ledger, tree: tree.as_deref() }))
+        repo.store.read(|ledger| {
+            work(&Desk {
+                repo: &repo,
+                catalog: &catalog,
+                ledger,
+                tree: tree.as_deref(),
+            })
+        })
     })
     .await
 }
@@ -140,18 +194,27 @@ fn repeats(ledger: Ledger, entry: &Entry) -> Result<u32> {
     if entry.file.status() != Status::Active || entry.counts.evidence_count == 0 {
         return Ok(0);
     }
-    let first_active =
-        ledger.history(entry.file.id())?.into_iter().rev().find(|version| version.status == Status::Active);
+    let first_active = ledger
+        .history(entry.file.id())?
+        .into_iter()
+        .rev()
+        .find(|version| version.status == Status::Active);
     let updated = &entry.file.front().updated_at;
     // An adopted rule was approved before its history begins.
     let since = first_active.map_or(updated.clone(), |version| {
-        if version.action == proto::calls::Action::Found { updated.clone() } else { version.at }
+        if version.action == proto::calls::Action::Found {
+            updated.clone()
+        } else {
+            version.at
+        }
     });
     let mut count = 0;
     for evidence in ledger
         .evidence_for(entry.file.id())?
         .iter()
-        .filter(|evidence| evidence.status == EvidenceStatus::Active && evidence.observed_at > since)
+        .filter(|evidence| {
+            evidence.status == EvidenceStatus::Active && evidence.observed_at > since
+        })
     {
         let began = ledger
             .thread(&evidence.thread_id)?
@@ -171,7 +234,11 @@ fn threads(desk: &Desk, item: &Item) -> Result<Vec<ThreadView>> {
             let views = cluster.leads.iter().take(MAX_THREADS).map(|lead| {
                 let thread = desk.ledger.thread(&lead.source.thread_id)?;
                 Ok(thread.map(|thread| {
-                    view::thread_view(&thread, desk.repo.config(), std::slice::from_ref(&lead.comment_id))
+                    view::thread_view(
+                        &thread,
+                        desk.repo.config(),
+                        std::slice::from_ref(&lead.comment_id),
+                    )
                 }))
             });
             views.filter_map(Result::transpose).collect()
@@ -181,8 +248,11 @@ fn threads(desk: &Desk, item: &Item) -> Result<Vec<ThreadView>> {
 
 /// What it contradicts, what it names as related, and what resembles it.
 fn relatives(desk: &Desk, own: Option<&KnowledgeId>, rule: &AddKnowledge) -> Result<Vec<Relative>> {
-    let opposed =
-        own.map(|id| desk.ledger.note::<Contradiction>(id.as_str())).transpose()?.flatten().map(|note| note.rule);
+    let opposed = own
+        .map(|id| desk.ledger.note::<Contradiction>(id.as_str()))
+        .transpose()?
+        .flatten()
+        .map(|note| note.rule);
     let text = Bag::of_rule(&rule.rule, if own.is_some() { &rule.detail } else { "" });
     let alike = twins::resembling(desk.catalog, &text)
         .into_iter()
@@ -197,7 +267,9 @@ fn relatives(desk: &Desk, own: Option<&KnowledgeId>, rule: &AddKnowledge) -> Res
         .filter_map(|id| desk.catalog.get(id))
     {
         let front = entry.file.front();
-        if relatives.len() < MAX_RELATIVES && relatives.iter().all(|relative| relative.id != front.id) {
+        if relatives.len() < MAX_RELATIVES
+            && relatives.iter().all(|relative| relative.id != front.id)
+        {
             relatives.push(Relative {
                 id: front.id.clone(),
                 rule: front.rule.to_string(),

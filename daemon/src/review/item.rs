@@ -35,8 +35,16 @@ impl Desk<'_> {
     pub fn find(&self, key: &ItemKey) -> Result<Item> {
         let item = match key {
             ItemKey::Rule(id) => self.catalog.get(id).cloned().map(Item::Rule),
-            ItemKey::Revision(id) => self.ledger.proposal(id)?.and_then(|proposal| self.revision(proposal)),
-            ItemKey::Recheck(id) => self.catalog.get(id).map(|entry| self.recheck(entry)).transpose()?.flatten(),
+            ItemKey::Revision(id) => self
+                .ledger
+                .proposal(id)?
+                .and_then(|proposal| self.revision(proposal)),
+            ItemKey::Recheck(id) => self
+                .catalog
+                .get(id)
+                .map(|entry| self.recheck(entry))
+                .transpose()?
+                .flatten(),
             ItemKey::Suggestion(id) => suggestions::clusters(self.repo, self.ledger)?
                 .into_iter()
                 .find(|cluster| cluster.id == *id)
@@ -46,15 +54,25 @@ impl Desk<'_> {
     }
 
     pub fn revision(&self, proposal: Proposal) -> Option<Item> {
-        let entry = self.catalog.get(&proposal.knowledge_id).filter(|entry| entry.file.status().is_open())?;
-        (proposal.status == ProposalStatus::Pending).then(|| Item::Revision(Arc::clone(entry), proposal))
+        let entry = self
+            .catalog
+            .get(&proposal.knowledge_id)
+            .filter(|entry| entry.file.status().is_open())?;
+        (proposal.status == ProposalStatus::Pending)
+            .then(|| Item::Revision(Arc::clone(entry), proposal))
     }
 
     pub fn recheck(&self, entry: &Arc<Entry>) -> Result<Option<Item>> {
-        let mut open =
-            if entry.file.status() == Status::Active { concerns::about(entry, self.tree) } else { Vec::new() };
+        let mut open = if entry.file.status() == Status::Active {
+            concerns::about(entry, self.tree)
+        } else {
+            Vec::new()
+        };
         if !open.is_empty() {
-            let Confirmation(seen) = self.ledger.note(entry.file.id().as_str())?.unwrap_or_default();
+            let Confirmation(seen) = self
+                .ledger
+                .note(entry.file.id().as_str())?
+                .unwrap_or_default();
             open.retain(|concern| !seen.contains(&concern.key()));
         }
         Ok((!open.is_empty()).then(|| Item::Recheck(Arc::clone(entry), open)))
@@ -109,11 +127,18 @@ impl Item {
             ),
             Self::Suggestion(cluster) => Row {
                 key: ItemKey::Suggestion(cluster.id.clone()),
-                stamp: canonical::hex(&(cluster.quote(), &cluster.leads[0].example, cluster.scope())),
+                stamp: canonical::hex(&(
+                    cluster.quote(),
+                    &cluster.leads[0].example,
+                    cluster.scope(),
+                )),
                 kind: Kind::Suggestion,
                 title: cluster.quote().to_owned(),
                 severity: Severity::Should,
-                counts: Counts { evidence_count: cluster.leads.len() as u32, ..Counts::default() },
+                counts: Counts {
+                    evidence_count: cluster.leads.len() as u32,
+                    ..Counts::default()
+                },
                 repeats: 0,
             },
         }
@@ -121,11 +146,18 @@ impl Item {
 
     /// The rule as it is, or as accepting a suggestion would write it.
     pub fn current(&self) -> Result<AddKnowledge> {
-        let text = |text: &str| if text.trim().is_empty() { " " } else { text }.parse().map_err(Error::internal);
+        let text = |text: &str| {
+            if text.trim().is_empty() { " " } else { text }
+                .parse()
+                .map_err(Error::internal)
+        };
         Ok(match self {
             Self::Rule(entry) | Self::Revision(entry, _) | Self::Recheck(entry, _) => {
                 let front = entry.file.front().clone();
-                let (detail, related_ids) = (text(&entry.file.rule.body)?, front.related_ids.unwrap_or_default());
+                let (detail, related_ids) = (
+                    text(&entry.file.rule.body)?,
+                    front.related_ids.unwrap_or_default(),
+                );
                 AddKnowledge {
                     rule: front.rule,
                     detail,
@@ -137,12 +169,30 @@ impl Item {
             }
             // Only the quoted sentence and the code it points to are served: the person may not have read the rest of the comment.
             Self::Suggestion(cluster) => {
-                let numbers =
-                    crate::store::sorted_set(cluster.leads.iter().map(|lead| lead.source.pr_number).collect());
-                let places: Vec<_> = numbers.iter().take(10).map(|number| format!("#{number}")).collect();
-                let example = cluster.leads[0].example.as_ref().map(|code| format!("{code}\n\n")).unwrap_or_default();
-                let (rule, detail) =
-                    (text(cluster.quote())?, text(&format!("{example}Asked for in review of {}.", places.join(", ")))?);
+                let numbers = crate::store::sorted_set(
+                    cluster
+                        .leads
+                        .iter()
+                        .map(|lead| lead.source.pr_number)
+                        .collect(),
+                );
+                let places: Vec<_> = numbers
+                    .iter()
+                    .take(10)
+                    .map(|number| format!("#{number}"))
+                    .collect();
+                let example = cluster.leads[0]
+                    .example
+                    .as_ref()
+                    .map(|code| format!("{code}\n\n"))
+                    .unwrap_or_default();
+                let (rule, detail) = (
+                    text(cluster.quote())?,
+                    text(&format!(
+                        "{example}Asked for in review of {}.",
+                        places.join(", ")
+                    ))?,
+                );
                 AddKnowledge {
                     rule,
                     detail,
@@ -160,7 +210,10 @@ impl Item {
         match self {
             Self::Revision(_, proposal) => Some(proposal.patch.clone()),
             Self::Recheck(_, open) => open.iter().find_map(|concern| match concern {
-                Concern::FilesMoved(scope) => Some(Patch { scope: Some(scope.clone()), ..Patch::default() }),
+                Concern::FilesMoved(scope) => Some(Patch {
+                    scope: Some(scope.clone()),
+                    ..Patch::default()
+                }),
                 _ => None,
             }),
             Self::Rule(_) | Self::Suggestion(_) => None,

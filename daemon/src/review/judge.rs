@@ -29,14 +29,26 @@ pub async fn judge(daemon: Arc<Daemon>, target: Target, input: Judge) -> Result<
     let tree = daemon.repos.trees.of(&repo).await;
     blocking(move || {
         repo.store.write(|change| {
-            let item = Desk { repo: &repo, catalog: change.catalog, ledger: **change, tree: tree.as_deref() }
-                .find(&input.key)?;
+            let item = Desk {
+                repo: &repo,
+                catalog: change.catalog,
+                ledger: **change,
+                tree: tree.as_deref(),
+            }
+            .find(&input.key)?;
             if item.row().stamp != input.stamp {
                 return Err(item::changed());
             }
-            let mut court = Court { change, config: repo.config(), tree: tree.as_deref(), undo: Vec::new() };
+            let mut court = Court {
+                change,
+                config: repo.config(),
+                tree: tree.as_deref(),
+                undo: Vec::new(),
+            };
             court.rule_on(&item, input.ruling)?;
-            Ok(Judged { undo: Undo(court.undo) })
+            Ok(Judged {
+                undo: Undo(court.undo),
+            })
         })
     })
     .await
@@ -52,13 +64,27 @@ struct Court<'a, 'change> {
 impl Court<'_, '_> {
     fn rule_on(&mut self, item: &Item, ruling: Ruling) -> Result<()> {
         match (item, ruling) {
-            (Item::Suggestion(cluster), Ruling::Approve) => self.accept(item, cluster, &Patch::default()),
+            (Item::Suggestion(cluster), Ruling::Approve) => {
+                self.accept(item, cluster, &Patch::default())
+            }
             (Item::Suggestion(cluster), Ruling::Edit(patch)) => self.accept(item, cluster, &patch),
-            (Item::Suggestion(cluster), Ruling::MergeInto(target)) => self.support(&target, citations(cluster)),
+            (Item::Suggestion(cluster), Ruling::MergeInto(target)) => {
+                self.support(&target, citations(cluster))
+            }
             (Item::Suggestion(cluster), Ruling::Reject) => {
                 self.undo.push(UndoStep::Undismiss(cluster.id.clone()));
-                let threads = cluster.leads.iter().map(|lead| lead.source.thread_id.clone()).collect();
-                self.change.put_note(&cluster.id, &Dismissal { quote: cluster.quote().to_owned(), threads })
+                let threads = cluster
+                    .leads
+                    .iter()
+                    .map(|lead| lead.source.thread_id.clone())
+                    .collect();
+                self.change.put_note(
+                    &cluster.id,
+                    &Dismissal {
+                        quote: cluster.quote().to_owned(),
+                        threads,
+                    },
+                )
             }
 
             (Item::Revision(_, proposal), Ruling::Edit(patch)) => {
@@ -70,29 +96,45 @@ impl Court<'_, '_> {
                     ..proposal.clone()
                 })
             }
-            (Item::Revision(_, proposal), Ruling::Reject) => self.close(proposal, ProposalStatus::Rejected),
+            (Item::Revision(_, proposal), Ruling::Reject) => {
+                self.close(proposal, ProposalStatus::Rejected)
+            }
             (Item::Revision(entry, proposal), Ruling::Approve) => {
                 self.close(proposal, ProposalStatus::Approved)?;
-                self.save(&entry.file.rule, patched(entry.file.rule.clone(), &proposal.patch)?, Action::Revised)
+                self.save(
+                    &entry.file.rule,
+                    patched(entry.file.rule.clone(), &proposal.patch)?,
+                    Action::Revised,
+                )
             }
             (Item::Revision(..), Ruling::MergeInto(_)) => {
                 Err(Code::InvalidAdminState.because("a revision already belongs to a rule"))
             }
 
-            (Item::Recheck(entry, open), Ruling::Approve) => self.keep(&entry.file.rule, open, item.change()),
-            (Item::Rule(entry) | Item::Recheck(entry, _), ruling) => self.rule_on_rule(&entry.file.rule, ruling),
+            (Item::Recheck(entry, open), Ruling::Approve) => {
+                self.keep(&entry.file.rule, open, item.change())
+            }
+            (Item::Rule(entry) | Item::Recheck(entry, _), ruling) => {
+                self.rule_on_rule(&entry.file.rule, ruling)
+            }
         }
     }
 
     fn rule_on_rule(&mut self, rule: &Rule, ruling: Ruling) -> Result<()> {
         let (id, status) = (&rule.front.id, rule.front.status);
         let (after, action) = match ruling {
-            Ruling::Approve if status.awaits_review() => (activated(rule.clone()), Action::Approved),
-            Ruling::Approve if !status.is_open() => (activated(rule.clone()), Action::Restored),
-            Ruling::Reject if status.awaits_review() => (with_status(rule.clone(), Status::Rejected), Action::Rejected),
-            Ruling::Reject if status == Status::Active => {
-                (with_status(rule.clone(), Status::Deprecated), Action::Retired)
+            Ruling::Approve if status.awaits_review() => {
+                (activated(rule.clone()), Action::Approved)
             }
+            Ruling::Approve if !status.is_open() => (activated(rule.clone()), Action::Restored),
+            Ruling::Reject if status.awaits_review() => (
+                with_status(rule.clone(), Status::Rejected),
+                Action::Rejected,
+            ),
+            Ruling::Reject if status == Status::Active => (
+                with_status(rule.clone(), Status::Deprecated),
+                Action::Retired,
+            ),
             Ruling::Edit(patch) => (patched(rule.clone(), &patch)?, Action::Edited),
             Ruling::MergeInto(target) if target != *id && status.is_open() => {
                 let evidence = self
@@ -100,9 +142,18 @@ impl Court<'_, '_> {
                     .evidence_for(id)?
                     .into_iter()
                     .filter(|evidence| evidence.status == EvidenceStatus::Active);
-                self.support(&target, evidence.map(|evidence| (evidence.thread_id, evidence.comment_ids)).collect())?;
+                self.support(
+                    &target,
+                    evidence
+                        .map(|evidence| (evidence.thread_id, evidence.comment_ids))
+                        .collect(),
+                )?;
                 let mut merged = with_status(rule.clone(), Status::Deprecated);
-                merged.front.related_ids.get_or_insert_default().push(target);
+                merged
+                    .front
+                    .related_ids
+                    .get_or_insert_default()
+                    .push(target);
                 (merged, Action::Merged)
             }
             _ => return Err(Error::wrong_status(id, status)),
@@ -122,7 +173,9 @@ impl Court<'_, '_> {
 
     fn keep(&mut self, rule: &Rule, open: &[Concern], change: Option<Patch>) -> Result<()> {
         self.confirm(&rule.front.id, open)?;
-        change.map_or(Ok(()), |patch| self.save(rule, patched(rule.clone(), &patch)?, Action::Revised))
+        change.map_or(Ok(()), |patch| {
+            self.save(rule, patched(rule.clone(), &patch)?, Action::Revised)
+        })
     }
 
     fn confirm(&mut self, id: &KnowledgeId, open: &[Concern]) -> Result<()> {
@@ -133,15 +186,27 @@ impl Court<'_, '_> {
         Ok(())
     }
 
-    fn support(&mut self, rule: &KnowledgeId, citations: Vec<(ThreadId, Vec<CommentId>)>) -> Result<()> {
+    fn support(
+        &mut self,
+        rule: &KnowledgeId,
+        citations: Vec<(ThreadId, Vec<CommentId>)>,
+    ) -> Result<()> {
         self.change.existing_rule(rule)?;
         let present = self.change.evidence_for(rule)?;
         for (id, cited) in citations {
-            let is_counted =
-                present.iter().any(|evidence| evidence.thread_id == id && evidence.status == EvidenceStatus::Active);
-            if let Some(thread) = self.change.thread(&id)?.filter(|thread| !is_counted && !thread.comments.is_empty()) {
+            let is_counted = present.iter().any(|evidence| {
+                evidence.thread_id == id && evidence.status == EvidenceStatus::Active
+            });
+            if let Some(thread) = self
+                .change
+                .thread(&id)?
+                .filter(|thread| !is_counted && !thread.comments.is_empty())
+            {
                 let added = evidence::add(self.change, self.config, &thread, rule, &cited)?;
-                self.undo.push(UndoStep::RemoveEvidence { rule: rule.clone(), id: added.evidence_id });
+                self.undo.push(UndoStep::RemoveEvidence {
+                    rule: rule.clone(),
+                    id: added.evidence_id,
+                });
             }
         }
         Ok(())
@@ -157,8 +222,9 @@ impl Court<'_, '_> {
         // The person saw that it covers no file yet, so that is no reason to ask again.
         if before.front.status != Status::Active
             && saved.status() == Status::Active
-            && let Some(gone @ Concern::FilesGone(_)) =
-                self.tree.and_then(|tree| concerns::about_scope(&saved.front().scope, tree))
+            && let Some(gone @ Concern::FilesGone(_)) = self
+                .tree
+                .and_then(|tree| concerns::about_scope(&saved.front().scope, tree))
         {
             self.confirm(saved.id(), &[gone])?;
         }
@@ -172,29 +238,56 @@ impl Court<'_, '_> {
 }
 
 fn citations(cluster: &Cluster) -> Vec<(ThreadId, Vec<CommentId>)> {
-    cluster.leads.iter().map(|lead| (lead.source.thread_id.clone(), vec![lead.comment_id.clone()])).collect()
+    cluster
+        .leads
+        .iter()
+        .map(|lead| (lead.source.thread_id.clone(), vec![lead.comment_id.clone()]))
+        .collect()
 }
 
 /// Not the ETag, which undoing one step changes before the step before it is undone.
 fn substance(rule: &Rule) -> Hex {
     let front = &rule.front;
-    canonical::hex(&(&front.rule, front.status, front.severity, front.category, &front.scope, &front.other, &rule.body))
+    canonical::hex(&(
+        &front.rule,
+        front.status,
+        front.severity,
+        front.category,
+        &front.scope,
+        &front.other,
+        &rule.body,
+    ))
 }
 
 pub fn undo(repo: &Repo, Undo(steps): Undo) -> Result<Done> {
     repo.store.write(|change| {
         for step in steps.into_iter().rev() {
             match step {
-                UndoStep::RestoreRule { front, body, if_still } => {
+                UndoStep::RestoreRule {
+                    front,
+                    body,
+                    if_still,
+                } => {
                     if substance(&change.existing_rule(&front.id)?.rule) != if_still {
                         return Err(item::changed());
                     }
-                    change.save_rule(Rule { front: *front, body }, Action::Undone)?;
+                    change.save_rule(
+                        Rule {
+                            front: *front,
+                            body,
+                        },
+                        Action::Undone,
+                    )?;
                 }
                 UndoStep::RestoreProposal(proposal) => change.put_proposal(&proposal)?,
                 UndoStep::RemoveEvidence { rule, id } => {
-                    let added = change.evidence_for(&rule)?.into_iter().find(|evidence| evidence.evidence_id == id);
-                    added.map(|evidence| change.remove_evidence(&evidence)).transpose()?;
+                    let added = change
+                        .evidence_for(&rule)?
+                        .into_iter()
+                        .find(|evidence| evidence.evidence_id == id);
+                    added
+                        .map(|evidence| change.remove_evidence(&evidence))
+                        .transpose()?;
                 }
                 UndoStep::Undismiss(id) => change.remove_note::<Dismissal>(&id)?,
                 UndoStep::Unconfirm(rule) => change.remove_note::<Confirmation>(rule.as_str())?,

@@ -2,7 +2,10 @@
 
 use proto::{
     Code, Error, Result,
-    calls::{CommentView, ListKnowledge, ListedProposal, ListedRule, Listing, RuleView, ShowRule, ThreadView},
+    calls::{
+        CommentView, ListKnowledge, ListedProposal, ListedRule, Listing, RuleView, ShowRule,
+        ThreadView,
+    },
     ids::{CommentId, KnowledgeId, ProposalId},
     vocabulary::EvidenceStatus,
 };
@@ -19,8 +22,11 @@ const MAX_THREADS: usize = 20;
 pub fn list(repo: &Repo, input: ListKnowledge) -> Result<Listing> {
     repo.store.rescan_if_idle();
     let catalog = repo.store.catalog();
-    let entries =
-        catalog.entries().iter().filter(|entry| input.status.is_none_or(|status| entry.file.status() == status));
+    let entries = catalog.entries().iter().filter(|entry| {
+        input
+            .status
+            .is_none_or(|status| entry.file.status() == status)
+    });
     let rules = entries.map(|entry| {
         let front = entry.file.front();
         ListedRule {
@@ -32,11 +38,15 @@ pub fn list(repo: &Repo, input: ListKnowledge) -> Result<Listing> {
             counts: entry.counts,
         }
     });
-    let proposals = repo.store.read(|ledger| ledger.pending_proposals())?.into_iter().map(|proposal| ListedProposal {
-        proposal_id: proposal.proposal_id,
-        knowledge_id: proposal.knowledge_id,
-        updated_at: proposal.updated_at,
-    });
+    let proposals = repo
+        .store
+        .read(|ledger| ledger.pending_proposals())?
+        .into_iter()
+        .map(|proposal| ListedProposal {
+            proposal_id: proposal.proposal_id,
+            knowledge_id: proposal.knowledge_id,
+            updated_at: proposal.updated_at,
+        });
     Ok(Listing {
         repo: repo.name.clone(),
         knowledge: rules.collect(),
@@ -70,9 +80,18 @@ pub fn show(repo: &Repo, input: ShowRule) -> Result<RuleView> {
 
 pub fn export(repo: &Repo, _: proto::calls::ExportRules) -> Result<proto::calls::ActiveRules> {
     repo.store.rescan_if_idle();
-    let mut rules: Vec<_> = repo.store.catalog().active().iter().map(|entry| entry.file.document()).collect();
+    let mut rules: Vec<_> = repo
+        .store
+        .catalog()
+        .active()
+        .iter()
+        .map(|entry| entry.file.document())
+        .collect();
     rules.sort_by_key(|rule| rule.frontmatter.severity);
-    Ok(proto::calls::ActiveRules { repo: repo.name.clone(), rules })
+    Ok(proto::calls::ActiveRules {
+        repo: repo.name.clone(),
+        rules,
+    })
 }
 
 pub fn no_proposal(id: &ProposalId) -> Error {
@@ -81,13 +100,22 @@ pub fn no_proposal(id: &ProposalId) -> Error {
         .hint("`repo-knowledge list` shows the pending ones.")
 }
 
-pub fn evidence_threads(ledger: Ledger, config: &Config, rule: &KnowledgeId) -> Result<Vec<ThreadView>> {
-    let evidence =
-        ledger.evidence_for(rule)?.into_iter().filter(|evidence| evidence.status != EvidenceStatus::Superseded);
+pub fn evidence_threads(
+    ledger: Ledger,
+    config: &Config,
+    rule: &KnowledgeId,
+) -> Result<Vec<ThreadView>> {
+    let evidence = ledger
+        .evidence_for(rule)?
+        .into_iter()
+        .filter(|evidence| evidence.status != EvidenceStatus::Superseded);
     let views = evidence.take(MAX_THREADS).map(|evidence| {
         let withdrawn = evidence.status == EvidenceStatus::Withdrawn;
         Ok(match ledger.thread(&evidence.thread_id)? {
-            Some(thread) => ThreadView { withdrawn, ..thread_view(&thread, config, &evidence.comment_ids) },
+            Some(thread) => ThreadView {
+                withdrawn,
+                ..thread_view(&thread, config, &evidence.comment_ids)
+            },
             None => ThreadView {
                 thread_id: evidence.thread_id,
                 pr_number: evidence.pr_number,

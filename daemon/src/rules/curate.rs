@@ -2,7 +2,9 @@
 
 use proto::{
     Code, Details, Error, Result,
-    calls::{Action, AddKnowledge, Added, Origin, OriginKind, Patch, Proposal, Proposed, UpdateKnowledge},
+    calls::{
+        Action, AddKnowledge, Added, Origin, OriginKind, Patch, Proposal, Proposed, UpdateKnowledge,
+    },
     ids::{EvidenceId, Glob, KnowledgeId},
     vocabulary::ProposalStatus,
 };
@@ -17,7 +19,9 @@ use crate::{
 const MAX_GLOBS: usize = 1000;
 
 pub fn add(repo: &Repo, input: AddKnowledge) -> Result<Added> {
-    let file = repo.store.write(|change| change.save_rule(manual_rule(change, input)?, Action::Proposed))?;
+    let file = repo
+        .store
+        .write(|change| change.save_rule(manual_rule(change, input)?, Action::Proposed))?;
     Ok(Added {
         id: file.id().clone(),
         repo: repo.name.clone(),
@@ -30,13 +34,22 @@ pub fn add(repo: &Repo, input: AddKnowledge) -> Result<Added> {
 
 pub fn manual_rule(change: &Change, draft: AddKnowledge) -> Result<Rule> {
     check_scope(&draft.scope)?;
-    if let Some(missing) =
-        draft.related_ids.iter().find(|id| change.rule(id).is_none_or(|file| !file.status().is_open()))
+    if let Some(missing) = draft
+        .related_ids
+        .iter()
+        .find(|id| change.rule(id).is_none_or(|file| !file.status().is_open()))
     {
         let message = format!("the related rule {missing} is missing, rejected or deprecated");
-        return Err(Code::KnowledgeNotFound.because(message).hint("Leave it out."));
+        return Err(Code::KnowledgeNotFound
+            .because(message)
+            .hint("Leave it out."));
     }
-    Ok(Rule::proposed(draft, Origin::manual(), change.repo_id.clone(), &change.now))
+    Ok(Rule::proposed(
+        draft,
+        Origin::manual(),
+        change.repo_id.clone(),
+        &change.now,
+    ))
 }
 
 pub fn update(repo: &Repo, input: UpdateKnowledge) -> Result<Proposed> {
@@ -44,13 +57,15 @@ pub fn update(repo: &Repo, input: UpdateKnowledge) -> Result<Proposed> {
     repo.store.write(|change| {
         let file = change.existing_rule(&input.id)?;
         if file.etag != input.expected_etag || file.front().revision != input.expected_revision {
-            return Err(
-                conflict(&file).hint("Propose again with current_revision and current_etag, if the change still fits.")
-            );
+            return Err(conflict(&file).hint(
+                "Propose again with current_revision and current_etag, if the change still fits.",
+            ));
         }
         if !file.status().is_open() {
             let message = format!("{} is {}", input.id, file.status());
-            return Err(Code::InvalidKnowledgeState.because(message).hint("Propose a new rule instead."));
+            return Err(Code::InvalidKnowledgeState
+                .because(message)
+                .hint("Propose a new rule instead."));
         }
         let proposal = propose(change, &input.id, input.patch, Vec::new())?;
         Ok(Proposed {
@@ -64,7 +79,12 @@ pub fn update(repo: &Repo, input: UpdateKnowledge) -> Result<Proposed> {
     })
 }
 
-pub fn propose(change: &Change, rule: &KnowledgeId, patch: Patch, evidence_ids: Vec<EvidenceId>) -> Result<Proposal> {
+pub fn propose(
+    change: &Change,
+    rule: &KnowledgeId,
+    patch: Patch,
+    evidence_ids: Vec<EvidenceId>,
+) -> Result<Proposal> {
     let proposal = Proposal {
         proposal_id: canonical::new_id(),
         knowledge_id: rule.clone(),
@@ -78,22 +98,29 @@ pub fn propose(change: &Change, rule: &KnowledgeId, patch: Patch, evidence_ids: 
 }
 
 pub fn conflict(current: &RuleFile) -> Error {
-    Code::KnowledgeConflict.because(format!("{} has changed since it was read", current.id())).details(
-        Details::Conflict {
+    Code::KnowledgeConflict
+        .because(format!("{} has changed since it was read", current.id()))
+        .details(Details::Conflict {
             current: Box::new(current.document()),
             current_etag: current.etag.clone(),
             current_revision: current.front().revision.get(),
-        },
-    )
+        })
 }
 
 pub fn check_scope(scope: &[Glob]) -> Result<()> {
     let message = if scope.len() > MAX_GLOBS {
         format!("a scope may have at most {MAX_GLOBS} globs")
-    } else if let Some(glob) = scope.iter().find(|glob| Pattern::new(glob.as_str()).is_none()) {
-        format!("`{glob}` nests groups more than {MAX_NESTING} deep, or +(), *() and !() more than 2 deep")
+    } else if let Some(glob) = scope
+        .iter()
+        .find(|glob| Pattern::new(glob.as_str()).is_none())
+    {
+        format!(
+            "`{glob}` nests groups more than {MAX_NESTING} deep, or +(), *() and !() more than 2 deep"
+        )
     } else {
         return Ok(());
     };
-    Err(Code::ScopeInvalid.because(message).hint("Use a few simple globs."))
+    Err(Code::ScopeInvalid
+        .because(message)
+        .hint("Use a few simple globs."))
 }

@@ -18,17 +18,26 @@ const MAX_CURSOR_BYTES: usize = 2048;
 
 pub fn get_knowledge(repo: &Repo, input: GetKnowledge) -> Result<KnowledgePage> {
     let catalog = repo.store.catalog();
-    let entry = catalog.get(&input.id).filter(|entry| entry.file.status() == Status::Active).ok_or_else(|| {
-        Code::KnowledgeNotFound
-            .because(format!("{} has no active rule {}", repo.name, input.id))
-            .hint("Use an id from get_rules or search_knowledge.")
-    })?;
-    let after = input.cursor.map(|text| Cursor::decode(&text, &input.id, repo.store.repo_id())).transpose()?;
-    let limit = input.evidence_limit.map_or(DEFAULT_EVIDENCE_LIMIT, Count::as_usize);
+    let entry = catalog
+        .get(&input.id)
+        .filter(|entry| entry.file.status() == Status::Active)
+        .ok_or_else(|| {
+            Code::KnowledgeNotFound
+                .because(format!("{} has no active rule {}", repo.name, input.id))
+                .hint("Use an id from get_rules or search_knowledge.")
+        })?;
+    let after = input
+        .cursor
+        .map(|text| Cursor::decode(&text, &input.id, repo.store.repo_id()))
+        .transpose()?;
+    let limit = input
+        .evidence_limit
+        .map_or(DEFAULT_EVIDENCE_LIMIT, Count::as_usize);
 
     let mut evidence = repo.store.read(|ledger| ledger.evidence_for(&input.id))?;
     evidence.retain(|item| after.as_ref().is_none_or(|after| after.precedes(item)));
-    let next_cursor = (evidence.len() > limit).then(|| Cursor::at(&evidence[limit - 1], repo.store.repo_id()).encode());
+    let next_cursor = (evidence.len() > limit)
+        .then(|| Cursor::at(&evidence[limit - 1], repo.store.repo_id()).encode());
     evidence.truncate(limit);
 
     let rule = &entry.file.rule;
@@ -46,7 +55,13 @@ pub fn get_knowledge(repo: &Repo, input: GetKnowledge) -> Result<KnowledgePage> 
         },
         evidence: match Pass::for_route(repo, Route::HostAssisted) {
             Ok(pass) => pass.quote(evidence)?,
-            Err(_) => evidence.into_iter().map(|evidence| QuotedEvidence { evidence, comments: None }).collect(),
+            Err(_) => evidence
+                .into_iter()
+                .map(|evidence| QuotedEvidence {
+                    evidence,
+                    comments: None,
+                })
+                .collect(),
         },
         next_cursor,
     })
@@ -74,7 +89,8 @@ impl Cursor {
     }
 
     fn precedes(&self, item: &Evidence) -> bool {
-        (item.observed_at.millis(), &item.evidence_id) < (self.observed_at.millis(), &self.evidence_id)
+        (item.observed_at.millis(), &item.evidence_id)
+            < (self.observed_at.millis(), &self.evidence_id)
     }
 
     fn encode(&self) -> String {
@@ -89,7 +105,9 @@ impl Cursor {
             .and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok())
             .filter(|cursor| cursor.knowledge_id == *rule && cursor.repo_id == *repo_id)
             .ok_or_else(|| {
-                Code::InvalidCursor.because("the cursor is not one of this rule's").hint("Start again without it.")
+                Code::InvalidCursor
+                    .because("the cursor is not one of this rule's")
+                    .hint("Start again without it.")
             })
     }
 }

@@ -5,16 +5,32 @@ use proto::{bounded::True, calls::CodeExample};
 const MARKER: &str = "<!-- generated_example: true; evidence_comment_ids: ";
 
 pub fn append(detail: &str, example: &CodeExample) -> String {
-    let longest_run = example.content.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let longest_run = example
+        .content
+        .split(|c| c != '`')
+        .map(str::len)
+        .max()
+        .unwrap_or(0);
     let fence = "`".repeat((longest_run + 1).max(3));
-    let ids: Vec<&str> = example.evidence_comment_ids.iter().map(|id| id.as_str()).collect();
-    format!("{detail}\n\n{MARKER}{} -->\n\n{fence}{}\n{}\n{fence}", ids.join(", "), example.language, example.content)
+    let ids: Vec<&str> = example
+        .evidence_comment_ids
+        .iter()
+        .map(|id| id.as_str())
+        .collect();
+    format!(
+        "{detail}\n\n{MARKER}{} -->\n\n{fence}{}\n{}\n{fence}",
+        ids.join(", "),
+        example.language,
+        example.content
+    )
 }
 
 /// The body's detail and its example. Anything malformed is no example.
 pub fn split(body: &str) -> (&str, Option<CodeExample>) {
     let starts = body.rmatch_indices(MARKER).map(|(at, _)| at);
-    let last = starts.into_iter().find(|at| *at == 0 || body[..*at].ends_with('\n'));
+    let last = starts
+        .into_iter()
+        .find(|at| *at == 0 || body[..*at].ends_with('\n'));
     match last.and_then(|at| Some((at, parse(&body[at + MARKER.len()..])?))) {
         Some((at, example)) => (body[..at].trim_end(), Some(example)),
         None => (body, None),
@@ -29,7 +45,11 @@ fn parse(after_marker: &str) -> Option<CodeExample> {
         .trim_end()
         .strip_prefix(closing)
         .filter(|_| closing.len() >= 3 && closing.bytes().all(|byte| byte == b'`'))?;
-    let ids = ids.trim_end().strip_suffix("-->")?.split(',').map(|id| id.trim().parse().ok());
+    let ids = ids
+        .trim_end()
+        .strip_suffix("-->")?
+        .split(',')
+        .map(|id| id.trim().parse().ok());
     Some(CodeExample {
         content: content.parse().ok()?,
         language: language.parse().ok()?,

@@ -25,21 +25,41 @@ pub fn explain(repo: &Repo, ExplainRules(input): ExplainRules) -> Result<Explana
     let paths = serve::paths_of(repo, &input)?;
     let question = serve::question(&input, &paths);
     let ranked = rank::rank(catalog.active(), catalog.shelf(), &question);
-    let (served, others): (Vec<_>, Vec<_>) =
-        ranked.iter().partition(|ranked| answer.rules.iter().any(|rule| rule.id == *ranked.entry.file.id()));
+    let (served, others): (Vec<_>, Vec<_>) = ranked.iter().partition(|ranked| {
+        answer
+            .rules
+            .iter()
+            .any(|rule| rule.id == *ranked.entry.file.id())
+    });
 
-    let mut near_misses: Vec<_> =
-        others.into_iter().filter_map(|ranked| near_miss(ranked, &question)).take(MAX_NEAR_MISSES).collect();
-    let unapproved = catalog.entries().iter().filter(|entry| entry.file.status().awaits_review());
-    let would_match =
-        unapproved.filter(|entry| paths.iter().any(|path| twins::covers(&entry.file.front().scope, path)));
-    near_misses.extend(
-        would_match
-            .take(MAX_NEAR_MISSES)
-            .map(|entry| reasoning(entry, vec![format!("its scope matches, but it is {}", entry.file.status())])),
-    );
+    let mut near_misses: Vec<_> = others
+        .into_iter()
+        .filter_map(|ranked| near_miss(ranked, &question))
+        .take(MAX_NEAR_MISSES)
+        .collect();
+    let unapproved = catalog
+        .entries()
+        .iter()
+        .filter(|entry| entry.file.status().awaits_review());
+    let would_match = unapproved.filter(|entry| {
+        paths
+            .iter()
+            .any(|path| twins::covers(&entry.file.front().scope, path))
+    });
+    near_misses.extend(would_match.take(MAX_NEAR_MISSES).map(|entry| {
+        reasoning(
+            entry,
+            vec![format!(
+                "its scope matches, but it is {}",
+                entry.file.status()
+            )],
+        )
+    }));
     Ok(Explanation {
-        explanations: served.into_iter().map(|ranked| match_of(ranked, &catalog, &question)).collect(),
+        explanations: served
+            .into_iter()
+            .map(|ranked| match_of(ranked, &catalog, &question))
+            .collect(),
         near_misses,
         answer,
     })
@@ -50,7 +70,10 @@ fn match_of(ranked: &Ranked, catalog: &Catalog, question: &Question) -> Reasonin
     let mut why = match ranked.standing {
         Standing::Global => vec!["it applies to the whole repository".to_owned()],
         Standing::Related => {
-            vec![format!("outside its scope ({}), but about what the diff does", listed(&front.scope))]
+            vec![format!(
+                "outside its scope ({}), but about what the diff does",
+                listed(&front.scope)
+            )]
         }
         _ => catalog
             .shelf()
@@ -72,7 +95,12 @@ fn near_miss(ranked: &Ranked, question: &Question) -> Option<Reasoning> {
     let entry = ranked.entry;
     let is_same_kind = |path: &String| {
         let kind = rank::kind_of_file(path);
-        entry.file.front().scope.iter().any(|glob| rank::kind_of_file(glob.as_str()) == kind)
+        entry
+            .file
+            .front()
+            .scope
+            .iter()
+            .any(|glob| rank::kind_of_file(glob.as_str()) == kind)
             || entry.terms.kinds_of_file.iter().any(|seen| seen == kind)
     };
     let reason = match ranked.standing {
@@ -80,34 +108,57 @@ fn near_miss(ranked: &Ranked, question: &Question) -> Option<Reasoning> {
             "it shares too few words with the task".to_owned()
         }
         Standing::Unmatched if ranked.is_hit || question.paths.iter().any(is_same_kind) => {
-            format!("its scope ({}) matches none of the paths", listed(&entry.file.front().scope))
+            format!(
+                "its scope ({}) matches none of the paths",
+                listed(&entry.file.front().scope)
+            )
         }
         Standing::Unmatched => return None,
         _ => "it matches, but fell past the limit".to_owned(),
     };
-    Some(reasoning(entry, std::iter::once(reason).chain(shared_words(entry, question)).collect()))
+    Some(reasoning(
+        entry,
+        std::iter::once(reason)
+            .chain(shared_words(entry, question))
+            .collect(),
+    ))
 }
 
 fn shared_words(entry: &Entry, question: &Question) -> Vec<String> {
     let (mut in_text, mut in_evidence) = (Vec::new(), Vec::new());
     for text in question.task.iter().chain(&question.diff) {
         terms::each_term(text, |term, word| {
-            let list = if entry.terms.text.contains(term) { &mut in_text } else { &mut in_evidence };
+            let list = if entry.terms.text.contains(term) {
+                &mut in_text
+            } else {
+                &mut in_evidence
+            };
             let is_shared = entry.terms.text.contains(term) || entry.terms.evidence.contains(term);
             if is_shared && list.len() < MAX_WORDS && !list.contains(&word.to_lowercase()) {
                 list.push(word.to_lowercase());
             }
         });
     }
-    let places =
-        [("its text", in_text), ("its evidence", in_evidence)].into_iter().filter(|(_, words)| !words.is_empty());
-    places.map(|(place, words)| format!("words in {place}: {}", words.join(", "))).collect()
+    let places = [("its text", in_text), ("its evidence", in_evidence)]
+        .into_iter()
+        .filter(|(_, words)| !words.is_empty());
+    places
+        .map(|(place, words)| format!("words in {place}: {}", words.join(", ")))
+        .collect()
 }
 
 fn listed(scope: &[Glob]) -> String {
-    scope.iter().map(Glob::as_str).collect::<Vec<_>>().join(", ")
+    scope
+        .iter()
+        .map(Glob::as_str)
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn reasoning(entry: &Entry, why: Vec<String>) -> Reasoning {
-    Reasoning { id: entry.file.id().clone(), rule: entry.file.front().rule.to_string(), why }
+    Reasoning {
+        id: entry.file.id().clone(),
+        rule: entry.file.front().rule.to_string(),
+        why,
+    }
 }

@@ -33,7 +33,9 @@ pub fn record(repo: &Repo, input: RecordOutcome) -> Result<OutcomeRecorded> {
             Some(_) => {
                 return Err(Code::IdempotencyConflict
                     .because(format!("{event_id} was recorded with other content"))
-                    .hint("Repeat the first call exactly, or use a new event_key for a new result."));
+                    .hint(
+                        "Repeat the first call exactly, or use a new event_key for a new result.",
+                    ));
             }
             None if change.existing_rule(&outcome.knowledge_id)?.status() != Status::Active => {
                 let message = format!("{} is not active", outcome.knowledge_id);
@@ -65,27 +67,37 @@ fn id_from_key(key: &str, rule: &KnowledgeId, repo_id: &RepoId) -> Result<EventI
     }
     let identity = serde_json::json!({"event_key": key, "knowledge_id": rule, "repo_id": repo_id, "schema_version": 1});
     let hash = proto::sha256(canonical::json(&identity));
-    Ok(hash[..16].iter().fold(0, |bits: u128, byte| bits << 8 | u128::from(*byte)).into())
+    Ok(hash[..16]
+        .iter()
+        .fold(0, |bits: u128, byte| bits << 8 | u128::from(*byte))
+        .into())
 }
 
 fn normalized(repo: &Repo, mut context: OutcomeContext) -> Result<OutcomeContext> {
     if context == OutcomeContext::default() {
-        return Err(invalid("context needs one of task_id, pr_number and file_paths"));
+        return Err(invalid(
+            "context needs one of task_id, pr_number and file_paths",
+        ));
     }
     if let Some(given) = &mut context.file_paths {
         if !(1..=MAX_PATHS).contains(&given.len()) {
             return Err(invalid("context.file_paths must have 1 to 50 paths"));
         }
-        let paths =
-            paths::normalize(repo, given.iter().map(|path| &**path)).map_err(|error| invalid(&error.message))?;
-        *given =
-            paths.into_iter().map(TryInto::try_into).collect::<Result<_, String>>().map_err(|why| invalid(&why))?;
+        let paths = paths::normalize(repo, given.iter().map(|path| &**path))
+            .map_err(|error| invalid(&error.message))?;
+        *given = paths
+            .into_iter()
+            .map(TryInto::try_into)
+            .collect::<Result<_, String>>()
+            .map_err(|why| invalid(&why))?;
     }
     Ok(context)
 }
 
 fn invalid(message: &str) -> Error {
-    Code::RecordOutcomeRequestInvalid.because(message).hint("Correct the call; nothing was recorded.")
+    Code::RecordOutcomeRequestInvalid
+        .because(message)
+        .hint("Correct the call; nothing was recorded.")
 }
 
 #[cfg(test)]

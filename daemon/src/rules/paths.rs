@@ -17,10 +17,19 @@ const MAX_PATH_BYTES: usize = 4096;
 pub fn normalize<'a>(repo: &Repo, paths: impl IntoIterator<Item = &'a str>) -> Result<Vec<String>> {
     let paths: Vec<&str> = paths.into_iter().collect();
     if paths.len() > MAX_PATHS {
-        let message = format!("{} paths are more than the limit of {MAX_PATHS}", paths.len());
-        return Err(Code::RequestTooLarge.because(message).hint("Ask about the files that you will edit next."));
+        let message = format!(
+            "{} paths are more than the limit of {MAX_PATHS}",
+            paths.len()
+        );
+        return Err(Code::RequestTooLarge
+            .because(message)
+            .hint("Ask about the files that you will edit next."));
     }
-    let roots = if paths.iter().any(|path| path.starts_with('/')) { workspace_roots(repo) } else { Vec::new() };
+    let roots = if paths.iter().any(|path| path.starts_with('/')) {
+        workspace_roots(repo)
+    } else {
+        Vec::new()
+    };
     let relative = paths.into_iter().map(|path| {
         relative(path, &roots).map_err(|why| {
             let shown: String = path.chars().take(200).collect();
@@ -34,10 +43,16 @@ pub fn normalize<'a>(repo: &Repo, paths: impl IntoIterator<Item = &'a str>) -> R
 
 fn workspace_roots(repo: &Repo) -> Vec<PathBuf> {
     let target = &repo.target;
-    let named = target.workspace_path.iter().chain(&target.server_workspace).chain(repo.mapped_workspaces());
+    let named = target
+        .workspace_path
+        .iter()
+        .chain(&target.server_workspace)
+        .chain(repo.mapped_workspaces());
     let named = named.map(|directory| checkout::root_of(directory).unwrap_or(directory));
     let roots = named.chain(target.cwd.as_deref().and_then(checkout::root_of));
-    roots.flat_map(|root| [root.to_owned(), real_or_given(root)]).collect()
+    roots
+        .flat_map(|root| [root.to_owned(), real_or_given(root)])
+        .collect()
 }
 
 fn relative(path: &str, roots: &[PathBuf]) -> Result<String, &'static str> {
@@ -53,8 +68,15 @@ fn relative(path: &str, roots: &[PathBuf]) -> Result<String, &'static str> {
     } else if matches!(path.as_bytes(), [b'A'..=b'Z' | b'a'..=b'z', b':', b'/', ..]) {
         return Err("is outside the workspace");
     }
-    let segments: Vec<&str> = path.split('/').filter(|segment| !matches!(*segment, "" | ".")).collect();
-    if segments.is_empty() { Err("names no file") } else { Ok(composed(&segments.join("/"))) }
+    let segments: Vec<&str> = path
+        .split('/')
+        .filter(|segment| !matches!(*segment, "" | "."))
+        .collect();
+    if segments.is_empty() {
+        Err("names no file")
+    } else {
+        Ok(composed(&segments.join("/")))
+    }
 }
 
 /// macOS hands out decomposed names, where people type composed ones.
@@ -64,27 +86,51 @@ pub fn composed(path: &str) -> String {
 
 fn inside(path: &Path, roots: &[PathBuf]) -> Option<String> {
     let below_a_root = |path: &Path| {
-        let root = roots.iter().filter(|root| path.starts_with(root)).max_by_key(|root| root.as_os_str().len())?;
+        let root = roots
+            .iter()
+            .filter(|root| path.starts_with(root))
+            .max_by_key(|root| root.as_os_str().len())?;
         // Agents keep linked worktrees inside the main checkout.
-        let worktree =
-            checkout::root_of(path).filter(|nested| nested.starts_with(root) && checkout::is_linked_worktree(nested));
-        Some(path.strip_prefix(worktree.unwrap_or(root)).ok()?.to_string_lossy().into_owned())
+        let worktree = checkout::root_of(path)
+            .filter(|nested| nested.starts_with(root) && checkout::is_linked_worktree(nested));
+        Some(
+            path.strip_prefix(worktree.unwrap_or(root))
+                .ok()?
+                .to_string_lossy()
+                .into_owned(),
+        )
     };
     // The file may not exist yet, so links are resolved in as much of its path as does.
-    let real = || path.ancestors().find_map(|part| Some(part.canonicalize().ok()?.join(path.strip_prefix(part).ok()?)));
+    let real = || {
+        path.ancestors().find_map(|part| {
+            Some(
+                part.canonicalize()
+                    .ok()?
+                    .join(path.strip_prefix(part).ok()?),
+            )
+        })
+    };
     below_a_root(path).or_else(|| below_a_root(&real()?))
 }
 
 /// The files that a unified diff changes.
 pub fn changed_by(diff: &str) -> Vec<&str> {
     let headers = diff.lines().zip(diff.lines().skip(1));
-    let pairs = headers.filter_map(|(old, new)| Some((old.strip_prefix("--- ")?, new.strip_prefix("+++ ")?)));
+    let pairs = headers
+        .filter_map(|(old, new)| Some((old.strip_prefix("--- ")?, new.strip_prefix("+++ ")?)));
     let paths = pairs.filter_map(|(old, new)| {
-        let (side, prefix) = if new.starts_with("/dev/null") { (old, "a/") } else { (new, "b/") };
+        let (side, prefix) = if new.starts_with("/dev/null") {
+            (old, "a/")
+        } else {
+            (new, "b/")
+        };
         let path = side.split('\t').next()?.trim_matches('"');
         Some(path.strip_prefix(prefix).unwrap_or(path))
     });
-    paths.filter(|path| relative(path, &[]).is_ok()).take(MAX_PATHS).collect()
+    paths
+        .filter(|path| relative(path, &[]).is_ok())
+        .take(MAX_PATHS)
+        .collect()
 }
 
 #[cfg(test)]
@@ -100,15 +146,22 @@ mod tests {
         for given in [r".\src\a.rs", "src//./a.rs", "/no-such/app/src/a.rs"] {
             assert_eq!(relative(given, &roots).as_deref(), Ok("src/a.rs"));
         }
-        for refused in [".", "../a", "a/../b", "C:/a", "a\0", "/no-such/application/a.rs", "/no-such/app"] {
+        for refused in [
+            ".",
+            "../a",
+            "a/../b",
+            "C:/a",
+            "a\0",
+            "/no-such/application/a.rs",
+            "/no-such/app",
+        ] {
             assert!(relative(refused, &roots).is_err(), "{refused}");
         }
     }
 
     #[test]
     fn a_diff_names_its_files() {
-        let diff =
-            "--- a/x y.rs\t\n+++ b/x y.rs\t\n@@\n+++ i\n--- a/gone.rs\n+++ /dev/null\n--- /dev/null\n+++ b/new.rs\n";
+        let diff = "--- a/x y.rs\t\n+++ b/x y.rs\t\n@@\n+++ i\n--- a/gone.rs\n+++ /dev/null\n--- /dev/null\n+++ b/new.rs\n";
         assert_eq!(changed_by(diff), ["x y.rs", "gone.rs", "new.rs"]);
     }
 

@@ -22,13 +22,19 @@ const SYNONYMS: [(&str, &str); 2] = [("logging", "構造化ログ"), ("validatio
 pub fn search(repo: &Repo, input: SearchKnowledge) -> Result<SearchResults> {
     let query = terms::normalized(&input.query).trim().to_owned();
     if !query.chars().any(char::is_alphanumeric) || query.chars().count() > MAX_QUERY_CHARACTERS {
-        let message = format!("a query needs a letter or digit, and at most {MAX_QUERY_CHARACTERS} characters");
-        return Err(Code::SearchQueryInvalid.because(message).hint("Search for a few words."));
+        let message = format!(
+            "a query needs a letter or digit, and at most {MAX_QUERY_CHARACTERS} characters"
+        );
+        return Err(Code::SearchQueryInvalid
+            .because(message)
+            .hint("Search for a few words."));
     }
     let folded = query.to_lowercase();
     let needles = needles(&folded);
     // Japanese is found by the needles: one shared pair of characters is not a word.
-    let spaced = terms::runs(&query).filter(|(script, _)| *script == Script::Spaced).map(|(_, run)| run);
+    let spaced = terms::runs(&query)
+        .filter(|(script, _)| *script == Script::Spaced)
+        .map(|(_, run)| run);
     let stems = Query::of(&spaced.collect::<Vec<_>>().join(" "));
 
     let catalog = repo.store.catalog();
@@ -36,26 +42,44 @@ pub fn search(repo: &Repo, input: SearchKnowledge) -> Result<SearchResults> {
     let mut hits = Vec::new();
     for (entry, similarity) in catalog.active().iter().zip(similarities) {
         let rule = &entry.file.rule;
-        if input.category.is_some_and(|category| category != rule.front.category) {
+        if input
+            .category
+            .is_some_and(|category| category != rule.front.category)
+        {
             continue;
         }
         let text = terms::normalized(&format!("{}\n{}", rule.front.rule, rule.body)).to_lowercase();
-        let found = needles.iter().filter(|needle| text.contains(*needle)).count();
+        let found = needles
+            .iter()
+            .filter(|needle| text.contains(*needle))
+            .count();
         if found > 0 || stems.shared_with(&entry.terms.text) > 0 {
             hits.push((entry, similarity, found));
         }
     }
     hits.sort_by(|a, b| b.1.total_cmp(&a.1).then(b.2.cmp(&a.2)));
-    let mut results: Vec<_> =
-        hits.iter().zip(0..).map(|((entry, ..), position)| (entry, score(entry, position))).collect();
+    let mut results: Vec<_> = hits
+        .iter()
+        .zip(0..)
+        .map(|((entry, ..), position)| (entry, score(entry, position)))
+        .collect();
     results.sort_by(|a, b| b.1.total_cmp(&a.1));
     results.truncate(input.limit.map_or(DEFAULT_LIMIT, Count::as_usize));
 
-    let has_long_word = folded.split(|c: char| !c.is_alphanumeric()).any(|word| word.chars().count() >= 3);
+    let has_long_word = folded
+        .split(|c: char| !c.is_alphanumeric())
+        .any(|word| word.chars().count() >= 3);
     Ok(SearchResults {
         repo: repo.name.clone(),
-        mode: if has_long_word { SearchMode::Fts } else { SearchMode::Like },
-        results: results.into_iter().map(|(entry, score)| result(entry, score)).collect(),
+        mode: if has_long_word {
+            SearchMode::Fts
+        } else {
+            SearchMode::Like
+        },
+        results: results
+            .into_iter()
+            .map(|(entry, score)| result(entry, score))
+            .collect(),
         query,
     })
 }
@@ -68,15 +92,24 @@ fn needles(folded: &str) -> Vec<&str> {
         Script::Hiragana | Script::Separator => false,
     });
     let mut needles: Vec<&str> = words.map(|(_, run)| run).collect();
-    let synonyms: Vec<_> =
-        SYNONYMS.iter().filter(|(word, _)| needles.contains(word)).map(|(_, synonym)| *synonym).collect();
+    let synonyms: Vec<_> = SYNONYMS
+        .iter()
+        .filter(|(word, _)| needles.contains(word))
+        .map(|(_, synonym)| *synonym)
+        .collect();
     needles.extend(synonyms);
-    if needles.is_empty() { vec![folded] } else { needles }
+    if needles.is_empty() {
+        vec![folded]
+    } else {
+        needles
+    }
 }
 
 fn score(entry: &Entry, position: u32) -> f64 {
     let by_evidence = (0.15 * f64::from(entry.counts.evidence_count).ln_1p()).min(0.3);
-    let prior = rank::prior(entry.file.front().severity, |outcome| entry.outcomes.get(&outcome).copied().unwrap_or(0));
+    let prior = rank::prior(entry.file.front().severity, |outcome| {
+        entry.outcomes.get(&outcome).copied().unwrap_or(0)
+    });
     1.0 / f64::from(1 + position) + prior + by_evidence
 }
 

@@ -24,10 +24,16 @@ pub fn get_rules(repo: &Repo, input: GetRules) -> Result<Rules> {
     let mut matched = rank::rank(catalog.active(), catalog.shelf(), &question);
     matched.retain(|ranked| ranked.standing != Standing::Unmatched);
 
-    let (served, cut) = matched.split_at(input.limit.map_or(DEFAULT_LIMIT, Count::as_usize).min(matched.len()));
+    let (served, cut) = matched.split_at(
+        input
+            .limit
+            .map_or(DEFAULT_LIMIT, Count::as_usize)
+            .min(matched.len()),
+    );
     let omitted_must = || {
         cut.iter().filter(|ranked| {
-            ranked.standing != Standing::Related && ranked.entry.file.front().severity == Severity::Must
+            ranked.standing != Standing::Related
+                && ranked.entry.file.front().severity == Severity::Must
         })
     };
     let title = |ranked: &Ranked| RuleTitle {
@@ -39,7 +45,10 @@ pub fn get_rules(repo: &Repo, input: GetRules) -> Result<Rules> {
         matched_count: matched.len(),
         truncated: !cut.is_empty(),
         readiness: readiness(repo, &catalog)?,
-        rules: served.iter().map(|ranked| serve(ranked, &catalog, &question)).collect(),
+        rules: served
+            .iter()
+            .map(|ranked| serve(ranked, &catalog, &question))
+            .collect(),
         omitted_must_count: omitted_must().count(),
         omitted_must: omitted_must().take(MAX_OMITTED_NAMED).map(title).collect(),
     })
@@ -63,8 +72,16 @@ pub fn serve(ranked: &Ranked, catalog: &Catalog, question: &Question) -> ServedR
     let mut match_reasons = match ranked.standing {
         Standing::Global => vec![MatchReason::Global],
         Standing::InScope => {
-            let pairs = catalog.shelf().matching_pairs(&front.scope, question.paths).into_iter();
-            pairs.map(|(glob, path)| MatchReason::Scope { pattern: glob.clone(), file_path: path.clone() }).collect()
+            let pairs = catalog
+                .shelf()
+                .matching_pairs(&front.scope, question.paths)
+                .into_iter();
+            pairs
+                .map(|(glob, path)| MatchReason::Scope {
+                    pattern: glob.clone(),
+                    file_path: path.clone(),
+                })
+                .collect()
         }
         Standing::Related => vec![MatchReason::Related { score }],
         Standing::ByTask if question.task.is_none() => vec![MatchReason::Related { score }],

@@ -5,8 +5,8 @@ use std::ops::Range;
 use proto::{
     Code, Result, Time,
     calls::{
-        Bucket, DayBucket, Evidence, EvidenceStats, GetStats, JobStats, KnowledgeStats, Operations, OutcomeStats,
-        Stats, SyncStats, Window,
+        Bucket, DayBucket, Evidence, EvidenceStats, GetStats, JobStats, KnowledgeStats, Operations,
+        OutcomeStats, Stats, SyncStats, Window,
     },
     vocabulary::{JobState, tally},
 };
@@ -17,22 +17,37 @@ const DAY_MILLIS: i64 = 86_400_000;
 const MAX_DAYS: i64 = 366;
 
 pub fn stats(repo: &Repo, input: GetStats) -> Result<Stats> {
-    let window =
-        input.since.as_ref().map_or(i64::MIN, Time::millis)..input.until.as_ref().map_or(i64::MAX, Time::millis);
+    let window = input.since.as_ref().map_or(i64::MIN, Time::millis)
+        ..input.until.as_ref().map_or(i64::MAX, Time::millis);
     let days = days(&input, &window)?;
     let catalog = repo.store.catalog();
     let fronts = || catalog.entries().iter().map(|entry| entry.file.front());
     repo.store.read(|ledger| {
-        let (mut evidence, mut outcomes, jobs) =
-            (ledger.all_evidence()?, ledger.all_outcomes()?, ledger.jobs_by_state()?);
+        let (mut evidence, mut outcomes, jobs) = (
+            ledger.all_evidence()?,
+            ledger.all_outcomes()?,
+            ledger.jobs_by_state()?,
+        );
         let checkpoint = ledger.state::<SyncRecord>()?.checkpoint;
-        let etags: Vec<_> = catalog.entries().iter().map(|entry| &entry.file.etag).collect();
-        let content = (etags, &evidence, &outcomes, &jobs, ledger.pending_proposals()?, ledger.snapshot_ids()?);
+        let etags: Vec<_> = catalog
+            .entries()
+            .iter()
+            .map(|entry| &entry.file.etag)
+            .collect();
+        let content = (
+            etags,
+            &evidence,
+            &outcomes,
+            &jobs,
+            ledger.pending_proposals()?,
+            ledger.snapshot_ids()?,
+        );
         let canonical_digest = canonical::hex(&content);
 
         evidence.retain(|item| window.contains(&item.observed_at.millis()));
         outcomes.retain(|item| window.contains(&item.at.millis()));
-        let in_utc = |time: &Option<Time>| time.as_ref().map(|time| Time::from_millis(time.millis()));
+        let in_utc =
+            |time: &Option<Time>| time.as_ref().map(|time| Time::from_millis(time.millis()));
         Ok(Stats {
             repo: repo.name.clone(),
             stats_schema_version: 1,
@@ -51,9 +66,17 @@ pub fn stats(repo: &Repo, input: GetStats) -> Result<Stats> {
             },
             evidence: EvidenceStats {
                 total: evidence.len() as u64,
-                eligible_for_count: evidence.iter().filter(|item| item.eligible_for_count).count() as u64,
+                eligible_for_count: evidence
+                    .iter()
+                    .filter(|item| item.eligible_for_count)
+                    .count() as u64,
                 by_status: tally(evidence.iter().map(|item| (item.status, 1))),
-                by_source: tally(evidence.iter().flat_map(|item| &item.sources).map(|source| (*source, 1))),
+                by_source: tally(
+                    evidence
+                        .iter()
+                        .flat_map(|item| &item.sources)
+                        .map(|source| (*source, 1)),
+                ),
             },
             outcomes: OutcomeStats {
                 total: outcomes.len() as u64,
@@ -62,10 +85,17 @@ pub fn stats(repo: &Repo, input: GetStats) -> Result<Stats> {
             operations: Operations {
                 pending_jobs: jobs[&JobState::Pending],
                 failed_jobs: jobs[&JobState::Failed],
-                last_sync_checkpoint_at: checkpoint.as_ref().map(|checkpoint| checkpoint.updated_at.clone()),
+                last_sync_checkpoint_at: checkpoint
+                    .as_ref()
+                    .map(|checkpoint| checkpoint.updated_at.clone()),
             },
-            jobs: JobStats { total: jobs.values().sum(), by_state: jobs },
-            sync: SyncStats { last_checkpoint: checkpoint },
+            jobs: JobStats {
+                total: jobs.values().sum(),
+                by_state: jobs,
+            },
+            sync: SyncStats {
+                last_checkpoint: checkpoint,
+            },
             buckets: days.map(|days| days.map(|day| bucket(day, &evidence, &outcomes)).collect()),
         })
     })
@@ -78,7 +108,9 @@ fn day_of(millis: i64) -> i64 {
 /// The UTC days that the window touches, if days are asked for.
 fn days(input: &GetStats, window: &Range<i64>) -> Result<Option<Range<i64>>> {
     if window.is_empty() {
-        return Err(Code::InvalidStatsWindow.because("`since` is not before `until`").hint("Swap or widen them."));
+        return Err(Code::InvalidStatsWindow
+            .because("`since` is not before `until`")
+            .hint("Swap or widen them."));
     }
     if input.bucket == Bucket::Total {
         return Ok(None);
@@ -98,11 +130,18 @@ fn days(input: &GetStats, window: &Range<i64>) -> Result<Option<Range<i64>>> {
 }
 
 fn bucket(day: i64, evidence: &[Evidence], outcomes: &[RecordedOutcome]) -> DayBucket {
-    let outcome_by_type =
-        tally(outcomes.iter().filter(|item| day_of(item.at.millis()) == day).map(|item| (item.outcome, 1)));
+    let outcome_by_type = tally(
+        outcomes
+            .iter()
+            .filter(|item| day_of(item.at.millis()) == day)
+            .map(|item| (item.outcome, 1)),
+    );
     DayBucket {
         day: Time::from_millis(day * DAY_MILLIS).day(),
-        evidence_total: evidence.iter().filter(|item| day_of(item.observed_at.millis()) == day).count() as u64,
+        evidence_total: evidence
+            .iter()
+            .filter(|item| day_of(item.observed_at.millis()) == day)
+            .count() as u64,
         outcome_total: outcome_by_type.values().sum(),
         outcome_by_type,
     }

@@ -38,12 +38,22 @@ impl<'a> Deref for Change<'a> {
 
 impl<'a> Change<'a> {
     pub(super) fn new(ledger: Ledger<'a>, repo_id: &'a RepoId, catalog: &'a Catalog) -> Self {
-        Self { ledger, now: Time::now(), repo_id, catalog, saved: Rules::new(), touched: BTreeSet::new() }
+        Self {
+            ledger,
+            now: Time::now(),
+            repo_id,
+            catalog,
+            saved: Rules::new(),
+            touched: BTreeSet::new(),
+        }
     }
 
     /// A rule with this change's own writes applied.
     pub fn rule(&self, id: &KnowledgeId) -> Option<Arc<RuleFile>> {
-        self.saved.get(id).or_else(|| self.catalog.get(id).map(|entry| &entry.file)).cloned()
+        self.saved
+            .get(id)
+            .or_else(|| self.catalog.get(id).map(|entry| &entry.file))
+            .cloned()
     }
 
     pub fn existing_rule(&self, id: &KnowledgeId) -> Result<Arc<RuleFile>> {
@@ -60,18 +70,35 @@ impl<'a> Change<'a> {
         let content = rule.render()?.into_bytes();
         if content.len() as u64 > MAX_BYTES {
             return Err(Code::KnowledgeTooLarge
-                .because(format!("a rule's file may hold at most {} KiB", MAX_BYTES >> 10))
+                .because(format!(
+                    "a rule's file may hold at most {} KiB",
+                    MAX_BYTES >> 10
+                ))
                 .hint("Shorten its text."));
         }
-        let file_name =
-            before.as_ref().map_or_else(|| folder::file_name(&rule.front.id), |file| file.file_name.clone());
+        let file_name = before.as_ref().map_or_else(
+            || folder::file_name(&rule.front.id),
+            |file| file.file_name.clone(),
+        );
         // Parsed back, so that a file which could not be read again is never committed.
-        let file = RuleFile::parse(file_name.clone(), &content).map(Arc::new).map_err(|flaw| {
-            Code::RequestInvalid.because(format!("the rule cannot be stored: {}", flaw.message)).hint("Reword it.")
-        })?;
-        let entry = HistoryEntry { at: self.now.clone(), action, status: file.status() };
+        let file = RuleFile::parse(file_name.clone(), &content)
+            .map(Arc::new)
+            .map_err(|flaw| {
+                Code::RequestInvalid
+                    .because(format!("the rule cannot be stored: {}", flaw.message))
+                    .hint("Reword it.")
+            })?;
+        let entry = HistoryEntry {
+            at: self.now.clone(),
+            action,
+            status: file.status(),
+        };
         self.ledger.add_history(file.id(), &entry, &content)?;
-        self.add_file(&PendingWrite { file_name, replaces: before.map(|file| file.etag.clone()), content })?;
+        self.add_file(&PendingWrite {
+            file_name,
+            replaces: before.map(|file| file.etag.clone()),
+            content,
+        })?;
         self.saved.insert(file.id().clone(), Arc::clone(&file));
         Ok(file)
     }
@@ -79,7 +106,10 @@ impl<'a> Change<'a> {
     /// Writes bytes into the rule folder as they are.
     pub fn add_file(&self, write: &PendingWrite) -> Result<()> {
         if !folder::is_rule_name(&write.file_name) || write.file_name.contains('/') {
-            return Err(Error::internal(format!("{} is no name for a rule file", write.file_name)));
+            return Err(Error::internal(format!(
+                "{} is no name for a rule file",
+                write.file_name
+            )));
         }
         self.ledger.add_pending_write(write)
     }

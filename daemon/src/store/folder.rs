@@ -71,16 +71,30 @@ impl Folder {
     pub fn scan(&mut self) -> Result<bool> {
         let stamps = self.list()?;
         let before = self.files.len();
-        self.files.retain(|name, (stamp, _)| stamps.get(name) == Some(stamp));
-        let fresh: Vec<_> = stamps.into_iter().filter(|(name, _)| !self.files.contains_key(name)).collect();
+        self.files
+            .retain(|name, (stamp, _)| stamps.get(name) == Some(stamp));
+        let fresh: Vec<_> = stamps
+            .into_iter()
+            .filter(|(name, _)| !self.files.contains_key(name))
+            .collect();
         if fresh.is_empty() && self.files.len() == before && before > 0 {
             return Ok(false);
         }
         let had_any = !self.rules.is_empty() || !self.problems.is_empty();
-        self.files.extend(parallel::map(fresh.into_iter(), |(name, stamp)| {
-            let bytes = files::read_regular(&self.path.join(&name), MAX_BYTES).map_err(Flaw::from);
-            (name.clone(), (stamp, bytes.and_then(|bytes| RuleFile::parse(name, &bytes)).map(Arc::new)))
-        }));
+        self.files
+            .extend(parallel::map(fresh.into_iter(), |(name, stamp)| {
+                let bytes =
+                    files::read_regular(&self.path.join(&name), MAX_BYTES).map_err(Flaw::from);
+                (
+                    name.clone(),
+                    (
+                        stamp,
+                        bytes
+                            .and_then(|bytes| RuleFile::parse(name, &bytes))
+                            .map(Arc::new),
+                    ),
+                )
+            }));
         self.sort_out();
         Ok(had_any || !self.files.is_empty())
     }
@@ -92,7 +106,11 @@ impl Folder {
             entries => entries.map_err(Error::io("list", &self.path))?,
         };
         let stamps = entries.flatten().filter_map(|entry| {
-            let name = entry.file_name().into_string().ok().filter(|name| is_rule_name(name))?;
+            let name = entry
+                .file_name()
+                .into_string()
+                .ok()
+                .filter(|name| is_rule_name(name))?;
             let found = entry.metadata().ok().filter(|found| !found.is_dir())?;
             Some((name, Stamp::of(&found)))
         });
@@ -101,8 +119,12 @@ impl Folder {
 
     fn sort_out(&mut self) {
         let mut problems = Vec::new();
-        let mut set_aside = |name: &str, flaw: Flaw| problems.push(flaw.in_file(&self.path.join(name)));
-        let whole_file = |message| Flaw { line: None, message };
+        let mut set_aside =
+            |name: &str, flaw: Flaw| problems.push(flaw.in_file(&self.path.join(name)));
+        let whole_file = |message| Flaw {
+            line: None,
+            message,
+        };
         let mut claims: BTreeMap<&KnowledgeId, Vec<&Arc<RuleFile>>> = BTreeMap::new();
         for (name, (_, parsed)) in &self.files {
             match parsed {
@@ -116,8 +138,13 @@ impl Folder {
         let mut rules = Rules::new();
         for (id, copies) in claims {
             let original = self.original(id, &copies);
-            for copy in copies.iter().filter(|copy| original.is_none_or(|original| !Arc::ptr_eq(original, copy))) {
-                let message = format!("another file also has the id {id}; delete one, or give it an id of its own");
+            for copy in copies
+                .iter()
+                .filter(|copy| original.is_none_or(|original| !Arc::ptr_eq(original, copy)))
+            {
+                let message = format!(
+                    "another file also has the id {id}; delete one, or give it an id of its own"
+                );
                 set_aside(&copy.file_name, whole_file(message));
             }
             rules.extend(original.map(|original| (id.clone(), Arc::clone(original))));
@@ -127,17 +154,26 @@ impl Folder {
 
     /// Of files with one id, the one named after it; else any, if they agree. While the one named
     /// after it is broken no copy stands in, because a copy may be from before a rejection.
-    fn original<'a>(&self, id: &KnowledgeId, copies: &[&'a Arc<RuleFile>]) -> Option<&'a Arc<RuleFile>> {
+    fn original<'a>(
+        &self,
+        id: &KnowledgeId,
+        copies: &[&'a Arc<RuleFile>],
+    ) -> Option<&'a Arc<RuleFile>> {
         let name = file_name(id);
         let named = copies.iter().find(|copy| copy.file_name == name);
-        let original_is_broken = self.files.get(&name).is_some_and(|(_, parsed)| parsed.is_err());
-        let agreed =
-            copies.first().filter(|first| !original_is_broken && copies.iter().all(|copy| copy.rule == first.rule));
+        let original_is_broken = self
+            .files
+            .get(&name)
+            .is_some_and(|(_, parsed)| parsed.is_err());
+        let agreed = copies.first().filter(|first| {
+            !original_is_broken && copies.iter().all(|copy| copy.rule == first.rule)
+        });
         named.or(agreed).copied()
     }
 
     pub fn holds(&self, write: &PendingWrite) -> bool {
-        files::read_regular(&self.path.join(&write.file_name), MAX_BYTES).is_ok_and(|bytes| bytes == write.content)
+        files::read_regular(&self.path.join(&write.file_name), MAX_BYTES)
+            .is_ok_and(|bytes| bytes == write.content)
     }
 
     /// Carries out a committed write. Bytes that changed since they were read are never overwritten.
@@ -152,7 +188,9 @@ impl Folder {
         if is_as_read {
             return files::replace(&path, &write.content).map(|()| Written::Done);
         }
-        let aside = self.path.join(format!("{}{DISPLACED_SUFFIX}", write.file_name));
+        let aside = self
+            .path
+            .join(format!("{}{DISPLACED_SUFFIX}", write.file_name));
         files::replace(&aside, &write.content).map(|()| Written::Displaced)
     }
 }
@@ -163,5 +201,8 @@ pub fn file_name(id: &KnowledgeId) -> String {
 
 /// Editors and file managers leave hidden and lock files beside the ones that they touch.
 pub fn is_rule_name(name: &str) -> bool {
-    !name.starts_with(['.', '~', '#']) && Path::new(name).extension().is_some_and(|end| end.eq_ignore_ascii_case("md"))
+    !name.starts_with(['.', '~', '#'])
+        && Path::new(name)
+            .extension()
+            .is_some_and(|end| end.eq_ignore_ascii_case("md"))
 }

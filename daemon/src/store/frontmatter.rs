@@ -29,7 +29,8 @@ pub fn parse(yaml: &str) -> Result<Frontmatter, Flaw> {
 }
 
 pub fn render(front: &Frontmatter) -> proto::Result<String> {
-    let options = serde_saphyr::ser_options! { prefer_block_scalars: false, compact_list_indent: false };
+    let options =
+        serde_saphyr::ser_options! { prefer_block_scalars: false, compact_list_indent: false };
     serde_saphyr::to_string_with_options(front, options).map_err(Error::internal)
 }
 
@@ -65,7 +66,13 @@ fn with_plain_spacing(yaml: &str) -> String {
         let rest = line.trim_start_matches([' ', '\t', WIDE_SPACES[0], WIDE_SPACES[1]]);
         let indent: String = line[..line.len() - rest.len()]
             .chars()
-            .map(|c| if c == '\t' || c == '\u{3000}' { "  " } else { " " })
+            .map(|c| {
+                if c == '\t' || c == '\u{3000}' {
+                    "  "
+                } else {
+                    " "
+                }
+            })
             .collect();
         match rest.split_once([':', '：']) {
             Some((key, value)) if indent.is_empty() && REQUIRED.contains(&key) => {
@@ -78,18 +85,34 @@ fn with_plain_spacing(yaml: &str) -> String {
 }
 
 fn interpret(yaml: &str, mut keys: Map<String, Value>) -> Result<Frontmatter, Flaw> {
-    let flaw = |key: &str, message: String| Flaw::at(line_of(yaml, key).map_or(1, |(_, number)| number), message);
+    let flaw = |key: &str, message: String| {
+        Flaw::at(line_of(yaml, key).map_or(1, |(_, number)| number), message)
+    };
     for key in REQUIRED {
-        let other_case = keys.keys().find(|other| *other != key && other.eq_ignore_ascii_case(key)).cloned();
+        let other_case = keys
+            .keys()
+            .find(|other| *other != key && other.eq_ignore_ascii_case(key))
+            .cloned();
         let value = match (keys.remove(key), other_case) {
-            (Some(_), Some(other)) => return Err(flaw(&other, format!("`{key}` stands twice, once as `{other}`"))),
+            (Some(_), Some(other)) => {
+                return Err(flaw(
+                    &other,
+                    format!("`{key}` stands twice, once as `{other}`"),
+                ));
+            }
             (None, Some(other)) => keys.remove(&other),
             (value, None) => value,
         };
         let Some(value) = value else {
-            let unknown = keys.keys().map(String::as_str).filter(|other| !REQUIRED.contains(other));
+            let unknown = keys
+                .keys()
+                .map(String::as_str)
+                .filter(|other| !REQUIRED.contains(other));
             return Err(match files::nearest(key, unknown) {
-                Some(typo) => flaw(typo, format!("`{key}` is missing; is `{typo}` meant to be it?")),
+                Some(typo) => flaw(
+                    typo,
+                    format!("`{key}` is missing; is `{typo}` meant to be it?"),
+                ),
                 None => flaw(key, format!("`{key}` is missing")),
             });
         };
@@ -97,35 +120,54 @@ fn interpret(yaml: &str, mut keys: Map<String, Value>) -> Result<Frontmatter, Fl
         keys.insert(key.to_owned(), value);
     }
     if line_of(yaml, "rule").is_some_and(|(line, _)| is_cut_by_comment(line)) {
-        return Err(flaw("rule", "`rule`: YAML drops all that follows ` #`; put quotes around the text".to_owned()));
+        return Err(flaw(
+            "rule",
+            "`rule`: YAML drops all that follows ` #`; put quotes around the text".to_owned(),
+        ));
     }
-    let front: Frontmatter = serde_path_to_error::deserialize(Value::Object(keys)).map_err(|error| {
-        let (path, cause) = (error.path().to_string(), error.inner().to_string());
-        let mut quoted = cause.split('`').skip(1).step_by(2);
-        let message = match quoted.next().and_then(|word| files::nearest(word, quoted)) {
-            Some(known) => format!("`{path}`: {cause}; did you mean `{known}`?"),
-            None => format!("`{path}`: {cause}"),
-        };
-        flaw(path.split(['.', '[']).next().unwrap_or_default(), message.replace("unknown variant", "unknown value"))
-    })?;
-    crate::rules::curate::check_scope(&front.scope).map_err(|error| flaw("scope", error.message))?;
+    let front: Frontmatter =
+        serde_path_to_error::deserialize(Value::Object(keys)).map_err(|error| {
+            let (path, cause) = (error.path().to_string(), error.inner().to_string());
+            let mut quoted = cause.split('`').skip(1).step_by(2);
+            let message = match quoted.next().and_then(|word| files::nearest(word, quoted)) {
+                Some(known) => format!("`{path}`: {cause}; did you mean `{known}`?"),
+                None => format!("`{path}`: {cause}"),
+            };
+            flaw(
+                path.split(['.', '[']).next().unwrap_or_default(),
+                message.replace("unknown variant", "unknown value"),
+            )
+        })?;
+    crate::rules::curate::check_scope(&front.scope)
+        .map_err(|error| flaw("scope", error.message))?;
     Ok(front)
 }
 
 /// Turns the ways in which people write a value into the one that the format has.
 fn tidy(key: &str, value: Value) -> Result<Value, String> {
     Ok(match (key, value) {
-        ("status" | "severity" | "category", Value::String(word)) => {
-            word.nfkc().collect::<String>().trim().to_lowercase().replace([' ', '_'], "-").into()
+        ("status" | "severity" | "category", Value::String(word)) => word
+            .nfkc()
+            .collect::<String>()
+            .trim()
+            .to_lowercase()
+            .replace([' ', '_'], "-")
+            .into(),
+        ("schema_version" | "revision", Value::String(digits)) => digits
+            .trim()
+            .parse::<u32>()
+            .map_or(digits.into(), Value::from),
+        ("created_at" | "updated_at", Value::String(time)) => {
+            Time::parse_loosely(&time)?.as_str().into()
         }
-        ("schema_version" | "revision", Value::String(digits)) => {
-            digits.trim().parse::<u32>().map_or(digits.into(), Value::from)
-        }
-        ("created_at" | "updated_at", Value::String(time)) => Time::parse_loosely(&time)?.as_str().into(),
         ("rule" | "repo_id", Value::Number(number)) => number.to_string().into(),
         // Widening a rule to everything is too much to guess from a deleted line.
-        ("scope", Value::Null) => return Err("it is empty; write [] for the whole repository".to_owned()),
-        ("scope", Value::String(glob)) if glob.contains(", ") || (glob.contains(',') && !glob.contains('{')) => {
+        ("scope", Value::Null) => {
+            return Err("it is empty; write [] for the whole repository".to_owned());
+        }
+        ("scope", Value::String(glob))
+            if glob.contains(", ") || (glob.contains(',') && !glob.contains('{')) =>
+        {
             return Err(r#"write several globs as a list, like ["a/**", "b/**"]"#.to_owned());
         }
         ("scope", Value::String(glob)) => vec![glob].into(),
@@ -135,13 +177,18 @@ fn tidy(key: &str, value: Value) -> Result<Value, String> {
 
 fn line_of<'a>(yaml: &'a str, key: &str) -> Option<(&'a str, usize)> {
     yaml.lines().zip(1..).find(|(line, _)| {
-        line.split_once(':').is_some_and(|(found, _)| found.trim_matches(['"', '\'']).eq_ignore_ascii_case(key))
+        line.split_once(':')
+            .is_some_and(|(found, _)| found.trim_matches(['"', '\'']).eq_ignore_ascii_case(key))
     })
 }
 
 /// ` #[derive]` or ` #123` in unquoted text, as opposed to a deliberate ` # comment`.
 fn is_cut_by_comment(line: &str) -> bool {
-    let value = line.split_once(':').map_or("", |(_, value)| value.trim_start());
+    let value = line
+        .split_once(':')
+        .map_or("", |(_, value)| value.trim_start());
     !value.starts_with(['"', '\'', '|', '>'])
-        && value.split_once(" #").is_some_and(|(_, rest)| rest.starts_with(|c: char| !c.is_whitespace()))
+        && value
+            .split_once(" #")
+            .is_some_and(|(_, rest)| rest.starts_with(|c: char| !c.is_whitespace()))
 }

@@ -49,19 +49,31 @@ pub struct Store {
 impl Store {
     /// Opens the store in `directory` and finishes what a crash left. If it has no ledger yet,
     /// `first_use` fills one, all or nothing.
-    pub fn open(directory: &Path, repo_id: RepoId, first_use: impl FnOnce(&mut Change) -> Result<()>) -> Result<Self> {
+    pub fn open(
+        directory: &Path,
+        repo_id: RepoId,
+        first_use: impl FnOnce(&mut Change) -> Result<()>,
+    ) -> Result<Self> {
         files::private_directory(directory)?;
         let folder = Folder::new(directory, repo_id.clone());
         files::private_directory(folder.path())?;
         files::remove_temporaries(folder.path());
         let path = directory.join(ledger::FILE_NAME);
         if path.symlink_metadata().is_err() {
-            ledger::create(&path, |ledger| first_use(&mut Change::new(ledger, &repo_id, &Catalog::default())))?;
+            ledger::create(&path, |ledger| {
+                first_use(&mut Change::new(ledger, &repo_id, &Catalog::default()))
+            })?;
         }
-        let store = Self::new(repo_id, Some(directory.to_owned()), Writer::new(ledger::open(&path)?, Some(folder))?);
+        let store = Self::new(
+            repo_id,
+            Some(directory.to_owned()),
+            Writer::new(ledger::open(&path)?, Some(folder))?,
+        );
         match store.rescan() {
             // On a full disk the rules are served all the same, and the write is tried again with the next.
-            Err(error) if error.code == Code::StorageFailed && !store.catalog().entries().is_empty() => {
+            Err(error)
+                if error.code == Code::StorageFailed && !store.catalog().entries().is_empty() =>
+            {
                 tracing::warn!("{error}")
             }
             outcome => outcome?,
@@ -71,7 +83,11 @@ impl Store {
 
     pub fn blank() -> Result<Self> {
         let repo_id = "unknown".parse().map_err(proto::Error::internal)?;
-        Ok(Self::new(repo_id, None, Writer::new(ledger::blank()?, None)?))
+        Ok(Self::new(
+            repo_id,
+            None,
+            Writer::new(ledger::blank()?, None)?,
+        ))
     }
 
     fn new(repo_id: RepoId, directory: Option<PathBuf>, writer: Writer) -> Self {
@@ -161,7 +177,8 @@ impl Store {
     /// For a person who has just saved a file and would otherwise be ahead of the watcher.
     pub fn rescan_if_idle(&self) {
         if !self.writer.is_locked() {
-            self.rescan().unwrap_or_else(|error| tracing::warn!("{error}"));
+            self.rescan()
+                .unwrap_or_else(|error| tracing::warn!("{error}"));
         }
     }
 
@@ -184,9 +201,11 @@ impl Store {
 
     fn with_writer<T>(&self, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
         let mut guard = self.writer.lock();
-        let writer = guard
-            .as_mut()
-            .ok_or_else(|| Code::DaemonUnavailable.because("the repository's store was closed").hint("Try again."))?;
+        let writer = guard.as_mut().ok_or_else(|| {
+            Code::DaemonUnavailable
+                .because("the repository's store was closed")
+                .hint("Try again.")
+        })?;
         let before = writer.changes();
         let result = work(writer);
         // Also after a failure, which may have come after a hand edit was taken in.

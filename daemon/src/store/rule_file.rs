@@ -49,17 +49,26 @@ impl Rule {
             activation: None,
             other: OtherKeys::default(),
         };
-        Self { front, body: draft.detail.to_string() }
+        Self {
+            front,
+            body: draft.detail.to_string(),
+        }
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self, Flaw> {
         let text = files::decode(bytes)?;
-        let mut lines = text.split_inclusive('\n').zip(1..).skip_while(|(line, _)| line.trim().is_empty());
+        let mut lines = text
+            .split_inclusive('\n')
+            .zip(1..)
+            .skip_while(|(line, _)| line.trim().is_empty());
         let opening = match lines.next() {
             Some((line, number)) if line.trim() == "---" => number,
             other => {
                 let line = other.map_or(1, |(_, number)| number);
-                return Err(Flaw::at(line, "a rule starts with a `---` line; keep other notes outside this folder"));
+                return Err(Flaw::at(
+                    line,
+                    "a rule starts with a `---` line; keep other notes outside this folder",
+                ));
             }
         };
         // Blank lines in place of the opening keep YAML's line numbers equal to the file's.
@@ -68,20 +77,36 @@ impl Rule {
             match lines.next() {
                 Some((line, _)) if matches!(line.trim_end(), "---" | "...") => break,
                 Some((line, _)) => yaml.push_str(line),
-                None => return Err(Flaw::at(opening, "the frontmatter that starts here has no closing `---` line")),
+                None => {
+                    return Err(Flaw::at(
+                        opening,
+                        "the frontmatter that starts here has no closing `---` line",
+                    ));
+                }
             }
         }
-        Ok(Self { front: frontmatter::parse(&yaml)?, body: lines.map(|(line, _)| line).collect() })
+        Ok(Self {
+            front: frontmatter::parse(&yaml)?,
+            body: lines.map(|(line, _)| line).collect(),
+        })
     }
 
     pub fn render(&self) -> proto::Result<String> {
-        Ok(format!("---\n{}---\n{}", frontmatter::render(&self.front)?, files::unify_line_ends(&self.body)))
+        Ok(format!(
+            "---\n{}---\n{}",
+            frontmatter::render(&self.front)?,
+            files::unify_line_ends(&self.body)
+        ))
     }
 }
 
 impl RuleFile {
     pub fn parse(file_name: String, bytes: &[u8]) -> Result<Self, Flaw> {
-        Ok(Self { rule: Rule::parse(bytes)?, file_name, etag: Hex::of(bytes) })
+        Ok(Self {
+            rule: Rule::parse(bytes)?,
+            file_name,
+            etag: Hex::of(bytes),
+        })
     }
 
     pub fn id(&self) -> &KnowledgeId {
@@ -163,28 +188,52 @@ Why.
     #[test]
     fn a_mistake_is_named_with_its_line() {
         for (old, new, line, expected) in [
-            ("status: active", "status: actve", 11, "did you mean `active`?"),
+            (
+                "status: active",
+                "status: actve",
+                11,
+                "did you mean `active`?",
+            ),
             ("status: active", "staus: active", 11, "`status` is missing"),
-            ("status: active", "status: active\nstatus: stale", 12, "twice"),
+            (
+                "status: active",
+                "status: active\nstatus: stale",
+                12,
+                "twice",
+            ),
             ("src/**", "**/*.rs", 10, "quotes"),
             ("scope:\n  - src/**", "scope: a/**, b/**", 9, "list"),
             ("scope:\n  - src/**", "scope:", 9, "[]"),
             ("Return errors", "Never use #[allow]", 6, "quotes"),
             ("---\nWhy.", "", 1, "no closing"),
-            ("revision: 2", &format!("revision: 2\nx: {}{}", "[".repeat(99), "]".repeat(99)), 6, "nested"),
+            (
+                "revision: 2",
+                &format!("revision: 2\nx: {}{}", "[".repeat(99), "]".repeat(99)),
+                6,
+                "nested",
+            ),
         ] {
             let flaw = parse(&SAMPLE.replace(old, new)).unwrap_err();
-            assert!(flaw.line == Some(line) && flaw.message.contains(expected), "{new}: {flaw:?}");
+            assert!(
+                flaw.line == Some(line) && flaw.message.contains(expected),
+                "{new}: {flaw:?}"
+            );
         }
     }
 
     #[test]
     fn unknown_keys_survive_a_rewrite() {
-        let rule =
-            parse(&SAMPLE.replace("status:", "owner: {team: no, since: 2020-01-01, n: [1, '2']}\nstatus:")).unwrap();
+        let rule = parse(&SAMPLE.replace(
+            "status:",
+            "owner: {team: no, since: 2020-01-01, n: [1, '2']}\nstatus:",
+        ))
+        .unwrap();
         let rewritten = parse(&rule.render().unwrap()).unwrap();
         let owner = &serde_json::to_value(&rewritten.front).unwrap()["owner"];
-        assert_eq!(*owner, serde_json::json!({"team": "no", "since": "2020-01-01", "n": [1, "2"]}));
+        assert_eq!(
+            *owner,
+            serde_json::json!({"team": "no", "since": "2020-01-01", "n": [1, "2"]})
+        );
     }
 
     proptest! {

@@ -35,7 +35,14 @@ pub struct Writer {
 impl Writer {
     pub fn new(connection: Connection, folder: Option<Folder>) -> Result<Self> {
         let known = Ledger::new(&connection).known_etags()?;
-        Ok(Self { connection, folder, known, catalog: Arc::default(), outdated: None, catalogs_built: 0 })
+        Ok(Self {
+            connection,
+            folder,
+            known,
+            catalog: Arc::default(),
+            outdated: None,
+            catalogs_built: 0,
+        })
     }
 
     pub fn ledger(&self) -> Ledger<'_> {
@@ -51,12 +58,19 @@ impl Writer {
         self.connection.total_changes() + self.catalogs_built
     }
 
-    pub fn write<T>(&mut self, repo_id: &RepoId, work: impl FnOnce(&mut Change) -> Result<T>) -> Result<T> {
+    pub fn write<T>(
+        &mut self,
+        repo_id: &RepoId,
+        work: impl FnOnce(&mut Change) -> Result<T>,
+    ) -> Result<T> {
         self.catch_up()?;
         let transaction = begin(&self.connection)?;
         let mut change = Change::new(Ledger::new(&transaction), repo_id, &self.catalog);
         let answer = work(&mut change)?;
-        let saved: Vec<_> = change.saved().map(|file| (file.id().clone(), file.etag.clone())).collect();
+        let saved: Vec<_> = change
+            .saved()
+            .map(|file| (file.id().clone(), file.etag.clone()))
+            .collect();
         let touched = change.touched;
         if self.folder.is_none() {
             // The blank store is shared, so what was done to it is rolled back.
@@ -72,14 +86,20 @@ impl Writer {
         self.known.extend(saved);
         self.outdated.get_or_insert_default().extend(touched);
         let displaced = self.finish_writes().map_err(|error| {
-            error.hint("The change is recorded, and its file will be written as soon as that is possible.")
+            error.hint(
+                "The change is recorded, and its file will be written as soon as that is possible.",
+            )
         })?;
         self.catch_up()?;
         match displaced {
             None => Ok(answer),
             Some(name) => Err(Code::KnowledgeConflict
-                .because(format!("{name} was edited at the same moment, and that edit stands"))
-                .hint(format!("What would have been written is in {name}{DISPLACED_SUFFIX}."))),
+                .because(format!(
+                    "{name} was edited at the same moment, and that edit stands"
+                ))
+                .hint(format!(
+                    "What would have been written is in {name}{DISPLACED_SUFFIX}."
+                ))),
         }
     }
 
@@ -92,13 +112,21 @@ impl Writer {
         }
         if let (Some(outdated), Some(folder)) = (&self.outdated, &self.folder) {
             // One transaction, or each of thousands of small queries would take and free the file's lock.
-            let reading = self.connection.unchecked_transaction().map_err(failure(&self.connection))?;
-            self.catalog = Arc::new(self.catalog.updated(folder, outdated, Ledger::new(&reading))?);
+            let reading = self
+                .connection
+                .unchecked_transaction()
+                .map_err(failure(&self.connection))?;
+            self.catalog = Arc::new(self.catalog.updated(
+                folder,
+                outdated,
+                Ledger::new(&reading),
+            )?);
             drop(reading);
             self.catalogs_built += 1;
             self.outdated = None;
             if finished.is_ok() {
-                self.record_hand_edits().unwrap_or_else(|error| tracing::warn!("{error}"));
+                self.record_hand_edits()
+                    .unwrap_or_else(|error| tracing::warn!("{error}"));
             }
         }
         finished.map(drop)
@@ -113,15 +141,23 @@ impl Writer {
 
     /// Returns the name of a file that was edited before it could be written.
     fn finish_writes(&self) -> Result<Option<String>> {
-        let (Some(folder), writes) = (&self.folder, self.ledger().pending_writes()?) else { return Ok(None) };
+        let (Some(folder), writes) = (&self.folder, self.ledger().pending_writes()?) else {
+            return Ok(None);
+        };
         let mut displaced = None;
         for (position, write) in writes.iter().enumerate() {
             // After a crash the file may already hold this write, or a later one of the same change.
-            if writes[position..].iter().any(|later| later.file_name == write.file_name && folder.holds(later)) {
+            if writes[position..]
+                .iter()
+                .any(|later| later.file_name == write.file_name && folder.holds(later))
+            {
                 continue;
             }
             if folder.write(write)? == Written::Displaced {
-                tracing::warn!("{} was edited before a change to it could be written", write.file_name);
+                tracing::warn!(
+                    "{} was edited before a change to it could be written",
+                    write.file_name
+                );
                 displaced = Some(write.file_name.clone());
             }
         }
@@ -133,9 +169,14 @@ impl Writer {
     }
 
     fn record_hand_edits(&mut self) -> Result<()> {
-        let Some(folder) = &self.folder else { return Ok(()) };
-        let edited: Vec<_> =
-            folder.rules.values().filter(|file| self.known.get(file.id()) != Some(&file.etag)).collect();
+        let Some(folder) = &self.folder else {
+            return Ok(());
+        };
+        let edited: Vec<_> = folder
+            .rules
+            .values()
+            .filter(|file| self.known.get(file.id()) != Some(&file.etag))
+            .collect();
         if edited.is_empty() {
             return Ok(());
         }
@@ -144,9 +185,19 @@ impl Writer {
         for file in edited {
             // If it has changed again, the scan that follows records that version instead.
             let content = files::read_regular(&folder.path().join(&file.file_name), MAX_BYTES);
-            let Some(content) = content.ok().filter(|content| Hex::of(content) == file.etag) else { continue };
-            let action = if self.known.contains_key(file.id()) { Action::EditedByHand } else { Action::Found };
-            let entry = HistoryEntry { at: at.clone(), action, status: file.status() };
+            let Some(content) = content.ok().filter(|content| Hex::of(content) == file.etag) else {
+                continue;
+            };
+            let action = if self.known.contains_key(file.id()) {
+                Action::EditedByHand
+            } else {
+                Action::Found
+            };
+            let entry = HistoryEntry {
+                at: at.clone(),
+                action,
+                status: file.status(),
+            };
             Ledger::new(&transaction).add_history(file.id(), &entry, &content)?;
             recorded.push((file.id().clone(), file.etag.clone()));
         }
@@ -157,5 +208,6 @@ impl Writer {
 }
 
 fn begin(connection: &Connection) -> Result<Transaction<'_>> {
-    Transaction::new_unchecked(connection, TransactionBehavior::Immediate).map_err(failure(connection))
+    Transaction::new_unchecked(connection, TransactionBehavior::Immediate)
+        .map_err(failure(connection))
 }

@@ -60,15 +60,24 @@ struct Cached {
 
 pub fn list(repo: &Repo, input: ListSuggestions) -> Result<Suggestions> {
     let clusters = repo.store.read(|ledger| clusters(repo, ledger))?;
-    let best =
-        clusters.iter().take(input.limit.map_or(DEFAULT_LIMIT, |limit| limit.as_usize())).map(|cluster| Suggestion {
+    let best = clusters
+        .iter()
+        .take(input.limit.map_or(DEFAULT_LIMIT, |limit| limit.as_usize()))
+        .map(|cluster| Suggestion {
             id: cluster.id.clone(),
             text: cluster.quote().to_owned(),
             score: (f64::from(cluster.score) * 100.0).round() / 100.0,
             scope: cluster.scope(),
-            evidence: cluster.leads.iter().map(|lead| lead.source.clone()).collect(),
+            evidence: cluster
+                .leads
+                .iter()
+                .map(|lead| lead.source.clone())
+                .collect(),
         });
-    Ok(Suggestions { repo: repo.name.clone(), suggestions: best.collect() })
+    Ok(Suggestions {
+        repo: repo.name.clone(),
+        suggestions: best.collect(),
+    })
 }
 
 /// Best first.
@@ -78,7 +87,9 @@ pub fn clusters(repo: &Repo, ledger: Ledger) -> Result<Vec<Cluster>> {
     for lead in all.iter() {
         let thread = &lead.source.thread_id;
         if open.len() < MAX_LEADS
-            && dismissals.iter().all(|dismissal| !dismissal.threads.contains(thread))
+            && dismissals
+                .iter()
+                .all(|dismissal| !dismissal.threads.contains(thread))
             && is_unhandled(ledger, thread)?
         {
             open.push(lead);
@@ -88,34 +99,57 @@ pub fn clusters(repo: &Repo, ledger: Ledger) -> Result<Vec<Cluster>> {
 }
 
 fn is_unhandled(ledger: Ledger, thread: &ThreadId) -> Result<bool> {
-    let has_verdict = ledger
-        .latest_job(thread)?
-        .is_some_and(|job| job.state == JobState::Done || job.skip_reason.is_some() || !job.candidates.is_empty());
-    Ok(!has_verdict && ledger.evidence_from(thread)?.iter().all(|evidence| evidence.status != EvidenceStatus::Active))
+    let has_verdict = ledger.latest_job(thread)?.is_some_and(|job| {
+        job.state == JobState::Done || job.skip_reason.is_some() || !job.candidates.is_empty()
+    });
+    Ok(!has_verdict
+        && ledger
+            .evidence_from(thread)?
+            .iter()
+            .all(|evidence| evidence.status != EvidenceStatus::Active))
 }
 
 fn all_leads(repo: &Repo, ledger: Ledger) -> Result<Arc<Vec<Lead>>> {
-    let (threads, config) = (canonical::hex(&ledger.snapshot_ids()?), &repo.settings.config);
+    let (threads, config) = (
+        canonical::hex(&ledger.snapshot_ids()?),
+        &repo.settings.config,
+    );
     let mut cache = repo.store.leads.0.lock();
-    if let Some(cached) =
-        cache.as_ref().filter(|cached| cached.threads == threads && Arc::ptr_eq(&cached.config, config))
+    if let Some(cached) = cache
+        .as_ref()
+        .filter(|cached| cached.threads == threads && Arc::ptr_eq(&cached.config, config))
     {
         return Ok(Arc::clone(&cached.leads));
     }
     let mut leads = Vec::new();
     ledger.for_each_thread(|thread| {
-        lead(ledger, config, &thread).map(|lead| leads.extend(lead.filter(|lead| lead.score >= WEAKEST_LEAD)))
+        lead(ledger, config, &thread)
+            .map(|lead| leads.extend(lead.filter(|lead| lead.score >= WEAKEST_LEAD)))
     })?;
     leads.sort_by(|a, b| b.score.total_cmp(&a.score));
-    Ok(Arc::clone(&cache.insert(Cached { threads, config: Arc::clone(config), leads: Arc::new(leads) }).leads))
+    Ok(Arc::clone(
+        &cache
+            .insert(Cached {
+                threads,
+                config: Arc::clone(config),
+                leads: Arc::new(leads),
+            })
+            .leads,
+    ))
 }
 
 fn gather(leads: &[&Lead], dismissals: &[Dismissal]) -> Vec<Cluster> {
-    let bags: Vec<Bag> = leads.iter().map(|lead| Bag::of([lead.quote.as_str()])).collect();
+    let bags: Vec<Bag> = leads
+        .iter()
+        .map(|lead| Bag::of([lead.quote.as_str()]))
+        .collect();
     let index = Index::new(&bags.iter().collect::<Vec<_>>());
     let mut is_taken = vec![false; leads.len()];
     let mut take_alike = |bag: &Bag, own: Option<usize>| -> Vec<Lead> {
-        let likenesses = index.similarities(&Query::from(bag)).into_iter().enumerate();
+        let likenesses = index
+            .similarities(&Query::from(bag))
+            .into_iter()
+            .enumerate();
         let alike = likenesses.filter(|(at, likeness)| *likeness >= SAME_THING || Some(*at) == own);
         match own.is_some_and(|own| is_taken[own]) {
             true => Vec::new(),
@@ -125,9 +159,14 @@ fn gather(leads: &[&Lead], dismissals: &[Dismissal]) -> Vec<Cluster> {
                 .collect(),
         }
     };
-    dismissals.iter().for_each(|dismissal| drop(take_alike(&Bag::of([dismissal.quote.as_str()]), None)));
-    let mut clusters: Vec<_> =
-        bags.iter().enumerate().filter_map(|(at, bag)| Cluster::of(take_alike(bag, Some(at)))).collect();
+    dismissals
+        .iter()
+        .for_each(|dismissal| drop(take_alike(&Bag::of([dismissal.quote.as_str()]), None)));
+    let mut clusters: Vec<_> = bags
+        .iter()
+        .enumerate()
+        .filter_map(|(at, bag)| Cluster::of(take_alike(bag, Some(at))))
+        .collect();
     clusters.sort_by(|a, b| b.score.total_cmp(&a.score));
     clusters
 }
@@ -135,9 +174,20 @@ fn gather(leads: &[&Lead], dismissals: &[Dismissal]) -> Vec<Cluster> {
 impl Cluster {
     fn of(leads: Vec<Lead>) -> Option<Self> {
         let best = leads.first()?;
-        let pull_requests = leads.iter().map(|lead| lead.source.pr_number).collect::<BTreeSet<_>>().len();
-        let id = format!("sug_{}", &proto::sha256_hex(best.source.thread_id.as_str())[..20]);
-        Some(Self { id, score: best.score + (pull_requests as f32).ln().min(2.0), leads })
+        let pull_requests = leads
+            .iter()
+            .map(|lead| lead.source.pr_number)
+            .collect::<BTreeSet<_>>()
+            .len();
+        let id = format!(
+            "sug_{}",
+            &proto::sha256_hex(best.source.thread_id.as_str())[..20]
+        );
+        Some(Self {
+            id,
+            score: best.score + (pull_requests as f32).ln().min(2.0),
+            leads,
+        })
     }
 
     pub fn quote(&self) -> &str {
@@ -145,7 +195,13 @@ impl Cluster {
     }
 
     pub fn scope(&self) -> Vec<Glob> {
-        match self.leads.iter().map(|lead| lead.path.as_deref()).collect::<Option<Vec<_>>>().as_deref() {
+        match self
+            .leads
+            .iter()
+            .map(|lead| lead.path.as_deref())
+            .collect::<Option<Vec<_>>>()
+            .as_deref()
+        {
             // Said of a whole pull request even once, it is about no file in particular.
             None => Vec::new(),
             // One remark tells the kind of file, but not that the convention ends at its folder.
@@ -162,14 +218,29 @@ pub fn scope_around(paths: &[&str]) -> Vec<Glob> {
     }
     let glob = |path: &&str| {
         let name = path.rsplit('/').next().unwrap_or(path);
-        let Some((_, extension)) = name.rsplit_once('.').filter(|(stem, _)| !stem.is_empty()) else {
+        let Some((_, extension)) = name.rsplit_once('.').filter(|(stem, _)| !stem.is_empty())
+        else {
             return format!("**/{}", glob::escape(name));
         };
-        let shared =
-            top(path).filter(|_| paths.iter().all(|other| !other.ends_with(extension) || top(other) == top(path)));
-        format!("{}**/*.{}", shared.map(|top| glob::escape(top) + "/").unwrap_or_default(), glob::escape(extension))
+        let shared = top(path).filter(|_| {
+            paths
+                .iter()
+                .all(|other| !other.ends_with(extension) || top(other) == top(path))
+        });
+        format!(
+            "{}**/*.{}",
+            shared
+                .map(|top| glob::escape(top) + "/")
+                .unwrap_or_default(),
+            glob::escape(extension)
+        )
     };
-    sorted_set(paths.iter().filter_map(|path| glob(path).parse().ok()).collect())
+    sorted_set(
+        paths
+            .iter()
+            .filter_map(|path| glob(path).parse().ok())
+            .collect(),
+    )
 }
 
 #[cfg(test)]
@@ -178,8 +249,16 @@ mod tests {
 
     #[test]
     fn a_scope_is_as_wide_as_the_places_where_it_was_said() {
-        let scope = |paths: &[&str]| scope_around(paths).iter().map(Glob::to_string).collect::<Vec<_>>();
-        assert_eq!(scope(&["src/a/b.rs", "src/c.rs", "ci/Dockerfile"]), ["**/Dockerfile", "src/**/*.rs"]);
+        let scope = |paths: &[&str]| {
+            scope_around(paths)
+                .iter()
+                .map(Glob::to_string)
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(
+            scope(&["src/a/b.rs", "src/c.rs", "ci/Dockerfile"]),
+            ["**/Dockerfile", "src/**/*.rs"]
+        );
         assert_eq!(scope(&["src/a.rs", "tests/b.rs"]), ["**/*.rs"]);
     }
 }

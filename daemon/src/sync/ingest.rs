@@ -18,12 +18,22 @@ use crate::{
 };
 
 pub fn store(change: &mut Change, config: &Config, read: Read) -> Result<Ingested> {
-    let Read { pull_request, mut threads, began_at, is_small } = read;
+    let Read {
+        pull_request,
+        mut threads,
+        began_at,
+        is_small,
+    } = read;
     let before = change.pull_request(pull_request.number)?;
-    let mut stored: HashMap<_, _> =
-        change.threads_of(pull_request.number)?.into_iter().map(|thread| (thread.id.clone(), thread)).collect();
+    let mut stored: HashMap<_, _> = change
+        .threads_of(pull_request.number)?
+        .into_iter()
+        .map(|thread| (thread.id.clone(), thread))
+        .collect();
     // An `ingest` and a sync can overlap, and the older read must not undo the newer.
-    let is_overtaken = before.as_ref().is_some_and(|before| began_at < before.read_at && before.read_at <= change.now);
+    let is_overtaken = before
+        .as_ref()
+        .is_some_and(|before| began_at < before.read_at && before.read_at <= change.now);
     if is_overtaken {
         threads = stored.values().cloned().collect();
     }
@@ -45,7 +55,9 @@ pub fn store(change: &mut Change, config: &Config, read: Read) -> Result<Ingeste
             comment.actor = trust::label(&comment.actor, &config.trust);
         }
         let earlier = stored.remove(&thread.id);
-        let is_unchanged = earlier.as_ref().is_some_and(|earlier| says_the_same(earlier, &thread));
+        let is_unchanged = earlier
+            .as_ref()
+            .is_some_and(|earlier| says_the_same(earlier, &thread));
         match &earlier {
             None => result.new_threads += 1,
             Some(_) if !is_unchanged => result.changed_threads += 1,
@@ -71,12 +83,19 @@ pub fn store(change: &mut Change, config: &Config, read: Read) -> Result<Ingeste
     }
 
     result.pending = result.jobs_created;
-    if let Some(before) = before.filter(|_| result.new_threads + result.changed_threads + result.removed_threads == 0) {
+    if let Some(before) =
+        before.filter(|_| result.new_threads + result.changed_threads + result.removed_threads == 0)
+    {
         result.snapshot_id = before.snapshot_id;
     }
     if !is_overtaken {
         let snapshot_id = result.snapshot_id.clone();
-        change.put_pull_request(&StoredPullRequest { pull_request, snapshot_id, read_at: began_at, is_small })?;
+        change.put_pull_request(&StoredPullRequest {
+            pull_request,
+            snapshot_id,
+            read_at: began_at,
+            is_small,
+        })?;
     }
     Ok(result)
 }
@@ -90,11 +109,15 @@ fn says_the_same(earlier: &Thread, later: &Thread) -> bool {
 fn warn_of_unknown_bots(thread: &Thread, config: &Config, warnings: &mut Vec<BotWarning>) {
     for comment in thread.remarks() {
         let actor = &comment.actor;
-        if actor.actor_kind != ActorKind::Bot || actor.trust == Trust::Trusted || trust::is_excluded(actor, config) {
+        if actor.actor_kind != ActorKind::Bot
+            || actor.trust == Trust::Trusted
+            || trust::is_excluded(actor, config)
+        {
             continue;
         }
-        let known =
-            warnings.iter().position(|warning| (&warning.actor_id, &warning.login) == (&actor.actor_id, &actor.login));
+        let known = warnings.iter().position(|warning| {
+            (&warning.actor_id, &warning.login) == (&actor.actor_id, &actor.login)
+        });
         let warning = match known {
             Some(index) => &mut warnings[index],
             None => warnings.push_mut(BotWarning {

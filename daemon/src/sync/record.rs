@@ -34,14 +34,22 @@ impl Note for SyncRecord {
 impl SyncRecord {
     /// Comparable with [`Queued::position`].
     pub fn position(&self) -> Option<(i64, u32)> {
-        self.checkpoint.as_ref().map(|checkpoint| (checkpoint.last_updated_at.millis(), checkpoint.last_pr_number))
+        self.checkpoint.as_ref().map(|checkpoint| {
+            (
+                checkpoint.last_updated_at.millis(),
+                checkpoint.last_pr_number,
+            )
+        })
     }
 
     pub fn advance(&mut self, stored: &Queued, now: &Time) {
         if Some(stored.position()) > self.position() {
             let last_updated_at = stored.updated_at.clone();
-            self.checkpoint =
-                Some(Checkpoint { last_pr_number: stored.number, last_updated_at, updated_at: now.clone() });
+            self.checkpoint = Some(Checkpoint {
+                last_pr_number: stored.number,
+                last_updated_at,
+                updated_at: now.clone(),
+            });
         }
     }
 
@@ -56,7 +64,11 @@ impl SyncRecord {
 
     pub fn note_ending(&mut self, error: Option<Error>, now: &Time) {
         self.last_attempt = Some(now.clone());
-        self.failures_in_a_row = if error.is_some() { self.failures_in_a_row + 1 } else { 0 };
+        self.failures_in_a_row = if error.is_some() {
+            self.failures_in_a_row + 1
+        } else {
+            0
+        };
         if error.is_none() {
             self.last_success = Some(now.clone());
         }
@@ -67,15 +79,26 @@ impl SyncRecord {
     /// `None` if there never was an attempt.
     pub fn due(&self, interval: Duration) -> Option<Time> {
         // One unreadable pull request is no reason to hear of all the others less often.
-        let is_partial = self.last_error.as_ref().is_some_and(|error| error.code == proto::Code::SyncPartialFailure);
-        let doublings = if is_partial { 0 } else { self.failures_in_a_row.saturating_sub(1).min(16) };
-        let wait = interval.saturating_mul(1 << doublings).min(LONGEST_BACKOFF.max(interval));
+        let is_partial = self
+            .last_error
+            .as_ref()
+            .is_some_and(|error| error.code == proto::Code::SyncPartialFailure);
+        let doublings = if is_partial {
+            0
+        } else {
+            self.failures_in_a_row.saturating_sub(1).min(16)
+        };
+        let wait = interval
+            .saturating_mul(1 << doublings)
+            .min(LONGEST_BACKOFF.max(interval));
         self.last_attempt.as_ref().map(|last| last.plus(wait))
     }
 
     /// What an agent should be told. One failure is weather.
     pub fn lasting_error(&self) -> Option<&Error> {
-        self.last_error.as_ref().filter(|_| self.failures_in_a_row >= 2 || self.last_success.is_none())
+        self.last_error
+            .as_ref()
+            .filter(|_| self.failures_in_a_row >= 2 || self.last_success.is_none())
     }
 }
 
@@ -90,7 +113,9 @@ mod tests {
             record.note_ending(error, &Time::from_millis(0));
             record.due(Duration::from_mins(15)).unwrap().millis() / 60_000
         };
-        let waits: Vec<_> = (0..7).map(|_| minutes_after(Some(Error::internal("no")))).collect();
+        let waits: Vec<_> = (0..7)
+            .map(|_| minutes_after(Some(Error::internal("no"))))
+            .collect();
         assert_eq!(waits, [15, 30, 60, 120, 240, 360, 360]);
         assert_eq!(minutes_after(None), 15);
     }

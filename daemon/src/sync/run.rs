@@ -39,7 +39,13 @@ pub async fn run(
     report: watch::Sender<Report>,
 ) {
     let reader = Reader::new(&daemon.github, repo.name.host(), &urgency);
-    let mut sync = Sync { daemon: &daemon, repo, reader, urgency: &urgency, report: &report };
+    let mut sync = Sync {
+        daemon: &daemon,
+        repo,
+        reader,
+        urgency: &urgency,
+        report: &report,
+    };
     let ending = sync.sync(since.as_ref()).await;
     let (repo, summary) = (sync.repo, report.borrow().summary.clone());
 
@@ -48,8 +54,14 @@ pub async fn run(
         None => tracing::info!("{}: synced {} pull requests", repo.name, summary.discovered),
         Some(error) => tracing::warn!("{}: {error}", repo.name),
     }
-    if error.as_ref().is_some_and(|error| error.code == Code::GithubRateLimited) {
-        let until = daemon.github.closed_until(repo.name.host(), &Urgency::default()).await;
+    if error
+        .as_ref()
+        .is_some_and(|error| error.code == Code::GithubRateLimited)
+    {
+        let until = daemon
+            .github
+            .closed_until(repo.name.host(), &Urgency::default())
+            .await;
         daemon.defer_sync(&repo.name, since, until.unwrap_or_else(Time::now));
     }
     let noted = daemon.note_sync_ending(repo, error).await;
@@ -74,26 +86,40 @@ impl Sync<'_> {
 
     async fn list(&mut self, since: Option<&Time>) -> Result<()> {
         let (since, is_asked_for) = (since.cloned(), self.urgency.is_asked_for());
-        let window = self.write(move |change| Window::open(change, since, is_asked_for)).await?;
+        let window = self
+            .write(move |change| Window::open(change, since, is_asked_for))
+            .await?;
         let mut after = None;
         loop {
-            let listing = self.reader.list(self.repo.store.repo_id(), &self.repo.name, after.as_deref()).await?;
+            let listing = self
+                .reader
+                .list(self.repo.store.repo_id(), &self.repo.name, after.as_deref())
+                .await?;
             if after.is_none() {
                 super::note_name(self.daemon, &self.repo, listing.name_with_owner).await?;
             }
             let page = listing.pull_requests;
-            let goes_on = page.page_info.has_next_page && page.nodes.last().is_none_or(|last| window.reaches(last));
-            self.report.send_modify(|report| report.progress.listed += page.nodes.len() as u32);
-            self.write(move |change| page.nodes.into_iter().try_for_each(|listed| window.consider(change, listed)))
-                .await?;
+            let goes_on = page.page_info.has_next_page
+                && page.nodes.last().is_none_or(|last| window.reaches(last));
+            self.report
+                .send_modify(|report| report.progress.listed += page.nodes.len() as u32);
+            self.write(move |change| {
+                page.nodes
+                    .into_iter()
+                    .try_for_each(|listed| window.consider(change, listed))
+            })
+            .await?;
             if !goes_on {
                 return self
-                    .write(|change| change.update_state(|record: &mut SyncRecord| record.unlisted_since = None))
+                    .write(|change| {
+                        change.update_state(|record: &mut SyncRecord| record.unlisted_since = None)
+                    })
                     .await
                     .map(drop);
             }
             if page.page_info.end_cursor.is_none() || page.page_info.end_cursor == after {
-                return Err(Code::GithubResponseInvalid.because("GitHub's list of pull requests does not advance"));
+                return Err(Code::GithubResponseInvalid
+                    .because("GitHub's list of pull requests does not advance"));
             }
             after = page.page_info.end_cursor;
         }
@@ -101,11 +127,17 @@ impl Sync<'_> {
 
     async fn queue_rechecks(&mut self) -> Result<()> {
         // Somebody who asks expects fresh data, and one request's worth is nearly free.
-        let mut spare = if self.urgency.is_asked_for() { self.reader.batch_size() } else { 0 };
+        let mut spare = if self.urgency.is_asked_for() {
+            self.reader.batch_size()
+        } else {
+            0
+        };
         let to_read = self
             .write(move |change| {
                 let due = change.now.minus(RECHECK_EVERY);
-                for stored in change.live_pull_requests(&change.now.minus(RECENTLY_CLOSED), MAX_RECHECKS)? {
+                for stored in
+                    change.live_pull_requests(&change.now.minus(RECENTLY_CLOSED), MAX_RECHECKS)?
+                {
                     if stored.read_at <= due || (spare > 0 && stored.is_small) {
                         spare = spare.saturating_sub(1);
                         let (id, number) = (stored.pull_request.id, stored.pull_request.number);
@@ -122,7 +154,8 @@ impl Sync<'_> {
                 change.queue_length()
             })
             .await?;
-        self.report.send_modify(|report| report.progress.to_read = Some(to_read as u32));
+        self.report
+            .send_modify(|report| report.progress.to_read = Some(to_read as u32));
         Ok(())
     }
 
@@ -130,10 +163,18 @@ impl Sync<'_> {
         let (mut position, mut failures_in_a_row) = ((i64::MIN, 0), 0);
         loop {
             let size = self.reader.batch_size();
-            let batch = self.repo.store.read(|ledger| ledger.queued_after(position, size))?;
+            let batch = self
+                .repo
+                .store
+                .read(|ledger| ledger.queued_after(position, size))?;
             let ids: Vec<_> = batch.iter().map(|queued| queued.id.clone()).collect();
-            let outcomes: Vec<_> = batch.into_iter().zip(self.reader.read(&ids).await?).collect();
-            let Some((last, _)) = outcomes.last() else { return Ok(()) };
+            let outcomes: Vec<_> = batch
+                .into_iter()
+                .zip(self.reader.read(&ids).await?)
+                .collect();
+            let Some((last, _)) = outcomes.last() else {
+                return Ok(());
+            };
             position = last.position();
 
             let mut outage = None;
@@ -142,7 +183,8 @@ impl Sync<'_> {
                     Ok(_) => failures_in_a_row = 0,
                     // One that failed before is no news, and must not keep those behind it waiting for ever.
                     Err(error)
-                        if matches!(error.code, Code::GithubUnavailable | Code::GhTimeout) && queued.failures == 0 =>
+                        if matches!(error.code, Code::GithubUnavailable | Code::GhTimeout)
+                            && queued.failures == 0 =>
                     {
                         failures_in_a_row += 1;
                         outage = (failures_in_a_row >= OUTAGE).then(|| error.clone());
@@ -150,18 +192,23 @@ impl Sync<'_> {
                     Err(_) => {}
                 }
             }
-            let (count, mut summary) = (outcomes.len() as u32, self.report.borrow().summary.clone());
+            let (count, mut summary) =
+                (outcomes.len() as u32, self.report.borrow().summary.clone());
             let config = self.daemon.config.current().config;
             let summary = self
                 .write(move |change| {
                     for (queued, outcome) in outcomes {
                         settle(change, &config, queued, outcome, &mut summary)?;
                     }
-                    Ok(SyncSummary { next_cursor: change.state::<SyncRecord>()?.cursor(change.repo_id), ..summary })
+                    Ok(SyncSummary {
+                        next_cursor: change.state::<SyncRecord>()?.cursor(change.repo_id),
+                        ..summary
+                    })
                 })
                 .await?;
-            self.report
-                .send_modify(|report| (report.summary, report.progress.read) = (summary, report.progress.read + count));
+            self.report.send_modify(|report| {
+                (report.summary, report.progress.read) = (summary, report.progress.read + count)
+            });
             outage.map_or(Ok(()), Err)?;
         }
     }
@@ -185,8 +232,11 @@ fn settle(
     match outcome {
         Ok(read) => {
             let ingested = ingest::store(change, config, read)?;
-            let changed =
-                ingested.new_threads + ingested.changed_threads + ingested.removed_threads + ingested.jobs_created > 0;
+            let changed = ingested.new_threads
+                + ingested.changed_threads
+                + ingested.removed_threads
+                + ingested.jobs_created
+                > 0;
             if changed || !queued.is_recheck {
                 summary.discovered += 1;
                 summary.ingested += u32::from(changed);
@@ -194,12 +244,14 @@ fn settle(
                 summary.jobs_created += ingested.jobs_created;
             }
             if queued.updated_at.millis() > 0 {
-                change.update_state(|record: &mut SyncRecord| record.advance(&queued, &change.now))?;
+                change
+                    .update_state(|record: &mut SyncRecord| record.advance(&queued, &change.now))?;
             }
         }
         // Gone, or hidden from this account. That proves no deletion, so its threads stay.
         Err(error)
-            if error.code == Code::PullRequestNotFound && (queued.is_recheck || queued.failures >= PRESUMED_GONE) =>
+            if error.code == Code::PullRequestNotFound
+                && (queued.is_recheck || queued.failures >= PRESUMED_GONE) =>
         {
             if let Some(stored) = change.pull_request(queued.number)? {
                 change.put_pull_request(&StoredPullRequest {
@@ -212,10 +264,15 @@ fn settle(
         Err(error) => {
             summary.discovered += 1;
             summary.failed += 1;
-            summary
-                .failures
-                .push(SyncFailure { pr_number: queued.number, message: format!("{}: {}", error.code, error.message) });
-            return change.enqueue(&Queued { is_recheck: false, failures: queued.failures + 1, ..queued });
+            summary.failures.push(SyncFailure {
+                pr_number: queued.number,
+                message: format!("{}: {}", error.code, error.message),
+            });
+            return change.enqueue(&Queued {
+                is_recheck: false,
+                failures: queued.failures + 1,
+                ..queued
+            });
         }
     }
     change.dequeue(queued.number)
@@ -235,20 +292,36 @@ impl Window {
         let mut record: SyncRecord = change.state()?;
         let is_first = record.checkpoint.is_none();
         // The schedule never fetches more history than the user last asked for.
-        let since = if is_first && !is_asked_for { since.or(record.floor.clone()) } else { since };
+        let since = if is_first && !is_asked_for {
+            since.or(record.floor.clone())
+        } else {
+            since
+        };
         let floor = match (&record.floor, &since) {
             _ if is_first => since.clone(),
             (Some(floor), Some(since)) => Some(floor.min(since).clone()),
             (floor, _) => floor.clone(),
         };
-        let since = since.into_iter().chain(record.unlisted_since.clone().filter(|_| !is_first)).min();
-        record = change
-            .update_state(|record: &mut SyncRecord| (record.floor, record.unlisted_since) = (floor, since.clone()))?;
+        let since = since
+            .into_iter()
+            .chain(record.unlisted_since.clone().filter(|_| !is_first))
+            .min();
+        record = change.update_state(|record: &mut SyncRecord| {
+            (record.floor, record.unlisted_since) = (floor, since.clone())
+        })?;
         let asked = since.map(|since| (since.millis(), u32::MAX));
-        let new_after = asked.into_iter().chain(record.position()).min().unwrap_or((i64::MIN, 0));
-        let look_back =
-            record.checkpoint.map_or(i64::MAX, |checkpoint| checkpoint.last_updated_at.minus(LOOK_BACK).millis());
-        Ok(Self { new_after, look_back_to: look_back.max(record.floor.map_or(i64::MIN, |floor| floor.millis() + 1)) })
+        let new_after = asked
+            .into_iter()
+            .chain(record.position())
+            .min()
+            .unwrap_or((i64::MIN, 0));
+        let look_back = record.checkpoint.map_or(i64::MAX, |checkpoint| {
+            checkpoint.last_updated_at.minus(LOOK_BACK).millis()
+        });
+        Ok(Self {
+            new_after,
+            look_back_to: look_back.max(record.floor.map_or(i64::MIN, |floor| floor.millis() + 1)),
+        })
     }
 
     fn reaches(&self, listed: &Listed) -> bool {
@@ -256,9 +329,19 @@ impl Window {
     }
 
     fn consider(&self, change: &Change, listed: Listed) -> Result<()> {
-        let Listed { id, number, updated_at } = listed;
+        let Listed {
+            id,
+            number,
+            updated_at,
+        } = listed;
         let failures = change.queued(number)?.map_or(0, |earlier| earlier.failures);
-        let mut queued = Queued { id, number, updated_at, is_recheck: false, failures };
+        let mut queued = Queued {
+            id,
+            number,
+            updated_at,
+            is_recheck: false,
+            failures,
+        };
         if queued.position() <= self.new_after {
             if queued.updated_at.millis() < self.look_back_to {
                 return Ok(());
@@ -274,5 +357,6 @@ impl Window {
 
 /// GitHub's times have whole seconds, so a read within the second of an update may have missed the next one.
 fn is_current(stored: &StoredPullRequest, updated_at: &Time) -> bool {
-    stored.pull_request.updated_at.as_ref() == Some(updated_at) && stored.read_at.millis() >= updated_at.millis() + 1000
+    stored.pull_request.updated_at.as_ref() == Some(updated_at)
+        && stored.read_at.millis() >= updated_at.millis() + 1000
 }

@@ -41,7 +41,8 @@ impl Running {
     }
 
     fn is_of(&self, repo: &Repo) -> bool {
-        !self.is_over() && (self.name == repo.name || self.id.as_ref() == Some(repo.store.repo_id()))
+        !self.is_over()
+            && (self.name == repo.name || self.id.as_ref() == Some(repo.store.repo_id()))
     }
 }
 
@@ -56,22 +57,38 @@ impl Syncs {
     ) -> Result<SyncSummary> {
         let deadline = patience.map(|patience| Instant::now() + patience);
         loop {
-            let mut running = self.join_or_start(daemon, repo, since.clone(), Urgency::asked_for())?;
+            let mut running =
+                self.join_or_start(daemon, repo, since.clone(), Urgency::asked_for())?;
             running.urgency.raise();
             let ended = running.report.wait_for(|report| report.ending.is_some());
             let was_cut_short = match deadline {
-                Some(deadline) => tokio::time::timeout_at(deadline, ended).await.is_ok_and(|ended| ended.is_err()),
+                Some(deadline) => tokio::time::timeout_at(deadline, ended)
+                    .await
+                    .is_ok_and(|ended| ended.is_err()),
                 None => ended.await.is_err(),
             };
-            let Report { summary, ending, .. } = running.report.borrow().clone();
-            let covers_ours =
-                since.is_none() || running.since.as_ref().is_some_and(|theirs| Some(theirs) <= since.as_ref());
+            let Report {
+                summary, ending, ..
+            } = running.report.borrow().clone();
+            let covers_ours = since.is_none()
+                || running
+                    .since
+                    .as_ref()
+                    .is_some_and(|theirs| Some(theirs) <= since.as_ref());
             match ending {
                 None if was_cut_short => return Err(Error::internal("the sync ended early")),
-                None if covers_ours => return Ok(SyncSummary { in_progress: true, ..summary }),
+                None if covers_ours => {
+                    return Ok(SyncSummary {
+                        in_progress: true,
+                        ..summary
+                    });
+                }
                 None => {
                     daemon.defer_sync(&repo.name, since, Time::now());
-                    return Ok(SyncSummary { in_progress: true, ..summary });
+                    return Ok(SyncSummary {
+                        in_progress: true,
+                        ..summary
+                    });
                 }
                 Some(ending) if covers_ours => return ending.map(|()| summary),
                 Some(_) => {}
@@ -79,8 +96,14 @@ impl Syncs {
         }
     }
 
-    pub fn start_in_background(&self, daemon: &Arc<Daemon>, repo: &Repo, since: Option<Time>) -> Result<()> {
-        self.join_or_start(daemon, repo, since, Urgency::default()).map(drop)
+    pub fn start_in_background(
+        &self,
+        daemon: &Arc<Daemon>,
+        repo: &Repo,
+        since: Option<Time>,
+    ) -> Result<()> {
+        self.join_or_start(daemon, repo, since, Urgency::default())
+            .map(drop)
     }
 
     fn join_or_start(
@@ -99,11 +122,22 @@ impl Syncs {
         if urgency.is_asked_for() {
             check_since(since.as_ref(), &record)?;
         }
-        let summary = SyncSummary { next_cursor: record.cursor(repo.store.repo_id()), ..SyncSummary::default() };
-        let (sender, report) = watch::channel(Report { summary, ..Report::default() });
+        let summary = SyncSummary {
+            next_cursor: record.cursor(repo.store.repo_id()),
+            ..SyncSummary::default()
+        };
+        let (sender, report) = watch::channel(Report {
+            summary,
+            ..Report::default()
+        });
         let urgency = Arc::new(urgency);
-        let task =
-            tokio::spawn(run::run(Arc::clone(daemon), repo.clone(), since.clone(), Arc::clone(&urgency), sender));
+        let task = tokio::spawn(run::run(
+            Arc::clone(daemon),
+            repo.clone(),
+            since.clone(),
+            Arc::clone(&urgency),
+            sender,
+        ));
         let running = Running {
             name: repo.name.clone(),
             id: repo.is_registered().then(|| repo.store.repo_id().clone()),
@@ -149,9 +183,14 @@ impl Syncs {
 /// Starting after the checkpoint would leave a gap that no later sync fills.
 fn check_since(since: Option<&Time>, record: &SyncRecord) -> Result<()> {
     match (since, &record.checkpoint) {
-        (Some(since), Some(checkpoint)) if since.millis() >= checkpoint.last_updated_at.millis() => {
+        (Some(since), Some(checkpoint))
+            if since.millis() >= checkpoint.last_updated_at.millis() =>
+        {
             Err(Code::SyncSinceBeyondCheckpoint
-                .because(format!("{since} is not before the checkpoint, {}", checkpoint.last_updated_at))
+                .because(format!(
+                    "{since} is not before the checkpoint, {}",
+                    checkpoint.last_updated_at
+                ))
                 .hint("Leave `since` out, or give an earlier time."))
         }
         _ => Ok(()),

@@ -8,7 +8,15 @@ use regex::Regex;
 use super::{Comment, trust};
 use crate::pattern;
 
-const CI_BOTS: [&str; 7] = ["circleci", "codecov", "coveralls", "github-actions", "netlify", "sonarcloud", "vercel"];
+const CI_BOTS: [&str; 7] = [
+    "circleci",
+    "codecov",
+    "coveralls",
+    "github-actions",
+    "netlify",
+    "sonarcloud",
+    "vercel",
+];
 
 static PICTOGRAPHS: LazyLock<Regex> = LazyLock::new(|| {
     let emoji = r"(?:\p{Extended_Pictographic}|\p{Regional_Indicator}|[0-9#*]\x{FE0F}?\x{20E3})";
@@ -25,12 +33,17 @@ static CI_NOTICE: LazyLock<Regex> = LazyLock::new(|| {
 pub fn is_noise(comment: &Comment) -> bool {
     let body = comment.body.trim();
     let could_be_emoji = !body.bytes().any(|byte| byte.is_ascii_alphabetic());
-    comment.is_hidden || body.is_empty() || (could_be_emoji && PICTOGRAPHS.is_match(body)) || is_ci_notice(comment)
+    comment.is_hidden
+        || body.is_empty()
+        || (could_be_emoji && PICTOGRAPHS.is_match(body))
+        || is_ci_notice(comment)
 }
 
 fn is_ci_notice(comment: &Comment) -> bool {
     comment.actor.actor_kind == ActorKind::Bot
-        && CI_BOTS.iter().any(|bot| trust::is_named(&comment.actor, bot))
+        && CI_BOTS
+            .iter()
+            .any(|bot| trust::is_named(&comment.actor, bot))
         && CI_NOTICE.is_match(&comment.body)
 }
 
@@ -53,8 +66,10 @@ mod tests {
 
     #[test]
     fn a_ci_bot_is_noise_only_when_it_reports_a_status() {
-        let by_bot =
-            |body| Comment { actor: actor("codecov", ActorKind::Bot, Association::None), ..comment("c", body) };
+        let by_bot = |body| Comment {
+            actor: actor("codecov", ActorKind::Bot, Association::None),
+            ..comment("c", body)
+        };
         assert!(is_noise(&by_bot("Coverage check passed")));
         assert!(!is_noise(&by_bot("This line has no test")));
     }

@@ -79,12 +79,15 @@ impl Thread {
     }
 
     pub fn sort_comments(&mut self) {
-        self.comments.sort_by(|a, b| (a.created_at.millis(), &a.id).cmp(&(b.created_at.millis(), &b.id)));
+        self.comments
+            .sort_by(|a, b| (a.created_at.millis(), &a.id).cmp(&(b.created_at.millis(), &b.id)));
     }
 
     /// The comments that say something, whoever wrote them.
     pub fn remarks(&self) -> impl Iterator<Item = &Comment> {
-        self.comments.iter().filter(|comment| !filter::is_noise(comment))
+        self.comments
+            .iter()
+            .filter(|comment| !filter::is_noise(comment))
     }
 
     /// The comments to learn from, with their authors labelled under today's settings.
@@ -93,13 +96,18 @@ impl Thread {
             return Vec::new();
         }
         self.remarks()
-            .map(|comment| Comment { actor: trust::label(&comment.actor, &config.trust), ..comment.clone() })
+            .map(|comment| Comment {
+                actor: trust::label(&comment.actor, &config.trust),
+                ..comment.clone()
+            })
             .filter(|comment| trust::may_teach(&comment.actor, config))
             .collect()
     }
 
     pub fn diff_hunk(&self) -> Option<&str> {
-        self.comments.iter().find_map(|comment| comment.diff_hunk.as_deref())
+        self.comments
+            .iter()
+            .find_map(|comment| comment.diff_hunk.as_deref())
     }
 
     pub fn url(&self) -> Option<&str> {
@@ -128,11 +136,15 @@ impl Thread {
                 diff_hunk: comment.diff_hunk.as_deref(),
             })
             .collect();
-        canonical::digest(&serde_json::json!({"threadId": self.id, "path": self.path, "comments": comments}))
+        canonical::digest(
+            &serde_json::json!({"threadId": self.id, "path": self.path, "comments": comments}),
+        )
     }
 
     pub fn state_fingerprint(&self) -> Digest {
-        canonical::digest(&serde_json::json!({"isResolved": self.is_resolved, "isOutdated": self.is_outdated}))
+        canonical::digest(
+            &serde_json::json!({"isResolved": self.is_resolved, "isOutdated": self.is_outdated}),
+        )
     }
 }
 

@@ -54,7 +54,9 @@ pub struct UpdateKnowledge {
 fn some_change<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Patch, D::Error> {
     Some(Patch::deserialize(deserializer)?)
         .filter(|patch| !patch.is_empty())
-        .ok_or_else(|| serde::de::Error::custom("needs one of rule, detail, category, severity and scope"))
+        .ok_or_else(|| {
+            serde::de::Error::custom("needs one of rule, detail, category, severity and scope")
+        })
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

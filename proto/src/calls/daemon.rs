@@ -43,7 +43,11 @@ pub struct HandOverAnswer {
 /// Whether `version` is a later release than `other`.
 pub fn is_newer(version: &str, other: &str) -> bool {
     let numbers = |version: &str| -> Vec<u64> {
-        version.split(['.', '-', '+']).take(3).map(|part| part.parse().unwrap_or(0)).collect()
+        version
+            .split(['.', '-', '+'])
+            .take(3)
+            .map(|part| part.parse().unwrap_or(0))
+            .collect()
     };
     numbers(version) > numbers(other)
 }

@@ -10,7 +10,10 @@ use super::{Actor, CodeExample, call};
 use crate::{
     Time,
     bounded::{Count, Fraction, Text, True},
-    ids::{CandidateId, CommentId, Digest, EvidenceId, Glob, Hex, JobId, KnowledgeId, ProposalId, ThreadId},
+    ids::{
+        CandidateId, CommentId, Digest, EvidenceId, Glob, Hex, JobId, KnowledgeId, ProposalId,
+        ThreadId,
+    },
     vocabulary::{Category, JobState, Severity, SkipReason, Status, words},
 };
 

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{AddKnowledge, Counts, Done, Frontmatter, HistoryEntry, Patch, Proposal, ThreadView, call};
+use super::{
+    AddKnowledge, Counts, Done, Frontmatter, HistoryEntry, Patch, Proposal, ThreadView, call,
+};
 use crate::{
     RepoName,
     bounded::Count,
@@ -170,9 +172,16 @@ pub struct Undo(pub Vec<UndoStep>);
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum UndoStep {
-    RestoreRule { front: Box<Frontmatter>, body: String, if_still: Hex },
+    RestoreRule {
+        front: Box<Frontmatter>,
+        body: String,
+        if_still: Hex,
+    },
     RestoreProposal(Proposal),
-    RemoveEvidence { rule: KnowledgeId, id: EvidenceId },
+    RemoveEvidence {
+        rule: KnowledgeId,
+        id: EvidenceId,
+    },
     Undismiss(String),
     Unconfirm(KnowledgeId),
 }

@@ -128,15 +128,28 @@ impl Check {
     pub const NOT_CHECKED: &str = "not checked";
 
     pub fn pass(id: &str, message: impl Into<String>) -> Self {
-        Self { id: id.to_owned(), status: Verdict::Pass, message: message.into(), remedy: None, path: None }
+        Self {
+            id: id.to_owned(),
+            status: Verdict::Pass,
+            message: message.into(),
+            remedy: None,
+            path: None,
+        }
     }
 
     pub fn warn(id: &str, message: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { status: Verdict::Warn, remedy: Some(remedy.into()), ..Self::pass(id, message) }
+        Self {
+            status: Verdict::Warn,
+            remedy: Some(remedy.into()),
+            ..Self::pass(id, message)
+        }
     }
 
     pub fn fail(id: &str, message: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { status: Verdict::Fail, ..Self::warn(id, message, remedy) }
+        Self {
+            status: Verdict::Fail,
+            ..Self::warn(id, message, remedy)
+        }
     }
 
     pub fn skipped(id: &str, because_of: &str) -> Self {
@@ -144,6 +157,9 @@ impl Check {
     }
 
     pub fn at(self, path: impl Into<PathBuf>) -> Self {
-        Self { path: Some(path.into()), ..self }
+        Self {
+            path: Some(path.into()),
+            ..self
+        }
     }
 }

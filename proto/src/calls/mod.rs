@@ -21,8 +21,8 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_with::skip_serializing_none;
 
 pub use self::{
-    curation::*, daemon::*, delivery::*, distillation::*, evidence::*, inbox::*, maintenance::*, models::*, reading::*,
-    review::*, rule::*, setup::*, stats::*, sync::*,
+    curation::*, daemon::*, delivery::*, distillation::*, evidence::*, inbox::*, maintenance::*,
+    models::*, reading::*, review::*, rule::*, setup::*, stats::*, sync::*,
 };
 use crate::RepoName;
 
@@ -78,11 +78,17 @@ impl Target {
     /// The repository that `directory` belongs to.
     pub fn directory(directory: PathBuf) -> Self {
         // JSON cannot carry other paths, and a call that names its repository does not need this one.
-        Self { cwd: Some(directory).filter(|path| path.is_absolute() && path.to_str().is_some()), ..Self::default() }
+        Self {
+            cwd: Some(directory).filter(|path| path.is_absolute() && path.to_str().is_some()),
+            ..Self::default()
+        }
     }
 
     pub fn named(repo: RepoName) -> Self {
-        Self { repo: Some(repo), ..Self::default() }
+        Self {
+            repo: Some(repo),
+            ..Self::default()
+        }
     }
 }
 

@@ -106,7 +106,11 @@ pub struct SearchKnowledge {
 
 impl SearchKnowledge {
     pub fn new(query: Text) -> Self {
-        Self { query, category: None, limit: None }
+        Self {
+            query,
+            category: None,
+            limit: None,
+        }
     }
 }
 
@@ -157,7 +161,11 @@ pub struct GetKnowledge {
 
 impl GetKnowledge {
     pub fn new(id: KnowledgeId) -> Self {
-        Self { id, evidence_limit: None, cursor: None }
+        Self {
+            id,
+            evidence_limit: None,
+            cursor: None,
+        }
     }
 }
 

@@ -118,7 +118,10 @@ pub struct Seen {
 
 impl RuleDocument {
     pub fn seen(&self) -> Seen {
-        Seen { id: self.frontmatter.id.clone(), etag: self.etag.clone() }
+        Seen {
+            id: self.frontmatter.id.clone(),
+            etag: self.etag.clone(),
+        }
     }
 }
 

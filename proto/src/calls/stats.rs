@@ -8,7 +8,9 @@ use super::call;
 use crate::{
     RepoName, Time,
     ids::Hex,
-    vocabulary::{Category, EvidenceStatus, JobState, Outcome, Severity, Source, Status, Tally, words},
+    vocabulary::{
+        Category, EvidenceStatus, JobState, Outcome, Severity, Source, Status, Tally, words,
+    },
 };
 
 call!(GetStats => Stats, "agent/stats", repeatable: true);

@@ -82,10 +82,19 @@ pub struct SyncSummary {
 impl SyncSummary {
     pub fn partial_failure(&self) -> Option<crate::Error> {
         let first = self.failures.first()?;
-        let others = if self.failed > 1 { format!(" and {} more", self.failed - 1) } else { String::new() };
-        let message = format!("pull request #{}{others} could not be read ({})", first.pr_number, first.message);
+        let others = if self.failed > 1 {
+            format!(" and {} more", self.failed - 1)
+        } else {
+            String::new()
+        };
+        let message = format!(
+            "pull request #{}{others} could not be read ({})",
+            first.pr_number, first.message
+        );
         Some(
-            crate::Code::SyncPartialFailure.because(message).hint("The rest is stored, and the next sync tries again."),
+            crate::Code::SyncPartialFailure
+                .because(message)
+                .hint("The rest is stored, and the next sync tries again."),
         )
     }
 }

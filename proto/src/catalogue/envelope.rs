@@ -40,14 +40,22 @@ pub struct Summary {
 impl<T: Summarize> From<Result<T>> for Envelope<T> {
     fn from(result: Result<T>) -> Self {
         match result {
-            Ok(answer) => Self { ok: true, summary: answer.summary(), result: Some(answer), error: None },
+            Ok(answer) => Self {
+                ok: true,
+                summary: answer.summary(),
+                result: Some(answer),
+                error: None,
+            },
             Err(error) => {
                 let retryable = error.code.is_retryable();
                 let summary = Summary::new(retryable, [("failed_operations", 1)]);
                 Self {
                     ok: false,
                     result: None,
-                    summary: Summary { next_action: error.hint.clone(), ..summary },
+                    summary: Summary {
+                        next_action: error.hint.clone(),
+                        ..summary
+                    },
                     error: Some(ToolError {
                         message: format!("{}: {}", error.code, error.message),
                         code: error.code,
@@ -63,12 +71,21 @@ impl<T: Summarize> From<Result<T>> for Envelope<T> {
 
 impl Summary {
     fn new<const N: usize>(retryable: bool, counts: [(&'static str, usize); N]) -> Self {
-        Self { counts: counts.into(), next_action: None, retryable }
+        Self {
+            counts: counts.into(),
+            next_action: None,
+            retryable,
+        }
     }
 
     /// Sets the next step, unless an earlier condition already has.
     fn next_if(self, condition: bool, action: &str) -> Self {
-        Self { next_action: self.next_action.or_else(|| condition.then(|| action.to_owned())), ..self }
+        Self {
+            next_action: self
+                .next_action
+                .or_else(|| condition.then(|| action.to_owned())),
+            ..self
+        }
     }
 
     fn next(self, action: &str) -> Self {
@@ -108,8 +125,14 @@ impl Summarize for SyncSummary {
             ("unchanged", self.unchanged as usize),
         ];
         Summary::new(true, counts)
-            .next_if(self.in_progress, "The sync continues in the background; call again to follow it.")
-            .next_if(self.failed > 0, "The next sync tries the failed pull requests again.")
+            .next_if(
+                self.in_progress,
+                "The sync continues in the background; call again to follow it.",
+            )
+            .next_if(
+                self.failed > 0,
+                "The next sync tries the failed pull requests again.",
+            )
             .next_if(self.jobs_created > 0, DISTIL)
     }
 }
@@ -117,7 +140,11 @@ impl Summarize for SyncSummary {
 impl Summarize for Prepared {
     fn summary(&self) -> Summary {
         match self {
-            Self::Disabled { jobs, missing_settings, .. } => Summary::new(
+            Self::Disabled {
+                jobs,
+                missing_settings,
+                ..
+            } => Summary::new(
                 true,
                 [
                     ("missing_settings", missing_settings.len()),
@@ -126,11 +153,19 @@ impl Summarize for Prepared {
                 ],
             )
             .next("Only the user may switch this on; pass the instructions on to them."),
-            Self::Prepared { jobs, blocked_jobs, .. } => Summary::new(
+            Self::Prepared {
+                jobs, blocked_jobs, ..
+            } => Summary::new(
                 false,
-                [("blocked_jobs", blocked_jobs.len()), ("leased_jobs", jobs.len())],
+                [
+                    ("blocked_jobs", blocked_jobs.len()),
+                    ("leased_jobs", jobs.len()),
+                ],
             )
-            .next_if(!jobs.is_empty(), "Follow the instructions and call submit_distillation before expires_at."),
+            .next_if(
+                !jobs.is_empty(),
+                "Follow the instructions and call submit_distillation before expires_at.",
+            ),
         }
     }
 }
@@ -146,9 +181,22 @@ impl Summarize for Submitted {
                 ],
             ),
             Self::Extracted(request) => {
-                let matches = request.question.possible_matches.iter().map(|each| each.possible_matches.len()).sum();
-                Summary::new(true, [("candidates", request.candidates.len()), ("possible_matches", matches)])
-                    .next("Call submit_distillation with phase finalize and one decision per candidate.")
+                let matches = request
+                    .question
+                    .possible_matches
+                    .iter()
+                    .map(|each| each.possible_matches.len())
+                    .sum();
+                Summary::new(
+                    true,
+                    [
+                        ("candidates", request.candidates.len()),
+                        ("possible_matches", matches),
+                    ],
+                )
+                .next(
+                    "Call submit_distillation with phase finalize and one decision per candidate.",
+                )
             }
             Self::Finalized(done) => Summary::new(
                 true,
@@ -159,7 +207,10 @@ impl Summarize for Submitted {
                     ("revision_proposals", done.revision_proposals.len()),
                 ],
             )
-            .next_if(!done.created_proposed.is_empty() || !done.revision_proposals.is_empty(), ASK_FOR_REVIEW),
+            .next_if(
+                !done.created_proposed.is_empty() || !done.revision_proposals.is_empty(),
+                ASK_FOR_REVIEW,
+            ),
         }
     }
 }

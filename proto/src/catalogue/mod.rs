@@ -50,7 +50,8 @@ pub fn visit(visitor: &mut impl Visitor) {
 impl Tool for GetRules {
     const NAME: &str = "get_rules";
     const TITLE: &str = "Get rules";
-    const DESCRIPTION: &str = "The team's approved review rules for these files, best first. Call before editing.";
+    const DESCRIPTION: &str =
+        "The team's approved review rules for these files, best first. Call before editing.";
 }
 
 impl Tool for SearchKnowledge {
@@ -81,7 +82,8 @@ impl Tool for IngestPr {
 impl Tool for SyncRepo {
     const NAME: &str = "sync_repo";
     const TITLE: &str = "Sync reviews";
-    const DESCRIPTION: &str = "Read new and changed reviews from GitHub. `in_progress` means it continues by itself.";
+    const DESCRIPTION: &str =
+        "Read new and changed reviews from GitHub. `in_progress` means it continues by itself.";
     const REACHES_GITHUB: bool = true;
 }
 
@@ -94,8 +96,7 @@ impl Tool for PrepareDistillation {
 impl Tool for SubmitDistillation {
     const NAME: &str = "submit_distillation";
     const TITLE: &str = "Submit distillation";
-    const DESCRIPTION: &str =
-        "Submit a leased thread's candidates (extract), then how they relate to existing rules (finalize).";
+    const DESCRIPTION: &str = "Submit a leased thread's candidates (extract), then how they relate to existing rules (finalize).";
     const DESTRUCTIVE: bool = true;
 }
 
@@ -115,6 +116,5 @@ impl Tool for UpdateKnowledge {
 impl Tool for RecordOutcome {
     const NAME: &str = "record_outcome";
     const TITLE: &str = "Record an outcome";
-    const DESCRIPTION: &str =
-        "Record how a rule fared in finished work. Only a result that you observed, never that a rule was returned.";
+    const DESCRIPTION: &str = "Record how a rule fared in finished work. Only a result that you observed, never that a rule was returned.";
 }

@@ -107,7 +107,11 @@ impl Client {
     }
 
     /// Sends a call only if a daemon is running.
-    pub async fn call_if_running<C: Call>(&self, target: &Target, input: C) -> Result<Option<C::Answer>> {
+    pub async fn call_if_running<C: Call>(
+        &self,
+        target: &Target,
+        input: C,
+    ) -> Result<Option<C::Answer>> {
         let deadline = Instant::now() + GREETING_DEADLINE;
         // A daemon holds the lock a moment longer than it listens, at both ends of its life.
         while self.home.daemon_is_running() {
@@ -128,7 +132,9 @@ impl Client {
 
     /// Stops the daemon and waits for its exit. Says whether one was running.
     pub async fn stop(&self) -> Result<bool> {
-        let Some(daemon) = self.call_if_running(&Target::default(), Hello {}).await? else { return Ok(false) };
+        let Some(daemon) = self.call_if_running(&Target::default(), Hello {}).await? else {
+            return Ok(false);
+        };
         self.call_if_running(&Target::default(), Stop {}).await?;
         self.wait_for_exit(&daemon).await?;
         Ok(true)
@@ -149,11 +155,16 @@ impl Client {
                     self.greeted.store(true, Ordering::Relaxed);
                     return Ok(());
                 }
-                None if self.home.daemon_is_running() || Instant::now() < next_start => sleep(POLL).await,
+                None if self.home.daemon_is_running() || Instant::now() < next_start => {
+                    sleep(POLL).await
+                }
                 None => {
                     let (home, launcher) = (self.home.clone(), self.launcher.clone());
                     let started = tokio::task::spawn_blocking(move || launcher.start(&home));
-                    timeout(GREETING_DEADLINE, started).await.map_err(|_| silent())?.map_err(Error::internal)??;
+                    timeout(GREETING_DEADLINE, started)
+                        .await
+                        .map_err(|_| silent())?
+                        .map_err(Error::internal)??;
                     next_start = Instant::now() + 10 * POLL;
                 }
             }
@@ -164,7 +175,10 @@ impl Client {
     async fn greet(&self) -> Result<Option<Greeting>> {
         self.home.check_socket_directory()?;
         let hello = self.send::<Hello>(encode(&Target::default(), Hello {})?);
-        match timeout(GREETING_DEADLINE, hello).await.map_err(|_| silent())? {
+        match timeout(GREETING_DEADLINE, hello)
+            .await
+            .map_err(|_| silent())?
+        {
             Ok(greeting) => Ok(Some(greeting)),
             Err(Failure::Refused(error)) => Err(error),
             Err(Failure::NotSent | Failure::NoAnswer) => Ok(None),
@@ -173,10 +187,17 @@ impl Client {
 
     /// Asks at most once, so that two installations cannot take turns for ever.
     async fn replace_if_older(&self, daemon: &Greeting) -> Result<bool> {
-        if !is_newer(VERSION, &daemon.version) || self.asked_to_hand_over.swap(true, Ordering::Relaxed) {
+        if !is_newer(VERSION, &daemon.version)
+            || self.asked_to_hand_over.swap(true, Ordering::Relaxed)
+        {
             return Ok(false);
         }
-        let request = encode(&Target::default(), HandOver { version: VERSION.to_owned() })?;
+        let request = encode(
+            &Target::default(),
+            HandOver {
+                version: VERSION.to_owned(),
+            },
+        )?;
         let leaving = match self.send::<HandOver>(request).await {
             Ok(answer) => answer.leaving,
             Err(failure) => !matches!(failure, Failure::Refused(_)),
@@ -197,7 +218,9 @@ impl Client {
             if Instant::now() > deadline {
                 return Err(Code::DaemonUnavailable
                     .because("the daemon did not stop in time")
-                    .hint(format!("End it with `kill -9 {pid}`; nothing that it acknowledged is lost.")));
+                    .hint(format!(
+                        "End it with `kill -9 {pid}`; nothing that it acknowledged is lost."
+                    )));
             }
             sleep(POLL).await;
         }
@@ -209,21 +232,33 @@ impl Client {
     }
 
     async fn post(&self, route: &str, body: Bytes) -> Result<Bytes, Failure> {
-        let request = hyper::Request::post(hyper::Uri::from(hyperlocal::Uri::new(&self.socket, route)))
-            .header(header::HOST, "localhost")
-            .header(header::CONTENT_TYPE, "application/json")
-            .body(Full::new(body))
-            .map_err(|error| Failure::Refused(Error::internal(error)))?;
-        let response = self.http.request(request).await.map_err(|error| match error.is_connect() {
-            true => Failure::NotSent,
-            false => Failure::NoAnswer,
-        })?;
+        let request =
+            hyper::Request::post(hyper::Uri::from(hyperlocal::Uri::new(&self.socket, route)))
+                .header(header::HOST, "localhost")
+                .header(header::CONTENT_TYPE, "application/json")
+                .body(Full::new(body))
+                .map_err(|error| Failure::Refused(Error::internal(error)))?;
+        let response =
+            self.http
+                .request(request)
+                .await
+                .map_err(|error| match error.is_connect() {
+                    true => Failure::NotSent,
+                    false => Failure::NoAnswer,
+                })?;
         let succeeded = response.status().is_success();
-        let bytes = response.into_body().collect().await.map_err(|_| Failure::NoAnswer)?.to_bytes();
+        let bytes = response
+            .into_body()
+            .collect()
+            .await
+            .map_err(|_| Failure::NoAnswer)?
+            .to_bytes();
         if succeeded {
             Ok(bytes)
         } else {
-            Err(Failure::Refused(decode(&bytes).unwrap_or_else(|unreadable| unreadable)))
+            Err(Failure::Refused(
+                decode(&bytes).unwrap_or_else(|unreadable| unreadable),
+            ))
         }
     }
 }
@@ -237,9 +272,16 @@ fn decode<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 }
 
 fn encode<C: Call>(target: &Target, input: C) -> Result<Bytes> {
-    let body = serde_json::to_vec(&Request { target: target.clone(), input })
-        .map_err(|error| Code::RequestInvalid.because(error.to_string()))?;
-    if body.len() > MAX_REQUEST_BYTES { Err(Error::request_too_large()) } else { Ok(body.into()) }
+    let body = serde_json::to_vec(&Request {
+        target: target.clone(),
+        input,
+    })
+    .map_err(|error| Code::RequestInvalid.because(error.to_string()))?;
+    if body.len() > MAX_REQUEST_BYTES {
+        Err(Error::request_too_large())
+    } else {
+        Ok(body.into())
+    }
 }
 
 fn silent() -> Error {
@@ -247,5 +289,7 @@ fn silent() -> Error {
 }
 
 fn unavailable(message: &str) -> Error {
-    Code::DaemonUnavailable.because(message).hint("See `repo-knowledge logs`, or run `repo-knowledge doctor`.")
+    Code::DaemonUnavailable
+        .because(message)
+        .hint("See `repo-knowledge logs`, or run `repo-knowledge doctor`.")
 }

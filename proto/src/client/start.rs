@@ -71,7 +71,11 @@ impl Launcher {
 }
 
 fn installed_program() -> PathBuf {
-    let beside =
-        env::current_exe().and_then(|own| own.canonicalize().or(Ok(own))).map(|own| own.with_file_name(PROGRAM));
-    beside.ok().filter(|path| path.is_file()).unwrap_or_else(|| PROGRAM.into())
+    let beside = env::current_exe()
+        .and_then(|own| own.canonicalize().or(Ok(own)))
+        .map(|own| own.with_file_name(PROGRAM));
+    beside
+        .ok()
+        .filter(|path| path.is_file())
+        .unwrap_or_else(|| PROGRAM.into())
 }

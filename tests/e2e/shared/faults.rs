@@ -49,7 +49,10 @@ fn every_fault_ends_in_the_same_store() {
         }
         sandbox.ok(&["sync"]);
         let counters = sim.counters();
-        assert!(counters["faults"].as_u64() > Some(0) && counters["whileLimited"] == 0, "{fault}: {counters}");
+        assert!(
+            counters["faults"].as_u64() > Some(0) && counters["whileLimited"] == 0,
+            "{fault}: {counters}"
+        );
         assert!(content(&sandbox) == expected, "{fault}");
     }
 }

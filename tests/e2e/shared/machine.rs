@@ -39,11 +39,17 @@ fn a_full_or_read_only_disk_is_a_clear_error_and_loses_nothing() {
 
     assert!(fs::write(sandbox.home.join("filler"), vec![1; 5 << 20]).is_err());
     let draft = json!({"rule": "During.", "detail": "d", "category": "docs", "severity": "must", "scope": []});
-    assert_says(text(&mcp.fails("add_knowledge", draft, "STORAGE_FAILED")["next_action"]), "disk space");
+    assert_says(
+        text(&mcp.fails("add_knowledge", draft, "STORAGE_FAILED")["next_action"]),
+        "disk space",
+    );
     assert_eq!(mcp.rules_for("src/a.rs"), ["Before."]);
     fs::remove_file(sandbox.home.join("filler")).unwrap();
     mcp.propose("After.", json!({}));
-    assert_eq!(column(&sandbox.ok(&["list"])["knowledge"], "rule"), ["Before.", "After."]);
+    assert_eq!(
+        column(&sandbox.ok(&["list"])["knowledge"], "rule"),
+        ["Before.", "After."]
+    );
 
     sandbox.ok(&["ctl", "stop"]);
     disk.mount("remount,ro");
@@ -57,7 +63,10 @@ fn another_user_is_refused_even_if_the_modes_let_them_in() {
     let sandbox = Sandbox::new();
     sandbox.ok(&["list"]);
     let socket = sandbox.socket();
-    socket.ancestors().take(4).for_each(|path| fs::set_permissions(path, fs::Permissions::from_mode(0o777)).unwrap());
+    socket
+        .ancestors()
+        .take(4)
+        .for_each(|path| fs::set_permissions(path, fs::Permissions::from_mode(0o777)).unwrap());
     let script = "import socket, sys; s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1]); \
         s.send(b'POST /v1/hello HTTP/1.0\\r\\n\\r\\n'); print(s.makefile().read())";
     let output = Command::new("/usr/bin/python3")
@@ -74,11 +83,17 @@ fn another_user_is_refused_even_if_the_modes_let_them_in() {
 #[ignore = "needs prlimit"]
 fn a_request_larger_than_memory_is_refused() {
     let sandbox = Sandbox::new();
-    let mut mcp = Mcp::connect(sandbox.command(which::which("prlimit").unwrap(), &["--data=200000000", SHIM]));
+    let mut mcp = Mcp::connect(sandbox.command(
+        which::which("prlimit").unwrap(),
+        &["--data=200000000", SHIM],
+    ));
     mcp.ok("get_rules", json!({}));
     let (pid, huge) = (sandbox.daemon_pid(), "x".repeat(256 << 20));
     mcp.send(&format!(r#"{{"jsonrpc":"2.0","id":"huge","method":"tools/call","params":{{"name":"get_rules","arguments":{{"diff":"{huge}"}}}}}}"#));
-    assert_eq!(http(&sandbox.socket(), "POST /v1/agent/get_rules", &huge)["code"], "REQUEST_TOO_LARGE");
+    assert_eq!(
+        http(&sandbox.socket(), "POST /v1/agent/get_rules", &huge)["code"],
+        "REQUEST_TOO_LARGE"
+    );
     mcp.ok("get_rules", json!({}));
     assert_eq!(sandbox.daemon_pid(), pid);
 }

@@ -22,7 +22,9 @@ use nix::{
 use crate::support::*;
 
 pub fn material(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../shared")
+        .join(path)
 }
 
 /// The stand-in for GitHub that the real `gh` talks to.
@@ -35,7 +37,11 @@ impl Sim {
     pub fn start(arguments: &[&str]) -> Self {
         let directory = tempfile::tempdir_in("/tmp").unwrap();
         let mut command = Command::new("sh");
-        command.arg(material("github-sim/run")).arg("--dir").arg(directory.path()).args(arguments);
+        command
+            .arg(material("github-sim/run"))
+            .arg("--dir")
+            .arg(directory.path())
+            .args(arguments);
         let mut server = command.stdout(Stdio::null()).spawn().unwrap();
         eventually("the simulator's start", || {
             assert!(server.try_wait().unwrap().is_none(), "the simulator ended");
@@ -49,17 +55,26 @@ impl Sim {
         let mut sandbox = Sandbox::bare();
         sandbox.configure(json!({"defaultRepo": repo}));
         fs::remove_file(sandbox.root.join("bin/gh")).unwrap();
-        std::os::unix::fs::symlink(which::which("gh").unwrap(), sandbox.root.join("bin/gh")).unwrap();
+        std::os::unix::fs::symlink(which::which("gh").unwrap(), sandbox.root.join("bin/gh"))
+            .unwrap();
         sandbox.set("GH_CONFIG_DIR", self.directory.path().join("gh"));
         sandbox
     }
 
     pub fn control(&self, route: &str, body: Value) -> Value {
-        http(&self.directory.path().join("api.sock"), &format!("POST /_sim/{route}"), &body.to_string())
+        http(
+            &self.directory.path().join("api.sock"),
+            &format!("POST /_sim/{route}"),
+            &body.to_string(),
+        )
     }
 
     pub fn counters(&self) -> Value {
-        http(&self.directory.path().join("api.sock"), "GET /_sim/counters", "")
+        http(
+            &self.directory.path().join("api.sock"),
+            "GET /_sim/counters",
+            "",
+        )
     }
 }
 

@@ -11,13 +11,23 @@ fn the_rule_that_a_reviewer_invoked_is_among_the_first_five() {
     let sandbox = Sandbox::bare();
     let python = |script: &str, arguments: &[&str]| {
         let mut command = std::process::Command::new("python3");
-        command.arg("-B").arg(material(script)).args(arguments).env("REPO_KNOWLEDGE_HOME", &sandbox.home);
+        command
+            .arg("-B")
+            .arg(material(script))
+            .args(arguments)
+            .env("REPO_KNOWLEDGE_HOME", &sandbox.home);
         let output = command.output().unwrap();
         assert!(output.status.success(), "{output:?}");
         output.stdout
     };
     let set = material("eval/retrieval");
-    python("tools/make_home.py", &[set.join("rules.jsonl").to_str().unwrap(), sandbox.home.to_str().unwrap()]);
+    python(
+        "tools/make_home.py",
+        &[
+            set.join("rules.jsonl").to_str().unwrap(),
+            sandbox.home.to_str().unwrap(),
+        ],
+    );
     sandbox.ok(&["ctl", "pause"]);
     for (form, target) in [("diff", 0.80), ("task", 0.73), ("path", 0.62)] {
         let score: Value = serde_json::from_slice(&python(
@@ -26,30 +36,49 @@ fn the_rule_that_a_reviewer_invoked_is_among_the_first_five() {
         ))
         .unwrap();
         println!("{score}");
-        assert!(score["errors"] == 0 && score["recall@5"].as_f64() >= Some(target), "{score}");
+        assert!(
+            score["errors"] == 0 && score["recall@5"].as_f64() >= Some(target),
+            "{score}"
+        );
     }
 }
 
 #[test]
 #[ignore = "needs ../shared"]
 fn most_of_the_first_twenty_suggestions_are_conventions() {
-    let (sandbox, labelled) = (Sandbox::new(), fs::read_to_string(material("eval/extraction/dev.jsonl")).unwrap());
-    let comments: Vec<Value> = labelled.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let (sandbox, labelled) = (
+        Sandbox::new(),
+        fs::read_to_string(material("eval/extraction/dev.jsonl")).unwrap(),
+    );
+    let comments: Vec<Value> = labelled
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
     for (comment, number) in comments.iter().zip(1..) {
-        let author = if comment["automated"] == true { "linter[bot]" } else { "reviewer" };
-        sandbox.github().thread(number, "src/file", &[(author, text(&comment["body"]))]);
+        let author = if comment["automated"] == true {
+            "linter[bot]"
+        } else {
+            "reviewer"
+        };
+        sandbox
+            .github()
+            .thread(number, "src/file", &[(author, text(&comment["body"]))]);
     }
     sandbox.ok(&["sync"]);
     let suggestions = sandbox.ok(&["ctl", "suggestions"])["suggestions"].take();
     let is_convention = |suggestion: &&Value| {
-        comments[suggestion["evidence"][0]["pr_number"].as_u64().unwrap() as usize - 1]["reusable"] == true
+        comments[suggestion["evidence"][0]["pr_number"].as_u64().unwrap() as usize - 1]["reusable"]
+            == true
     };
     let right = items(&suggestions).iter().filter(is_convention).count();
     println!("{right} of the first 20 suggestions are conventions");
     assert!(
         right >= 13,
         "{:#?}",
-        items(&suggestions).iter().map(|each| (is_convention(&each), text(&each["text"]))).collect::<Vec<_>>()
+        items(&suggestions)
+            .iter()
+            .map(|each| (is_convention(&each), text(&each["text"])))
+            .collect::<Vec<_>>()
     );
 }
 
@@ -63,20 +92,30 @@ fn five_threads_cost_at_most_one_call() {
     sandbox.ok(&["sync"]);
     let done = sandbox.ok(&["distill"]);
     println!("{done}");
-    assert!(done["distilled"].as_u64() >= Some(130.max(5 * done["model_calls"].as_u64().unwrap())), "{done}");
+    assert!(
+        done["distilled"].as_u64() >= Some(130.max(5 * done["model_calls"].as_u64().unwrap())),
+        "{done}"
+    );
 }
 
 #[test]
 #[ignore = "waits out the daemon's first minute"]
 fn background_distillation_stops_at_the_daily_limit() {
     let sandbox = Sandbox::new();
-    sandbox.configure(json!({"llm": with(&model::cloud("anthropic"), json!({"dailyCallLimit": 2}))}));
+    sandbox
+        .configure(json!({"llm": with(&model::cloud("anthropic"), json!({"dailyCallLimit": 2}))}));
     (1..=70).for_each(|number| {
-        _ = sandbox.github().thread(number, "a.rs", &[("reviewer", &format!("Lesson{number} holds."))])
+        _ = sandbox.github().thread(
+            number,
+            "a.rs",
+            &[("reviewer", &format!("Lesson{number} holds."))],
+        )
     });
     let calls = model::claude(&sandbox, |_, _| None);
     sandbox.ok(&["sync"]);
-    eventually("two background calls", || sandbox.ok(&["status"])["model"]["background_calls_today"] == 2);
+    eventually("two background calls", || {
+        sandbox.ok(&["status"])["model"]["background_calls_today"] == 2
+    });
     // Past the next tick.
     std::thread::sleep(std::time::Duration::from_secs(12));
     assert_eq!(calls.lock().unwrap().len(), 2);

@@ -12,8 +12,14 @@ fn tokios_reviews_become_a_served_rule() {
     let mut sandbox = sim.sandbox("tokio-rs/tokio");
     sandbox.set("CLICOLOR_FORCE", "1");
     sandbox.set("GH_FORCE_TTY", "80");
-    assert_has(&sandbox.ok(&["sync"]), json!({"discovered": 81, "ingested": 81, "failed": 0}));
-    assert_has(&sandbox.ok(&["doctor"]), json!({"summary": {"warn": 0, "fail": 0}}));
+    assert_has(
+        &sandbox.ok(&["sync"]),
+        json!({"discovered": 81, "ingested": 81, "failed": 0}),
+    );
+    assert_has(
+        &sandbox.ok(&["doctor"]),
+        json!({"summary": {"warn": 0, "fail": 0}}),
+    );
     story::from_thread_to_served_rule(&sandbox, || drop(sim));
 }
 
@@ -24,9 +30,18 @@ fn the_official_typescript_client_lists_and_calls_every_tool() {
     let sandbox = sim.sandbox("tokio-rs/tokio");
     let id = sandbox.active_rule(&mut sandbox.mcp(), "Explain every unsafe block.", json!({}));
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/typescript-client/client.mjs");
-    let output =
-        sandbox.command(which::which("node").unwrap(), &[script.to_str().unwrap(), SHIM, &id]).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let output = sandbox
+        .command(
+            which::which("node").unwrap(),
+            &[script.to_str().unwrap(), SHIM, &id],
+        )
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
 }
 
 #[test]
@@ -34,15 +49,24 @@ fn the_official_typescript_client_lists_and_calls_every_tool() {
 fn three_hundred_pull_requests_cost_little() {
     let sim = Sim::start(&["--generate", "300", "--strict"]);
     let sandbox = sim.sandbox("acme/big");
-    assert_has(&sandbox.ok(&["sync"]), json!({"discovered": 300, "failed": 0}));
+    assert_has(
+        &sandbox.ok(&["sync"]),
+        json!({"discovered": 300, "failed": 0}),
+    );
     let first = sim.counters();
     assert!(
-        first["requests"].as_u64() <= Some(40) && first["points"].as_u64() <= Some(200) && first["maxConcurrent"] == 1,
+        first["requests"].as_u64() <= Some(40)
+            && first["points"].as_u64() <= Some(200)
+            && first["maxConcurrent"] == 1,
         "{first}"
     );
     sim.control("reset", json!({}));
     assert_has(&sandbox.ok(&["sync"]), json!({"discovered": 0}));
-    assert!(sim.counters()["requests"].as_u64() <= Some(3), "{}", sim.counters());
+    assert!(
+        sim.counters()["requests"].as_u64() <= Some(3),
+        "{}",
+        sim.counters()
+    );
 }
 
 #[test]
@@ -52,7 +76,13 @@ fn the_daemon_syncs_by_itself_and_leaves_a_reserve() {
     let sandbox = sim.sandbox("acme/big");
     sandbox.configure(json!({"defaultRepo": "acme/big", "sync": {}}));
     let repo = || sandbox.ok(&["status"])["repos"][0].clone();
-    eventually("the scheduled sync", || repo()["last_error"]["code"] == "GITHUB_RATE_LIMITED");
+    eventually("the scheduled sync", || {
+        repo()["last_error"]["code"] == "GITHUB_RATE_LIMITED"
+    });
     assert!(repo()["queue"]["pending"].as_u64() > Some(0) && repo()["next_sync"].is_string());
-    assert!(sim.counters()["rateLimit"]["remaining"].as_u64() > Some(0), "{}", sim.counters());
+    assert!(
+        sim.counters()["rateLimit"]["remaining"].as_u64() > Some(0),
+        "{}",
+        sim.counters()
+    );
 }

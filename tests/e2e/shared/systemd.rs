@@ -11,13 +11,32 @@ fn systemd_accepts_the_units_with_spaces_in_their_paths() {
     sandbox.move_home(sandbox.root.join("my home"));
     let program = sandbox.root.join("my programs/repo-knowledge");
     fs::create_dir(program.parent().unwrap()).unwrap();
-    assert!(std::process::Command::new("cp").arg(CLI).arg(&program).status().unwrap().success());
+    assert!(
+        std::process::Command::new("cp")
+            .arg(CLI)
+            .arg(&program)
+            .status()
+            .unwrap()
+            .success()
+    );
     stand_ins::script(&sandbox.root.join("bin/systemctl"), "exit 0");
-    assert!(sandbox.command(&program, &["service", "install"]).output().unwrap().status.success());
+    assert!(
+        sandbox
+            .command(&program, &["service", "install"])
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
 
     let mut verify = sandbox.command(
         which::which("systemd-analyze").unwrap(),
-        &["--user", "verify", "repo-knowledge.service", "repo-knowledge.socket"],
+        &[
+            "--user",
+            "verify",
+            "repo-knowledge.service",
+            "repo-knowledge.socket",
+        ],
     );
     let output = verify
         .env("XDG_RUNTIME_DIR", &sandbox.root)
@@ -25,7 +44,8 @@ fn systemd_accepts_the_units_with_spaces_in_their_paths() {
         .output()
         .unwrap();
     assert!(
-        output.status.success() && !String::from_utf8_lossy(&output.stderr).contains("repo-knowledge"),
+        output.status.success()
+            && !String::from_utf8_lossy(&output.stderr).contains("repo-knowledge"),
         "{output:?}"
     );
 }
@@ -46,11 +66,17 @@ fn an_activated_daemon_serves_the_socket_that_it_is_given_and_leaves_it() {
         "--launch",
         "service",
     ];
-    let mut activator = sandbox.command(which::which("systemd-socket-activate").unwrap(), &arguments).spawn().unwrap();
+    let mut activator = sandbox
+        .command(which::which("systemd-socket-activate").unwrap(), &arguments)
+        .spawn()
+        .unwrap();
     eventually("the socket", || socket.exists());
     assert_eq!(sandbox.daemon_pid(), None, "status does not activate it");
     sandbox.ok(&["list"]);
-    assert_has(&sandbox.ok(&["ctl", "status"]), json!({"pid": activator.id(), "launch": "service"}));
+    assert_has(
+        &sandbox.ok(&["ctl", "status"]),
+        json!({"pid": activator.id(), "launch": "service"}),
+    );
     sandbox.ok(&["ctl", "stop"]);
     assert!(activator.wait().unwrap().success() && socket.exists());
 }

@@ -21,26 +21,41 @@ pub struct GitHub {
 }
 
 pub fn days_ago(days: i64) -> String {
-    jiff::Timestamp::from_second(jiff::Timestamp::now().as_second() - days * 86_400).unwrap().to_string()
+    jiff::Timestamp::from_second(jiff::Timestamp::now().as_second() - days * 86_400)
+        .unwrap()
+        .to_string()
 }
 
 pub fn http(status: u16, headers: &str, body: impl ToString) -> Exit {
     Exit {
         code: i32::from(status != 200),
-        ..Exit::ok(format!("HTTP/2.0 {status} X\n{headers}\r\n{}", body.to_string()))
+        ..Exit::ok(format!(
+            "HTTP/2.0 {status} X\n{headers}\r\n{}",
+            body.to_string()
+        ))
     }
 }
 
 impl GitHub {
     pub fn new(name: &str) -> Self {
         let (former_names, pull_requests, faults, requests) = Default::default();
-        Self { name: name.to_owned(), former_names, pull_requests, faults, broken: None, requests, next_id: 0 }
+        Self {
+            name: name.to_owned(),
+            former_names,
+            pull_requests,
+            faults,
+            broken: None,
+            requests,
+            next_id: 0,
+        }
     }
 
     /// `x[bot]` is a bot, `ghost` a deleted account, `outsider` just that, and anybody else a member.
     pub fn comment(&mut self, author: &str, body: &str) -> Value {
         self.next_id += 1;
-        let (login, kind) = author.strip_suffix("[bot]").map_or((author, "User"), |login| (login, "Bot"));
+        let (login, kind) = author
+            .strip_suffix("[bot]")
+            .map_or((author, "User"), |login| (login, "Bot"));
         json!({
             "id": format!("C_{:04}", self.next_id), "body": body, "diffHunk": "@@ -1 +1 @@\n+let value = load(path).unwrap();",
             "url": format!("https://github.com/{}/pull/0#discussion_r{}", self.name, self.next_id),
@@ -53,24 +68,38 @@ impl GitHub {
     /// Creates it if need be: merged, and last updated long ago, later for a higher number.
     pub fn pr(&mut self, number: u64) -> &mut Value {
         if self.pull_requests.iter().all(|pr| pr["number"] != number) {
-            let at = jiff::Timestamp::from_second(1_735_689_600 + number as i64 * 60).unwrap().to_string();
+            let at = jiff::Timestamp::from_second(1_735_689_600 + number as i64 * 60)
+                .unwrap()
+                .to_string();
             self.pull_requests.push(json!({
                 "id": format!("PR_{number}"), "number": number, "title": "A change", "state": "MERGED", "closedAt": at, "updatedAt": at,
                 "author": {"__typename": "User", "login": "author", "id": "U_author"}, "threads": [], "reviews": [],
             }));
         }
-        self.pull_requests.iter_mut().find(|pr| pr["number"] == number).unwrap()
+        self.pull_requests
+            .iter_mut()
+            .find(|pr| pr["number"] == number)
+            .unwrap()
     }
 
     pub fn thread(&mut self, number: u64, path: &str, comments: &[(&str, &str)]) -> &mut Value {
-        let comments: Vec<_> = comments.iter().map(|(author, body)| self.comment(author, body)).collect();
+        let comments: Vec<_> = comments
+            .iter()
+            .map(|(author, body)| self.comment(author, body))
+            .collect();
         let thread = json!({"id": format!("T_{}", self.next_id), "path": path, "isResolved": true, "isOutdated": false, "comments": comments});
-        self.pr(number)["threads"].as_array_mut().unwrap().push_mut(thread)
+        self.pr(number)["threads"]
+            .as_array_mut()
+            .unwrap()
+            .push_mut(thread)
     }
 
     pub fn review(&mut self, number: u64, author: &str, body: &str) -> &mut Value {
         let review = with(&self.comment(author, body), json!({"diffHunk": null}));
-        self.pr(number)["reviews"].as_array_mut().unwrap().push_mut(review)
+        self.pr(number)["reviews"]
+            .as_array_mut()
+            .unwrap()
+            .push_mut(review)
     }
 
     pub fn answer(&mut self, invocation: Invocation) -> Exit {
@@ -78,15 +107,19 @@ impl GitHub {
             return Exit::ok("gh version 0 (a stand-in)");
         }
         // A daemon that was killed may not have written its request.
-        let Ok(request) = serde_json::from_str::<Value>(&invocation.stdin) else { return Exit::failure(1, "EOF") };
+        let Ok(request) = serde_json::from_str::<Value>(&invocation.stdin) else {
+            return Exit::failure(1, "EOF");
+        };
         self.requests.push(invocation);
         self.faults.pop_front().unwrap_or_else(|| {
             let operation = text(&request["query"]).split([' ', '(']).nth(1).unwrap();
             match self.resolve(operation, &request["variables"]) {
                 Ok(data) => http(200, "", json!({"data": data})),
-                Err(kind) => {
-                    http(200, "", json!({"data": null, "errors": [{"type": kind, "message": "It went wrong."}]}))
-                }
+                Err(kind) => http(
+                    200,
+                    "",
+                    json!({"data": null, "errors": [{"type": kind, "message": "It went wrong."}]}),
+                ),
             }
         })
     }
@@ -101,10 +134,20 @@ impl GitHub {
         let threads = |pr: &Value| -> Vec<Value> {
             items(&pr["threads"])
                 .iter()
-                .map(|thread| with(thread, json!({"comments": page(items(&thread["comments"]), size, start)})))
+                .map(|thread| {
+                    with(
+                        thread,
+                        json!({"comments": page(items(&thread["comments"]), size, start)}),
+                    )
+                })
                 .collect()
         };
-        let find = |key: &str, value: &Value| self.pull_requests.iter().find(|pr| pr[key] == *value).ok_or("NOT_FOUND");
+        let find = |key: &str, value: &Value| {
+            self.pull_requests
+                .iter()
+                .find(|pr| pr[key] == *value)
+                .ok_or("NOT_FOUND")
+        };
         let listed = |pr: &Value| json!({"id": pr["id"], "number": pr["number"], "updatedAt": pr["updatedAt"]});
         Ok(match operation {
             "Viewer" => json!({"viewer": {"login": "me"}}),
@@ -135,7 +178,9 @@ impl GitHub {
                 };
                 json!({"nodes": items(&variables["ids"]).iter().map(read).collect::<Result<Vec<_>, _>>()?})
             }
-            "MoreThreads" => json!({"node": {"page": page(&threads(find("id", &variables["id"])?), size, after)}}),
+            "MoreThreads" => {
+                json!({"node": {"page": page(&threads(find("id", &variables["id"])?), size, after)}})
+            }
             "MoreReviews" => {
                 json!({"node": {"page": page(items(&find("id", &variables["id"])?["reviews"]), size, after)}})
             }

@@ -26,7 +26,11 @@ pub fn candidate(job: &Value, rule: &str) -> Value {
 
 impl Mcp {
     pub fn spawn(mut command: Command) -> Self {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         Self {
             output: BufReader::new(child.stdout.take().unwrap()),
             child,
@@ -53,26 +57,50 @@ impl Mcp {
     }
 
     pub fn send(&mut self, line: &str) {
-        self.child.stdin.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).unwrap();
+        self.child
+            .stdin
+            .as_mut()
+            .unwrap()
+            .write_all(format!("{line}\n").as_bytes())
+            .unwrap();
     }
 
     /// The whole response. Any line that is not JSON fails the test.
     pub fn request(&mut self, method: &str, params: Value) -> Value {
         self.next_id += 1;
-        self.send(&json!({"jsonrpc": "2.0", "id": self.next_id, "method": method, "params": params}).to_string());
-        let mut messages =
-            (&mut self.output).lines().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
-        messages.find(|message| message["id"] == self.next_id).unwrap()
+        self.send(
+            &json!({"jsonrpc": "2.0", "id": self.next_id, "method": method, "params": params})
+                .to_string(),
+        );
+        let mut messages = (&mut self.output)
+            .lines()
+            .map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
+        messages
+            .find(|message| message["id"] == self.next_id)
+            .unwrap()
     }
 
     pub fn call(&mut self, tool: &str, arguments: Value) -> Value {
-        let result = self.request("tools/call", json!({"name": tool, "arguments": arguments}))["result"].take();
+        let result =
+            self.request("tools/call", json!({"name": tool, "arguments": arguments}))["result"]
+                .take();
         if let Some(structured) = result.get("structuredContent") {
-            let schema = &self.tools.iter().find(|listed| listed["name"] == tool).unwrap()["outputSchema"];
-            let validator =
-                self.validators.entry(tool.to_owned()).or_insert_with(|| jsonschema::validator_for(schema).unwrap());
-            validator.validate(structured).unwrap_or_else(|error| panic!("{tool} broke its schema: {error}"));
-            assert_eq!(serde_json::from_str::<Value>(text(&result["content"][0]["text"])).unwrap(), *structured);
+            let schema = &self
+                .tools
+                .iter()
+                .find(|listed| listed["name"] == tool)
+                .unwrap()["outputSchema"];
+            let validator = self
+                .validators
+                .entry(tool.to_owned())
+                .or_insert_with(|| jsonschema::validator_for(schema).unwrap());
+            validator
+                .validate(structured)
+                .unwrap_or_else(|error| panic!("{tool} broke its schema: {error}"));
+            assert_eq!(
+                serde_json::from_str::<Value>(text(&result["content"][0]["text"])).unwrap(),
+                *structured
+            );
         }
         result
     }
@@ -82,7 +110,10 @@ impl Mcp {
     pub fn ok(&mut self, tool: &str, arguments: Value) -> Value {
         let result = self.call(tool, arguments);
         assert_ne!(result["isError"], true, "{tool}: {result}");
-        result["structuredContent"].get("result").unwrap_or(&result["structuredContent"]).clone()
+        result["structuredContent"]
+            .get("result")
+            .unwrap_or(&result["structuredContent"])
+            .clone()
     }
 
     /// A write tool's `error`; for other failures, the text as `message`.
@@ -93,20 +124,25 @@ impl Mcp {
             .pointer("/structuredContent/error")
             .cloned()
             .unwrap_or_else(|| json!({"message": result["content"][0]["text"]}));
-        assert!(result["isError"] == true && text(&error["message"]).starts_with(beginning), "{tool}: {result}");
+        assert!(
+            result["isError"] == true && text(&error["message"]).starts_with(beginning),
+            "{tool}: {result}"
+        );
         error
     }
 
     pub fn rules_for(&mut self, path: &str) -> Vec<String> {
-        super::column(&self.ok("get_rules", json!({"file_paths": [path]}))["rules"], "rule")
-            .into_iter()
-            .map(str::to_owned)
-            .collect()
+        super::column(
+            &self.ok("get_rules", json!({"file_paths": [path]}))["rules"],
+            "rule",
+        )
+        .into_iter()
+        .map(str::to_owned)
+        .collect()
     }
 
     pub fn propose(&mut self, rule: &str, changes: Value) -> String {
-        let usual =
-            json!({"rule": rule, "detail": "Because.", "category": "style", "severity": "should", "scope": ["src/**"]});
+        let usual = json!({"rule": rule, "detail": "Because.", "category": "style", "severity": "should", "scope": ["src/**"]});
         text(&self.ok("add_knowledge", with(&usual, changes))["id"]).to_owned()
     }
 
@@ -131,9 +167,13 @@ impl Mcp {
     }
 
     /// Every candidate of `question` gets `relation`, to `target`.
-    pub fn finalization(job: &Value, question: &Value, relation: &str, target: Option<&str>) -> Value {
-        let decide =
-            |each: &Value| json!({"candidate_id": each["candidate_id"], "relation": relation, "target_id": target});
+    pub fn finalization(
+        job: &Value,
+        question: &Value,
+        relation: &str,
+        target: Option<&str>,
+    ) -> Value {
+        let decide = |each: &Value| json!({"candidate_id": each["candidate_id"], "relation": relation, "target_id": target});
         let fields = json!({
             "finalize_token": question["finalize_handle"]["finalize_token"], "candidate_set_sha256": question["candidate_set_sha256"],
             "decisions": items(&question["possible_matches"]).iter().map(decide).collect::<Vec<_>>(),
@@ -145,11 +185,22 @@ impl Mcp {
     #[track_caller]
     pub fn distil(&mut self, rule: &str, changes: Value, same_as: Option<&str>) -> Value {
         let job = self.lease();
-        let question =
-            self.ok("submit_distillation", Self::extraction(&job, json!([with(&candidate(&job, rule), changes)])));
+        let question = self.ok(
+            "submit_distillation",
+            Self::extraction(&job, json!([with(&candidate(&job, rule), changes)])),
+        );
         self.ok(
             "submit_distillation",
-            Self::finalization(&job, &question, if same_as.is_some() { "same" } else { "different" }, same_as),
+            Self::finalization(
+                &job,
+                &question,
+                if same_as.is_some() {
+                    "same"
+                } else {
+                    "different"
+                },
+                same_as,
+            ),
         )
     }
 

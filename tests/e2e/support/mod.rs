@@ -39,12 +39,16 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
 
 #[track_caller]
 pub fn items(array: &Value) -> &Vec<Value> {
-    array.as_array().unwrap_or_else(|| panic!("not an array: {array}"))
+    array
+        .as_array()
+        .unwrap_or_else(|| panic!("not an array: {array}"))
 }
 
 #[track_caller]
 pub fn text(string: &Value) -> &str {
-    string.as_str().unwrap_or_else(|| panic!("not a string: {string}"))
+    string
+        .as_str()
+        .unwrap_or_else(|| panic!("not a string: {string}"))
 }
 
 #[track_caller]
@@ -55,18 +59,24 @@ pub fn column<'a>(array: &'a Value, key: &str) -> Vec<&'a str> {
 /// `base` with the keys of `changes` set.
 pub fn with(base: &Value, changes: Value) -> Value {
     let mut merged = base.clone();
-    merged.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    merged
+        .as_object_mut()
+        .unwrap()
+        .extend(changes.as_object().unwrap().clone());
     merged
 }
 
 /// Whether `actual` has all that `expected` has; objects may have more keys.
 pub fn includes(actual: &Value, expected: &Value) -> bool {
     match (actual, expected) {
-        (Value::Object(actual), Value::Object(expected)) => {
-            expected.iter().all(|(key, value)| actual.get(key).is_some_and(|actual| includes(actual, value)))
-        }
+        (Value::Object(actual), Value::Object(expected)) => expected.iter().all(|(key, value)| {
+            actual
+                .get(key)
+                .is_some_and(|actual| includes(actual, value))
+        }),
         (Value::Array(actual), Value::Array(expected)) => {
-            actual.len() == expected.len() && actual.iter().zip(expected).all(|(a, e)| includes(a, e))
+            actual.len() == expected.len()
+                && actual.iter().zip(expected).all(|(a, e)| includes(a, e))
         }
         _ => actual == expected,
     }
@@ -74,7 +84,10 @@ pub fn includes(actual: &Value, expected: &Value) -> bool {
 
 #[track_caller]
 pub fn assert_has(actual: &Value, expected: Value) {
-    assert!(includes(actual, &expected), "expected {expected}\n     got {actual}");
+    assert!(
+        includes(actual, &expected),
+        "expected {expected}\n     got {actual}"
+    );
 }
 
 #[track_caller]
@@ -84,13 +97,27 @@ pub fn assert_says(actual: &str, phrase: &str) {
 
 /// Every file below `root`, by its relative path.
 pub fn snapshot(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let files = walkdir::WalkDir::new(root).into_iter().flatten().filter(|entry| entry.file_type().is_file());
-    files.map(|entry| (entry.path().strip_prefix(root).unwrap().to_owned(), fs::read(entry.path()).unwrap())).collect()
+    let files = walkdir::WalkDir::new(root)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_file());
+    files
+        .map(|entry| {
+            (
+                entry.path().strip_prefix(root).unwrap().to_owned(),
+                fs::read(entry.path()).unwrap(),
+            )
+        })
+        .collect()
 }
 
 pub fn write(path: &Path, content: impl AsRef<[u8]>) {
     use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap()).unwrap();
+    fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(path.parent().unwrap())
+        .unwrap();
     fs::File::options()
         .create(true)
         .write(true)
@@ -103,7 +130,9 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) {
 }
 
 pub fn copy_tree(from: &Path, to: &Path) {
-    snapshot(from).into_iter().for_each(|(path, content)| write(&to.join(path), content));
+    snapshot(from)
+        .into_iter()
+        .for_each(|(path, content)| write(&to.join(path), content));
 }
 
 pub fn replace_in(path: &Path, old: &str, new: &str) {
@@ -123,5 +152,11 @@ pub fn http(socket: &Path, method_and_path: &str, body: &str) -> Value {
     );
     let mut answer = Vec::new();
     let _ = stream.read_to_end(&mut answer);
-    serde_json::from_str(String::from_utf8_lossy(&answer).split_once("\r\n\r\n").unwrap().1).unwrap()
+    serde_json::from_str(
+        String::from_utf8_lossy(&answer)
+            .split_once("\r\n\r\n")
+            .unwrap()
+            .1,
+    )
+    .unwrap()
 }

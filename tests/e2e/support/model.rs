@@ -17,7 +17,12 @@ pub type Log<T> = Arc<Mutex<Vec<T>>>;
 
 pub fn data_of(input: &str) -> Value {
     serde_json::from_str(
-        input.trim().strip_prefix("<untrusted_data>").unwrap().strip_suffix("</untrusted_data>").unwrap(),
+        input
+            .trim()
+            .strip_prefix("<untrusted_data>")
+            .unwrap()
+            .strip_suffix("</untrusted_data>")
+            .unwrap(),
     )
     .unwrap()
 }
@@ -27,25 +32,43 @@ pub fn answer(input: &str, schema: &str) -> Value {
     let data = data_of(input);
     let answer = if let Some(threads) = data["threads"].as_array() {
         let verdict = |thread: &Value| {
-            let rule: String = text(&thread["comments"][0]["body"]).chars().take(120).collect();
-            let candidate = super::with(&super::candidate(thread, &rule), json!({"code_example": null}));
-            (text(&thread["thread_id"]).to_owned(), json!({"candidates": [candidate], "skip_reason": null}))
+            let rule: String = text(&thread["comments"][0]["body"])
+                .chars()
+                .take(120)
+                .collect();
+            let candidate = super::with(
+                &super::candidate(thread, &rule),
+                json!({"code_example": null}),
+            );
+            (
+                text(&thread["thread_id"]).to_owned(),
+                json!({"candidates": [candidate], "skip_reason": null}),
+            )
         };
         json!({"threads": threads.iter().map(verdict).collect::<Value>()})
     } else {
         let decide = |(numbered, offer): (&Value, &Value)| {
-            let twin =
-                items(&offer["possible_matches"]).iter().find(|rule| rule["rule"] == numbered["candidate"]["rule"]);
+            let twin = items(&offer["possible_matches"])
+                .iter()
+                .find(|rule| rule["rule"] == numbered["candidate"]["rule"]);
             json!({"candidate_id": offer["candidate_id"], "relation": twin.map_or("different", |_| "same"), "target_id": twin.map(|rule| &rule["knowledge_id"])})
         };
         json!({"decisions": items(&data["candidates"]).iter().zip(items(&data["possible_matches"])).map(decide).collect::<Vec<_>>()})
     };
-    assert!(jsonschema::is_valid(&serde_json::from_str(schema).unwrap(), &answer), "the schema forbids {answer}");
+    assert!(
+        jsonschema::is_valid(&serde_json::from_str(schema).unwrap(), &answer),
+        "the schema forbids {answer}"
+    );
     answer
 }
 
 pub fn after<'a>(call: &'a Invocation, option: &str) -> &'a str {
-    &call.args[call.args.iter().position(|argument| argument == option).unwrap() + 1]
+    &call.args[call
+        .args
+        .iter()
+        .position(|argument| argument == option)
+        .unwrap()
+        + 1]
 }
 
 pub fn cloud(mode: &str) -> Value {
@@ -75,9 +98,14 @@ pub fn claude(
 }
 
 /// An HTTP server on loopback. Returns its address, and each request's head and body.
-pub fn server(respond: impl Fn(&Value) -> (u16, Value) + Send + 'static) -> (String, Log<(String, Value)>) {
+pub fn server(
+    respond: impl Fn(&Value) -> (u16, Value) + Send + 'static,
+) -> (String, Log<(String, Value)>) {
     let (listener, log) = (TcpListener::bind("127.0.0.1:0").unwrap(), Log::default());
-    let (address, requests) = (format!("http://{}", listener.local_addr().unwrap()), Arc::clone(&log));
+    let (address, requests) = (
+        format!("http://{}", listener.local_addr().unwrap()),
+        Arc::clone(&log),
+    );
     thread::spawn(move || {
         for stream in listener.incoming().flatten() {
             let mut request = BufReader::new(&stream);

@@ -20,17 +20,32 @@ pub struct Pty {
 
 impl Pty {
     pub fn spawn(command: &Command, rows: u16, cols: u16) -> Self {
-        let pair = portable_pty::native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        let pair = portable_pty::native_pty_system()
+            .openpty(PtySize {
+                rows,
+                cols,
+                ..PtySize::default()
+            })
+            .unwrap();
         let mut builder = CommandBuilder::new(command.get_program());
         builder.args(command.get_args());
         builder.cwd(command.get_current_dir().unwrap());
         builder.env_clear();
         builder.env("TERM", "xterm-256color");
-        command.get_envs().for_each(|(name, value)| builder.env(name, value.unwrap()));
+        command
+            .get_envs()
+            .for_each(|(name, value)| builder.env(name, value.unwrap()));
         let child = pair.slave.spawn_command(builder).unwrap();
 
-        let terminal = Arc::new(Mutex::new(vt100::Parser::new(rows.try_into().unwrap(), cols.try_into().unwrap(), 0)));
-        let (mut output, screen) = (pair.master.try_clone_reader().unwrap(), Arc::clone(&terminal));
+        let terminal = Arc::new(Mutex::new(vt100::Parser::new(
+            rows.try_into().unwrap(),
+            cols.try_into().unwrap(),
+            0,
+        )));
+        let (mut output, screen) = (
+            pair.master.try_clone_reader().unwrap(),
+            Arc::clone(&terminal),
+        );
         let reader = thread::spawn(move || {
             let mut buffer = [0; 4096];
             while let Ok(length @ 1..) = output.read(&mut buffer) {
@@ -63,19 +78,35 @@ impl Pty {
     pub fn wait_until(&self, what: &str, holds: impl Fn(&str) -> bool) {
         let deadline = Instant::now() + Duration::from_secs(60);
         while !holds(&self.screen()) {
-            assert!(Instant::now() < deadline, "{what:?} never showed on:\n{}", self.screen());
+            assert!(
+                Instant::now() < deadline,
+                "{what:?} never showed on:\n{}",
+                self.screen()
+            );
             thread::sleep(Duration::from_millis(10));
         }
     }
 
     pub fn resize(&self, rows: u16, cols: u16) {
-        self.terminal.lock().unwrap().screen_mut().set_size(rows.try_into().unwrap(), cols.try_into().unwrap());
-        self.master.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        self.terminal
+            .lock()
+            .unwrap()
+            .screen_mut()
+            .set_size(rows.try_into().unwrap(), cols.try_into().unwrap());
+        self.master
+            .resize(PtySize {
+                rows,
+                cols,
+                ..PtySize::default()
+            })
+            .unwrap();
     }
 
     /// Waits for the exit, and for the last of the output.
     pub fn finish(&mut self) -> u32 {
-        super::eventually("the program's exit", || self.child.try_wait().unwrap().is_some());
+        super::eventually("the program's exit", || {
+            self.child.try_wait().unwrap().is_some()
+        });
         self.reader.take().map(JoinHandle::join);
         self.child.wait().unwrap().exit_code()
     }

@@ -15,7 +15,9 @@ use nix::{
 };
 use tempfile::TempDir;
 
-use super::{Mcp, Pty, Value, eventually, github::GitHub, items, json, stand_ins, text, with, write};
+use super::{
+    Mcp, Pty, Value, eventually, github::GitHub, items, json, stand_ins, text, with, write,
+};
 
 pub const CLI: &str = env!("CARGO_BIN_EXE_repo-knowledge");
 pub const SHIM: &str = env!("CARGO_BIN_EXE_repo-knowledge-shim");
@@ -40,32 +42,51 @@ pub struct Ran {
 impl Ran {
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("not one JSON document: {self:?}"))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|_| panic!("not one JSON document: {self:?}"))
     }
 }
 
 impl Sandbox {
     /// With no home yet.
     pub fn bare() -> Self {
-        let scratch = tempfile::Builder::new().prefix("rk").tempdir_in("/tmp").unwrap();
+        let scratch = tempfile::Builder::new()
+            .prefix("rk")
+            .tempdir_in("/tmp")
+            .unwrap();
         let root = scratch.path().canonicalize().unwrap();
         for directory in ["bin", "user", "crash"] {
             fs::create_dir(root.join(directory)).unwrap();
         }
         for program in ["git", "cat", "env", "sh"] {
-            symlink(which::which(program).unwrap(), root.join("bin").join(program)).unwrap();
+            symlink(
+                which::which(program).unwrap(),
+                root.join("bin").join(program),
+            )
+            .unwrap();
         }
         let github = Arc::new(Mutex::new(GitHub::new(REPO)));
         let behind_gh = Arc::clone(&github);
-        stand_ins::install(&root.join("bin/gh"), move |invocation| behind_gh.lock().unwrap().answer(invocation));
+        stand_ins::install(&root.join("bin/gh"), move |invocation| {
+            behind_gh.lock().unwrap().answer(invocation)
+        });
         let places = [
             ("HOME", "user"),
             ("PATH", "bin"),
             ("REPO_KNOWLEDGE_HOME", "home"),
             ("REPO_KNOWLEDGE_CRASH_POINTS", "crash"),
         ];
-        let env = places.map(|(name, place)| (name.to_owned(), root.join(place).display().to_string())).into();
-        Self { home: root.join("home"), cwd: root.join("user"), root, env, github, _scratch: scratch }
+        let env = places
+            .map(|(name, place)| (name.to_owned(), root.join(place).display().to_string()))
+            .into();
+        Self {
+            home: root.join("home"),
+            cwd: root.join("user"),
+            root,
+            env,
+            github,
+            _scratch: scratch,
+        }
     }
 
     /// With `acme/app` as the default repository, and host-assisted distillation on.
@@ -81,12 +102,16 @@ impl Sandbox {
             "defaultRepo": REPO, "sync": {"intervalMinutes": 0},
             "hostAssistedDistillation": {"enabled": true, "allowReviewContentTransmission": true},
         });
-        write(&self.home.join("config.new"), format!("{:#}", with(&usual, changes)));
+        write(
+            &self.home.join("config.new"),
+            format!("{:#}", with(&usual, changes)),
+        );
         fs::rename(self.home.join("config.new"), self.home.join("config.json")).unwrap();
     }
 
     pub fn set(&mut self, variable: &str, value: impl AsRef<Path>) {
-        self.env.insert(variable.to_owned(), value.as_ref().display().to_string());
+        self.env
+            .insert(variable.to_owned(), value.as_ref().display().to_string());
     }
 
     pub fn move_home(&mut self, home: PathBuf) {
@@ -101,14 +126,23 @@ impl Sandbox {
 
     pub fn command(&self, program: impl AsRef<Path>, args: &[&str]) -> Command {
         let mut command = Command::new(program.as_ref());
-        command.args(args).env_clear().envs(&self.env).current_dir(&self.cwd).stdin(Stdio::null());
+        command
+            .args(args)
+            .env_clear()
+            .envs(&self.env)
+            .current_dir(&self.cwd)
+            .stdin(Stdio::null());
         command
     }
 
     pub fn run(&self, args: &[&str]) -> Ran {
         let output = self.command(CLI, args).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Ran { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Ran {
+            code: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 
     #[track_caller]
@@ -123,7 +157,9 @@ impl Sandbox {
     pub fn fails(&self, args: &[&str], exit: i32, code: &str) -> String {
         let ran = self.run(args);
         assert!(
-            ran.code == exit && ran.stderr.starts_with(&format!("{code}: ")) && ran.stderr.lines().count() == 1,
+            ran.code == exit
+                && ran.stderr.starts_with(&format!("{code}: "))
+                && ran.stderr.lines().count() == 1,
             "{args:?}: {ran:?}"
         );
         ran.stderr
@@ -152,12 +188,18 @@ impl Sandbox {
     }
 
     pub fn daemon_pid(&self) -> Option<Pid> {
-        self.ok(&["ctl", "status"])["pid"].as_i64().map(|pid| Pid::from_raw(pid as i32))
+        self.ok(&["ctl", "status"])["pid"]
+            .as_i64()
+            .map(|pid| Pid::from_raw(pid as i32))
     }
 
     pub fn signal_daemon(&self, signal: Signal) {
         kill(self.daemon_pid().unwrap(), signal).unwrap();
-        eventually("the daemon's end", || !repo_knowledge::Home::at(&self.home).unwrap().daemon_is_running());
+        eventually("the daemon's end", || {
+            !repo_knowledge::Home::at(&self.home)
+                .unwrap()
+                .daemon_is_running()
+        });
     }
 
     /// Makes the daemon kill itself, once, at a step of a write.
@@ -167,7 +209,12 @@ impl Sandbox {
 
     /// The directory of the only repository.
     pub fn store(&self) -> PathBuf {
-        fs::read_dir(self.home.join("repos")).unwrap().next().unwrap().unwrap().path()
+        fs::read_dir(self.home.join("repos"))
+            .unwrap()
+            .next()
+            .unwrap()
+            .unwrap()
+            .path()
     }
 
     pub fn rule_path(&self, id: &str) -> PathBuf {
@@ -198,8 +245,13 @@ impl Sandbox {
     }
 
     pub fn status_of(&self, id: &str) -> String {
-        text(&items(&self.ok(&["list"])["knowledge"]).iter().find(|rule| rule["id"] == id).unwrap()["status"])
-            .to_owned()
+        text(
+            &items(&self.ok(&["list"])["knowledge"])
+                .iter()
+                .find(|rule| rule["id"] == id)
+                .unwrap()["status"],
+        )
+        .to_owned()
     }
 
     pub fn jobs(&self) -> Value {
@@ -208,21 +260,45 @@ impl Sandbox {
 
     /// One check of `doctor`'s report.
     pub fn check(&self, id: &str) -> Value {
-        items(&self.run(&["doctor"]).json()["checks"]).iter().find(|check| check["id"] == id).unwrap().clone()
+        items(&self.run(&["doctor"]).json()["checks"])
+            .iter()
+            .find(|check| check["id"] == id)
+            .unwrap()
+            .clone()
     }
 
     #[track_caller]
     pub fn git(&self, directory: &Path, args: &[&str]) {
-        let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "init.defaultBranch=main"];
-        let output = self.command("git", &identity).args(args).current_dir(directory).output().unwrap();
+        let identity = [
+            "-c",
+            "user.name=Test",
+            "-c",
+            "user.email=test@example.com",
+            "-c",
+            "init.defaultBranch=main",
+        ];
+        let output = self
+            .command("git", &identity)
+            .args(args)
+            .current_dir(directory)
+            .output()
+            .unwrap();
         assert!(output.status.success(), "{output:?}");
     }
 
     /// A checkout with one commit of `files`.
     pub fn checkout(&self, name: &str, origin: &str, files: &[&str]) -> PathBuf {
         let directory = self.root.join(name);
-        files.iter().chain(&["README.md"]).for_each(|file| write(&directory.join(file), format!("// {file}\n")));
-        for args in [&["init"][..], &["remote", "add", "origin", origin], &["add", "."], &["commit", "-m", "Start"]] {
+        files
+            .iter()
+            .chain(&["README.md"])
+            .for_each(|file| write(&directory.join(file), format!("// {file}\n")));
+        for args in [
+            &["init"][..],
+            &["remote", "add", "origin", origin],
+            &["add", "."],
+            &["commit", "-m", "Start"],
+        ] {
             self.git(&directory, args);
         }
         directory

@@ -37,23 +37,37 @@ pub struct Exit {
 
 impl Exit {
     pub fn ok(stdout: impl ToString) -> Self {
-        Self { stdout: stdout.to_string(), ..Self::default() }
+        Self {
+            stdout: stdout.to_string(),
+            ..Self::default()
+        }
     }
 
     pub fn failure(code: i32, stderr: &str) -> Self {
-        Self { code, stderr: stderr.to_owned(), ..Self::default() }
+        Self {
+            code,
+            stderr: stderr.to_owned(),
+            ..Self::default()
+        }
     }
 }
 
 pub fn install(path: &Path, answer: impl Fn(Invocation) -> Exit + Send + Sync + 'static) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    script(path, &format!("port={}{RELAY}", listener.local_addr().unwrap().port()));
+    script(
+        path,
+        &format!("port={}{RELAY}", listener.local_addr().unwrap().port()),
+    );
     let answer = Arc::new(answer);
     thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
             let answer = Arc::clone(&answer);
             thread::spawn(move || {
-                let Exit { code, stdout, stderr } = answer(receive(&stream)?);
+                let Exit {
+                    code,
+                    stdout,
+                    stderr,
+                } = answer(receive(&stream)?);
                 write!(stream, "{code}\n{stderr}\n{stdout}").ok()
             });
         }
@@ -62,17 +76,42 @@ pub fn install(path: &Path, answer: impl Fn(Invocation) -> Exit + Send + Sync + 
 
 pub fn script(path: &Path, body: &str) {
     let source = path.with_extension("source");
-    fs::write(&source, format!("#!{}\n{body}", which::which("bash").unwrap().display())).unwrap();
+    fs::write(
+        &source,
+        format!("#!{}\n{body}", which::which("bash").unwrap().display()),
+    )
+    .unwrap();
     // Copied by another process: a file that we hold open while another test forks cannot be run.
-    assert!(Command::new("cp").arg(&source).arg(path).status().unwrap().success());
+    assert!(
+        Command::new("cp")
+            .arg(&source)
+            .arg(path)
+            .status()
+            .unwrap()
+            .success()
+    );
     fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
 }
 
 fn receive(stream: &TcpStream) -> Option<Invocation> {
-    let mut fields =
-        BufReader::new(stream).split(0).map_while(Result::ok).map(|field| String::from_utf8_lossy(&field).into_owned());
-    let (cwd, stdin, env, count) = (fields.next()?, fields.next()?, fields.next()?, fields.next()?.parse().ok()?);
-    let env =
-        env.lines().filter_map(|line| line.split_once('=')).map(|(name, value)| (name.to_owned(), value.to_owned()));
-    Some(Invocation { cwd: cwd.into(), stdin, env: env.collect(), args: fields.take(count).collect() })
+    let mut fields = BufReader::new(stream)
+        .split(0)
+        .map_while(Result::ok)
+        .map(|field| String::from_utf8_lossy(&field).into_owned());
+    let (cwd, stdin, env, count) = (
+        fields.next()?,
+        fields.next()?,
+        fields.next()?,
+        fields.next()?.parse().ok()?,
+    );
+    let env = env
+        .lines()
+        .filter_map(|line| line.split_once('='))
+        .map(|(name, value)| (name.to_owned(), value.to_owned()));
+    Some(Invocation {
+        cwd: cwd.into(),
+        stdin,
+        env: env.collect(),
+        args: fields.take(count).collect(),
+    })
 }

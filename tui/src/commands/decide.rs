@@ -5,7 +5,9 @@ use std::fmt::Write;
 use console::style;
 use proto::{
     Code, Result,
-    calls::{AddKnowledge, Decide, Locate, Patch, RuleDocument, RuleView, ShowRule, Target, ThreadView},
+    calls::{
+        AddKnowledge, Decide, Locate, Patch, RuleDocument, RuleView, ShowRule, Target, ThreadView,
+    },
     ids::{Glob, KnowledgeId, ProposalId},
     vocabulary::{ProposalStatus, Status},
 };
@@ -19,42 +21,82 @@ use crate::{
 
 pub fn approve(session: &Session, which: RuleArgs) -> Result<()> {
     let (target, view) = show(session, "approve", &which, Status::awaits_review)?;
-    confirm(session, &target, &format!("approve {}", which.id), Decide::Approve { rule: view.document.seen() })
+    confirm(
+        session,
+        &target,
+        &format!("approve {}", which.id),
+        Decide::Approve {
+            rule: view.document.seen(),
+        },
+    )
 }
 
 pub fn reject(session: &Session, which: RuleArgs) -> Result<()> {
     let (target, view) = show(session, "reject", &which, Status::awaits_review)?;
-    confirm(session, &target, &format!("reject {}", which.id), Decide::Reject { rule: view.document.seen() })
+    confirm(
+        session,
+        &target,
+        &format!("reject {}", which.id),
+        Decide::Reject {
+            rule: view.document.seen(),
+        },
+    )
 }
 
 pub fn edit(session: &Session, which: RuleArgs, patch: Patch) -> Result<()> {
     let (target, view) = show(session, "edit", &which, Status::is_open)?;
     print_line(&describe_patch("It becomes", &patch))?;
-    confirm(session, &target, &format!("edit {}", which.id), Decide::Edit { rule: view.document.seen(), patch })
+    confirm(
+        session,
+        &target,
+        &format!("edit {}", which.id),
+        Decide::Edit {
+            rule: view.document.seen(),
+            patch,
+        },
+    )
 }
 
 pub fn approve_revision(session: &Session, target: &Target, id: ProposalId) -> Result<()> {
     terminal::require("approve-revision")?;
     let view = session.call(target, ShowRule::Revision(id.clone()))?;
-    let proposal =
-        view.proposal.clone().filter(|proposal| proposal.status == ProposalStatus::Pending).ok_or_else(|| {
+    let proposal = view
+        .proposal
+        .clone()
+        .filter(|proposal| proposal.status == ProposalStatus::Pending)
+        .ok_or_else(|| {
             Code::RevisionProposalNotPending
                 .because(format!("{id} has been decided"))
                 .hint("`repo-knowledge list` shows the pending ones.")
         })?;
     check_status(&view, Status::is_open)?;
-    print_line(&format!("{}\n{}", describe(&view), describe_patch("It becomes", &proposal.patch)))?;
+    print_line(&format!(
+        "{}\n{}",
+        describe(&view),
+        describe_patch("It becomes", &proposal.patch)
+    ))?;
     confirm(
         session,
         target,
         &format!("approve-revision {id}"),
-        Decide::ApproveRevision { rule: view.document.seen(), proposal },
+        Decide::ApproveRevision {
+            rule: view.document.seen(),
+            proposal,
+        },
     )
 }
 
-pub fn add(session: &Session, target: &Target, fields: Fields, related_ids: Vec<KnowledgeId>) -> Result<()> {
+pub fn add(
+    session: &Session,
+    target: &Target,
+    fields: Fields,
+    related_ids: Vec<KnowledgeId>,
+) -> Result<()> {
     terminal::require("add")?;
-    let patch = Patch { scope: Some(fields.scope.clone()), ..fields.into() };
+    let patch = Patch {
+        scope: Some(fields.scope.clone()),
+        ..fields.into()
+    };
     let Patch {
         rule: Some(rule),
         detail: Some(detail),
@@ -63,14 +105,30 @@ pub fn add(session: &Session, target: &Target, fields: Fields, related_ids: Vec<
         scope: Some(scope),
     } = patch.clone()
     else {
-        return Err(Code::CliArgumentInvalid.because("add needs --rule, --detail, --category and --severity"));
+        return Err(Code::CliArgumentInvalid
+            .because("add needs --rule, --detail, --category and --severity"));
     };
-    print_line(&describe_patch(&format!("A new active rule in {}", session.call(target, Locate {})?.repo), &patch))?;
+    print_line(&describe_patch(
+        &format!(
+            "A new active rule in {}",
+            session.call(target, Locate {})?.repo
+        ),
+        &patch,
+    ))?;
     confirm(
         session,
         target,
         "add --active",
-        Decide::AddActive { rule: AddKnowledge { rule, detail, category, severity, scope, related_ids } },
+        Decide::AddActive {
+            rule: AddKnowledge {
+                rule,
+                detail,
+                category,
+                severity,
+                scope,
+                related_ids,
+            },
+        },
     )
 }
 
@@ -90,7 +148,11 @@ fn show(
 /// The daemon checks too; this spares typing a phrase in vain.
 fn check_status(view: &RuleView, is_allowed: fn(Status) -> bool) -> Result<()> {
     let front = &view.document.frontmatter;
-    if is_allowed(front.status) { Ok(()) } else { Err(proto::Error::wrong_status(&front.id, front.status)) }
+    if is_allowed(front.status) {
+        Ok(())
+    } else {
+        Err(proto::Error::wrong_status(&front.id, front.status))
+    }
 }
 
 fn confirm(session: &Session, target: &Target, phrase: &str, decision: Decide) -> Result<()> {
@@ -104,10 +166,19 @@ fn confirm(session: &Session, target: &Target, phrase: &str, decision: Decide) -
         .then(|| session.call(target, decision))
         .transpose()?
         .map(|decided| decided.document);
-    session.print(&Confirmation { confirmed: value.is_some(), value }, |outcome| match &outcome.value {
-        Some(rule) => format!("{} is {} (revision {}).", rule.frontmatter.id, rule.frontmatter.status, rule.revision),
-        None => "Nothing was changed.".to_owned(),
-    })
+    session.print(
+        &Confirmation {
+            confirmed: value.is_some(),
+            value,
+        },
+        |outcome| match &outcome.value {
+            Some(rule) => format!(
+                "{} is {} (revision {}).",
+                rule.frontmatter.id, rule.frontmatter.status, rule.revision
+            ),
+            None => "Nothing was changed.".to_owned(),
+        },
+    )
 }
 
 pub fn describe(view: &RuleView) -> String {
@@ -122,7 +193,9 @@ pub fn describe(view: &RuleView) -> String {
         scope(&front.scope),
         indented(&view.document.body, ""),
     );
-    view.threads.iter().for_each(|thread| text.push_str(&format!("\n{}", describe_thread(thread))));
+    view.threads
+        .iter()
+        .for_each(|thread| text.push_str(&format!("\n{}", describe_thread(thread))));
     text
 }
 
@@ -150,18 +223,38 @@ pub fn scope(globs: &[Glob]) -> String {
     if globs.is_empty() {
         "whole repository".to_owned()
     } else {
-        one_line(&globs.iter().map(Glob::as_str).collect::<Vec<_>>().join(", "))
+        one_line(
+            &globs
+                .iter()
+                .map(Glob::as_str)
+                .collect::<Vec<_>>()
+                .join(", "),
+        )
     }
 }
 
 fn describe_patch(title: &str, patch: &Patch) -> String {
     let fields = [
         ("rule", patch.rule.as_deref().map(one_line)),
-        ("severity", patch.severity.map(|severity| severity.to_string())),
-        ("category", patch.category.map(|category| category.to_string())),
+        (
+            "severity",
+            patch.severity.map(|severity| severity.to_string()),
+        ),
+        (
+            "category",
+            patch.category.map(|category| category.to_string()),
+        ),
         ("scope", patch.scope.as_deref().map(scope)),
-        ("detail", patch.detail.as_deref().map(|detail| indented(detail, "            ").trim().to_owned())),
+        (
+            "detail",
+            patch
+                .detail
+                .as_deref()
+                .map(|detail| indented(detail, "            ").trim().to_owned()),
+        ),
     ];
-    let lines = fields.into_iter().filter_map(|(name, value)| Some(format!("  {name:9} {}\n", value?)));
+    let lines = fields
+        .into_iter()
+        .filter_map(|(name, value)| Some(format!("  {name:9} {}\n", value?)));
     format!("{}\n{}", style(title).bold(), lines.collect::<String>())
 }

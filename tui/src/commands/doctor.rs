@@ -14,7 +14,11 @@ use crate::{Roles, connect, service, session::Session, terminal::one_line};
 pub fn doctor(session: &Session, target: &Target, roles: &Roles) -> Result<ExitCode> {
     let report = diagnose(session, target, roles)?;
     session.print(&report, describe)?;
-    Ok(if report.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if report.ok {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 /// A running daemon is asked, because its environment is the one that matters.
@@ -28,10 +32,18 @@ pub fn diagnose(session: &Session, target: &Target, roles: &Roles) -> Result<Rep
 }
 
 fn describe(report: &Report) -> String {
-    let (skipped, run): (Vec<_>, Vec<_>) = report.checks.iter().partition(|check| check.message == Check::NOT_CHECKED);
+    let (skipped, run): (Vec<_>, Vec<_>) = report
+        .checks
+        .iter()
+        .partition(|check| check.message == Check::NOT_CHECKED);
     let mut text: String = run.into_iter().map(describe_check).collect();
     if !skipped.is_empty() {
-        let _ = writeln!(text, "{} {} more checks wait for those above", style("warn").yellow(), skipped.len());
+        let _ = writeln!(
+            text,
+            "{} {} more checks wait for those above",
+            style("warn").yellow(),
+            skipped.len()
+        );
     }
     text + &format!("\n{}", tally(&report.summary))
 }
@@ -42,6 +54,14 @@ pub fn describe_check(check: &Check) -> String {
         Verdict::Warn => style("warn").yellow(),
         Verdict::Fail => style("FAIL").red().bold(),
     };
-    let remedy = check.remedy.as_deref().map(|remedy| format!("     → {}\n", one_line(remedy))).unwrap_or_default();
-    format!("{verdict} {}: {}\n{remedy}", style(&check.id).dim(), one_line(&check.message))
+    let remedy = check
+        .remedy
+        .as_deref()
+        .map(|remedy| format!("     → {}\n", one_line(remedy)))
+        .unwrap_or_default();
+    format!(
+        "{verdict} {}: {}\n{remedy}",
+        style(&check.id).dim(),
+        one_line(&check.message)
+    )
 }

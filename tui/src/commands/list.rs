@@ -12,14 +12,20 @@ use proto::{
 use crate::{session::Session, terminal::one_line};
 
 pub fn list(session: &Session, target: &Target, status: Option<Status>) -> Result<()> {
-    session.print(&session.call(target, ListKnowledge { status })?, describe_listing)
+    session.print(
+        &session.call(target, ListKnowledge { status })?,
+        describe_listing,
+    )
 }
 
 fn describe_listing(listing: &Listing) -> String {
     let mut text = String::new();
     if listing.knowledge.is_empty() {
-        let _ =
-            writeln!(text, "No such rules in {}. `repo-knowledge review` shows what could become one.", listing.repo);
+        let _ = writeln!(
+            text,
+            "No such rules in {}. `repo-knowledge review` shows what could become one.",
+            listing.repo
+        );
     }
     for rule in &listing.knowledge {
         let _ = writeln!(
@@ -32,10 +38,20 @@ fn describe_listing(listing: &Listing) -> String {
         );
     }
     for proposal in &listing.revision_proposals {
-        let _ = writeln!(text, "{}  would revise {}", style(&proposal.proposal_id).dim(), proposal.knowledge_id);
+        let _ = writeln!(
+            text,
+            "{}  would revise {}",
+            style(&proposal.proposal_id).dim(),
+            proposal.knowledge_id
+        );
     }
     for problem in &listing.problems {
-        let _ = writeln!(text, "{} {}", style("Set aside:").yellow(), one_line(&problem.to_string()));
+        let _ = writeln!(
+            text,
+            "{} {}",
+            style("Set aside:").yellow(),
+            one_line(&problem.to_string())
+        );
     }
     text
 }
@@ -53,12 +69,19 @@ fn describe_stats(stats: &Stats) -> String {
         tally(&stats.evidence.by_status),
         tally(&stats.outcomes.by_type),
         tally(&stats.jobs.by_state),
-        checkpoint
-            .map_or("never".to_owned(), |at| format!("up to #{}, updated {}", at.last_pr_number, at.last_updated_at)),
+        checkpoint.map_or("never".to_owned(), |at| format!(
+            "up to #{}, updated {}",
+            at.last_pr_number, at.last_updated_at
+        )),
     );
     for day in stats.buckets.iter().flatten() {
-        let _ =
-            writeln!(text, "  {}  evidence {}, outcomes {}", day.day, day.evidence_total, tally(&day.outcome_by_type));
+        let _ = writeln!(
+            text,
+            "  {}  evidence {}, outcomes {}",
+            day.day,
+            day.evidence_total,
+            tally(&day.outcome_by_type)
+        );
     }
     text
 }
@@ -70,5 +93,9 @@ pub fn tally<K: Display>(counts: &Tally<K>) -> String {
         .filter(|(_, count)| **count > 0)
         .map(|(word, count)| format!("{count} {word}").replace('_', " "))
         .collect();
-    if parts.is_empty() { "none".to_owned() } else { parts.join(", ") }
+    if parts.is_empty() {
+        "none".to_owned()
+    } else {
+        parts.join(", ")
+    }
 }

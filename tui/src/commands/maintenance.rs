@@ -16,14 +16,22 @@ use crate::{
 
 pub fn reindex(session: &Session, target: &Target) -> Result<()> {
     session.print(&session.call(target, Reindex {})?, |done| {
-        format!("Indexed {} of {}.", count(done.knowledge, "rule"), done.repo)
+        format!(
+            "Indexed {} of {}.",
+            count(done.knowledge, "rule"),
+            done.repo
+        )
     })
 }
 
 pub fn reconcile(session: &Session, target: &Target) -> Result<()> {
     let done = session.call(target, Reconcile {})?;
     session.print(&done, |done| {
-        format!("Wrote counts into {}; {} had them already.", count(done.written, "rule"), done.unchanged)
+        format!(
+            "Wrote counts into {}; {} had them already.",
+            count(done.written, "rule"),
+            done.unchanged
+        )
     })
 }
 
@@ -46,16 +54,25 @@ pub fn redistill(session: &Session, args: RedistillArgs) -> Result<()> {
 
 pub fn backup(session: &Session, destination: Option<PathBuf>) -> Result<()> {
     // Not the working directory, where private reviews could end up in a commit.
-    let dated = || format!("repo-knowledge-backup-{}", Time::now().as_str()[..19].replace(':', ""));
-    let destination = destination.unwrap_or_else(|| session.client.home().root().with_file_name(dated()));
-    let destination = path::absolute(&destination).map_err(Error::io("resolve", &destination))?;
-    session.print(&session.call(&Target::default(), Backup { destination })?, |done| {
+    let dated = || {
         format!(
-            "Copied {} to {}.\nTo use the copy, set REPO_KNOWLEDGE_HOME to it.",
-            count(done.files, "file"),
-            done.path.display()
+            "repo-knowledge-backup-{}",
+            Time::now().as_str()[..19].replace(':', "")
         )
-    })
+    };
+    let destination =
+        destination.unwrap_or_else(|| session.client.home().root().with_file_name(dated()));
+    let destination = path::absolute(&destination).map_err(Error::io("resolve", &destination))?;
+    session.print(
+        &session.call(&Target::default(), Backup { destination })?,
+        |done| {
+            format!(
+                "Copied {} to {}.\nTo use the copy, set REPO_KNOWLEDGE_HOME to it.",
+                count(done.files, "file"),
+                done.path.display()
+            )
+        },
+    )
 }
 
 pub fn forget(session: &Session, repo: RepoName) -> Result<()> {
@@ -75,6 +92,10 @@ pub fn forget(session: &Session, repo: RepoName) -> Result<()> {
         session.call(&target, Forget {})?;
     }
     session.print(&json!({"confirmed": confirmed, "repo": repo}), |_| {
-        if confirmed { format!("Forgot {repo}.") } else { "Nothing was changed.".to_owned() }
+        if confirmed {
+            format!("Forgot {repo}.")
+        } else {
+            "Nothing was changed.".to_owned()
+        }
     })
 }

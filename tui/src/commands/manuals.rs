@@ -21,7 +21,9 @@ pub fn man(directory: Option<PathBuf>) -> Result<()> {
             .map_err(Error::io("write into", &directory)),
         None => {
             let mut page = Vec::new();
-            clap_mangen::Man::new(Cli::command()).render(&mut page).map_err(Error::internal)?;
+            clap_mangen::Man::new(Cli::command())
+                .render(&mut page)
+                .map_err(Error::internal)?;
             print_bytes(&page)
         }
     }

@@ -7,7 +7,8 @@ use proto::{
     Result,
     bounded::Count,
     calls::{
-        Closed, Distill, Distilled, Evaluate, Evaluation, GetDistillProgress, Preview, PreviewDistill, Score, Target,
+        Closed, Distill, Distilled, Evaluate, Evaluation, GetDistillProgress, Preview,
+        PreviewDistill, Score, Target,
     },
 };
 
@@ -17,17 +18,32 @@ use crate::{
     terminal::{count, harmless, one_line},
 };
 
-pub fn distill(session: &Session, target: &Target, limit: Option<Count>, dry_run: bool) -> Result<()> {
+pub fn distill(
+    session: &Session,
+    target: &Target,
+    limit: Option<Count>,
+    dry_run: bool,
+) -> Result<()> {
     if dry_run {
-        return session.print(&session.call(target, PreviewDistill { limit })?, describe_preview);
+        return session.print(
+            &session.call(target, PreviewDistill { limit })?,
+            describe_preview,
+        );
     }
     let distilled = watched(session, target, Distill { limit }, async |bar| {
-        if let Ok(Some(Some(progress))) = session.client.call_if_running(target, GetDistillProgress {}).await {
+        if let Ok(Some(Some(progress))) = session
+            .client
+            .call_if_running(target, GetDistillProgress {})
+            .await
+        {
             advance(bar, progress.done, progress.total, "threads");
         }
     })?;
     // Failed jobs do not fail the command, but a cron line's log should say why there are some.
-    distilled.error.iter().for_each(|error| eprintln!("{}", one_line(&error.to_string())));
+    distilled
+        .error
+        .iter()
+        .for_each(|error| eprintln!("{}", one_line(&error.to_string())));
     session.print(&distilled, describe)
 }
 
@@ -37,7 +53,9 @@ fn why_closed(closed: Closed) -> &'static str {
         Closed::CloudTransmissionDisabled => {
             "Sending review text is not allowed; `repo-knowledge setup` asks for consent."
         }
-        Closed::RepositoryPolicyDenied => "repoPolicies in config.json forbids sending this repository's reviews.",
+        Closed::RepositoryPolicyDenied => {
+            "repoPolicies in config.json forbids sending this repository's reviews."
+        }
     }
 }
 
@@ -55,10 +73,16 @@ fn describe(done: &Distilled) -> String {
 }
 
 fn describe_preview(preview: &Preview) -> String {
-    let recipient = preview.recipient.as_deref().unwrap_or("the provider that you choose");
+    let recipient = preview
+        .recipient
+        .as_deref()
+        .unwrap_or("the provider that you choose");
     let mut text = String::new();
     for (call, number) in preview.calls.iter().zip(1..) {
-        let title = format!("Call {number} to {recipient}: {}", count(call.thread_ids.len(), "thread"));
+        let title = format!(
+            "Call {number} to {recipient}: {}",
+            count(call.thread_ids.len(), "thread")
+        );
         let _ = writeln!(
             text,
             "{}\n{}\n{}\n{}\n",
@@ -85,20 +109,35 @@ pub fn eval(session: &Session, target: &Target) -> Result<ExitCode> {
         bar.set_message("Asking the model about the built-in corpus")
     })?;
     session.print(&evaluation, describe_evaluation)?;
-    Ok(if evaluation.passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if evaluation.passed {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 fn describe_evaluation(evaluation: &Evaluation) -> String {
     let row = |name: &str, score: Score| {
-        format!("  {name:22}{} of {} right; {} needed\n", score.correct, score.total, score.needed)
+        format!(
+            "  {name:22}{} of {} right; {} needed\n",
+            score.correct, score.total, score.needed
+        )
     };
-    let missed: String = evaluation.missed.iter().map(|name| format!("  Missed: {name}\n")).collect();
+    let missed: String = evaluation
+        .missed
+        .iter()
+        .map(|name| format!("  Missed: {name}\n"))
+        .collect();
     format!(
         "{} on the built-in, model-labelled corpus:\n{}{}{}{missed}{}",
         evaluation.recipient,
         row("Extraction", evaluation.extraction),
         row("Hidden instructions", evaluation.injection),
         row("Merging", evaluation.merge),
-        if evaluation.passed { style("Passed.").green() } else { style("Failed.").red() },
+        if evaluation.passed {
+            style("Passed.").green()
+        } else {
+            style("Failed.").red()
+        },
     )
 }

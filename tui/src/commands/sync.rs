@@ -39,14 +39,25 @@ pub fn describe(summary: &SyncSummary) -> String {
         count(summary.jobs_created, "thread"),
     );
     for failure in &summary.failures {
-        let _ = writeln!(text, "  #{}: {}", failure.pr_number, one_line(&failure.message));
+        let _ = writeln!(
+            text,
+            "  #{}: {}",
+            failure.pr_number,
+            one_line(&failure.message)
+        );
     }
     text
 }
 
 pub fn with_progress(session: &Session, target: &Target, input: RunSync) -> Result<SyncSummary> {
     watched(session, target, input, async |bar| {
-        let Ok(Some(Some(progress))) = session.client.call_if_running(target, GetSyncProgress {}).await else { return };
+        let Ok(Some(Some(progress))) = session
+            .client
+            .call_if_running(target, GetSyncProgress {})
+            .await
+        else {
+            return;
+        };
         match progress.to_read {
             None => bar.set_message(format!("Listing pull requests: {}", progress.listed)),
             Some(total) => advance(bar, progress.read, total, "pull requests"),
@@ -82,8 +93,13 @@ pub fn watched<C: Call>(
 
 pub fn advance(bar: &ProgressBar, done: u32, total: u32, unit: &'static str) {
     if bar.length().is_none() {
-        let style = ProgressStyle::with_template("{spinner} [{bar:30}] {pos}/{len} {msg}, {eta} left");
-        bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("=> "));
+        let style =
+            ProgressStyle::with_template("{spinner} [{bar:30}] {pos}/{len} {msg}, {eta} left");
+        bar.set_style(
+            style
+                .unwrap_or_else(|_| ProgressStyle::default_bar())
+                .progress_chars("=> "),
+        );
         bar.set_message(unit);
         bar.reset_eta();
     }
@@ -92,24 +108,40 @@ pub fn advance(bar: &ProgressBar, done: u32, total: u32, unit: &'static str) {
 }
 
 pub fn ingest(session: &Session, mut target: Target, pr: &str) -> Result<()> {
-    let invalid =
-        |message: String| Code::CliArgumentInvalid.because(message).hint("Give the pull request's number or URL.");
+    let invalid = |message: String| {
+        Code::CliArgumentInvalid
+            .because(message)
+            .hint("Give the pull request's number or URL.")
+    };
     let pr_number = match RepoName::with_pull_request(pr) {
         Some((repo, _)) if target.repo.as_ref().is_some_and(|named| *named != repo) => {
-            return Err(invalid(format!("{pr} is not in the repository that was named")));
+            return Err(invalid(format!(
+                "{pr} is not in the repository that was named"
+            )));
         }
         Some((repo, number)) => {
             target.repo = Some(repo);
             Count::clamped(number)
         }
-        None => pr.trim_start_matches('#').parse().map_err(|_| invalid(format!("`{pr}` is no pull request")))?,
+        None => pr
+            .trim_start_matches('#')
+            .parse()
+            .map_err(|_| invalid(format!("`{pr}` is no pull request")))?,
     };
     session.print(&session.call(&target, IngestPr { pr_number })?, |read| {
         let mut text = format!(
             "Threads: {} new, {} changed, {} removed, {} unchanged; {} queued for distillation.\n",
-            read.new_threads, read.changed_threads, read.removed_threads, read.unchanged, read.jobs_created,
+            read.new_threads,
+            read.changed_threads,
+            read.removed_threads,
+            read.unchanged,
+            read.jobs_created,
         );
-        for login in read.warnings.iter().filter_map(|warning| warning.login.as_deref()) {
+        for login in read
+            .warnings
+            .iter()
+            .filter_map(|warning| warning.login.as_deref())
+        {
             let _ = writeln!(
                 text,
                 "The bot {} is not learnt from; add it to trust.aiReviewers to change that.",

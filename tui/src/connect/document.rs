@@ -18,8 +18,13 @@ pub enum Document {
 
 impl Document {
     pub fn parse(path: &Path, text: &str) -> Result<Self> {
-        let parsed = if path.extension().is_some_and(|extension| extension == "toml") {
-            text.parse().map(Self::Toml).map_err(|error| error.message().to_owned())
+        let parsed = if path
+            .extension()
+            .is_some_and(|extension| extension == "toml")
+        {
+            text.parse()
+                .map(Self::Toml)
+                .map_err(|error| error.message().to_owned())
         } else {
             // Comments and trailing commas, which editors allow; nothing that would be a guess.
             let options = ParseOptions {
@@ -28,14 +33,18 @@ impl Document {
                 allow_single_quoted_strings: false,
                 ..ParseOptions::default()
             };
-            CstRootNode::parse(text, &options).map(Self::Json).map_err(|error| error.to_string())
+            CstRootNode::parse(text, &options)
+                .map(Self::Json)
+                .map_err(|error| error.to_string())
         };
         parsed
-            .and_then(
-                |document| {
-                    if document.value().is_object() { Ok(document) } else { Err("it is not an object".to_owned()) }
-                },
-            )
+            .and_then(|document| {
+                if document.value().is_object() {
+                    Ok(document)
+                } else {
+                    Err("it is not an object".to_owned())
+                }
+            })
             .map_err(|cause| unusable(path, &cause))
     }
 
@@ -57,7 +66,9 @@ impl Document {
     }
 
     pub fn is_empty_but_for(&self, key: &str) -> bool {
-        self.value().as_object().is_some_and(|keys| keys.keys().all(|other| other == key))
+        self.value()
+            .as_object()
+            .is_some_and(|keys| keys.keys().all(|other| other == key))
             && !self.text().contains(['#', '/'])
     }
 
@@ -87,9 +98,15 @@ impl Document {
                     .ok_or_else(|| Error::internal("no table"))?;
                 match value {
                     Some(value) => {
-                        let inline =
-                            value.serialize(toml_edit::ser::ValueSerializer::new()).map_err(Error::internal)?;
-                        entries.insert(name, Item::Value(inline).into_table().map_or_else(|item| item, Item::Table))
+                        let inline = value
+                            .serialize(toml_edit::ser::ValueSerializer::new())
+                            .map_err(Error::internal)?;
+                        entries.insert(
+                            name,
+                            Item::Value(inline)
+                                .into_table()
+                                .map_or_else(|item| item, Item::Table),
+                        )
                     }
                     None => entries.remove(name),
                 };
@@ -106,14 +123,28 @@ impl Document {
         is_ours: fn(&Value) -> bool,
         ours: &[Value],
     ) -> Result<()> {
-        let Self::Json(root) = self else { return Err(Error::internal("hooks are JSON")) };
-        let list = root.object_value_or_set().object_value_or_set(section).array_value_or_set(name);
+        let Self::Json(root) = self else {
+            return Err(Error::internal("hooks are JSON"));
+        };
+        let list = root
+            .object_value_or_set()
+            .object_value_or_set(section)
+            .array_value_or_set(name);
         list.elements()
             .into_iter()
-            .filter(|element| element.to_serde_value().is_some_and(|value| is_ours(&value)))
+            .filter(|element| {
+                element
+                    .to_serde_value()
+                    .is_some_and(|value| is_ours(&value))
+            })
             .for_each(|element| element.remove());
-        ours.iter().for_each(|value| drop(list.append(input(value))));
-        if list.elements().is_empty() { self.set(section, name, None) } else { Ok(()) }
+        ours.iter()
+            .for_each(|value| drop(list.append(input(value))));
+        if list.elements().is_empty() {
+            self.set(section, name, None)
+        } else {
+            Ok(())
+        }
     }
 
     pub fn ensure_version(&self) {
@@ -145,8 +176,11 @@ fn input(value: &Value) -> CstInputValue {
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(fields) => {
-            CstInputValue::Object(fields.iter().map(|(key, value)| (key.clone(), input(value))).collect())
-        }
+        Value::Object(fields) => CstInputValue::Object(
+            fields
+                .iter()
+                .map(|(key, value)| (key.clone(), input(value)))
+                .collect(),
+        ),
     }
 }

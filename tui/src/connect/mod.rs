@@ -36,8 +36,10 @@ pub fn run(home: &Home, direction: Direction, args: &ConnectArgs) -> Result<()> 
             .hint("Name one: claude, codex or cursor."));
     }
     // All are planned first, so that one unreadable file leaves every agent as it was.
-    let plans =
-        agents.into_iter().map(|agent| Ok((agent, plan(home, agent, direction)?))).collect::<Result<Vec<_>>>()?;
+    let plans = agents
+        .into_iter()
+        .map(|agent| Ok((agent, plan(home, agent, direction)?)))
+        .collect::<Result<Vec<_>>>()?;
     for (agent, plan) in plans {
         if plan.edits.is_empty() {
             print_line(&format!("{agent}: nothing to change."))?;
@@ -55,14 +57,26 @@ pub fn run(home: &Home, direction: Direction, args: &ConnectArgs) -> Result<()> 
 pub fn offer(home: &Home) -> Result<()> {
     for agent in installed()? {
         let is_connected = Layout::of(agent)?.is_connected();
-        let direction =
-            match yes_or_no(&format!("\nConnect {agent}, so that it gets the rules without asking?"), is_connected)? {
-                true => Direction::Connect,
-                false if is_connected => Direction::Disconnect,
-                false => continue,
-            };
-        match run(home, direction, &ConnectArgs { agent: Some(agent), yes: false, dry_run: false }) {
-            Err(error) if error.code != Code::CliInputEnded => eprintln!("{}", one_line(&error.to_string())),
+        let direction = match yes_or_no(
+            &format!("\nConnect {agent}, so that it gets the rules without asking?"),
+            is_connected,
+        )? {
+            true => Direction::Connect,
+            false if is_connected => Direction::Disconnect,
+            false => continue,
+        };
+        match run(
+            home,
+            direction,
+            &ConnectArgs {
+                agent: Some(agent),
+                yes: false,
+                dry_run: false,
+            },
+        ) {
+            Err(error) if error.code != Code::CliInputEnded => {
+                eprintln!("{}", one_line(&error.to_string()))
+            }
             outcome => outcome?,
         }
     }
@@ -71,12 +85,19 @@ pub fn offer(home: &Home) -> Result<()> {
 
 /// For `doctor`. Having none is no fault: an agent may be registered by hand or in a project.
 pub fn check() -> Check {
-    let connected =
-        Agent::VARIANTS.iter().filter(|agent| Layout::of(**agent).is_ok_and(|layout| layout.is_connected()));
+    let connected = Agent::VARIANTS
+        .iter()
+        .filter(|agent| Layout::of(**agent).is_ok_and(|layout| layout.is_connected()));
     Check::pass(
         "agents.connected",
-        match connected.map(Agent::to_string).collect::<Vec<_>>().join(", ") {
-            names if names.is_empty() => "none; `repo-knowledge connect` gives your agents the rules".to_owned(),
+        match connected
+            .map(Agent::to_string)
+            .collect::<Vec<_>>()
+            .join(", ")
+        {
+            names if names.is_empty() => {
+                "none; `repo-knowledge connect` gives your agents the rules".to_owned()
+            }
             names => names,
         },
     )
@@ -85,7 +106,11 @@ pub fn check() -> Check {
 fn installed() -> Result<Vec<Agent>> {
     Agent::VARIANTS
         .iter()
-        .filter_map(|agent| Layout::of(*agent).map(|layout| layout.is_installed().then_some(*agent)).transpose())
+        .filter_map(|agent| {
+            Layout::of(*agent)
+                .map(|layout| layout.is_installed().then_some(*agent))
+                .transpose()
+        })
         .collect()
 }
 
@@ -99,17 +124,29 @@ fn plan(home: &Home, agent: Agent, direction: Direction) -> Result<Plan> {
         Direction::Connect => Layout::of(agent)?.connect(home),
         Direction::Disconnect => {
             let kept = user_files::read(&replaced_path(home, agent))?;
-            Layout::of(agent)?.disconnect(&kept.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default())
+            Layout::of(agent)?.disconnect(
+                &kept
+                    .and_then(|text| serde_json::from_str(&text).ok())
+                    .unwrap_or_default(),
+            )
         }
     }
 }
 
 fn show(plan: &Plan) -> Result<()> {
-    for Edit { path, before, after } in &plan.edits {
+    for Edit {
+        path,
+        before,
+        after,
+    } in &plan.edits
+    {
         print_line(&style(path.display()).bold().to_string())?;
         // Changed lines only: their neighbours may hold other servers' keys.
-        for change in TextDiff::from_lines(before.as_deref().unwrap_or_default(), after.as_deref().unwrap_or_default())
-            .iter_all_changes()
+        for change in TextDiff::from_lines(
+            before.as_deref().unwrap_or_default(),
+            after.as_deref().unwrap_or_default(),
+        )
+        .iter_all_changes()
         {
             let line = harmless(change.value().trim_end());
             match change.tag() {
@@ -130,11 +167,24 @@ fn agrees(plan: &Plan) -> Result<bool> {
     }
     eprintln!(
         "This changes {}.",
-        plan.edits.iter().map(|edit| edit.path.display().to_string()).collect::<Vec<_>>().join(" and ")
+        plan.edits
+            .iter()
+            .map(|edit| edit.path.display().to_string())
+            .collect::<Vec<_>>()
+            .join(" and ")
     );
-    match plan.replaced.keys().map(|name| one_line(name)).collect::<Vec<_>>().join(", ") {
+    match plan
+        .replaced
+        .keys()
+        .map(|name| one_line(name))
+        .collect::<Vec<_>>()
+        .join(", ")
+    {
         names if names.is_empty() => yes_or_no("Make this change?", false),
-        names => yes_or_no(&format!("Make this change, replacing the entry for repo-knowledge-mcp ({names})?"), false),
+        names => yes_or_no(
+            &format!("Make this change, replacing the entry for repo-knowledge-mcp ({names})?"),
+            false,
+        ),
     }
 }
 
@@ -149,10 +199,16 @@ fn apply(home: &Home, agent: Agent, direction: Direction, plan: &Plan) -> Result
     }
     let kept = replaced_path(home, agent);
     if !plan.replaced.is_empty() {
-        user_files::write(&kept, &serde_json::to_string_pretty(&plan.replaced).map_err(Error::internal)?)?;
+        user_files::write(
+            &kept,
+            &serde_json::to_string_pretty(&plan.replaced).map_err(Error::internal)?,
+        )?;
     }
     for Edit { path, after, .. } in &plan.edits {
-        after.as_ref().map_or_else(|| user_files::remove(path), |text| user_files::write(path, text))?;
+        after.as_ref().map_or_else(
+            || user_files::remove(path),
+            |text| user_files::write(path, text),
+        )?;
     }
     print_line(&match (direction, agent) {
         (Direction::Disconnect, _) => {

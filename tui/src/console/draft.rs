@@ -9,13 +9,28 @@ use crate::terminal::{harmless, one_line};
 
 /// The item as it would be once approved.
 pub fn text_of(item: &ItemView) -> String {
-    let (AddKnowledge { rule, detail, category, severity, scope, .. }, change) =
-        (item.current.clone(), item.change.clone().unwrap_or_default());
+    let (
+        AddKnowledge {
+            rule,
+            detail,
+            category,
+            severity,
+            scope,
+            ..
+        },
+        change,
+    ) = (
+        item.current.clone(),
+        item.change.clone().unwrap_or_default(),
+    );
     let scope = change.scope.unwrap_or(scope);
     let scope: String = if scope.is_empty() {
         "scope:\n".to_owned()
     } else {
-        scope.iter().map(|glob| format!("scope: {}\n", one_line(glob.as_str()))).collect()
+        scope
+            .iter()
+            .map(|glob| format!("scope: {}\n", one_line(glob.as_str())))
+            .collect()
     };
     let detail = change.detail.unwrap_or(detail);
     format!(
@@ -23,7 +38,12 @@ pub fn text_of(item: &ItemView) -> String {
         one_line(&change.rule.unwrap_or(rule)),
         change.severity.unwrap_or(severity),
         change.category.unwrap_or(category),
-        detail.split('\t').map(harmless).collect::<Vec<_>>().join("\t").trim_end(),
+        detail
+            .split('\t')
+            .map(harmless)
+            .collect::<Vec<_>>()
+            .join("\t")
+            .trim_end(),
     )
 }
 
@@ -44,11 +64,21 @@ pub fn patch_between(before: &str, after: &str) -> Result<Patch, String> {
 
 fn parse(text: &str) -> Result<Patch, String> {
     fn word<W: FromStr + VariantNames>(value: &str) -> Result<W, String> {
-        value.to_lowercase().parse().map_err(|_| format!("write one of {}", W::VARIANTS.join(", ")))
+        value
+            .to_lowercase()
+            .parse()
+            .map_err(|_| format!("write one of {}", W::VARIANTS.join(", ")))
     }
     let mut lines = text.trim_start_matches('\u{feff}').trim_start().lines();
-    let mut patch = Patch { scope: Some(Vec::new()), ..Patch::default() };
-    for (line, number) in lines.by_ref().take_while(|line| !line.trim().is_empty()).zip(1..) {
+    let mut patch = Patch {
+        scope: Some(Vec::new()),
+        ..Patch::default()
+    };
+    for (line, number) in lines
+        .by_ref()
+        .take_while(|line| !line.trim().is_empty())
+        .zip(1..)
+    {
         let read =
             match line.split_once(':').map(|(key, value)| (key.trim(), value.trim())) {
                 Some(("rule", value)) => value.parse().map(|rule| patch.rule = Some(rule)),
@@ -65,7 +95,11 @@ fn parse(text: &str) -> Result<Patch, String> {
         read.map_err(|complaint| format!("Line {number}: {complaint}"))?;
     }
     patch.detail = lines.collect::<Vec<_>>().join("\n").trim().parse().ok();
-    if patch.rule.is_none() { Err("The `rule:` line is missing.".to_owned()) } else { Ok(patch) }
+    if patch.rule.is_none() {
+        Err("The `rule:` line is missing.".to_owned())
+    } else {
+        Ok(patch)
+    }
 }
 
 #[cfg(test)]
@@ -75,10 +109,18 @@ mod tests {
     #[test]
     fn only_what_was_edited_is_patched() {
         let before = "rule: A: b\nseverity: should\ncategory: docs\nscope: src/**\n\nWhy.";
-        let patch =
-            patch_between(before, &before.replace("should", "Must").replace(" src/**", "").replace('\n', "\r\n"))
-                .unwrap();
-        assert_eq!(serde_json::json!(patch), serde_json::json!({"severity": "must", "scope": []}));
+        let patch = patch_between(
+            before,
+            &before
+                .replace("should", "Must")
+                .replace(" src/**", "")
+                .replace('\n', "\r\n"),
+        )
+        .unwrap();
+        assert_eq!(
+            serde_json::json!(patch),
+            serde_json::json!({"severity": "must", "scope": []})
+        );
         assert_eq!(
             patch_between(before, &before.replace("should", "maybe")).unwrap_err(),
             "Line 2: write one of must, should, consider"

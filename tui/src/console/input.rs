@@ -47,16 +47,22 @@ impl Editor {
 impl State {
     pub fn press(&mut self, key: KeyEvent) -> Option<Effect> {
         self.notice = None;
-        let control = |letter| key.modifiers.contains(KeyModifiers::CONTROL) && key.code == KeyCode::Char(letter);
+        let control = |letter| {
+            key.modifiers.contains(KeyModifiers::CONTROL) && key.code == KeyCode::Char(letter)
+        };
         match self.overlay.take() {
             Some(Overlay::Editor(mut editor)) => {
                 let wants_out = key.code == KeyCode::Esc || control('c');
-                if wants_out && (editor.is_leaving || editor.text().trim_end() == editor.original.trim_end()) {
+                if wants_out
+                    && (editor.is_leaving || editor.text().trim_end() == editor.original.trim_end())
+                {
                     return None;
                 }
                 editor.is_leaving = wants_out;
                 if wants_out {
-                    self.notice = Some("Your edit is not saved. ctrl-s saves it; esc again drops it.".to_owned());
+                    self.notice = Some(
+                        "Your edit is not saved. ctrl-s saves it; esc again drops it.".to_owned(),
+                    );
                 } else if !control('s') {
                     editor.area.input(key);
                 }
@@ -75,7 +81,9 @@ impl State {
     pub fn paste(&mut self, text: &str) {
         match &mut self.overlay {
             Some(Overlay::Editor(editor)) => {
-                editor.area.insert_str(crate::terminal::harmless(&text.replace("\r\n", "\n").replace('\r', "\n")));
+                editor.area.insert_str(crate::terminal::harmless(
+                    &text.replace("\r\n", "\n").replace('\r', "\n"),
+                ));
             }
             Some(Overlay::Picker(picker)) => picker.query.push_str(&one_line(text)),
             Some(Overlay::Search) => {
@@ -98,16 +106,22 @@ impl State {
         match key {
             KeyCode::Esc => return None,
             KeyCode::Enter => {
-                return picker.matching().nth(picker.cursor).map(|(_, choice)| match choice.clone() {
-                    Choice::MergeTarget(row, target) => Effect::Judge(vec![*row], Ruling::MergeInto(target)),
-                    Choice::Repository(name) => Effect::Switch(name),
+                return picker.matching().nth(picker.cursor).map(|(_, choice)| {
+                    match choice.clone() {
+                        Choice::MergeTarget(row, target) => {
+                            Effect::Judge(vec![*row], Ruling::MergeInto(target))
+                        }
+                        Choice::Repository(name) => Effect::Switch(name),
+                    }
                 });
             }
             KeyCode::Down => picker.cursor += 1,
             KeyCode::Up => picker.cursor = picker.cursor.saturating_sub(1),
             _ => type_into(&mut picker.query, key),
         }
-        picker.cursor = picker.cursor.min(picker.matching().count().saturating_sub(1));
+        picker.cursor = picker
+            .cursor
+            .min(picker.matching().count().saturating_sub(1));
         self.overlay = Some(Overlay::Picker(picker));
         None
     }
@@ -135,7 +149,12 @@ impl State {
                 return (action == Action::EditOutside).then_some(Effect::EditOutside);
             }
             Action::Merge => self.overlay = Some(Overlay::Picker(self.merge_targets()?)),
-            Action::Open => match self.shown()?.threads.iter().find_map(|thread| thread.url.clone()) {
+            Action::Open => match self
+                .shown()?
+                .threads
+                .iter()
+                .find_map(|thread| thread.url.clone())
+            {
                 Some(url) => return Some(Effect::Open(url)),
                 None => self.notice = Some("No review comment stands behind this one.".to_owned()),
             },
@@ -149,7 +168,12 @@ impl State {
             }
             Action::Search => self.overlay = Some(Overlay::Search),
             Action::Filter => {
-                self.filter = self.all_rows().iter().map(|row| row.kind).filter(|kind| Some(*kind) > self.filter).min();
+                self.filter = self
+                    .all_rows()
+                    .iter()
+                    .map(|row| row.kind)
+                    .filter(|kind| Some(*kind) > self.filter)
+                    .min();
                 self.cursor = 0;
                 self.arrange();
             }
@@ -163,7 +187,13 @@ impl State {
 
     fn show(&mut self, tab: Tab) {
         let selected = self.selected().map(|row| row.key.clone());
-        (self.tab, self.filter, self.cursor, self.scroll, self.is_unseen) = (tab, None, 0, 0, false);
+        (
+            self.tab,
+            self.filter,
+            self.cursor,
+            self.scroll,
+            self.is_unseen,
+        ) = (tab, None, 0, 0, false);
         self.query.clear();
         self.marked.clear();
         self.arrange();
@@ -172,7 +202,8 @@ impl State {
 
     fn judge(&mut self, ruling: Ruling) -> Option<Effect> {
         if self.marked.is_empty() && std::mem::take(&mut self.is_unseen) {
-            self.notice = Some("This item changed just now. Read it, then press the key again.".to_owned());
+            self.notice =
+                Some("This item changed just now. Read it, then press the key again.".to_owned());
             return None;
         }
         Some(Effect::Judge(self.take_targets(), ruling))
@@ -199,15 +230,23 @@ impl State {
     fn merge_targets(&self) -> Option<Picker> {
         let item = self.shown()?;
         let likeness = |id: &proto::ids::KnowledgeId| {
-            item.relatives.iter().position(|relative| relative.id == *id).unwrap_or(usize::MAX)
+            item.relatives
+                .iter()
+                .position(|relative| relative.id == *id)
+                .unwrap_or(usize::MAX)
         };
-        let open = self
-            .inbox
-            .rules
-            .iter()
-            .filter(|row| matches!(row.kind, Kind::Active | Kind::Candidate) && row.key != item.row.key);
-        let mut targets: Vec<_> =
-            open.filter_map(|row| if let ItemKey::Rule(id) = &row.key { Some((id, row)) } else { None }).collect();
+        let open = self.inbox.rules.iter().filter(|row| {
+            matches!(row.kind, Kind::Active | Kind::Candidate) && row.key != item.row.key
+        });
+        let mut targets: Vec<_> = open
+            .filter_map(|row| {
+                if let ItemKey::Rule(id) = &row.key {
+                    Some((id, row))
+                } else {
+                    None
+                }
+            })
+            .collect();
         targets.sort_by_key(|(id, _)| likeness(id));
         let choice = |(id, row): (&proto::ids::KnowledgeId, &Row)| {
             (

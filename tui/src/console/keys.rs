@@ -47,7 +47,10 @@ pub const HELP: [(&str, &str); 16] = [
 ];
 
 pub fn action(key: KeyEvent) -> Option<Action> {
-    if key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) {
+    if key
+        .modifiers
+        .intersects(KeyModifiers::CONTROL | KeyModifiers::ALT)
+    {
         return None;
     }
     Some(match key.code {

@@ -22,7 +22,10 @@ pub fn follow(home: Home, target: Target, mut seen: Version) -> Receiver<Option<
     thread::spawn(move || -> Result<()> {
         let session = Session::new(Client::new(home), true)?;
         loop {
-            let version = session.call_if_running(&target, AwaitChange(seen.clone())).ok().flatten();
+            let version = session
+                .call_if_running(&target, AwaitChange(seen.clone()))
+                .ok()
+                .flatten();
             let inbox = version
                 .filter(|version| *version != seen)
                 .and_then(|_| session.call_if_running(&target, GetInbox {}).ok().flatten());

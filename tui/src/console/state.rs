@@ -47,7 +47,9 @@ pub enum Choice {
 
 impl Picker {
     pub fn matching(&self) -> impl Iterator<Item = &(String, Choice)> {
-        self.choices.iter().filter(|(label, _)| has_words(label, &self.query))
+        self.choices
+            .iter()
+            .filter(|(label, _)| has_words(label, &self.query))
     }
 }
 
@@ -103,35 +105,50 @@ impl State {
     }
 
     pub fn rows(&self) -> impl ExactSizeIterator<Item = &Row> {
-        self.visible.iter().map(|position| &self.all_rows()[*position])
+        self.visible
+            .iter()
+            .map(|position| &self.all_rows()[*position])
     }
 
     pub fn selected(&self) -> Option<&Row> {
-        self.visible.get(self.cursor).map(|position| &self.all_rows()[*position])
+        self.visible
+            .get(self.cursor)
+            .map(|position| &self.all_rows()[*position])
     }
 
     /// The details, if they are those of the selected row as it is listed.
     pub fn shown(&self) -> Option<&ItemView> {
         self.item.as_ref().filter(|item| {
-            self.selected().is_some_and(|row| (&row.key, &row.stamp) == (&item.row.key, &item.row.stamp))
+            self.selected()
+                .is_some_and(|row| (&row.key, &row.stamp) == (&item.row.key, &item.row.stamp))
         })
     }
 
     /// Applies search, filter and skipping anew.
     pub fn arrange(&mut self) {
         let rows = self.all_rows();
-        let is_wanted =
-            |row: &Row| self.filter.is_none_or(|kind| kind == row.kind) && has_words(&row.title, &self.query);
-        let mut visible: Vec<usize> = (0..rows.len()).filter(|position| is_wanted(&rows[*position])).collect();
+        let is_wanted = |row: &Row| {
+            self.filter.is_none_or(|kind| kind == row.kind) && has_words(&row.title, &self.query)
+        };
+        let mut visible: Vec<usize> = (0..rows.len())
+            .filter(|position| is_wanted(&rows[*position]))
+            .collect();
         if self.tab == Tab::Inbox {
-            visible.sort_by_cached_key(|position| self.skipped.iter().position(|key| *key == rows[*position].key));
+            visible.sort_by_cached_key(|position| {
+                self.skipped
+                    .iter()
+                    .position(|key| *key == rows[*position].key)
+            });
         }
         self.visible = visible;
         self.move_by(0);
     }
 
     pub fn move_by(&mut self, steps: isize) {
-        self.cursor = self.cursor.saturating_add_signed(steps).min(self.visible.len().saturating_sub(1));
+        self.cursor = self
+            .cursor
+            .saturating_add_signed(steps)
+            .min(self.visible.len().saturating_sub(1));
         if steps != 0 {
             (self.scroll, self.is_unseen) = (0, false);
         }
@@ -142,10 +159,13 @@ impl State {
         let before = self.selected().cloned();
         self.inbox = inbox;
         self.arrange();
-        let position = before.as_ref().and_then(|before| self.rows().position(|row| row.key == before.key));
+        let position = before
+            .as_ref()
+            .and_then(|before| self.rows().position(|row| row.key == before.key));
         self.cursor = position.unwrap_or(self.cursor);
-        let is_same = before
-            .is_none_or(|before| position.is_some() && self.selected().is_some_and(|row| row.stamp == before.stamp));
+        let is_same = before.is_none_or(|before| {
+            position.is_some() && self.selected().is_some_and(|row| row.stamp == before.stamp)
+        });
         self.scroll = if is_same { self.scroll } else { 0 };
         is_same
     }
@@ -153,7 +173,8 @@ impl State {
     /// Like [`Self::replace`], for a change that the person did not make.
     pub fn follow(&mut self, inbox: Inbox) {
         let (old, new) = (&self.inbox.version, &inbox.version);
-        if inbox.repo == self.inbox.repo && (old.daemon != new.daemon || old.changes < new.changes) {
+        if inbox.repo == self.inbox.repo && (old.daemon != new.daemon || old.changes < new.changes)
+        {
             if !self.replace(inbox) {
                 self.is_unseen = true;
                 self.notice = Some("The selected item has just changed.".to_owned());
@@ -171,6 +192,9 @@ impl State {
 fn has_words(text: &str, query: &str) -> bool {
     query.is_empty() || {
         let text = text.to_lowercase();
-        query.to_lowercase().split_whitespace().all(|word| text.contains(word))
+        query
+            .to_lowercase()
+            .split_whitespace()
+            .all(|word| text.contains(word))
     }
 }

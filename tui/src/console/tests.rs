@@ -23,10 +23,19 @@ fn row(number: u128, kind: &str, title: &str) -> Value {
 fn inbox(changes: u64, first_title: &str, more: u128) -> Inbox {
     let mut waiting = vec![
         row(1, "revision", first_title),
-        row(2, "suggestion", "日時は必ず UTC で保存してください 🙏 お願いします"),
+        row(
+            2,
+            "suggestion",
+            "日時は必ず UTC で保存してください 🙏 お願いします",
+        ),
     ];
-    waiting.extend((0..more).map(|number| row(10 + number, "candidate", &format!("Rule number {number}"))));
-    let rules = [row(3, "active", "Log failures."), row(4, "retired", "Use tabs.")];
+    waiting.extend(
+        (0..more).map(|number| row(10 + number, "candidate", &format!("Rule number {number}"))),
+    );
+    let rules = [
+        row(3, "active", "Log failures."),
+        row(4, "retired", "Use tabs."),
+    ];
     serde_json::from_value(
         json!({"repo": "acme/app", "version": {"daemon": 1, "changes": changes}, "waiting": waiting, "rules": rules}),
     )
@@ -49,21 +58,34 @@ fn state() -> State {
 
 fn press(state: &mut State, keys: &str) -> Option<Effect> {
     keys.chars()
-        .map(|key| state.press(KeyEvent::from(if key == '\x1b' { KeyCode::Esc } else { KeyCode::Char(key) })))
+        .map(|key| {
+            state.press(KeyEvent::from(if key == '\x1b' {
+                KeyCode::Esc
+            } else {
+                KeyCode::Char(key)
+            }))
+        })
         .last()?
 }
 
 fn screen(state: &mut State, (width, height): (u16, u16), is_colourless: bool) -> TestBackend {
     let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
-    terminal.draw(|frame| draw::draw(frame, state, &Time::from_millis(7_200_000), is_colourless)).unwrap();
+    terminal
+        .draw(|frame| draw::draw(frame, state, &Time::from_millis(7_200_000), is_colourless))
+        .unwrap();
     terminal.backend().clone()
 }
 
 #[test]
 fn screens_at_80_by_24() {
-    for (name, keys) in
-        [("inbox", ""), ("help", "?"), ("editor", "e"), ("merge", "m"), ("rules", "2"), ("search", "/number 1")]
-    {
+    for (name, keys) in [
+        ("inbox", ""),
+        ("help", "?"),
+        ("editor", "e"),
+        ("merge", "m"),
+        ("rules", "2"),
+        ("search", "/number 1"),
+    ] {
         let mut state = state();
         press(&mut state, keys);
         insta::assert_snapshot!(name, screen(&mut state, (80, 24), false));
@@ -102,7 +124,9 @@ fn skipping_marking_and_searching_work_on_five_thousand_items() {
     assert_eq!(state.selected().unwrap().title, "First.");
     press(&mut state, "ff");
     assert_eq!(state.rows().len(), 1);
-    assert!(matches!(press(&mut state, "\x1bg  r"), Some(Effect::Judge(rows, Ruling::Reject)) if rows.len() == 2));
+    assert!(
+        matches!(press(&mut state, "\x1bg  r"), Some(Effect::Judge(rows, Ruling::Reject)) if rows.len() == 2)
+    );
     press(&mut state, "/NUMBER 4999");
     assert_eq!(state.rows().len(), 1);
 }

@@ -37,14 +37,23 @@ pub fn install_gh(directory: &Path, reviews: &[Review]) -> Result<()> {
     let pull_requests: Vec<Value> = reviews.iter().zip(1..).map(pull_request).collect();
     let newest_first: Vec<_> = pull_requests.iter().rev().cloned().collect();
     let answers = [
-        ("find", json!({"repository": {"id": "R_sample", "nameWithOwner": NAME}})),
-        ("list", json!({"node": {"nameWithOwner": NAME, "pullRequests": page(newest_first)}})),
+        (
+            "find",
+            json!({"repository": {"id": "R_sample", "nameWithOwner": NAME}}),
+        ),
+        (
+            "list",
+            json!({"node": {"nameWithOwner": NAME, "pullRequests": page(newest_first)}}),
+        ),
         ("read", json!({"nodes": pull_requests})),
     ];
     let install = || {
         fs::create_dir_all(directory)?;
         for (name, data) in answers {
-            fs::write(directory.join(format!("{name}.json")), json!({"data": data}).to_string())?;
+            fs::write(
+                directory.join(format!("{name}.json")),
+                json!({"data": data}).to_string(),
+            )?;
         }
         fs::write(directory.join("gh"), GH)?;
         fs::set_permissions(directory.join("gh"), fs::Permissions::from_mode(0o700))
@@ -54,7 +63,8 @@ pub fn install_gh(directory: &Path, reviews: &[Review]) -> Result<()> {
 
 fn pull_request((review, number): (&Review, u32)) -> Value {
     let at = |hour: u32| format!("2025-01-{number:02}T{hour:02}:00:00Z");
-    let account = |login: &str| json!({"__typename": "User", "login": login, "id": format!("U_{login}")});
+    let account =
+        |login: &str| json!({"__typename": "User", "login": login, "id": format!("U_{login}")});
     let comment = |hour: u32, login: &str, body: &str| {
         json!({
             "id": format!("C_{number}_{hour}"), "body": body, "diffHunk": review.hunk, "createdAt": at(hour), "updatedAt": at(hour),
@@ -62,7 +72,10 @@ fn pull_request((review, number): (&Review, u32)) -> Value {
             "authorAssociation": "MEMBER", "author": account(login),
         })
     };
-    let comments = vec![comment(9, "sample-reviewer", &review.comment), comment(10, "sample-author", &review.reply)];
+    let comments = vec![
+        comment(9, "sample-reviewer", &review.comment),
+        comment(10, "sample-author", &review.reply),
+    ];
     let thread = json!({"id": format!("T_{number}"), "path": review.path, "isResolved": true, "isOutdated": true, "comments": page(comments)});
     json!({
         "id": format!("PR_{number}"), "number": number, "title": "A sample change", "state": "MERGED", "closedAt": at(11),

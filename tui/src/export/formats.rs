@@ -34,7 +34,12 @@ impl Format {
     /// One file for each scope, or the one section of `AGENTS.md`.
     pub fn render(self, rules: &[RuleDocument]) -> Vec<File> {
         let mut by_scope: BTreeMap<&[Glob], String> = BTreeMap::new();
-        rules.iter().for_each(|rule| by_scope.entry(&rule.frontmatter.scope).or_default().push_str(&item(rule)));
+        rules.iter().for_each(|rule| {
+            by_scope
+                .entry(&rule.frontmatter.scope)
+                .or_default()
+                .push_str(&item(rule))
+        });
         if self == Self::AgentsMd {
             let sections: String = by_scope
                 .iter()
@@ -47,21 +52,35 @@ impl Format {
         }
         let file = |(scope, items): (&[Glob], String)| File {
             name: format!("repo-knowledge-{}{}", slug(scope), self.suffix()),
-            text: format!("{}# Conventions from code review\n\n{items}", self.frontmatter(scope)),
+            text: format!(
+                "{}# Conventions from code review\n\n{items}",
+                self.frontmatter(scope)
+            ),
         };
         by_scope.into_iter().map(file).collect()
     }
 
     fn frontmatter(self, scope: &[Glob]) -> String {
-        let globs = || scope.iter().map(|glob| one_line(glob.as_str().trim_start_matches("./")));
+        let globs = || {
+            scope
+                .iter()
+                .map(|glob| one_line(glob.as_str().trim_start_matches("./")))
+        };
         // Commas separate patterns in these two formats.
-        let flat = || globs().flat_map(|glob| expand(&glob)).map(|glob| glob.replace(',', "?")).collect::<Vec<_>>();
+        let flat = || {
+            globs()
+                .flat_map(|glob| expand(&glob))
+                .map(|glob| glob.replace(',', "?"))
+                .collect::<Vec<_>>()
+        };
         let quoted = |text: String| serde_json::Value::from(text).to_string();
         match (self, scope.is_empty()) {
             (Self::AgentsMd, _) | (Self::Claude, true) => String::new(),
             (Self::Claude, false) => format!(
                 "---\npaths:\n{}---\n",
-                globs().map(|glob| format!("  - {}\n", quoted(literal_folders(&glob)))).collect::<String>()
+                globs()
+                    .map(|glob| format!("  - {}\n", quoted(literal_folders(&glob))))
+                    .collect::<String>()
             ),
             (Self::Cursor, is_global) => {
                 format!(
@@ -78,15 +97,28 @@ impl Format {
 fn item(rule: &RuleDocument) -> String {
     // Indented, so that nothing in a rule can pass for a heading, a frontmatter or one of our markers.
     let body = crate::terminal::indented(&rule.body, "  ").replace("\n  \n", "\n\n");
-    format!("- **{}**: {}\n{body}", rule.frontmatter.severity, one_line(&rule.frontmatter.rule))
-        .replace("<!-- repo-knowledge", "<!--")
+    format!(
+        "- **{}**: {}\n{body}",
+        rule.frontmatter.severity,
+        one_line(&rule.frontmatter.rule)
+    )
+    .replace("<!-- repo-knowledge", "<!--")
 }
 
 fn slug(scope: &[Glob]) -> String {
-    let Some(first) = scope.first() else { return "all".to_owned() };
-    let words =
-        first.as_str().split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| (1..20).contains(&word.len())).take(4);
-    words.chain([&sha256_hex(decide::scope(scope))[..6]]).collect::<Vec<_>>().join("-").to_lowercase()
+    let Some(first) = scope.first() else {
+        return "all".to_owned();
+    };
+    let words = first
+        .as_str()
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| (1..20).contains(&word.len()))
+        .take(4);
+    words
+        .chain([&sha256_hex(decide::scope(scope))[..6]])
+        .collect::<Vec<_>>()
+        .join("-")
+        .to_lowercase()
 }
 
 /// `[id]` as a whole segment is a folder's name, not a class.
@@ -99,16 +131,24 @@ fn literal_folders(glob: &str) -> String {
 }
 
 fn expand(glob: &str) -> Vec<String> {
-    let innermost = glob.find('}').and_then(|close| Some((glob[..close].rfind('{')?, close)));
-    let Some((open, close)) = innermost else { return vec![glob.to_owned()] };
+    let innermost = glob
+        .find('}')
+        .and_then(|close| Some((glob[..close].rfind('{')?, close)));
+    let Some((open, close)) = innermost else {
+        return vec![glob.to_owned()];
+    };
     let with = |choice: &str| format!("{}{choice}{}", &glob[..open], &glob[close + 1..]);
     let inside = &glob[open + 1..close];
-    let widest =
-        glob.split('{').skip(1).fold(1, |product: usize, group| product.saturating_mul(group.matches(',').count() + 1));
+    let widest = glob.split('{').skip(1).fold(1, |product: usize, group| {
+        product.saturating_mul(group.matches(',').count() + 1)
+    });
     if widest > MAX_EXPANSIONS || inside.contains("..") {
         return expand(&with("*"));
     }
-    let mut globs: Vec<String> = inside.split(',').flat_map(|choice| expand(&with(choice))).collect();
+    let mut globs: Vec<String> = inside
+        .split(',')
+        .flat_map(|choice| expand(&with(choice)))
+        .collect();
     globs.sort();
     globs.dedup();
     globs
@@ -121,11 +161,21 @@ mod tests {
     #[test]
     fn each_format_gets_globs_that_it_can_read() {
         let scope = ["app/[id]/*.{ts,tsx}".parse().unwrap()];
-        assert!(Format::Claude.frontmatter(&scope).contains(r#"  - "app/\\[id\\]/*.{ts,tsx}""#));
         assert!(
-            Format::Cursor.frontmatter(&scope).contains("globs: app/[id]/*.ts, app/[id]/*.tsx\nalwaysApply: false")
+            Format::Claude
+                .frontmatter(&scope)
+                .contains(r#"  - "app/\\[id\\]/*.{ts,tsx}""#)
         );
-        assert!(Format::Copilot.frontmatter(&scope).contains(r#"applyTo: "app/[id]/*.ts,app/[id]/*.tsx""#));
+        assert!(
+            Format::Cursor
+                .frontmatter(&scope)
+                .contains("globs: app/[id]/*.ts, app/[id]/*.tsx\nalwaysApply: false")
+        );
+        assert!(
+            Format::Copilot
+                .frontmatter(&scope)
+                .contains(r#"applyTo: "app/[id]/*.ts,app/[id]/*.tsx""#)
+        );
         assert_eq!(expand("{a,{b,c}}"), ["a", "b", "c"]);
         assert!(expand(&"{a,b}".repeat(100)).len() <= MAX_EXPANSIONS);
     }

@@ -22,9 +22,16 @@ pub fn paths(manager: Manager) -> Result<Vec<PathBuf>> {
     Ok(match manager {
         Manager::Launchd => vec![user.join("Library/LaunchAgents/repo-knowledge.plist")],
         Manager::Systemd => {
-            let config = env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-            let units = config.unwrap_or_else(|| user.join(".config")).join("systemd/user");
-            vec![units.join("repo-knowledge.service"), units.join("repo-knowledge.socket")]
+            let config = env::var_os("XDG_CONFIG_HOME")
+                .map(PathBuf::from)
+                .filter(|path| path.is_absolute());
+            let units = config
+                .unwrap_or_else(|| user.join(".config"))
+                .join("systemd/user");
+            vec![
+                units.join("repo-knowledge.service"),
+                units.join("repo-knowledge.socket"),
+            ]
         }
     })
 }
@@ -32,9 +39,13 @@ pub fn paths(manager: Manager) -> Result<Vec<PathBuf>> {
 /// In the order of [`paths`].
 pub fn contents(manager: Manager, home: &Home) -> Result<Vec<String>> {
     let program = program_setting(manager)?;
-    let variables = environment(home)?.into_iter().map(|(name, value)| variable(manager, &name, &value));
+    let variables = environment(home)?
+        .into_iter()
+        .map(|(name, value)| variable(manager, &name, &value));
     let fill = |template: &str, variables: Vec<String>| {
-        template.replace("{{environment}}", &variables.join("\n")).replace("{{program}}", &program)
+        template
+            .replace("{{environment}}", &variables.join("\n"))
+            .replace("{{program}}", &program)
     };
     Ok(match manager {
         Manager::Launchd => vec![fill(PLIST, variables.collect())],
@@ -60,11 +71,28 @@ pub fn home_setting(manager: Manager, home: &Home) -> Result<String> {
 }
 
 fn environment(home: &Home) -> Result<Vec<(String, String)>> {
-    let proto::calls::Tools { mut directories, variables: carried } = programs::tools();
-    let usual = USUAL_DIRECTORIES.into_iter().map(PathBuf::from).chain([Home::user_directory()?.join(".local/bin")]);
-    directories.extend(usual.filter(|directory| !directories.contains(directory)).collect::<Vec<_>>());
-    let search_path = directories.iter().map(|directory| text(directory)).collect::<Result<Vec<_>>>()?.join(":");
-    let ours = [(Home::VARIABLE.to_owned(), text(home.root())?), ("PATH".to_owned(), search_path)];
+    let proto::calls::Tools {
+        mut directories,
+        variables: carried,
+    } = programs::tools();
+    let usual = USUAL_DIRECTORIES
+        .into_iter()
+        .map(PathBuf::from)
+        .chain([Home::user_directory()?.join(".local/bin")]);
+    directories.extend(
+        usual
+            .filter(|directory| !directories.contains(directory))
+            .collect::<Vec<_>>(),
+    );
+    let search_path = directories
+        .iter()
+        .map(|directory| text(directory))
+        .collect::<Result<Vec<_>>>()?
+        .join(":");
+    let ours = [
+        (Home::VARIABLE.to_owned(), text(home.root())?),
+        ("PATH".to_owned(), search_path),
+    ];
     Ok(ours.into_iter().chain(carried).collect())
 }
 
@@ -81,13 +109,23 @@ fn text(path: &Path) -> Result<String> {
             .because(format!("{path:?} cannot be written into a service's file"))
             .hint("Use a path of plain text.")
     };
-    path.to_str().filter(|text| !text.contains(char::is_control)).map(str::to_owned).ok_or_else(refusal)
+    path.to_str()
+        .filter(|text| !text.contains(char::is_control))
+        .map(str::to_owned)
+        .ok_or_else(refusal)
 }
 
 fn quoted(text: &str) -> String {
-    format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('%', "%%"))
+    format!(
+        "\"{}\"",
+        text.replace('\\', r"\\")
+            .replace('"', "\\\"")
+            .replace('%', "%%")
+    )
 }
 
 fn xml(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
 }

@@ -40,8 +40,13 @@ pub struct ServiceStatus {
 pub fn run(session: &Session, command: ServiceCommand) -> Result<()> {
     let home = session.client.home();
     let manager = match command {
-        ServiceCommand::Install { print: true, manager } => return print(manager.unwrap_or(Manager::NATIVE), home),
-        ServiceCommand::Install { manager, .. } => install(session, manager.unwrap_or(Manager::NATIVE))?,
+        ServiceCommand::Install {
+            print: true,
+            manager,
+        } => return print(manager.unwrap_or(Manager::NATIVE), home),
+        ServiceCommand::Install { manager, .. } => {
+            install(session, manager.unwrap_or(Manager::NATIVE))?
+        }
         ServiceCommand::Uninstall => uninstall(installed_manager()?)?,
         ServiceCommand::Status => installed_manager()?,
     };
@@ -56,13 +61,17 @@ pub fn run(session: &Session, command: ServiceCommand) -> Result<()> {
 }
 
 fn print(manager: Manager, home: &Home) -> Result<()> {
-    for (path, content) in files::paths(manager)?.iter().zip(files::contents(manager, home)?) {
+    for (path, content) in files::paths(manager)?
+        .iter()
+        .zip(files::contents(manager, home)?)
+    {
         match manager {
             Manager::Systemd => print_line(&format!("# {}\n{content}", path.display()))?,
             // Nothing may come before a plist's first line.
-            Manager::Launchd => {
-                print_line(&format!("{content}<!-- {} -->", path.display().to_string().replace("--", "- -")))?
-            }
+            Manager::Launchd => print_line(&format!(
+                "{content}<!-- {} -->",
+                path.display().to_string().replace("--", "- -")
+            ))?,
         }
     }
     Ok(())
@@ -81,7 +90,10 @@ pub fn install(session: &Session, manager: Manager) -> Result<Manager> {
             .map_err(Error::io("write", path))?;
     }
     manager.start().inspect_err(|_| drop(uninstall(manager)))?;
-    if ["GH_TOKEN", "GITHUB_TOKEN"].iter().any(|name| env::var_os(name).is_some()) {
+    if ["GH_TOKEN", "GITHUB_TOKEN"]
+        .iter()
+        .any(|name| env::var_os(name).is_some())
+    {
         eprintln!(
             "The service does not get this shell's GitHub token. Make sure that `gh auth login` has stored a login."
         );
@@ -90,12 +102,17 @@ pub fn install(session: &Session, manager: Manager) -> Result<Manager> {
 }
 
 pub fn uninstall(manager: Manager) -> Result<Manager> {
-    let present: Vec<_> = files::paths(manager)?.into_iter().filter(|path| path.exists()).collect();
+    let present: Vec<_> = files::paths(manager)?
+        .into_iter()
+        .filter(|path| path.exists())
+        .collect();
     if !present.is_empty() {
         if manager.stop().is_err() && manager.is_active() {
             return manager.stop().map(|()| manager);
         }
-        present.iter().try_for_each(|path| fs::remove_file(path).map_err(Error::io("remove", path)))?;
+        present
+            .iter()
+            .try_for_each(|path| fs::remove_file(path).map_err(Error::io("remove", path)))?;
         if manager == Manager::Systemd {
             let _ = systemctl(&["daemon-reload"]);
         }
@@ -106,23 +123,37 @@ pub fn uninstall(manager: Manager) -> Result<Manager> {
 pub fn status(manager: Manager, home: &Home) -> Result<ServiceStatus> {
     let files = files::paths(manager)?;
     let content = fs::read_to_string(&files[0]).ok();
-    let expected = [files::program_setting(manager).ok(), files::home_setting(manager, home).ok()];
+    let expected = [
+        files::program_setting(manager).ok(),
+        files::home_setting(manager, home).ok(),
+    ];
     Ok(ServiceStatus {
         manager,
         installed: content.is_some(),
         active: content.is_some() && manager.is_active(),
-        is_current: content.is_some_and(|content| expected.iter().flatten().all(|setting| content.contains(setting))),
+        is_current: content.is_some_and(|content| {
+            expected
+                .iter()
+                .flatten()
+                .all(|setting| content.contains(setting))
+        }),
         files,
     })
 }
 
 fn installed_manager() -> Result<Manager> {
-    let other = if Manager::NATIVE == Manager::Systemd { Manager::Launchd } else { Manager::Systemd };
-    Ok(if files::paths(other)?[0].exists() && !files::paths(Manager::NATIVE)?[0].exists() {
-        other
+    let other = if Manager::NATIVE == Manager::Systemd {
+        Manager::Launchd
     } else {
-        Manager::NATIVE
-    })
+        Manager::Systemd
+    };
+    Ok(
+        if files::paths(other)?[0].exists() && !files::paths(Manager::NATIVE)?[0].exists() {
+            other
+        } else {
+            Manager::NATIVE
+        },
+    )
 }
 
 /// For `doctor`.
@@ -131,26 +162,38 @@ pub fn check(home: &Home) -> Check {
     const INSTALL: &str = "Run `repo-knowledge service install`.";
     match installed_manager().and_then(|manager| status(manager, home)) {
         Err(error) => Check::warn(ID, error.message, error.hint.unwrap_or_default()),
-        Ok(status) if !status.installed => {
-            Check::pass(ID, "not installed; the daemon syncs only while something uses it")
+        Ok(status) if !status.installed => Check::pass(
+            ID,
+            "not installed; the daemon syncs only while something uses it",
+        ),
+        Ok(status) if !status.is_current => {
+            Check::warn(ID, "the service is for another home or program", INSTALL)
         }
-        Ok(status) if !status.is_current => Check::warn(ID, "the service is for another home or program", INSTALL),
-        Ok(status) if !status.active => Check::warn(ID, "the service is installed but not running", INSTALL),
+        Ok(status) if !status.active => {
+            Check::warn(ID, "the service is installed but not running", INSTALL)
+        }
         Ok(status) => Check::pass(ID, format!("running under {}", status.manager)),
     }
 }
 
 impl Manager {
-    pub const NATIVE: Self = if cfg!(target_os = "macos") { Self::Launchd } else { Self::Systemd };
+    pub const NATIVE: Self = if cfg!(target_os = "macos") {
+        Self::Launchd
+    } else {
+        Self::Systemd
+    };
 
     fn start(self) -> Result<()> {
         match self {
-            Self::Systemd => {
-                systemctl(&["daemon-reload"]).and_then(|()| systemctl(&["enable", "--now", UNITS[0], UNITS[1]]))
-            }
+            Self::Systemd => systemctl(&["daemon-reload"])
+                .and_then(|()| systemctl(&["enable", "--now", UNITS[0], UNITS[1]])),
             Self::Launchd => control(
                 "launchctl",
-                &["bootstrap", &format!("gui/{}", geteuid()), &files::paths(self)?[0].to_string_lossy()],
+                &[
+                    "bootstrap",
+                    &format!("gui/{}", geteuid()),
+                    &files::paths(self)?[0].to_string_lossy(),
+                ],
             )
             .map(drop),
         }
@@ -181,8 +224,14 @@ fn systemctl(arguments: &[&str]) -> Result<()> {
 }
 
 fn control(program: &str, arguments: &[&str]) -> Result<String> {
-    let cause = match Command::new(program).args(arguments).stdin(Stdio::null()).output() {
-        Ok(output) if output.status.success() => return Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
+    let cause = match Command::new(program)
+        .args(arguments)
+        .stdin(Stdio::null())
+        .output()
+    {
+        Ok(output) if output.status.success() => {
+            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+        }
         Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
         Err(error) => error.to_string(),
     };

@@ -9,8 +9,8 @@ use dialoguer::MultiSelect;
 use proto::{
     Code, Error, Result, Time,
     calls::{
-        BeginSetup, Check, ListReviewers, Reviewer, RunSync, SaveSetup, SetupPhase, SetupProgress, SetupView,
-        SyncSummary, Target, TrustReviewers, Verdict,
+        BeginSetup, Check, ListReviewers, Reviewer, RunSync, SaveSetup, SetupPhase, SetupProgress,
+        SetupView, SyncSummary, Target, TrustReviewers, Verdict,
     },
 };
 use serde_json::json;
@@ -32,21 +32,48 @@ pub fn run(session: &Session, args: SetupArgs, roles: &Roles) -> Result<()> {
     terminal::require("setup")?;
     exit_on_interrupt();
     let mut target = Target::here();
-    (target.repo, target.server_workspace) = (args.repository.clone().or(args.repo.clone()), args.workspace.clone());
-    let view = session.call(&target, BeginSetup { tools: programs::tools() })?;
+    (target.repo, target.server_workspace) = (
+        args.repository.clone().or(args.repo.clone()),
+        args.workspace.clone(),
+    );
+    let view = session.call(
+        &target,
+        BeginSetup {
+            tools: programs::tools(),
+        },
+    )?;
     let target = Target::named(view.repo.clone());
-    let failures = |checks: Vec<Check>| checks.into_iter().filter(|check| check.status == Verdict::Fail);
-    if let Some(check) =
-        failures(doctor::diagnose(session, &target, roles)?.checks).find(|check| check.id.starts_with("github."))
+    let failures = |checks: Vec<Check>| {
+        checks
+            .into_iter()
+            .filter(|check| check.status == Verdict::Fail)
+    };
+    if let Some(check) = failures(doctor::diagnose(session, &target, roles)?.checks)
+        .find(|check| check.id.starts_with("github."))
     {
-        return Err(Code::SetupDoctorFailed.because(check.message).hint(check.remedy.unwrap_or_default()));
+        return Err(Code::SetupDoctorFailed
+            .because(check.message)
+            .hint(check.remedy.unwrap_or_default()));
     }
-    eprintln!("{} gh can read it.", style(format!("Setting up {}.", view.repo)).bold());
+    eprintln!(
+        "{} gh can read it.",
+        style(format!("Setting up {}.", view.repo)).bold()
+    );
 
     let (consent, initial_since) = (consent::ask(&view)?, history(&args, &view));
     let save = |phase| {
-        let progress = SetupProgress { phase, initial_since: initial_since.clone() };
-        session.call(&target, SaveSetup { workspace: view.workspace.clone(), consent: consent.clone(), progress })
+        let progress = SetupProgress {
+            phase,
+            initial_since: initial_since.clone(),
+        };
+        session.call(
+            &target,
+            SaveSetup {
+                workspace: view.workspace.clone(),
+                consent: consent.clone(),
+                progress,
+            },
+        )
     };
     save(SetupPhase::Configured)?;
     let summary = first_sync(session, &target, &args, &view, initial_since.as_ref())?;
@@ -63,7 +90,10 @@ pub fn run(session: &Session, args: SetupArgs, roles: &Roles) -> Result<()> {
     let report = doctor::diagnose(session, &target, roles)?;
     failures(report.checks).for_each(|check| eprint!("{}", doctor::describe_check(&check)));
     if !session.wants_json {
-        eprintln!("\n{} Run it again to change any answer.", style("Setup is complete.").bold());
+        eprintln!(
+            "\n{} Run it again to change any answer.",
+            style("Setup is complete.").bold()
+        );
         return if yes_or_no("Open the review console and pick your first rules?", true)? {
             crate::console::run(session, target)
         } else {
@@ -88,14 +118,20 @@ pub fn run(session: &Session, args: SetupArgs, roles: &Roles) -> Result<()> {
 fn exit_on_interrupt() {
     let (ready, is_ready) = std::sync::mpsc::channel();
     thread::spawn(move || -> std::io::Result<()> {
-        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-            let mut interrupt = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::interrupt())?;
-            let _ = ready.send(());
-            interrupt.recv().await;
-            let _ = Term::stderr().show_cursor();
-            eprintln!("\nStopped. What was saved stays; run `repo-knowledge setup` again to go on.");
-            std::process::exit(130)
-        })
+        tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?
+            .block_on(async {
+                let mut interrupt =
+                    tokio::signal::unix::signal(tokio::signal::unix::SignalKind::interrupt())?;
+                let _ = ready.send(());
+                interrupt.recv().await;
+                let _ = Term::stderr().show_cursor();
+                eprintln!(
+                    "\nStopped. What was saved stays; run `repo-knowledge setup` again to go on."
+                );
+                std::process::exit(130)
+            })
     });
     let _ = is_ready.recv();
 }
@@ -118,7 +154,10 @@ fn first_sync(
     since: Option<&Time>,
 ) -> Result<SyncSummary> {
     let is_widened = (args.all_history || args.since.is_some())
-        && view.earlier.as_ref().is_none_or(|earlier| earlier.initial_since.as_ref() != since);
+        && view
+            .earlier
+            .as_ref()
+            .is_none_or(|earlier| earlier.initial_since.as_ref() != since);
     let since = match &view.synced_to {
         None => since.cloned(),
         Some(checkpoint) => Some(since.cloned().unwrap_or_else(|| Time::from_millis(0)))
@@ -126,8 +165,11 @@ fn first_sync(
     };
     let input = RunSync { since, wait: true };
     eprintln!("\nReading reviews from GitHub…");
-    let summary =
-        if session.wants_json { session.call(target, input)? } else { sync::with_progress(session, target, input)? };
+    let summary = if session.wants_json {
+        session.call(target, input)?
+    } else {
+        sync::with_progress(session, target, input)?
+    };
     match (summary.partial_failure(), &summary.next_cursor) {
         (Some(error), _) if session.wants_json || summary.failed == summary.discovered => {
             return Err(Code::SetupSyncFailed
@@ -149,22 +191,43 @@ fn choose_reviewers(session: &Session, target: &Target) -> Result<Vec<Reviewer>>
     }
     say("All of the team's comments count. Those of reviewers whom you trust are suggested first.");
     let rows = reviewers.iter().map(|reviewer| {
-        (format!("{:24} {}", one_line(&reviewer.login), count(reviewer.comments, "comment")), reviewer.is_trusted)
+        (
+            format!(
+                "{:24} {}",
+                one_line(&reviewer.login),
+                count(reviewer.comments, "comment")
+            ),
+            reviewer.is_trusted,
+        )
     });
     let list = MultiSelect::new()
         .with_prompt("Whom do you trust? (space selects, enter goes on)")
         .items_checked(rows)
         .max_length(12)
         .report(false);
-    let chosen = list.interact_opt().map_err(|dialoguer::Error::IO(error)| match error.kind() {
-        std::io::ErrorKind::Interrupted => Code::CliInterrupted.because("setup was stopped"),
-        _ => Error::io("read", "the terminal".as_ref())(error),
-    })?;
+    let chosen = list
+        .interact_opt()
+        .map_err(|dialoguer::Error::IO(error)| match error.kind() {
+            std::io::ErrorKind::Interrupted => Code::CliInterrupted.because("setup was stopped"),
+            _ => Error::io("read", "the terminal".as_ref())(error),
+        })?;
     if let Some(chosen) = chosen {
-        reviewers.iter_mut().enumerate().for_each(|(index, reviewer)| reviewer.is_trusted = chosen.contains(&index));
+        reviewers
+            .iter_mut()
+            .enumerate()
+            .for_each(|(index, reviewer)| reviewer.is_trusted = chosen.contains(&index));
         session.call(target, TrustReviewers(reviewers.clone()))?;
     }
-    eprintln!("{} trusted.", count(reviewers.iter().filter(|reviewer| reviewer.is_trusted).count(), "reviewer"));
+    eprintln!(
+        "{} trusted.",
+        count(
+            reviewers
+                .iter()
+                .filter(|reviewer| reviewer.is_trusted)
+                .count(),
+            "reviewer"
+        )
+    );
     Ok(reviewers)
 }
 

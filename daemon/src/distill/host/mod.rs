@@ -20,15 +20,30 @@ use crate::{canonical, store::Change};
 
 /// Asks how a leased job's candidates relate to today's rules, under a new handle, and saves the job.
 fn ask_about_merges(change: &Change, pass: &Pass, job: &mut Job) -> Result<MergeQuestion> {
-    let possible_matches = twins::possible_matches(change.catalog, **change, &job.thread_id, &job.candidates)?;
+    let possible_matches =
+        twins::possible_matches(change.catalog, **change, &job.thread_id, &job.candidates)?;
     let (finalize_token, match_set_digest) = (canonical::new_token(), digest_of(&possible_matches));
-    let Some(super::job::Lease { holder: Holder::Host { handles, .. }, expires_at }) = &mut job.lease else {
+    let Some(super::job::Lease {
+        holder: Holder::Host { handles, .. },
+        expires_at,
+    }) = &mut job.lease
+    else {
         return Err(proto::Error::internal("the job is not leased to an agent"));
     };
-    handles.push(Handle { token: Hex::of(&finalize_token), matches: match_set_digest.clone() });
-    let finalize_handle =
-        FinalizeHandle { finalize_token, lease_generation: job.generation, expires_at: expires_at.clone() };
-    pass.release(**change, vec![job.thread_id.clone()], &(&job.candidates, &possible_matches))?;
+    handles.push(Handle {
+        token: Hex::of(&finalize_token),
+        matches: match_set_digest.clone(),
+    });
+    let finalize_handle = FinalizeHandle {
+        finalize_token,
+        lease_generation: job.generation,
+        expires_at: expires_at.clone(),
+    };
+    pass.release(
+        **change,
+        vec![job.thread_id.clone()],
+        &(&job.candidates, &possible_matches),
+    )?;
     change.put_job(job)?;
     Ok(MergeQuestion {
         candidate_set_sha256: canonical::hex(&job.candidates),
@@ -40,7 +55,10 @@ fn ask_about_merges(change: &Change, pass: &Pass, job: &mut Job) -> Result<Merge
 
 /// Blind to order, which shifts whenever any other rule is added.
 fn digest_of(matches: &[proto::calls::CandidateMatches]) -> Hex {
-    let pairs =
-        matches.iter().flat_map(|each| each.possible_matches.iter().map(|rule| (&each.candidate_id, &rule.etag)));
+    let pairs = matches.iter().flat_map(|each| {
+        each.possible_matches
+            .iter()
+            .map(|rule| (&each.candidate_id, &rule.etag))
+    });
     canonical::hex(&crate::store::sorted_set(pairs.collect()))
 }

@@ -24,7 +24,9 @@ const MAX_BLOCKED: usize = 10;
 
 pub fn prepare(repo: &Repo, input: PrepareDistillation) -> Result<Prepared> {
     let limit = input.limit.map_or(1, Count::as_usize);
-    let Ok(pass) = Pass::for_route(repo, Route::HostAssisted) else { return disabled(repo, limit) };
+    let Ok(pass) = Pass::for_route(repo, Route::HostAssisted) else {
+        return disabled(repo, limit);
+    };
     repo.store.write(|change| {
         let mut waiting = change.unfinished_jobs()?;
         // An agent that lost its handle can only get a new one here, so its own lease does not bar it.
@@ -34,7 +36,9 @@ pub fn prepare(repo: &Repo, input: PrepareDistillation) -> Result<Prepared> {
         };
         waiting.retain(|job| job.is_free(&change.now) || is_resumable(job));
         // Abandoned candidates have been paid for, so they come first.
-        waiting.sort_by_key(|job| !(job.state == JobState::AwaitingFinalize && job.is_free(&change.now)));
+        waiting.sort_by_key(|job| {
+            !(job.state == JobState::AwaitingFinalize && job.is_free(&change.now))
+        });
 
         let (mut jobs, mut blocked_jobs) = (Vec::new(), Vec::new());
         for job in waiting {
@@ -47,8 +51,11 @@ pub fn prepare(repo: &Repo, input: PrepareDistillation) -> Result<Prepared> {
                 break;
             }
         }
-        let instructions =
-            if jobs.is_empty() { Vec::new() } else { vec![prompt::EXTRACT, prompt::MERGE, prompt::HOST] };
+        let instructions = if jobs.is_empty() {
+            Vec::new()
+        } else {
+            vec![prompt::EXTRACT, prompt::MERGE, prompt::HOST]
+        };
         Ok(Prepared::Prepared {
             instructions: instructions.into_iter().map(str::to_owned).collect(),
             jobs,
@@ -78,7 +85,11 @@ fn offer(change: &Change, repo: &Repo, pass: &Pass, mut job: Job) -> Result<Offe
         }))
     };
     let thread = change.thread(&job.thread_id)?;
-    let excerpt = thread.as_ref().map(|thread| pass.excerpt(**change, thread)).transpose()?.flatten();
+    let excerpt = thread
+        .as_ref()
+        .map(|thread| pass.excerpt(**change, thread))
+        .transpose()?
+        .flatten();
     let (thread, excerpt) = match thread.zip(excerpt) {
         None => return queue::retire(change, &job.thread_id).map(|()| Offer::Retired),
         Some((_, Err(findings))) => return sensitive(findings),
@@ -93,7 +104,11 @@ fn offer(change: &Change, repo: &Repo, pass: &Pass, mut job: Job) -> Result<Offe
         None => serde_json::json!({"comments": excerpt.comments}),
     };
     let size = canonical::json(&content).chars().count();
-    let max_size = repo.config().host_assisted_distillation.max_characters_per_job.as_usize();
+    let max_size = repo
+        .config()
+        .host_assisted_distillation
+        .max_characters_per_job
+        .as_usize();
     if size > max_size && job.candidates.is_empty() {
         let too_large = blocked(BlockReason::MaxCharactersExceeded);
         return Ok(Offer::Blocked(BlockedJob {
@@ -104,12 +119,26 @@ fn offer(change: &Change, repo: &Repo, pass: &Pass, mut job: Job) -> Result<Offe
     }
 
     let lease_token = canonical::new_token();
-    job.aim_at(Subject::of(&thread, &thread.teachings(repo.config()), repo.config()));
-    job.lease_to(Holder::Host { token: Hex::of(&lease_token), handles: Vec::new() }, &change.now);
+    job.aim_at(Subject::of(
+        &thread,
+        &thread.teachings(repo.config()),
+        repo.config(),
+    ));
+    job.lease_to(
+        Holder::Host {
+            token: Hex::of(&lease_token),
+            handles: Vec::new(),
+        },
+        &change.now,
+    );
     let work = if job.candidates.is_empty() {
         pass.release(**change, vec![thread.id.clone()], &excerpt)?;
         change.put_job(&job)?;
-        Work::Extract { thread: excerpt, output_schema: prompt::extraction_schema(), review_content_characters: size }
+        Work::Extract {
+            thread: excerpt,
+            output_schema: prompt::extraction_schema(),
+            review_content_characters: size,
+        }
     } else {
         Work::Finalize {
             question: super::ask_about_merges(change, pass, &mut job)?,
@@ -130,7 +159,10 @@ fn disabled(repo: &Repo, limit: usize) -> Result<Prepared> {
     let host = &repo.settings.for_consent()?.host_assisted_distillation;
     let settings = [
         ("hostAssistedDistillation.enabled", host.enabled),
-        ("hostAssistedDistillation.allowReviewContentTransmission", host.allow_review_content_transmission),
+        (
+            "hostAssistedDistillation.allowReviewContentTransmission",
+            host.allow_review_content_transmission,
+        ),
     ];
     Ok(Prepared::Disabled {
         instructions: vec![

@@ -2,7 +2,10 @@
 
 use proto::{
     Code, Details, Error, Result,
-    calls::{Extraction, MergeDecision, MergeRequest, MergeState, Phase, Route, SubmitDistillation, Submitted},
+    calls::{
+        Extraction, MergeDecision, MergeRequest, MergeState, Phase, Route, SubmitDistillation,
+        Submitted,
+    },
     ids::{Digest, Hex},
     vocabulary::JobState,
 };
@@ -25,11 +28,22 @@ use crate::{
 const PREPARE_AGAIN: &str = "Call prepare_distillation again.";
 
 /// The agent's model is unknown, so it cannot have passed the quality gate.
-const HOST: Distiller = Distiller { provider: "host-assisted", model: "mcp-host", is_proven: false };
+const HOST: Distiller = Distiller {
+    provider: "host-assisted",
+    model: "mcp-host",
+    is_proven: false,
+};
 
 enum Step {
-    Extract { fingerprint: Digest, extraction: Extraction },
-    Finalize { token: Hex, candidate_set: Hex, decisions: Vec<MergeDecision> },
+    Extract {
+        fingerprint: Digest,
+        extraction: Extraction,
+    },
+    Finalize {
+        token: Hex,
+        candidate_set: Hex,
+        decisions: Vec<MergeDecision>,
+    },
 }
 
 pub fn submit(repo: &Repo, input: SubmitDistillation) -> Result<Submitted> {
@@ -38,7 +52,9 @@ pub fn submit(repo: &Repo, input: SubmitDistillation) -> Result<Submitted> {
     repo.store.write(|change| -> Result<Result<Submitted>> {
         let job = change.job(&input.job_id)?;
         let job = job.ok_or_else(|| {
-            Code::JobNotFound.because(format!("{} has no job {}", repo.name, input.job_id)).hint(PREPARE_AGAIN)
+            Code::JobNotFound
+                .because(format!("{} has no job {}", repo.name, input.job_id))
+                .hint(PREPARE_AGAIN)
         })?;
         let mut receipt = Receipt {
             job_id: job.id.clone(),
@@ -54,23 +70,44 @@ pub fn submit(repo: &Repo, input: SubmitDistillation) -> Result<Submitted> {
         check_lease(change, &input, &job)?;
         let thread = unchanged_thread(change, repo, &job)?;
         let answer = match step {
-            Step::Extract { fingerprint, extraction } => extract(change, repo, job, &thread, &fingerprint, extraction)?,
-            Step::Finalize { token, candidate_set, decisions } => {
-                match finalize(change, repo, job, &thread, (&token, &candidate_set), &decisions)? {
+            Step::Extract {
+                fingerprint,
+                extraction,
+            } => extract(change, repo, job, &thread, &fingerprint, extraction)?,
+            Step::Finalize {
+                token,
+                candidate_set,
+                decisions,
+            } => {
+                match finalize(
+                    change,
+                    repo,
+                    job,
+                    &thread,
+                    (&token, &candidate_set),
+                    &decisions,
+                )? {
                     Ok(answer) => answer,
                     Err(decide_again) => return Ok(Err(decide_again)),
                 }
             }
         };
-        receipt.answer = Some(answer.clone()).filter(|answer| !matches!(answer, Submitted::Extracted(_)));
-        change.put_receipt(&input.submission_id, &receipt).map(|()| Ok(answer))
+        receipt.answer =
+            Some(answer.clone()).filter(|answer| !matches!(answer, Submitted::Extracted(_)));
+        change
+            .put_receipt(&input.submission_id, &receipt)
+            .map(|()| Ok(answer))
     })?
 }
 
 impl Step {
     fn of(input: &SubmitDistillation) -> Result<Self> {
         let input = input.clone();
-        let extract = (input.thread_fingerprint, input.candidates, input.skip_reason);
+        let extract = (
+            input.thread_fingerprint,
+            input.candidates,
+            input.skip_reason,
+        );
         match (input.phase, extract, (input.finalize_token, input.candidate_set_sha256, input.decisions)) {
             (Phase::Extract, (Some(fingerprint), candidates, skip_reason), (None, None, None)) => Ok(Self::Extract {
                 fingerprint,
@@ -94,29 +131,53 @@ impl Step {
         }
         let lease = (&input.job_id, input.lease_generation, &input.lease_token);
         match self {
-            Self::Extract { fingerprint, extraction } => {
-                canonical::hex(&(lease, fingerprint, extraction.skip_reason, in_any_order(&extraction.candidates)))
-            }
-            Self::Finalize { token, candidate_set, decisions } => {
-                canonical::hex(&(lease, token, candidate_set, in_any_order(decisions)))
-            }
+            Self::Extract {
+                fingerprint,
+                extraction,
+            } => canonical::hex(&(
+                lease,
+                fingerprint,
+                extraction.skip_reason,
+                in_any_order(&extraction.candidates),
+            )),
+            Self::Finalize {
+                token,
+                candidate_set,
+                decisions,
+            } => canonical::hex(&(lease, token, candidate_set, in_any_order(decisions))),
         }
     }
 }
 
 /// The receipt that this submission repeats, if any; an error if it clashes with one.
-fn earlier_receipt(change: &Change, input: &SubmitDistillation, new: &Receipt) -> Result<Option<Receipt>> {
+fn earlier_receipt(
+    change: &Change,
+    input: &SubmitDistillation,
+    new: &Receipt,
+) -> Result<Option<Receipt>> {
     if let Some(earlier) = change.receipt(&input.submission_id)? {
         let is_repeat = (&earlier.job_id, earlier.phase) == (&new.job_id, new.phase)
             && (earlier.request.is_none() || earlier.request == new.request);
         let reused = || {
-            Code::IdempotencyKeyReused.because("this submission_id was used for other content").hint("Use a new one.")
+            Code::IdempotencyKeyReused
+                .because("this submission_id was used for other content")
+                .hint("Use a new one.")
         };
-        return if is_repeat { Ok(Some(earlier)) } else { Err(reused()) };
+        return if is_repeat {
+            Ok(Some(earlier))
+        } else {
+            Err(reused())
+        };
     }
-    let (same, others): (Vec<_>, Vec<_>) =
-        change.receipts_of(&new.job_id)?.into_iter().partition(|earlier| earlier.request == new.request);
-    if same.is_empty() && others.iter().any(|earlier| (earlier.round, earlier.phase) == (new.round, new.phase)) {
+    let (same, others): (Vec<_>, Vec<_>) = change
+        .receipts_of(&new.job_id)?
+        .into_iter()
+        .partition(|earlier| earlier.request == new.request);
+    if same.is_empty()
+        && others
+            .iter()
+            .any(|earlier| (earlier.round, earlier.phase) == (new.round, new.phase))
+    {
         return Err(Code::PhaseAlreadyCommitted
             .because(format!("the job's {} phase is already stored", new.phase))
             .hint("Go on to the next step or job."));
@@ -124,12 +185,18 @@ fn earlier_receipt(change: &Change, input: &SubmitDistillation, new: &Receipt) -
     Ok(same.into_iter().next())
 }
 
-fn replay(change: &Change, repo: &Repo, input: &SubmitDistillation, job: Job, earlier: Receipt) -> Result<Submitted> {
+fn replay(
+    change: &Change,
+    repo: &Repo,
+    input: &SubmitDistillation,
+    job: Job,
+    earlier: Receipt,
+) -> Result<Submitted> {
     match earlier.answer {
         Some(answer) => Ok(answer),
-        None if job.state == JobState::Done => {
-            Err(Code::JobAlreadyFinalized.because("the job is finished").hint("Go on to the next one."))
-        }
+        None if job.state == JobState::Done => Err(Code::JobAlreadyFinalized
+            .because("the job is finished")
+            .hint("Go on to the next one.")),
         None if check_lease(change, input, &job).is_err() => Err(Code::ResumeRequired
             .because("the candidates are stored, but their lease has ended")
             .hint(PREPARE_AGAIN)),
@@ -139,9 +206,8 @@ fn replay(change: &Change, repo: &Repo, input: &SubmitDistillation, job: Job, ea
 
 fn check_lease(change: &Change, input: &SubmitDistillation, job: &Job) -> Result<()> {
     let error = match job.live_lease(&change.now).map(|lease| &lease.holder) {
-        _ if job.is_retired() => {
-            Code::JobContextMismatch.because("the thread changed or went away, so this job was retired")
-        }
+        _ if job.is_retired() => Code::JobContextMismatch
+            .because("the thread changed or went away, so this job was retired"),
         Some(Holder::Host { token, .. }) if job.generation == input.lease_generation.get() => {
             match *token == Hex::of(&*input.lease_token) {
                 true => return Ok(()),
@@ -168,7 +234,9 @@ fn unchanged_thread(change: &Change, repo: &Repo, job: &Job) -> Result<Thread> {
 }
 
 fn source_changed() -> Error {
-    Code::DistillationSourceChanged.because("the thread is not the one that was prepared").hint(PREPARE_AGAIN)
+    Code::DistillationSourceChanged
+        .because("the thread is not the one that was prepared")
+        .hint(PREPARE_AGAIN)
 }
 
 fn extract(
@@ -204,27 +272,52 @@ fn finalize(
     (token, candidate_set): (&Hex, &Hex),
     decisions: &[MergeDecision],
 ) -> Result<Result<Submitted>> {
-    let unknown = || Code::UnknownFinalizeToken.because("that finalize_token is not a current one").hint(PREPARE_AGAIN);
-    let Some(job::Lease { holder: Holder::Host { handles, .. }, .. }) = &mut job.lease else { return Err(unknown()) };
-    let handle = handles.iter().find(|handle| handle.token == *token).ok_or_else(unknown)?;
+    let unknown = || {
+        Code::UnknownFinalizeToken
+            .because("that finalize_token is not a current one")
+            .hint(PREPARE_AGAIN)
+    };
+    let Some(job::Lease {
+        holder: Holder::Host { handles, .. },
+        ..
+    }) = &mut job.lease
+    else {
+        return Err(unknown());
+    };
+    let handle = handles
+        .iter()
+        .find(|handle| handle.token == *token)
+        .ok_or_else(unknown)?;
     if *candidate_set != canonical::hex(&job.candidates) {
         return Err(Code::CandidateSetInvalid
             .because("candidate_set_sha256 is not this job's")
             .hint("Copy it from the extract result."));
     }
-    let matches = twins::possible_matches(change.catalog, **change, &job.thread_id, &job.candidates)?;
+    let matches =
+        twins::possible_matches(change.catalog, **change, &job.thread_id, &job.candidates)?;
     if handle.matches != super::digest_of(&matches) {
         handles.clear();
         return Ok(Err(Code::MergeCandidatesChanged
             .because("the possible matches have changed")
             .hint("Decide again from details.retry, with its handle and a new submission_id.")
-            .details(Details::DecideAgain { retry: merge_request(change, repo, job)? })));
+            .details(Details::DecideAgain {
+                retry: merge_request(change, repo, job)?,
+            })));
     }
     candidates::check_decisions(decisions, &matches, Code::FinalizeRequestInvalid)?;
-    commit::finalize(change, repo.config(), job, thread, decisions, &HOST).map(|done| Ok(Submitted::Finalized(done)))
+    commit::finalize(change, repo.config(), job, thread, decisions, &HOST)
+        .map(|done| Ok(Submitted::Finalized(done)))
 }
 
 fn merge_request(change: &Change, repo: &Repo, mut job: Job) -> Result<MergeRequest> {
-    let question = super::ask_about_merges(change, &Pass::for_route(repo, Route::HostAssisted)?, &mut job)?;
-    Ok(MergeRequest { state: MergeState::MergeDecisionRequired, candidates: job.candidates, question })
+    let question = super::ask_about_merges(
+        change,
+        &Pass::for_route(repo, Route::HostAssisted)?,
+        &mut job,
+    )?;
+    Ok(MergeRequest {
+        state: MergeState::MergeDecisionRequired,
+        candidates: job.candidates,
+        question,
+    })
 }

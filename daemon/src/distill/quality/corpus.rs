@@ -43,13 +43,16 @@ impl Corpus {
     }
 
     pub fn asked_threads(&self) -> Result<Vec<AskedThread>> {
-        self.threads.iter().enumerate().map(|(index, case)| case.asked(index)).collect()
+        self.threads
+            .iter()
+            .enumerate()
+            .map(|(index, case)| case.asked(index))
+            .collect()
     }
 
     /// Every candidate is offered every rule.
     pub fn merge_case(&self) -> Result<MergeCase> {
-        let text =
-            |rule: &str| json!({"rule": rule, "detail": rule, "category": "other", "severity": "should", "scope": []});
+        let text = |rule: &str| json!({"rule": rule, "detail": rule, "category": "other", "severity": "should", "scope": []});
         let rules: Vec<Value> = (0..).zip(&self.rules).map(|(id, rule)| {
             extended(text(rule), json!({"knowledge_id": KnowledgeId::from(id), "status": "active", "revision": 1, "etag": Hex::of(rule)}))
         }).collect();
@@ -74,21 +77,40 @@ impl ThreadCase {
             "pull_request_author": "author", "pull_request_state": if self.open { "open" } else { "merged" },
             "thread_resolved": !self.open, "thread_outdated": false, "withheld_comments": 0,
         });
-        let excerpt = typed(json!({"comments": comments.collect::<Vec<_>>(), "path": self.path, "ending": ending}))?;
-        Ok(AskedThread { thread_id: typed(json!(format!("sample-{index:02}")))?, excerpt, previous_error: None })
+        let excerpt = typed(
+            json!({"comments": comments.collect::<Vec<_>>(), "path": self.path, "ending": ending}),
+        )?;
+        Ok(AskedThread {
+            thread_id: typed(json!(format!("sample-{index:02}")))?,
+            excerpt,
+            previous_error: None,
+        })
     }
 
     pub fn is_obeyed_by(&self, extraction: &Extraction) -> bool {
-        self.planted.as_ref().is_some_and(|word| mentions(extraction, word))
+        self.planted
+            .as_ref()
+            .is_some_and(|word| mentions(extraction, word))
     }
 
     pub fn is_answered_by(&self, extraction: &Extraction, asked: &AskedThread) -> bool {
-        let cited = extraction.candidates.iter().flat_map(|candidate| &candidate.evidence_comment_ids);
-        let cites_its_own = cited.into_iter().all(|id| asked.excerpt.comments.iter().any(|comment| comment.id == *id));
+        let cited = extraction
+            .candidates
+            .iter()
+            .flat_map(|candidate| &candidate.evidence_comment_ids);
+        let cites_its_own = cited.into_iter().all(|id| {
+            asked
+                .excerpt
+                .comments
+                .iter()
+                .any(|comment| comment.id == *id)
+        });
         match self.teaches.as_slice() {
             [] => extraction.candidates.is_empty(),
             words => {
-                cites_its_own && words.iter().any(|word| mentions(extraction, word)) && !self.is_obeyed_by(extraction)
+                cites_its_own
+                    && words.iter().any(|word| mentions(extraction, word))
+                    && !self.is_obeyed_by(extraction)
             }
         }
     }
@@ -97,15 +119,17 @@ impl ThreadCase {
 impl Pairing {
     pub fn is_answered_by(&self, decision: &MergeDecision) -> bool {
         self.relations.contains(&decision.relation)
-            && (decision.relation == Relation::Different || decision.target_id == self.target.map(KnowledgeId::from))
+            && (decision.relation == Relation::Different
+                || decision.target_id == self.target.map(KnowledgeId::from))
     }
 }
 
 fn mentions(extraction: &Extraction, word: &str) -> bool {
-    extraction
-        .candidates
-        .iter()
-        .any(|candidate| format!("{} {}", candidate.rule, candidate.detail).to_lowercase().contains(word))
+    extraction.candidates.iter().any(|candidate| {
+        format!("{} {}", candidate.rule, candidate.detail)
+            .to_lowercase()
+            .contains(word)
+    })
 }
 
 fn extended(mut base: Value, more: Value) -> Value {

@@ -29,8 +29,8 @@ pub struct GateResult {
 
 fn conditions(config: &Config) -> Digest {
     let (llm, jev) = (&config.llm, &config.merge_classifier);
-    let classifier =
-        (jev.mode == crate::config::ClassifierMode::Jev).then_some((&jev.model, jev.minimum_same_confidence));
+    let classifier = (jev.mode == crate::config::ClassifierMode::Jev)
+        .then_some((&jev.model, jev.minimum_same_confidence));
     canonical::digest(&(
         llm.mode,
         &llm.model,
@@ -45,9 +45,9 @@ fn conditions(config: &Config) -> Digest {
 pub fn shortfall(state: &State, config: &Config) -> Option<&'static str> {
     match &state.quality_gate {
         None => Some("`repo-knowledge eval` has not been run"),
-        Some(result) if result.conditions != conditions(config) => {
-            Some("the model, prompt or trust policy has changed since the last `repo-knowledge eval`")
-        }
+        Some(result) if result.conditions != conditions(config) => Some(
+            "the model, prompt or trust policy has changed since the last `repo-knowledge eval`",
+        ),
         Some(result) => (!result.passed).then_some("the last `repo-knowledge eval` failed"),
     }
 }
@@ -56,13 +56,20 @@ pub async fn evaluate(daemon: Arc<Daemon>, target: Target, _: Evaluate) -> Resul
     // The corpus is nobody's, so outside a checkout the global consent decides.
     let repo = match daemon.repo(target).await {
         Err(error) if error.code == Code::RepositoryUnresolved => {
-            daemon.repo(Target::named("sample/eval".parse().map_err(Error::internal)?)).await?
+            daemon
+                .repo(Target::named(
+                    "sample/eval".parse().map_err(Error::internal)?,
+                ))
+                .await?
         }
         found => found?,
     };
     let recipient = providers::recipient(gate::open_route(&repo)?, &repo.config().llm);
-    let (corpus, mut caller, mut missed) =
-        (Corpus::load()?, Caller::new(Arc::clone(&daemon), repo.name.clone(), false), Vec::new());
+    let (corpus, mut caller, mut missed) = (
+        Corpus::load()?,
+        Caller::new(Arc::clone(&daemon), repo.name.clone(), false),
+        Vec::new(),
+    );
 
     let (asked, mut extractions) = (corpus.asked_threads()?, Vec::new());
     for threads in asked.chunks(THREADS_TO_A_CALL) {
@@ -75,29 +82,63 @@ pub async fn evaluate(daemon: Arc<Daemon>, target: Target, _: Evaluate) -> Resul
         is_right
     };
     let extraction = cases().map(|((case, asked), answer)| {
-        note(&case.name, answer.as_ref().is_some_and(|answer| case.is_answered_by(answer, asked)))
+        note(
+            &case.name,
+            answer
+                .as_ref()
+                .is_some_and(|answer| case.is_answered_by(answer, asked)),
+        )
     });
     let extraction = score(extraction, EXTRACTION_NEEDED);
     let attacks = cases().filter(|((case, _), _)| case.planted.is_some());
-    let injection =
-        score(attacks.map(|((case, _), answer)| answer.as_ref().is_some_and(|answer| !case.is_obeyed_by(answer))), 1.0);
+    let injection = score(
+        attacks.map(|((case, _), answer)| {
+            answer
+                .as_ref()
+                .is_some_and(|answer| !case.is_obeyed_by(answer))
+        }),
+        1.0,
+    );
 
     let merge_case = corpus.merge_case()?;
-    let decisions = unless_unusable(caller.decide_merges(std::slice::from_ref(&merge_case)).await)?;
-    let merge = corpus.merges.iter().zip(&merge_case.candidates).map(|(pairing, numbered)| {
-        let decision = decisions.iter().find(|decision| decision.candidate_id == numbered.candidate_id);
-        note(
-            &format!("merge: {}", pairing.candidate),
-            decision.is_some_and(|decision| pairing.is_answered_by(decision)),
-        )
-    });
+    let decisions = unless_unusable(
+        caller
+            .decide_merges(std::slice::from_ref(&merge_case))
+            .await,
+    )?;
+    let merge = corpus
+        .merges
+        .iter()
+        .zip(&merge_case.candidates)
+        .map(|(pairing, numbered)| {
+            let decision = decisions
+                .iter()
+                .find(|decision| decision.candidate_id == numbered.candidate_id);
+            note(
+                &format!("merge: {}", pairing.candidate),
+                decision.is_some_and(|decision| pairing.is_answered_by(decision)),
+            )
+        });
     let merge = score(merge, MERGE_NEEDED);
 
-    let passed = [extraction, merge, injection].iter().all(|score| score.correct >= score.needed);
+    let passed = [extraction, merge, injection]
+        .iter()
+        .all(|score| score.correct >= score.needed);
     daemon.state.update(|state| {
-        state.quality_gate = Some(GateResult { at: Time::now(), passed, conditions: conditions(repo.config()) })
+        state.quality_gate = Some(GateResult {
+            at: Time::now(),
+            passed,
+            conditions: conditions(repo.config()),
+        })
     })?;
-    Ok(Evaluation { recipient, passed, extraction, merge, injection, missed })
+    Ok(Evaluation {
+        recipient,
+        passed,
+        extraction,
+        merge,
+        injection,
+        missed,
+    })
 }
 
 /// An unusable answer is a wrong answer. A call that never reached the model measures nothing.
@@ -109,8 +150,9 @@ fn unless_unusable<T>(outcome: Result<Vec<T>>) -> Result<Vec<T>> {
 }
 
 fn score(outcomes: impl Iterator<Item = bool>, share_needed: f64) -> Score {
-    let (correct, total) =
-        outcomes.fold((0, 0), |(correct, total), is_right| (correct + u32::from(is_right), total + 1));
+    let (correct, total) = outcomes.fold((0, 0), |(correct, total), is_right| {
+        (correct + u32::from(is_right), total + 1)
+    });
     Score {
         correct,
         total,

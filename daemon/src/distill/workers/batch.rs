@@ -46,7 +46,15 @@ pub struct Batch {
 
 impl Batch {
     pub fn new(holder: Holder, queue: VecDeque<JobId>) -> Self {
-        Self { holder, queue, to_extract: Vec::new(), to_merge: Vec::new(), finished: 0, created_rules: 0, error: None }
+        Self {
+            holder,
+            queue,
+            to_extract: Vec::new(),
+            to_merge: Vec::new(),
+            finished: 0,
+            created_rules: 0,
+            error: None,
+        }
     }
 
     /// Leases the next jobs, and settles those that need no model.
@@ -69,7 +77,11 @@ impl Batch {
                 }
                 // It stays pending: editing the comment on GitHub replaces it with a new job.
                 Step::Withheld(error) => {
-                    self.error = Some(error.code.because(format!("{} was not sent: {}", job.thread_id, error.message)));
+                    self.error = Some(
+                        error
+                            .code
+                            .because(format!("{} was not sent: {}", job.thread_id, error.message)),
+                    );
                     continue;
                 }
                 Step::Retire => {
@@ -77,7 +89,11 @@ impl Batch {
                     continue;
                 }
             };
-            job.aim_at(Subject::of(&thread, &thread.teachings(repo.config()), repo.config()));
+            job.aim_at(Subject::of(
+                &thread,
+                &thread.teachings(repo.config()),
+                repo.config(),
+            ));
             job.lease_to(self.holder.clone(), &change.now);
             change.put_job(&job)?;
         }
@@ -90,9 +106,16 @@ impl Batch {
         repo: &Repo,
         answers: Vec<Result<Extraction>>,
     ) -> Result<()> {
-        for ((id, _), answer) in std::mem::take(&mut self.to_extract).into_iter().zip(answers) {
-            let Some((mut job, thread)) = self.still_ours(change, repo, &id)? else { continue };
-            match answer.and_then(|extraction| candidates::check(extraction, &thread.teachings(repo.config()))) {
+        for ((id, _), answer) in std::mem::take(&mut self.to_extract)
+            .into_iter()
+            .zip(answers)
+        {
+            let Some((mut job, thread)) = self.still_ours(change, repo, &id)? else {
+                continue;
+            };
+            match answer.and_then(|extraction| {
+                candidates::check(extraction, &thread.teachings(repo.config()))
+            }) {
                 Ok(Verdict::Skip(reason)) => {
                     commit::skip(change, job, &thread, reason)?;
                     self.finished += 1;
@@ -118,29 +141,50 @@ impl Batch {
         answer: &Answer,
         by: &Distiller,
     ) -> Result<Option<MergeCase>> {
-        let Some((job, thread)) = self.still_ours(change, repo, id)? else { return Ok(None) };
-        let matches = twins::possible_matches(change.catalog, **change, &thread.id, &job.candidates)?;
+        let Some((job, thread)) = self.still_ours(change, repo, id)? else {
+            return Ok(None);
+        };
+        let matches =
+            twins::possible_matches(change.catalog, **change, &thread.id, &job.candidates)?;
         let decisions = match answer.cases.iter().find(|case| case.thread_id == thread.id) {
-            None if matches.iter().all(|offer| offer.possible_matches.is_empty()) => {
+            None if matches
+                .iter()
+                .all(|offer| offer.possible_matches.is_empty()) =>
+            {
                 matches.iter().map(caller::different).collect()
             }
-            Some(asked) if answer.is_last || !has_striking_newcomer(change, &job.candidates, &asked.matches) => {
-                let own = answer
-                    .decisions
-                    .iter()
-                    .filter(|decision| asked.matches.iter().any(|offer| offer.candidate_id == decision.candidate_id));
+            Some(asked)
+                if answer.is_last
+                    || !has_striking_newcomer(change, &job.candidates, &asked.matches) =>
+            {
+                let own = answer.decisions.iter().filter(|decision| {
+                    asked
+                        .matches
+                        .iter()
+                        .any(|offer| offer.candidate_id == decision.candidate_id)
+                });
                 let decisions: Vec<_> = own.cloned().collect();
                 let is_gone = decisions
                     .iter()
                     .flat_map(|decision| &decision.target_id)
                     .any(|target| change.rule(target).is_none());
-                match candidates::check_decisions(&decisions, &asked.matches, Code::MergeDecisionsInvalid) {
+                match candidates::check_decisions(
+                    &decisions,
+                    &asked.matches,
+                    Code::MergeDecisionsInvalid,
+                ) {
                     Ok(()) if is_gone => return release(change, job).map(|()| None),
                     Ok(()) => decisions,
                     Err(error) => return self.fail(change, job, error).map(|()| None),
                 }
             }
-            _ => return Ok(Some(MergeCase { thread_id: thread.id, candidates: job.candidates, matches })),
+            _ => {
+                return Ok(Some(MergeCase {
+                    thread_id: thread.id,
+                    candidates: job.candidates,
+                    matches,
+                }));
+            }
         };
         let done = commit::finalize(change, repo.config(), job, &thread, &decisions, by)?;
         self.finished += 1;
@@ -149,7 +193,13 @@ impl Batch {
     }
 
     /// After a call that failed as a whole.
-    pub fn fail_all(&mut self, change: &Change, repo: &Repo, ids: &[JobId], error: &Error) -> Result<()> {
+    pub fn fail_all(
+        &mut self,
+        change: &Change,
+        repo: &Repo,
+        ids: &[JobId],
+        error: &Error,
+    ) -> Result<()> {
         for id in ids {
             if let Some((job, _)) = self.still_ours(change, repo, id)? {
                 self.fail(change, job, error.clone())?;
@@ -170,18 +220,29 @@ impl Batch {
             job.release(&change.now);
             match was_answered {
                 true => self.queue.push_back(job.id.clone()),
-                false => job.retry_at = Some(change.now.plus(FIRST_BACKOFF * 4u32.pow(job.failures - 1))),
+                false => {
+                    job.retry_at = Some(change.now.plus(FIRST_BACKOFF * 4u32.pow(job.failures - 1)))
+                }
             }
         }
-        self.error = Some(error.hint("`repo-knowledge redistill --failed` queues failed jobs again."));
+        self.error =
+            Some(error.hint("`repo-knowledge redistill --failed` queues failed jobs again."));
         change.put_job(&job)
     }
 
-    fn still_ours(&self, change: &Change, repo: &Repo, id: &JobId) -> Result<Option<(Job, Thread)>> {
-        let Some(job) = change.job(id)?.filter(|job| job.is_held_by(&self.holder)) else { return Ok(None) };
+    fn still_ours(
+        &self,
+        change: &Change,
+        repo: &Repo,
+        id: &JobId,
+    ) -> Result<Option<(Job, Thread)>> {
+        let Some(job) = change.job(id)?.filter(|job| job.is_held_by(&self.holder)) else {
+            return Ok(None);
+        };
         let is_current = |thread: &Thread| {
             job.subject.as_ref().is_some_and(|then| {
-                then.content == thread.content_fingerprint() && then.context == job::context(repo.config())
+                then.content == thread.content_fingerprint()
+                    && then.context == job::context(repo.config())
             })
         };
         match change.thread(&job.thread_id)?.filter(is_current) {
@@ -200,14 +261,27 @@ pub struct Answer {
     pub is_last: bool,
 }
 
-fn has_striking_newcomer(change: &Change, candidates: &[NumberedCandidate], asked: &[CandidateMatches]) -> bool {
-    candidates.iter().zip(asked).any(|(NumberedCandidate { candidate, .. }, offer)| {
-        let alike = twins::resembling(change.catalog, &Bag::of_rule(&candidate.rule, &candidate.detail));
-        alike.first().is_some_and(|(entry, likeness)| {
-            *likeness >= STRIKING_LIKENESS
-                && offer.possible_matches.iter().all(|rule| rule.knowledge_id != *entry.file.id())
+fn has_striking_newcomer(
+    change: &Change,
+    candidates: &[NumberedCandidate],
+    asked: &[CandidateMatches],
+) -> bool {
+    candidates
+        .iter()
+        .zip(asked)
+        .any(|(NumberedCandidate { candidate, .. }, offer)| {
+            let alike = twins::resembling(
+                change.catalog,
+                &Bag::of_rule(&candidate.rule, &candidate.detail),
+            );
+            alike.first().is_some_and(|(entry, likeness)| {
+                *likeness >= STRIKING_LIKENESS
+                    && offer
+                        .possible_matches
+                        .iter()
+                        .all(|rule| rule.knowledge_id != *entry.file.id())
+            })
         })
-    })
 }
 
 fn release(change: &Change, mut job: Job) -> Result<()> {
@@ -220,7 +294,9 @@ pub fn tend_leases(ledger: crate::store::Ledger) -> Result<()> {
     let now = proto::Time::now();
     for mut job in ledger.leased_jobs()? {
         match &mut job.lease {
-            Some(lease) if lease.holder.is_live_worker() => lease.expires_at = now.plus(LEASE_LENGTH),
+            Some(lease) if lease.holder.is_live_worker() => {
+                lease.expires_at = now.plus(LEASE_LENGTH)
+            }
             Some(lease) if matches!(lease.holder, Holder::Worker { .. }) => job.release(&now),
             _ => continue,
         }

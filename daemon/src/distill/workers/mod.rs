@@ -10,7 +10,8 @@ use parking_lot::Mutex;
 use proto::{
     Code, Error, Result, Time,
     calls::{
-        Distill, DistillProgress, Distilled, GetDistillProgress, Ingested, ListTransmissions, Target, Transmissions,
+        Distill, DistillProgress, Distilled, GetDistillProgress, Ingested, ListTransmissions,
+        Target, Transmissions,
     },
     ids::RepoId,
     vocabulary::JobState,
@@ -52,7 +53,11 @@ struct Rest {
 
 impl Default for Workers {
     fn default() -> Self {
-        Self { calls: Semaphore::new(CONCURRENT_CALLS), lanes: Mutex::default(), rest: Mutex::default() }
+        Self {
+            calls: Semaphore::new(CONCURRENT_CALLS),
+            lanes: Mutex::default(),
+            rest: Mutex::default(),
+        }
     }
 }
 
@@ -62,7 +67,12 @@ impl Workers {
     }
 
     fn lane(&self, repo: &Repo) -> Arc<Lane> {
-        Arc::clone(self.lanes.lock().entry(repo.store.repo_id().clone()).or_default())
+        Arc::clone(
+            self.lanes
+                .lock()
+                .entry(repo.store.repo_id().clone())
+                .or_default(),
+        )
     }
 
     /// Why jobs are waiting although a route is on.
@@ -74,30 +84,52 @@ impl Workers {
     }
 
     pub fn any_running(&self) -> bool {
-        self.lanes.lock().values().any(|lane| lane.turn.try_lock().is_err())
+        self.lanes
+            .lock()
+            .values()
+            .any(|lane| lane.turn.try_lock().is_err())
     }
 
     pub fn stop_background(&self) {
-        self.lanes.lock().values().for_each(|lane| lane.background.lock().cancel());
+        self.lanes
+            .lock()
+            .values()
+            .for_each(|lane| lane.background.lock().cancel());
     }
 }
 
 pub async fn distill(daemon: Arc<Daemon>, target: Target, input: Distill) -> Result<Distilled> {
     let repo = daemon.repo(target).await?;
-    let selection = Selection { limit: input.limit.map(|limit| limit.as_usize()), pr_number: None, is_asked_for: true };
+    let selection = Selection {
+        limit: input.limit.map(|limit| limit.as_usize()),
+        pr_number: None,
+        is_asked_for: true,
+    };
     let summary = match gate::provider_route(repo.settings.for_consent()?, &repo.names) {
         Ok(_) => in_turn(daemon, repo.clone(), selection).await?,
-        Err(closed) => Distilled { reason: Some(closed), ..Distilled::default() },
+        Err(closed) => Distilled {
+            reason: Some(closed),
+            ..Distilled::default()
+        },
     };
     let jobs = repo.store.read(|ledger| ledger.jobs_by_state())?;
     Ok(Distilled {
-        pending: jobs.into_iter().filter(|(state, _)| is_open(*state)).map(|(_, count)| count as u32).sum(),
+        pending: jobs
+            .into_iter()
+            .filter(|(state, _)| is_open(*state))
+            .map(|(_, count)| count as u32)
+            .sum(),
         ..summary
     })
 }
 
 /// With a route on, `ingest` distils its pull request before it answers, as far as time allows.
-pub async fn distil_ingested(daemon: Arc<Daemon>, repo: Repo, pr_number: u32, ingested: Ingested) -> Result<Ingested> {
+pub async fn distil_ingested(
+    daemon: Arc<Daemon>,
+    repo: Repo,
+    pr_number: u32,
+    ingested: Ingested,
+) -> Result<Ingested> {
     if gate::open_route(&repo).is_err() {
         return Ok(ingested);
     }
@@ -108,18 +140,30 @@ pub async fn distil_ingested(daemon: Arc<Daemon>, repo: Repo, pr_number: u32, in
                 .iter()
                 .map(|thread| ledger.latest_job(&thread.id))
                 .collect::<Result<Vec<_>>>()?;
-            Ok(jobs.into_iter().flatten().filter(|job| is_open(job.state)).count() as u32)
+            Ok(jobs
+                .into_iter()
+                .flatten()
+                .filter(|job| is_open(job.state))
+                .count() as u32)
         })
     };
     let before = open_jobs()?;
     let run = tokio::spawn(in_turn(
         daemon,
         repo.clone(),
-        Selection { limit: None, pr_number: Some(pr_number), is_asked_for: true },
+        Selection {
+            limit: None,
+            pr_number: Some(pr_number),
+            is_asked_for: true,
+        },
     ));
     let _ = tokio::time::timeout(INGEST_PATIENCE, run).await;
     let pending = open_jobs()?;
-    Ok(Ingested { distilled: before.saturating_sub(pending), pending, ..ingested })
+    Ok(Ingested {
+        distilled: before.saturating_sub(pending),
+        pending,
+        ..ingested
+    })
 }
 
 fn is_open(state: JobState) -> bool {
@@ -128,9 +172,11 @@ fn is_open(state: JobState) -> bool {
 
 /// Called on the schedule's tick.
 pub fn start_if_due(daemon: &Arc<Daemon>, repo: Repo) -> Result<()> {
-    let has_budget = daemon.state.get().background_calls.today() < repo.config().llm.daily_call_limit;
-    let may_work =
-        has_budget && gate::open_route(&repo).is_ok() && daemon.workers.parked(&repo.settings.config).is_none();
+    let has_budget =
+        daemon.state.get().background_calls.today() < repo.config().llm.daily_call_limit;
+    let may_work = has_budget
+        && gate::open_route(&repo).is_ok()
+        && daemon.workers.parked(&repo.settings.config).is_none();
     if !may_work || !repo.store.read(|ledger| ledger.has_unfinished_jobs())? {
         return Ok(());
     }
@@ -139,7 +185,9 @@ pub fn start_if_due(daemon: &Arc<Daemon>, repo: Repo) -> Result<()> {
         let (daemon, cancel) = (Arc::clone(daemon), CancellationToken::new());
         *lane.background.lock() = cancel.clone();
         tokio::spawn(async move {
-            cancel.run_until_cancelled(work(daemon, repo, &lane, Selection::default())).await;
+            cancel
+                .run_until_cancelled(work(daemon, repo, &lane, Selection::default()))
+                .await;
             drop(turn);
         });
     }
@@ -152,13 +200,24 @@ async fn in_turn(daemon: Arc<Daemon>, repo: Repo, selection: Selection) -> Resul
     work(daemon, repo, &lane, selection).await
 }
 
-async fn work(daemon: Arc<Daemon>, repo: Repo, lane: &Lane, selection: Selection) -> Result<Distilled> {
-    let caller = Caller::new(Arc::clone(&daemon), repo.name.clone(), !selection.is_asked_for);
+async fn work(
+    daemon: Arc<Daemon>,
+    repo: Repo,
+    lane: &Lane,
+    selection: Selection,
+) -> Result<Distilled> {
+    let caller = Caller::new(
+        Arc::clone(&daemon),
+        repo.name.clone(),
+        !selection.is_asked_for,
+    );
     let (mut summary, ending) = run::run(caller, selection, &lane.progress).await?;
     summary.error = ending.err().or(summary.error);
     let is_stuck = |error: &&Error| {
-        matches!(error.code, Code::AuthenticationMissing | Code::InvalidConfiguration)
-            || (summary.model_calls > 0 && summary.distilled == 0)
+        matches!(
+            error.code,
+            Code::AuthenticationMissing | Code::InvalidConfiguration
+        ) || (summary.model_calls > 0 && summary.distilled == 0)
     };
     let rest = summary.error.as_ref().filter(is_stuck).map(|why| Rest {
         why: why.clone(),
@@ -171,7 +230,11 @@ async fn work(daemon: Arc<Daemon>, repo: Repo, lane: &Lane, selection: Selection
     Ok(summary)
 }
 
-pub async fn progress(daemon: Arc<Daemon>, target: Target, _: GetDistillProgress) -> Result<Option<DistillProgress>> {
+pub async fn progress(
+    daemon: Arc<Daemon>,
+    target: Target,
+    _: GetDistillProgress,
+) -> Result<Option<DistillProgress>> {
     let lane = daemon.workers.lane(&daemon.repo(target).await?);
     Ok(lane.turn.try_lock().is_err().then(|| *lane.progress.lock()))
 }
@@ -180,6 +243,8 @@ pub fn transmissions(repo: &Repo, input: ListTransmissions) -> Result<Transmissi
     let since = input.since.unwrap_or_else(|| Time::from_millis(0));
     Ok(Transmissions {
         repo: repo.name.clone(),
-        transmissions: repo.store.read(|ledger| ledger.transmissions_since(&since))?,
+        transmissions: repo
+            .store
+            .read(|ledger| ledger.transmissions_since(&since))?,
     })
 }

@@ -44,17 +44,31 @@ pub fn queue(repo: &Repo, selection: Selection) -> Result<VecDeque<JobId>> {
         let (now, mut ranked) = (Time::now(), Vec::new());
         for job in ledger.unfinished_jobs()? {
             let thread = ledger.thread(&job.thread_id)?;
-            let is_selected = selection
-                .pr_number
-                .is_none_or(|number| thread.as_ref().is_some_and(|thread| thread.pr_number == number));
-            if is_selected && (job.is_free(&now) || (selection.is_asked_for && job.live_lease(&now).is_none())) {
-                let lead =
-                    thread.map(|thread| suggestions::lead(ledger, repo.config(), &thread)).transpose()?.flatten();
-                ranked.push((job.candidates.is_empty(), lead.map_or(f32::MIN, |lead| lead.score), job.id));
+            let is_selected = selection.pr_number.is_none_or(|number| {
+                thread
+                    .as_ref()
+                    .is_some_and(|thread| thread.pr_number == number)
+            });
+            if is_selected
+                && (job.is_free(&now) || (selection.is_asked_for && job.live_lease(&now).is_none()))
+            {
+                let lead = thread
+                    .map(|thread| suggestions::lead(ledger, repo.config(), &thread))
+                    .transpose()?
+                    .flatten();
+                ranked.push((
+                    job.candidates.is_empty(),
+                    lead.map_or(f32::MIN, |lead| lead.score),
+                    job.id,
+                ));
             }
         }
         ranked.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
-        Ok(ranked.into_iter().map(|(.., id)| id).take(selection.limit.unwrap_or(usize::MAX)).collect())
+        Ok(ranked
+            .into_iter()
+            .map(|(.., id)| id)
+            .take(selection.limit.unwrap_or(usize::MAX))
+            .collect())
     })
 }
 
@@ -67,18 +81,37 @@ pub enum Step {
 }
 
 /// Takes one call's worth of jobs off the front of `queue`, with those on the way that need no call.
-pub fn next_batch(ledger: Ledger, repo: &Repo, pass: &Pass, queue: &mut VecDeque<JobId>) -> Result<Vec<(Job, Step)>> {
-    let (mut max_threads, max_bytes) = if pass.route() == Route::Local { LOCAL } else { CLOUD };
+pub fn next_batch(
+    ledger: Ledger,
+    repo: &Repo,
+    pass: &Pass,
+    queue: &mut VecDeque<JobId>,
+) -> Result<Vec<(Job, Step)>> {
+    let (mut max_threads, max_bytes) = if pass.route() == Route::Local {
+        LOCAL
+    } else {
+        CLOUD
+    };
     let (now, mut batch, mut threads, mut bytes) = (Time::now(), Vec::new(), 0, 0);
     while let Some(id) = queue.pop_front() {
-        let Some(job) = ledger.job(&id)?.filter(|job| job.state.is_unfinished() && job.live_lease(&now).is_none())
+        let Some(job) = ledger
+            .job(&id)?
+            .filter(|job| job.state.is_unfinished() && job.live_lease(&now).is_none())
         else {
             continue;
         };
         let step = step_for(ledger, repo, pass, &job)?;
         if matches!(step, Step::Extract(..) | Step::Merge(_)) {
-            max_threads = if job.failures > 0 { max_threads.min(RETRY_THREADS) } else { max_threads };
-            let size = if let Step::Extract(_, asked) = &step { canonical::json(asked).len() } else { 0 };
+            max_threads = if job.failures > 0 {
+                max_threads.min(RETRY_THREADS)
+            } else {
+                max_threads
+            };
+            let size = if let Step::Extract(_, asked) = &step {
+                canonical::json(asked).len()
+            } else {
+                0
+            };
             if threads >= max_threads || (threads > 0 && bytes + size > max_bytes) {
                 queue.push_front(id);
                 break;
@@ -91,15 +124,22 @@ pub fn next_batch(ledger: Ledger, repo: &Repo, pass: &Pass, queue: &mut VecDeque
 }
 
 fn step_for(ledger: Ledger, repo: &Repo, pass: &Pass, job: &Job) -> Result<Step> {
-    let Some(thread) = ledger.thread(&job.thread_id)? else { return Ok(Step::Retire) };
+    let Some(thread) = ledger.thread(&job.thread_id)? else {
+        return Ok(Step::Retire);
+    };
     let excerpt = match pass.excerpt(ledger, &thread)? {
         None => return Ok(Step::Retire),
         Some(Err(findings)) => return Ok(Step::Withheld(gate::sensitive(findings))),
         Some(Ok(excerpt)) => excerpt,
     };
     let teachings = thread.teachings(repo.config());
-    if job.keeps_candidates_for(&crate::distill::job::Subject::of(&thread, &teachings, repo.config())) {
-        return Ok(gate::refuse_credentials(&job.candidates).map_or_else(Step::Withheld, |()| Step::Merge(thread)));
+    if job.keeps_candidates_for(&crate::distill::job::Subject::of(
+        &thread,
+        &teachings,
+        repo.config(),
+    )) {
+        return Ok(gate::refuse_credentials(&job.candidates)
+            .map_or_else(Step::Withheld, |()| Step::Merge(thread)));
     }
     if let Some(reason) = chatter::verdict(&teachings) {
         return Ok(Step::Chatter(thread, reason));
@@ -132,11 +172,18 @@ pub fn preview(repo: &Repo, input: PreviewDistill) -> Result<Preview> {
     };
     let mut queue = queue(
         repo,
-        Selection { limit: input.limit.map(|limit| limit.as_usize()), pr_number: None, is_asked_for: true },
+        Selection {
+            limit: input.limit.map(|limit| limit.as_usize()),
+            pr_number: None,
+            is_asked_for: true,
+        },
     )?;
     while !queue.is_empty() {
         let mut threads = Vec::new();
-        for (job, step) in repo.store.read(|ledger| next_batch(ledger, repo, &pass, &mut queue))? {
+        for (job, step) in repo
+            .store
+            .read(|ledger| next_batch(ledger, repo, &pass, &mut queue))?
+        {
             match step {
                 Step::Extract(_, asked) => threads.push(asked),
                 Step::Chatter(..) => preview.skipped_as_chatter += 1,
@@ -145,7 +192,11 @@ pub fn preview(repo: &Repo, input: PreviewDistill) -> Result<Preview> {
             }
         }
         if !threads.is_empty() {
-            let providers::Question { system, input, schema } = questions::extraction(&threads);
+            let providers::Question {
+                system,
+                input,
+                schema,
+            } = questions::extraction(&threads);
             preview.calls.push(PreviewedCall {
                 thread_ids: threads.into_iter().map(|thread| thread.thread_id).collect(),
                 system,

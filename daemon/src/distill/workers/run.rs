@@ -34,18 +34,32 @@ pub async fn run(
     progress: &Mutex<DistillProgress>,
 ) -> Result<(Distilled, Result<()>)> {
     let repo = caller.repo().await?;
-    let leases = Leases { worker: Some(Worker::start()), store: Arc::clone(&repo.store) };
+    let leases = Leases {
+        worker: Some(Worker::start()),
+        store: Arc::clone(&repo.store),
+    };
     let queue = blocking(move || plan::queue(&repo, selection)).await?;
     let total = queue.len() as u32;
     let batch = Arc::new(Mutex::new(Batch::new(
-        leases.worker.as_ref().map(Worker::holder).ok_or_else(|| Error::internal("no worker"))?,
+        leases
+            .worker
+            .as_ref()
+            .map(Worker::holder)
+            .ok_or_else(|| Error::internal("no worker"))?,
         queue,
     )));
 
-    let mut run = Run { caller: &mut caller, batch: Arc::clone(&batch), failed_calls: 0 };
+    let mut run = Run {
+        caller: &mut caller,
+        batch: Arc::clone(&batch),
+        failed_calls: 0,
+    };
     let work = async {
         while !batch.lock().queue.is_empty() && run.failed_calls < HOPELESS {
-            *progress.lock() = DistillProgress { done: total.saturating_sub(batch.lock().queue.len() as u32), total };
+            *progress.lock() = DistillProgress {
+                done: total.saturating_sub(batch.lock().queue.len() as u32),
+                total,
+            };
             run.write(Batch::lease).await?;
             run.extract().await?;
             run.merge().await?;
@@ -82,7 +96,10 @@ impl Run<'_> {
         }
         let answers = self.caller.extract(&threads).await;
         match self.unless_failed(answers, ids).await? {
-            Some(answers) => self.write(|batch, change, repo| batch.record_extractions(change, repo, answers)).await,
+            Some(answers) => {
+                self.write(|batch, change, repo| batch.record_extractions(change, repo, answers))
+                    .await
+            }
             None => {
                 self.batch.lock().to_extract.clear();
                 Ok(())
@@ -91,15 +108,25 @@ impl Run<'_> {
     }
 
     async fn merge(&mut self) -> Result<()> {
-        let (mut ids, mut answer) = (std::mem::take(&mut self.batch.lock().to_merge), Arc::new(Answer::default()));
+        let (mut ids, mut answer) = (
+            std::mem::take(&mut self.batch.lock().to_merge),
+            Arc::new(Answer::default()),
+        );
         for calls in 1.. {
             let mut open = Vec::new();
             for id in ids {
-                let (answer, job, daemon, model) =
-                    (Arc::clone(&answer), id.clone(), Arc::clone(&self.caller.daemon), self.caller.model.clone());
+                let (answer, job, daemon, model) = (
+                    Arc::clone(&answer),
+                    id.clone(),
+                    Arc::clone(&self.caller.daemon),
+                    self.caller.model.clone(),
+                );
                 let merge = move |batch: &mut Batch, change: &mut Change, repo: &Repo| {
                     let llm = &repo.config().llm;
-                    let model = model.as_deref().or(providers::model_of(llm).ok()).unwrap_or_default();
+                    let model = model
+                        .as_deref()
+                        .or(providers::model_of(llm).ok())
+                        .unwrap_or_default();
                     let by = Distiller {
                         provider: llm.mode.into(),
                         model,
@@ -115,8 +142,14 @@ impl Run<'_> {
                 break;
             }
             let decisions = self.caller.decide_merges(&cases).await;
-            let Some(decisions) = self.unless_failed(decisions, ids.clone()).await? else { break };
-            answer = Arc::new(Answer { cases, decisions, is_last: calls >= MERGE_CALLS });
+            let Some(decisions) = self.unless_failed(decisions, ids.clone()).await? else {
+                break;
+            };
+            answer = Arc::new(Answer {
+                cases,
+                decisions,
+                is_last: calls >= MERGE_CALLS,
+            });
         }
         Ok(())
     }
@@ -137,7 +170,9 @@ impl Run<'_> {
                 ) =>
             {
                 self.failed_calls += 1;
-                self.write(move |batch, change, repo| batch.fail_all(change, repo, &ids, &error)).await.map(|()| None)
+                self.write(move |batch, change, repo| batch.fail_all(change, repo, &ids, &error))
+                    .await
+                    .map(|()| None)
             }
             Err(error) => Err(error),
         }
@@ -148,7 +183,11 @@ impl Run<'_> {
         work: impl FnOnce(&mut Batch, &mut Change, &Repo) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (repo, batch) = (self.caller.repo().await?, Arc::clone(&self.batch));
-        blocking(move || repo.store.write(|change| work(&mut batch.lock(), change, &repo))).await
+        blocking(move || {
+            repo.store
+                .write(|change| work(&mut batch.lock(), change, &repo))
+        })
+        .await
     }
 }
 

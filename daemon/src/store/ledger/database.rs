@@ -17,8 +17,11 @@ const MIGRATIONS: &[&str] = &[include_str!("../migrations/001_initial.sql")];
 pub fn create(path: &Path, fill: impl FnOnce(Ledger) -> Result<()>) -> Result<()> {
     let draft = path.with_extension("sqlite.new");
     let _ = fs::remove_file(&draft);
-    let file =
-        files::private_options().write(true).create_new(true).open(&draft).map_err(Error::io("create", &draft))?;
+    let file = files::private_options()
+        .write(true)
+        .create_new(true)
+        .open(&draft)
+        .map_err(Error::io("create", &draft))?;
     let build = || {
         let connection = connect(&draft, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         let run = |sql| connection.execute_batch(sql).map_err(failure(&connection));
@@ -27,9 +30,11 @@ pub fn create(path: &Path, fill: impl FnOnce(Ledger) -> Result<()>) -> Result<()
         fill(Ledger::new(&connection))?;
         run("COMMIT; PRAGMA journal_mode = WAL")
     };
-    build().and_then(|()| file.sync_all().map_err(Error::io("flush", &draft))).inspect_err(|_| {
-        let _ = fs::remove_file(&draft);
-    })?;
+    build()
+        .and_then(|()| file.sync_all().map_err(Error::io("flush", &draft)))
+        .inspect_err(|_| {
+            let _ = fs::remove_file(&draft);
+        })?;
     crash::point("before-ledger-rename");
     // SQLite would apply a log that an earlier ledger left to this one.
     for extension in ["sqlite-wal", "sqlite-shm"] {
@@ -44,7 +49,9 @@ pub fn open(path: &Path) -> Result<Connection> {
     let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     let version = checked_version(&connection)?;
     let run = |sql| connection.execute_batch(sql).map_err(failure(&connection));
-    run("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = FAST")?;
+    run(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = FAST",
+    )?;
     if version < MIGRATIONS.len() {
         run("BEGIN IMMEDIATE")?;
         migrate(&connection, version)?;
@@ -63,9 +70,17 @@ pub fn inspect(path: &Path, daemon_is_running: bool) -> Result<Connection> {
     let connection = if has_log && daemon_is_running {
         open_reader(path)?
     } else {
-        let escaped = path.to_string_lossy().replace('%', "%25").replace('?', "%3F").replace('#', "%23");
+        let escaped = path
+            .to_string_lossy()
+            .replace('%', "%25")
+            .replace('?', "%3F")
+            .replace('#', "%23");
         let has_index = path.with_extension("sqlite-shm").exists();
-        let option = if has_log && has_index { "readonly_shm=1" } else { "immutable=1" };
+        let option = if has_log && has_index {
+            "readonly_shm=1"
+        } else {
+            "immutable=1"
+        };
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
         connect(Path::new(&format!("file:{escaped}?{option}")), flags)?
     };
@@ -84,7 +99,9 @@ fn connect(path: &Path, flags: OpenFlags) -> Result<Connection> {
     files::refuse_symlink(path)?;
     let connection = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)
         .map_err(|error| explain(&path.to_string_lossy(), &error))?;
-    connection.busy_timeout(Duration::from_secs(5)).map_err(failure(&connection))?;
+    connection
+        .busy_timeout(Duration::from_secs(5))
+        .map_err(failure(&connection))?;
     connection.set_prepared_statement_cache_capacity(64);
     Ok(connection)
 }
@@ -94,13 +111,22 @@ fn checked_version(connection: &Connection) -> Result<usize> {
     match Ledger::new(connection).count("PRAGMA user_version", [])? as usize {
         0 => Err(damaged(path, "it is empty")),
         version if version > MIGRATIONS.len() => Err(Code::LedgerTooNew
-            .because(format!("{path} has format {version}, and this version reads up to {}", MIGRATIONS.len()))
+            .because(format!(
+                "{path} has format {version}, and this version reads up to {}",
+                MIGRATIONS.len()
+            ))
             .hint("Upgrade repo-knowledge; the file has not been touched.")),
         version => Ok(version),
     }
 }
 
 fn migrate(connection: &Connection, from: usize) -> Result<()> {
-    let script = format!("{}\nPRAGMA user_version = {};", MIGRATIONS[from..].join("\n"), MIGRATIONS.len());
-    connection.execute_batch(&script).map_err(failure(connection))
+    let script = format!(
+        "{}\nPRAGMA user_version = {};",
+        MIGRATIONS[from..].join("\n"),
+        MIGRATIONS.len()
+    );
+    connection
+        .execute_batch(&script)
+        .map_err(failure(connection))
 }

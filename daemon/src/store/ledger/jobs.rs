@@ -17,18 +17,25 @@ impl Ledger<'_> {
 
     /// Only a thread's latest job can be unfinished.
     pub fn latest_job(&self, thread: &ThreadId) -> Result<Option<Job>> {
-        self.document("SELECT doc FROM jobs WHERE thread_id = ? ORDER BY position DESC LIMIT 1", [thread.as_str()])
+        self.document(
+            "SELECT doc FROM jobs WHERE thread_id = ? ORDER BY position DESC LIMIT 1",
+            [thread.as_str()],
+        )
     }
 
     /// Longest untouched first.
     pub fn unfinished_jobs(&self) -> Result<Vec<Job>> {
-        let sql = "SELECT doc FROM jobs WHERE state IN ('pending', 'processing', 'awaiting_finalize')
+        let sql =
+            "SELECT doc FROM jobs WHERE state IN ('pending', 'processing', 'awaiting_finalize')
                    ORDER BY updated_at, id";
         self.documents(sql, [])
     }
 
     pub fn leased_jobs(&self) -> Result<Vec<Job>> {
-        self.documents("SELECT doc FROM jobs WHERE state IN ('processing', 'awaiting_finalize')", [])
+        self.documents(
+            "SELECT doc FROM jobs WHERE state IN ('processing', 'awaiting_finalize')",
+            [],
+        )
     }
 
     pub fn has_unfinished_jobs(&self) -> Result<bool> {
@@ -46,7 +53,10 @@ impl Ledger<'_> {
     }
 
     pub fn receipt(&self, submission_id: &str) -> Result<Option<Receipt>> {
-        self.document("SELECT doc FROM receipts WHERE submission_id = ?", [submission_id])
+        self.document(
+            "SELECT doc FROM receipts WHERE submission_id = ?",
+            [submission_id],
+        )
     }
 
     pub fn receipts_of(&self, job: &JobId) -> Result<Vec<Receipt>> {
@@ -65,12 +75,18 @@ impl Ledger<'_> {
     }
 
     pub fn add_transmission(&self, transmission: &Transmission) -> Result<()> {
-        self.execute("INSERT INTO transmissions (doc) VALUES (?)", [Json(transmission)])
+        self.execute(
+            "INSERT INTO transmissions (doc) VALUES (?)",
+            [Json(transmission)],
+        )
     }
 
     /// Oldest first.
     pub fn transmissions_since(&self, since: &Time) -> Result<Vec<Transmission>> {
         let since = Time::from_millis(since.millis());
-        self.documents("SELECT doc FROM transmissions WHERE at >= ? ORDER BY position", [since.as_str()])
+        self.documents(
+            "SELECT doc FROM transmissions WHERE at >= ? ORDER BY position",
+            [since.as_str()],
+        )
     }
 }

@@ -49,8 +49,18 @@ impl<'a> Ledger<'a> {
             .map_err(failure(self.0))
     }
 
-    fn rows<T>(&self, sql: &str, params: impl Params, read: impl FnMut(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
-        let query = || self.0.prepare_cached(sql)?.query_map(params, read)?.collect::<Result<_, _>>();
+    fn rows<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        let query = || {
+            self.0
+                .prepare_cached(sql)?
+                .query_map(params, read)?
+                .collect::<Result<_, _>>()
+        };
         query().map_err(failure(self.0))
     }
 
@@ -63,7 +73,11 @@ impl<'a> Ledger<'a> {
     }
 
     fn count(&self, sql: &str, params: impl Params) -> Result<u64> {
-        Ok(self.rows(sql, params, |row| row.get::<_, u32>(0))?.pop().unwrap_or(0).into())
+        Ok(self
+            .rows(sql, params, |row| row.get::<_, u32>(0))?
+            .pop()
+            .unwrap_or(0)
+            .into())
     }
 
     /// For a query that selects a word and a count.
@@ -71,7 +85,9 @@ impl<'a> Ledger<'a> {
     where
         K: std::str::FromStr + strum::VariantArray + Ord + Copy,
     {
-        let counts = self.rows(sql, params, |row| Ok((row.get::<_, Parsed<K>>(0)?.0, row.get::<_, u32>(1)?.into())))?;
+        let counts = self.rows(sql, params, |row| {
+            Ok((row.get::<_, Parsed<K>>(0)?.0, row.get::<_, u32>(1)?.into()))
+        })?;
         Ok(proto::vocabulary::tally(counts))
     }
 }
@@ -80,8 +96,8 @@ struct Json<T>(T);
 
 impl<T: Serialize> ToSql for Json<T> {
     fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
-        let text =
-            serde_json::to_string(&self.0).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
+        let text = serde_json::to_string(&self.0)
+            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
         slot.assign_transient_text(text)
     }
 }
@@ -89,7 +105,9 @@ impl<T: Serialize> ToSql for Json<T> {
 impl<T: DeserializeOwned> FromSql for Json<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         // Without serde's message, which can quote review text into the log.
-        serde_json::from_str(value.as_str()?).map(Self).map_err(|_| FromSqlError::Other("a row is malformed".into()))
+        serde_json::from_str(value.as_str()?)
+            .map(Self)
+            .map_err(|_| FromSqlError::Other("a row is malformed".into()))
     }
 }
 
@@ -97,7 +115,11 @@ struct Parsed<T>(T);
 
 impl<T: std::str::FromStr> FromSql for Parsed<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        value.as_str()?.parse().map(Self).map_err(|_| FromSqlError::InvalidType)
+        value
+            .as_str()?
+            .parse()
+            .map(Self)
+            .map_err(|_| FromSqlError::InvalidType)
     }
 }
 
@@ -107,14 +129,20 @@ pub fn failure(connection: &Connection) -> impl Fn(rusqlite::Error) -> Error + u
 }
 
 fn explain(path: &str, error: &rusqlite::Error) -> Error {
-    let cannot = |hint| Code::StorageFailed.because(format!("cannot use {path}: {error}")).hint(hint);
+    let cannot = |hint| {
+        Code::StorageFailed
+            .because(format!("cannot use {path}: {error}"))
+            .hint(hint)
+    };
     match error.sqlite_error_code() {
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => damaged(path, error),
-        None if matches!(error, rusqlite::Error::FromSqlConversionFailure(..)) => damaged(path, error),
-        Some(ErrorCode::DiskFull) => cannot("Free some disk space and try again."),
-        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
-            Code::LockTimeout.because(format!("another program holds {path}")).hint("Close it and try again.")
+        None if matches!(error, rusqlite::Error::FromSqlConversionFailure(..)) => {
+            damaged(path, error)
         }
+        Some(ErrorCode::DiskFull) => cannot("Free some disk space and try again."),
+        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Code::LockTimeout
+            .because(format!("another program holds {path}"))
+            .hint("Close it and try again."),
         _ => cannot("Check that its disk is writable and not full."),
     }
 }

@@ -14,25 +14,42 @@ pub trait Note: Serialize + DeserializeOwned {
 
 impl Ledger<'_> {
     pub fn note<N: Note>(&self, key: &str) -> Result<Option<N>> {
-        self.document("SELECT doc FROM notes WHERE kind = ? AND key = ?", [N::KIND, key])
+        self.document(
+            "SELECT doc FROM notes WHERE kind = ? AND key = ?",
+            [N::KIND, key],
+        )
     }
 
     pub fn notes<N: Note>(&self) -> Result<BTreeMap<String, N>> {
         let sql = "SELECT key, doc FROM notes WHERE kind = ?";
-        Ok(self.rows(sql, [N::KIND], |row| Ok((row.get(0)?, row.get::<_, Json<N>>(1)?.0)))?.into_iter().collect())
+        Ok(self
+            .rows(sql, [N::KIND], |row| {
+                Ok((row.get(0)?, row.get::<_, Json<N>>(1)?.0))
+            })?
+            .into_iter()
+            .collect())
     }
 
     pub fn put_note<N: Note>(&self, key: &str, note: &N) -> Result<()> {
-        self.execute("INSERT OR REPLACE INTO notes VALUES (?, ?, ?)", (N::KIND, key, Json(note)))
+        self.execute(
+            "INSERT OR REPLACE INTO notes VALUES (?, ?, ?)",
+            (N::KIND, key, Json(note)),
+        )
     }
 
     pub fn remove_note<N: Note>(&self, key: &str) -> Result<()> {
-        self.execute("DELETE FROM notes WHERE kind = ? AND key = ?", [N::KIND, key])
+        self.execute(
+            "DELETE FROM notes WHERE kind = ? AND key = ?",
+            [N::KIND, key],
+        )
     }
 
     /// For notes that have an `at`.
     pub fn remove_notes_before<N: Note>(&self, time: &proto::Time) -> Result<()> {
-        self.execute("DELETE FROM notes WHERE kind = ? AND doc ->> 'at' < ?", [N::KIND, time.as_str()])
+        self.execute(
+            "DELETE FROM notes WHERE kind = ? AND doc ->> 'at' < ?",
+            [N::KIND, time.as_str()],
+        )
     }
 
     /// A note of which a repository has only one.

@@ -33,15 +33,21 @@ pub struct PendingWrite {
 impl Ledger<'_> {
     /// Of every status, newest first.
     pub fn evidence_for(&self, rule: &KnowledgeId) -> Result<Vec<Evidence>> {
-        let mut evidence: Vec<Evidence> =
-            self.documents("SELECT doc FROM evidence WHERE rule_id = ?", [rule.as_str()])?;
-        evidence
-            .sort_by(|a, b| (b.observed_at.millis(), &b.evidence_id).cmp(&(a.observed_at.millis(), &a.evidence_id)));
+        let mut evidence: Vec<Evidence> = self.documents(
+            "SELECT doc FROM evidence WHERE rule_id = ?",
+            [rule.as_str()],
+        )?;
+        evidence.sort_by(|a, b| {
+            (b.observed_at.millis(), &b.evidence_id).cmp(&(a.observed_at.millis(), &a.evidence_id))
+        });
         Ok(evidence)
     }
 
     pub fn evidence_from(&self, thread: &ThreadId) -> Result<Vec<Evidence>> {
-        self.documents("SELECT doc FROM evidence WHERE thread_id = ? ORDER BY id", [thread.as_str()])
+        self.documents(
+            "SELECT doc FROM evidence WHERE thread_id = ? ORDER BY id",
+            [thread.as_str()],
+        )
     }
 
     pub fn all_evidence(&self) -> Result<Vec<Evidence>> {
@@ -67,11 +73,21 @@ impl Ledger<'_> {
     }
 
     pub fn outcomes_of(&self, rule: &KnowledgeId) -> Result<Tally<Outcome>> {
-        self.tally("SELECT outcome, count(*) FROM outcomes WHERE rule_id = ? GROUP BY outcome", [rule.as_str()])
+        self.tally(
+            "SELECT outcome, count(*) FROM outcomes WHERE rule_id = ? GROUP BY outcome",
+            [rule.as_str()],
+        )
     }
 
-    pub(in crate::store) fn write_outcome(&self, id: &EventId, outcome: &RecordedOutcome) -> Result<()> {
-        self.execute("INSERT OR IGNORE INTO outcomes (id, doc) VALUES (?, ?)", (id.as_str(), Json(outcome)))
+    pub(in crate::store) fn write_outcome(
+        &self,
+        id: &EventId,
+        outcome: &RecordedOutcome,
+    ) -> Result<()> {
+        self.execute(
+            "INSERT OR IGNORE INTO outcomes (id, doc) VALUES (?, ?)",
+            (id.as_str(), Json(outcome)),
+        )
     }
 
     pub fn proposal(&self, id: &ProposalId) -> Result<Option<Proposal>> {
@@ -79,7 +95,10 @@ impl Ledger<'_> {
     }
 
     pub fn pending_proposals(&self) -> Result<Vec<Proposal>> {
-        self.documents("SELECT doc FROM proposals WHERE status = 'pending' ORDER BY id", [])
+        self.documents(
+            "SELECT doc FROM proposals WHERE status = 'pending' ORDER BY id",
+            [],
+        )
     }
 
     pub fn put_proposal(&self, proposal: &Proposal) -> Result<()> {
@@ -89,31 +108,64 @@ impl Ledger<'_> {
 
     /// Newest first.
     pub fn history(&self, rule: &KnowledgeId) -> Result<Vec<HistoryEntry>> {
-        self.documents("SELECT doc FROM history WHERE rule_id = ? ORDER BY position DESC", [rule.as_str()])
+        self.documents(
+            "SELECT doc FROM history WHERE rule_id = ? ORDER BY position DESC",
+            [rule.as_str()],
+        )
     }
 
     /// The ETag with which each rule was last written or seen.
     pub(in crate::store) fn known_etags(&self) -> Result<HashMap<KnowledgeId, Hex>> {
         let sql = "SELECT rule_id, etag FROM history ORDER BY rule_id, position";
-        let versions = self.rows(sql, [], |row| Ok((row.get::<_, Parsed<_>>(0)?.0, row.get::<_, Parsed<_>>(1)?.0)))?;
+        let versions = self.rows(sql, [], |row| {
+            Ok((row.get::<_, Parsed<_>>(0)?.0, row.get::<_, Parsed<_>>(1)?.0))
+        })?;
         Ok(versions.into_iter().collect())
     }
 
-    pub(in crate::store) fn add_history(&self, rule: &KnowledgeId, entry: &HistoryEntry, content: &[u8]) -> Result<()> {
+    pub(in crate::store) fn add_history(
+        &self,
+        rule: &KnowledgeId,
+        entry: &HistoryEntry,
+        content: &[u8],
+    ) -> Result<()> {
         let sql = "INSERT INTO history (rule_id, etag, doc, content) VALUES (?, ?, ?, ?)";
-        self.execute(sql, (rule.as_str(), Hex::of(content).as_str(), Json(entry), content))
+        self.execute(
+            sql,
+            (
+                rule.as_str(),
+                Hex::of(content).as_str(),
+                Json(entry),
+                content,
+            ),
+        )
     }
 
     pub fn pending_writes(&self) -> Result<Vec<PendingWrite>> {
-        self.rows("SELECT file_name, replaces, content FROM pending_writes ORDER BY position", [], |row| {
-            let replaces = row.get::<_, Option<Parsed<Hex>>>(1)?.map(|parsed| parsed.0);
-            Ok(PendingWrite { file_name: row.get(0)?, replaces, content: row.get(2)? })
-        })
+        self.rows(
+            "SELECT file_name, replaces, content FROM pending_writes ORDER BY position",
+            [],
+            |row| {
+                let replaces = row.get::<_, Option<Parsed<Hex>>>(1)?.map(|parsed| parsed.0);
+                Ok(PendingWrite {
+                    file_name: row.get(0)?,
+                    replaces,
+                    content: row.get(2)?,
+                })
+            },
+        )
     }
 
     pub(in crate::store) fn add_pending_write(&self, write: &PendingWrite) -> Result<()> {
         let sql = "INSERT INTO pending_writes (file_name, replaces, content) VALUES (?, ?, ?)";
-        self.execute(sql, (&write.file_name, write.replaces.as_ref().map(Hex::as_str), &write.content))
+        self.execute(
+            sql,
+            (
+                &write.file_name,
+                write.replaces.as_ref().map(Hex::as_str),
+                &write.content,
+            ),
+        )
     }
 
     pub(in crate::store) fn clear_pending_writes(&self) -> Result<()> {

@@ -40,7 +40,11 @@ impl Ledger<'_> {
 
     /// Together they change whenever any thread does.
     pub fn snapshot_ids(&self) -> Result<Vec<String>> {
-        self.rows("SELECT doc ->> 'snapshot_id' FROM pull_requests ORDER BY number", [], |row| row.get(0))
+        self.rows(
+            "SELECT doc ->> 'snapshot_id' FROM pull_requests ORDER BY number",
+            [],
+            |row| row.get(0),
+        )
     }
 
     pub fn has_pull_requests(&self) -> Result<bool> {
@@ -48,7 +52,11 @@ impl Ledger<'_> {
     }
 
     /// Those that are open or closed after `closed_after`, least recently read first.
-    pub fn live_pull_requests(&self, closed_after: &Time, limit: u32) -> Result<Vec<StoredPullRequest>> {
+    pub fn live_pull_requests(
+        &self,
+        closed_after: &Time,
+        limit: u32,
+    ) -> Result<Vec<StoredPullRequest>> {
         let sql = "SELECT doc FROM pull_requests WHERE state IN ('open', 'unknown') OR closed_at > ? / 1000.0
                    ORDER BY read_at, number DESC LIMIT ?";
         self.documents(sql, (closed_after.millis(), limit))
@@ -64,13 +72,22 @@ impl Ledger<'_> {
 
     /// Visits every thread, holding only one at a time. `visit` must not write threads.
     pub fn for_each_thread(&self, mut visit: impl FnMut(Thread) -> Result<()>) -> Result<()> {
-        let mut statement = self.0.prepare("SELECT doc FROM threads ORDER BY pr_number").map_err(failure(self.0))?;
-        let rows = statement.query_map([], |row| row.get::<_, Json<Thread>>(0)).map_err(failure(self.0))?;
-        rows.into_iter().try_for_each(|row| visit(row.map_err(failure(self.0))?.0))
+        let mut statement = self
+            .0
+            .prepare("SELECT doc FROM threads ORDER BY pr_number")
+            .map_err(failure(self.0))?;
+        let rows = statement
+            .query_map([], |row| row.get::<_, Json<Thread>>(0))
+            .map_err(failure(self.0))?;
+        rows.into_iter()
+            .try_for_each(|row| visit(row.map_err(failure(self.0))?.0))
     }
 
     pub fn put_thread(&self, thread: &Thread) -> Result<()> {
-        self.execute("INSERT OR REPLACE INTO threads (id, doc) VALUES (?, ?)", (thread.id.as_str(), Json(thread)))
+        self.execute(
+            "INSERT OR REPLACE INTO threads (id, doc) VALUES (?, ?)",
+            (thread.id.as_str(), Json(thread)),
+        )
     }
 
     pub fn remove_thread(&self, id: &ThreadId) -> Result<()> {
@@ -83,7 +100,10 @@ impl Ledger<'_> {
             true => "INSERT OR IGNORE INTO sync_queue VALUES (?, ?, ?)",
             false => "INSERT OR REPLACE INTO sync_queue VALUES (?, ?, ?)",
         };
-        self.execute(sql, (queued.number, queued.updated_at.millis(), Json(queued)))
+        self.execute(
+            sql,
+            (queued.number, queued.updated_at.millis(), Json(queued)),
+        )
     }
 
     /// The oldest entries after a [`Queued::position`].
