@@ -17,9 +17,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Daemon,
+    model::example,
     ranking::rank::{self, Ranked, Standing},
     repos::Repo,
-    rules::{example, serve},
+    rules::serve,
     store::{Ledger, Note, Store},
 };
 
@@ -140,7 +141,7 @@ pub fn deliver(repo: &Repo, input: Deliver) -> Result<Delivery> {
 pub async fn compacted(daemon: Arc<Daemon>, target: Target, input: Compacted) -> Result<Done> {
     // Opens this checkout's store; the conversation may have strayed into others too.
     let _ = daemon.repo(target).await;
-    for store in crate::blocking(move || Ok(daemon.repos.open_stores())).await? {
+    for store in crate::os::blocking(move || Ok(daemon.repos.open_stores())).await? {
         store
             .conversations
             .0

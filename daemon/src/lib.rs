@@ -1,19 +1,19 @@
 //! The daemon: all of repo-knowledge's state, and all of its decisions.
 
 mod api;
-mod canonical;
-mod config;
-mod crash;
+mod app;
+mod config_file;
 mod delivery;
 mod distill;
 mod doctor;
-mod files;
+mod extract;
+mod gate;
+mod git;
 mod github;
 mod legacy;
-mod lifecycle;
 mod maintenance;
-mod parallel;
-mod process;
+mod model;
+mod os;
 mod providers;
 mod ranking;
 mod repos;
@@ -26,47 +26,52 @@ mod status;
 mod store;
 mod suggestions;
 mod sync;
-mod threads;
+#[cfg(test)]
+mod testing;
+mod text;
 
 use std::sync::Arc;
 
-use proto::{Error, Home, Result, calls::Target};
+use proto::{Home, Result, calls::Target};
 
 use crate::{
-    config::ConfigFile,
-    distill::workers::Workers,
+    app::Life,
+    config_file::ConfigFile,
+    distill::Distiller,
     github::GitHub,
-    lifecycle::Life,
     repos::{Repo, Repos},
     schedule::Schedule,
     state::StateFile,
     sync::Syncs,
 };
-pub use crate::{doctor::diagnose_alone, lifecycle::run};
+pub use crate::{app::run, doctor::diagnose_alone};
 
 /// What every request and every background task shares.
 struct Daemon {
     home: Home,
     life: Life,
-    config: ConfigFile,
+    config: Arc<ConfigFile>,
     state: Arc<StateFile>,
-    repos: Repos,
+    repos: Arc<Repos>,
     github: GitHub,
     syncs: Syncs,
     schedule: Schedule,
-    workers: Workers,
+    workers: Arc<Distiller>,
 }
 
 impl Daemon {
     fn open(home: Home, life: Life) -> Result<Self> {
         let state = Arc::new(StateFile::open(&home));
+        let config = Arc::new(ConfigFile::open(home.config())?);
+        let repos = Arc::new(Repos::new(home.clone(), Arc::clone(&config))?);
         Ok(Self {
-            config: ConfigFile::open(home.config())?,
-            repos: Repos::new(home.clone())?,
+            workers: Arc::new(Distiller::new(Arc::clone(&repos), Arc::clone(&state))),
+            config,
+            repos,
             github: GitHub::new(Arc::clone(&state)),
             syncs: Syncs::default(),
             schedule: Schedule::default(),
-            workers: Workers::default(),
+
             home,
             life,
             state,
@@ -74,34 +79,10 @@ impl Daemon {
     }
 
     async fn repo(&self, target: Target) -> Result<Repo> {
-        let repo = self.repos.find(target, self.config.current()).await?;
+        let repo = self.repos.find(target).await?;
         Ok(Repo {
             unstored_syncs: self.schedule.unstored_syncs(&repo),
             ..repo
         })
-    }
-}
-
-/// Runs disk work off the threads that answer requests. It finishes even if its caller gives up.
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(|_| Error::internal("the request ended in a panic"))?
-}
-
-/// For patterns written in this crate, each of which a test compiles.
-fn pattern(source: &str) -> regex::Regex {
-    regex::Regex::new(source).expect("the pattern is valid")
-}
-
-#[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    use proptest::test_runner::{Config, RngSeed};
-    Config {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Config::default()
     }
 }

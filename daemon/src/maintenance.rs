@@ -17,9 +17,15 @@ use proto::{
 use serde_json::json;
 
 use crate::{
-    Daemon, blocking, canonical, files,
-    repos::{Repo, real_or_given, registry},
-    store::{Entry, Ledger, Rule, Store, ledger},
+    Daemon,
+    model::rule::Rule,
+    os::{
+        blocking,
+        files::{self, real_or_given},
+        random,
+    },
+    repos::{Repo, registry},
+    store::{Entry, Ledger, Store, ledger},
 };
 
 const REPRESENTATIVE_EVIDENCE: usize = 3;
@@ -46,7 +52,7 @@ pub fn reconcile(repo: &Repo, _: Reconcile) -> Result<Reconciled> {
                 written += 1;
             }
         }
-        let transaction_id = (written > 0).then(canonical::new_id);
+        let transaction_id = (written > 0).then(random::new_id);
         Ok(Reconciled {
             repo: repo.name.clone(),
             written,

@@ -11,7 +11,8 @@ use proto::{
 use tokio_cron_scheduler::{Job, JobScheduler};
 
 use crate::{
-    Daemon, blocking, github::Urgency, repos::Repo, state::DeferredSync, sync::SyncRecord,
+    Daemon, github::Urgency, model::sync_record::SyncRecord, os::blocking, repos::Repo,
+    state::DeferredSync,
 };
 
 const TICK: &str = "*/10 * * * * *";
@@ -65,7 +66,7 @@ async fn tick(daemon: Arc<Daemon>) {
             let repo = daemon.repo(Target::named(name.clone())).await;
             report(
                 &name,
-                repo.and_then(|repo| crate::distill::workers::start_if_due(&daemon, repo)),
+                repo.and_then(|repo| crate::distill::workers::start_if_due(&daemon.workers, repo)),
             );
         }
     }

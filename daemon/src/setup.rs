@@ -14,14 +14,23 @@ use proto::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Daemon, blocking,
-    config::{ClassifierMode, Config, Editor},
+    Daemon,
+    config_file::ConfigEditor,
     distill::queue,
-    files, process,
+    git::checkout,
+    model::{
+        config::{ClassifierMode, Config},
+        sync_record::SyncRecord,
+        trust,
+    },
+    os::{
+        blocking,
+        files::{self, real_or_given},
+        process,
+    },
     providers::jev,
-    repos::{Repo, checkout, real_or_given},
-    sync::{self, SyncRecord},
-    threads::trust,
+    repos::Repo,
+    sync,
 };
 
 /// `setup-state.json`, in repo-knowledge-mcp's format.
@@ -163,7 +172,7 @@ pub async fn save(daemon: Arc<Daemon>, target: Target, input: SaveSetup) -> Resu
     .await
 }
 
-fn follow(file: &Editor, repo: &Repo, workspace: Option<&PathBuf>) {
+fn follow(file: &ConfigEditor, repo: &Repo, workspace: Option<&PathBuf>) {
     let config = repo.config();
     if config.repos.iter().all(|name| !repo.names.contains(name)) {
         file.set(
@@ -193,7 +202,7 @@ fn follow(file: &Editor, repo: &Repo, workspace: Option<&PathBuf>) {
 }
 
 /// Writes only the answers that changed.
-fn record_consent(file: &Editor, repo: &Repo, before: &Consent, after: &Consent) {
+fn record_consent(file: &ConfigEditor, repo: &Repo, before: &Consent, after: &Consent) {
     let is_local = after.mode == LlmMode::Local;
     if before.provider != after.provider || before.mode != after.mode {
         file.set(
@@ -244,7 +253,7 @@ pub fn reviewers(repo: &Repo, _: ListReviewers) -> Result<Vec<Reviewer>> {
                 .pull_request(thread.pr_number)?
                 .and_then(|stored| stored.pull_request.author);
             for actor in thread
-                .remarks()
+                .non_noise_comments()
                 .map(|comment| trust::label(&comment.actor, &repo.config().trust))
             {
                 let is_trusted = actor.trust == Trust::Trusted;

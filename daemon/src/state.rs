@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use proto::{Home, RepoName, Result, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::files;
+use crate::os::files;
 
 pub const FILE_NAME: &str = "state.json";
 
@@ -78,7 +78,7 @@ impl StateFile {
                 })
             },
         );
-        crate::process::use_tools(state.tools.clone());
+        crate::os::process::use_tools(state.tools.clone());
         Self {
             path: Some(path),
             state: Mutex::new(state),

@@ -21,8 +21,8 @@ use self::{
     routes::{Routes, refusal},
 };
 use crate::{
-    Daemon, delivery, distill, doctor, lifecycle, maintenance, review, rules, schedule, setup,
-    status, suggestions, sync,
+    Daemon, app, delivery, distill, doctor, maintenance, review, rules, schedule, setup, status,
+    suggestions, sync,
 };
 
 pub async fn serve(daemon: Arc<Daemon>, listener: UnixListener) {
@@ -52,9 +52,9 @@ fn router(daemon: Arc<Daemon>) -> Router {
         .long(sync::ingest_pr)
         .long(sync::sync_repo);
     let scripts = Routes::default()
-        .call(lifecycle::hello)
-        .call(lifecycle::hand_over)
-        .call(lifecycle::stop)
+        .call(app::hello)
+        .call(app::hand_over)
+        .call(app::stop)
         .call(schedule::set_paused)
         .call(status::status)
         .long(doctor::diagnose)
@@ -63,11 +63,17 @@ fn router(daemon: Arc<Daemon>) -> Router {
         .on_store(review::view::list)
         .on_store(review::view::show)
         .on_store(distill::queue::redistill)
-        .long(distill::workers::distill)
-        .call(distill::workers::progress)
+        .long(|daemon, target, input| {
+            distill::workers::distill(Arc::clone(&daemon.workers), target, input)
+        })
+        .call(|daemon, target, input| {
+            distill::workers::progress(Arc::clone(&daemon.workers), target, input)
+        })
         .on_store(distill::workers::preview)
         .on_store(distill::workers::transmissions)
-        .long(distill::quality::evaluate)
+        .long(|daemon, target, input| {
+            distill::quality::evaluate(Arc::clone(&daemon.workers), target, input)
+        })
         .on_store(suggestions::list)
         .on_store(rules::explain::explain)
         .on_store(review::view::export)

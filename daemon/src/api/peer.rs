@@ -7,7 +7,7 @@ use tokio::{
     process::Command,
 };
 
-use crate::process::{self, Limits};
+use crate::os::process::{self, Limits};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Peer(Option<UCred>);

@@ -15,7 +15,12 @@ use proto::{
     calls::{Call, Request, Target},
 };
 
-use crate::{Daemon, blocking, crash, repos::Repo, sync};
+use crate::{
+    Daemon,
+    os::{blocking, failpoints},
+    repos::Repo,
+    sync,
+};
 
 /// A client that stalls in mid-request would otherwise keep the daemon from ever going idle.
 const BODY_DEADLINE: Duration = Duration::from_secs(30);
@@ -39,7 +44,7 @@ impl Routes {
                 Ok(request) => request,
                 Err(error) => return refusal(error),
             };
-            crash::panic_point();
+            failpoints::panic_point();
             answer(Arc::clone(&daemon), target, input)
                 .await
                 .map_or_else(refusal, |answer| Json(answer).into_response())

@@ -9,11 +9,9 @@ use proto::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::twins;
 use crate::{
-    config::Config,
+    model::{config::Config, scope, thread::Thread, trust},
     store::{Catalog, Ledger, Note},
-    threads::{Thread, trust},
 };
 
 pub const PILOT_DECISIONS: usize = 30;
@@ -34,7 +32,7 @@ pub fn qualifies(config: &Config, thread: &Thread, candidate: &Candidate) -> boo
         && thread
             .path
             .as_ref()
-            .is_none_or(|path| twins::covers(&candidate.scope, path))
+            .is_none_or(|path| scope::covers(&candidate.scope, path))
         && thread
             .comments
             .iter()

@@ -11,12 +11,11 @@ use proto::{
 };
 use serde::Serialize;
 
-use super::{
-    gate::{self, Pass},
-    questions::{self, AskedThread},
-};
+use super::questions::{self, AskedThread};
 use crate::{
-    Daemon, blocking,
+    distill::Distiller,
+    gate::{self, Pass},
+    os::blocking,
     providers::{self, Question, jev},
     repos::Repo,
 };
@@ -29,7 +28,7 @@ pub struct MergeCase {
 }
 
 pub struct Caller {
-    pub daemon: Arc<Daemon>,
+    pub distiller: Arc<Distiller>,
     name: RepoName,
     /// Whether nobody asked for these calls, so that they count against the daily limit.
     is_background: bool,
@@ -39,9 +38,9 @@ pub struct Caller {
 }
 
 impl Caller {
-    pub fn new(daemon: Arc<Daemon>, name: RepoName, is_background: bool) -> Self {
+    pub fn new(distiller: Arc<Distiller>, name: RepoName, is_background: bool) -> Self {
         Self {
-            daemon,
+            distiller,
             name,
             is_background,
             calls: 0,
@@ -51,7 +50,10 @@ impl Caller {
 
     /// Looked up anew each time, so that withdrawn consent stops the very next call.
     pub async fn repo(&self) -> Result<Repo> {
-        self.daemon.repo(Target::named(self.name.clone())).await
+        self.distiller
+            .repos
+            .find(Target::named(self.name.clone()))
+            .await
     }
 
     pub async fn extract(&mut self, threads: &[AskedThread]) -> Result<Vec<Result<Extraction>>> {
@@ -116,7 +118,7 @@ impl Caller {
             Route::Jev,
             vec![case.thread_id.clone()],
             &survey,
-            crate::canonical::json(&survey).len(),
+            crate::text::canonical::json(&survey).len(),
         )
         .await?;
         let answers = survey
@@ -136,8 +138,8 @@ impl Caller {
         data: &impl Serialize,
         question: &Question,
     ) -> Result<String> {
-        let daemon = Arc::clone(&self.daemon);
-        let _turn = daemon.workers.turn().await;
+        let distiller = Arc::clone(&self.distiller);
+        let _turn = distiller.turn().await;
         let repo = self.repo().await?;
         let (route, llm) = (gate::open_route(&repo)?, &repo.config().llm);
         providers::model_of(llm)?;
@@ -169,12 +171,15 @@ impl Caller {
         bytes: usize,
     ) -> Result<()> {
         let transmission = Pass::for_route(repo, route)?.clear(threads, data, bytes)?;
-        let (daemon, repo, is_background) =
-            (Arc::clone(&self.daemon), repo.clone(), self.is_background);
+        let (distiller, repo, is_background) = (
+            Arc::clone(&self.distiller),
+            repo.clone(),
+            self.is_background,
+        );
         blocking(move || {
             let limit = repo.config().llm.daily_call_limit;
             if is_background
-                && !daemon
+                && !distiller
                     .state
                     .update(|state| !state.paused && state.background_calls.take_one_of(limit))?
             {

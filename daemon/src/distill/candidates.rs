@@ -6,8 +6,13 @@ use proto::{
     vocabulary::SkipReason,
 };
 
-use super::{gate, grounding};
-use crate::{canonical, ranking::terms, rules::curate, store::sorted_set, threads::Comment};
+use crate::{
+    extract::grounding,
+    gate,
+    model::{scope, thread::Comment},
+    os::random,
+    text::{sorted_set, terms},
+};
 
 pub enum Verdict {
     Skip(SkipReason),
@@ -27,7 +32,7 @@ pub fn check(extraction: Extraction, shown: &[Comment]) -> Result<Verdict> {
         if candidate.rule.trim().is_empty() {
             return Err(invalid("a rule must not be blank"));
         }
-        curate::check_scope(&candidate.scope).map_err(|error| invalid(&error.message))?;
+        scope::check(&candidate.scope).map_err(|error| invalid(&error.message))?;
         check_citations(&candidate, shown)?;
         candidate.code_example.take_if(|example| {
             let cited = shown
@@ -52,7 +57,7 @@ pub fn check(extraction: Extraction, shown: &[Comment]) -> Result<Verdict> {
         distinct
             .into_iter()
             .map(|candidate| NumberedCandidate {
-                candidate_id: canonical::new_id(),
+                candidate_id: random::new_id(),
                 candidate,
             })
             .collect(),

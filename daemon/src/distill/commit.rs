@@ -12,16 +12,22 @@ use proto::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Job, activation, evidence, prompt, twins};
+use super::{activation, evidence, prompt, twins};
 use crate::{
-    config::Config,
-    rules::{curate, example},
-    store::{Change, Note, Rule},
-    threads::Thread,
+    model::{
+        config::Config,
+        example,
+        job::{Job, PROMPT_VERSION},
+        rule::Rule,
+        thread::Thread,
+    },
+    os::random,
+    rules::curate,
+    store::{Change, Note},
 };
 
 /// Who distilled, as a new rule's `origin` records it.
-pub struct Distiller<'a> {
+pub struct Author<'a> {
     pub provider: &'a str,
     pub model: &'a str,
     /// Whether this model has passed the quality gate.
@@ -66,7 +72,7 @@ pub fn finalize(
     mut job: Job,
     thread: &Thread,
     decisions: &[MergeDecision],
-    by: &Distiller,
+    by: &Author,
 ) -> Result<Finalized> {
     let mut done = Finalized {
         accepted: True,
@@ -148,7 +154,7 @@ fn create(
     thread: &Thread,
     candidate: &Candidate,
     relative: Option<(Relation, KnowledgeId)>,
-    by: &Distiller,
+    by: &Author,
     done: &mut Finalized,
 ) -> Result<KnowledgeId> {
     let draft = AddKnowledge {
@@ -160,6 +166,7 @@ fn create(
         related_ids: relative.iter().map(|(_, rule)| rule.clone()).collect(),
     };
     let mut rule = Rule::proposed(
+        random::new_id(),
         draft,
         origin(config, by),
         change.repo_id.clone(),
@@ -203,7 +210,7 @@ fn create(
     Ok(id)
 }
 
-fn origin(config: &Config, by: &Distiller) -> Origin {
+fn origin(config: &Config, by: &Author) -> Origin {
     let mut other = OtherKeys::default();
     other.set("prompt_digest", prompt::digest());
     other.set("output_schema_version", prompt::SCHEMA_VERSION);
@@ -213,7 +220,7 @@ fn origin(config: &Config, by: &Distiller) -> Origin {
         kind: OriginKind::Distilled,
         provider: Some(by.provider.to_owned()),
         model: Some(by.model.to_owned()),
-        prompt_version: Some(prompt::VERSION.to_owned()),
+        prompt_version: Some(PROMPT_VERSION.to_owned()),
         other,
     }
 }

@@ -8,10 +8,15 @@ use proto::{
 };
 
 use crate::{
-    canonical,
-    config::Config,
-    store::{Change, RuleFile, sorted_set},
-    threads::{Comment, Thread, trust},
+    model::{
+        config::Config,
+        rule::RuleFile,
+        thread::{Comment, Thread},
+        trust,
+    },
+    os::random,
+    store::Change,
+    text::sorted_set,
 };
 
 /// Records that `cited` comments of `thread` support `rule`. A thread counts once for a rule.
@@ -45,7 +50,7 @@ pub fn add(
         .collect();
     let earlier = active(change, &thread.id)?.find(|evidence| evidence.knowledge_id == *rule);
     let evidence = Evidence {
-        evidence_id: canonical::new_id(),
+        evidence_id: random::new_id(),
         knowledge_id: rule.clone(),
         repo_id: change.repo_id.clone(),
         pr_number: thread.pr_number,

@@ -3,10 +3,8 @@
 use proto::{calls::Extraction, catalogue::plain_schema, ids::Digest};
 use schemars::Schema;
 
-use crate::canonical;
+use crate::text::canonical;
 
-/// Raise this when a change to the instructions is worth a `redistill --outdated`.
-pub const VERSION: &str = "lessons-v1";
 pub const SCHEMA_VERSION: &str = "lessons-output-v1";
 
 pub const EXTRACT: &str = include_str!("prompts/extract.md");

@@ -19,7 +19,7 @@ use strum::VariantNames;
 use super::prompt;
 use crate::{
     providers::{Question, invalid},
-    store::sorted_set,
+    text::sorted_set,
 };
 
 #[skip_serializing_none]

@@ -9,21 +9,24 @@ use proto::{
     vocabulary::JobState,
 };
 
-use super::job::{Job, Subject};
 use crate::{
-    config::Config,
+    model::{
+        config::Config,
+        job::{Job, Subject},
+        thread::Thread,
+        trust,
+    },
     repos::Repo,
     store::Change,
-    threads::{Thread, trust},
 };
 
 /// Gives `thread` the job that it needs now, and says whether that is a new one.
 pub fn follow(change: &Change, config: &Config, thread: &Thread) -> Result<bool> {
-    let teachings = thread.teachings(config);
-    if teachings.is_empty() {
+    let eligible = thread.eligible_comments(config);
+    if eligible.is_empty() {
         return retire(change, &thread.id).map(|()| false);
     }
-    let fresh = Job::new(thread, &teachings, config, &change.now);
+    let fresh = Job::new(thread, &eligible, config, &change.now);
     let covered = change
         .latest_job(&thread.id)?
         .filter(|job| !job.is_retired())
@@ -138,14 +141,14 @@ fn requeue(
     if follow(change, config, thread)? {
         return Ok(Requeue::Created);
     }
-    let teachings = thread.teachings(config);
+    let eligible = thread.eligible_comments(config);
     let finished = change
         .latest_job(&thread.id)?
-        .filter(|job| !job.state.is_unfinished() && !teachings.is_empty());
+        .filter(|job| !job.state.is_unfinished() && !eligible.is_empty());
     let Some(mut job) = finished else {
         return Ok(Requeue::Unchanged);
     };
-    let now = Subject::of(thread, &teachings, config);
+    let now = Subject::of(thread, &eligible, config);
     let is_outdated = job
         .subject
         .as_ref()
@@ -155,7 +158,7 @@ fn requeue(
         _ if is_outdated => {
             retire(change, &thread.id)?;
             change
-                .put_job(&Job::new(thread, &teachings, config, &change.now))
+                .put_job(&Job::new(thread, &eligible, config, &change.now))
                 .map(|()| Requeue::Created)
         }
         _ => {

@@ -3,15 +3,16 @@
 use proto::{
     Result,
     calls::{Candidate, CandidateMatches, NumberedCandidate, Patch},
-    ids::{Glob, KnowledgeId, ThreadId},
+    ids::{KnowledgeId, ThreadId},
     vocabulary::Status,
 };
 
-use super::gate;
 use crate::{
-    ranking::{Bag, Query, glob::Pattern},
-    rules::example,
-    store::{Catalog, Entry, Ledger, Rule, sorted_set},
+    gate,
+    model::{example, rule::Rule, scope},
+    ranking::Query,
+    store::{Catalog, Entry, Ledger},
+    text::{sorted_set, terms::TermCounts},
 };
 
 const MAX_MATCHES: usize = 8;
@@ -21,7 +22,7 @@ pub const FAINTEST_LIKENESS: f32 = 0.1;
 const NEW_TERMS: usize = 10;
 
 /// The rules that resemble `text`, best first, whatever their category, scope or status.
-pub fn resembling<'a>(catalog: &'a Catalog, text: &Bag) -> Vec<(&'a Entry, f32)> {
+pub fn resembling<'a>(catalog: &'a Catalog, text: &TermCounts) -> Vec<(&'a Entry, f32)> {
     let likenesses = catalog.all_texts().similarities(&Query::from(text));
     let mut alike: Vec<_> = catalog
         .entries()
@@ -54,7 +55,10 @@ pub fn possible_matches(
              candidate_id,
              candidate,
          }| {
-            let alike = resembling(catalog, &Bag::of_rule(&candidate.rule, &candidate.detail));
+            let alike = resembling(
+                catalog,
+                &TermCounts::of_rule(&candidate.rule, &candidate.detail),
+            );
             let mut entries: Vec<&Entry> = alike
                 .into_iter()
                 .map(|(entry, _)| entry)
@@ -77,20 +81,14 @@ pub fn possible_matches(
     Ok(matches.collect())
 }
 
-pub fn covers(scope: &[Glob], path: &str) -> bool {
-    scope.is_empty()
-        || scope
-            .iter()
-            .any(|glob| Pattern::new(glob.as_str()).is_some_and(|pattern| pattern.matches(path)))
-}
-
 /// What a repeated lesson adds to its rule: more files, more weight, or more to know. Never mere wording.
 pub fn what_is_new(rule: &Rule, candidate: &Candidate, path: Option<&str>) -> Patch {
     if rule.front.status == Status::Rejected || rule.front.status == Status::Deprecated {
         return Patch::default();
     }
-    let reaches_further =
-        path.is_some_and(|path| !covers(&rule.front.scope, path) && covers(&candidate.scope, path));
+    let reaches_further = path.is_some_and(|path| {
+        !scope::covers(&rule.front.scope, path) && scope::covers(&candidate.scope, path)
+    });
     let wider = if candidate.scope.is_empty() {
         Vec::new()
     } else {
@@ -98,9 +96,13 @@ pub fn what_is_new(rule: &Rule, candidate: &Candidate, path: Option<&str>) -> Pa
     };
 
     let (detail, old_example) = example::split(&rule.body);
-    let known = Bag::of([&*rule.front.rule, &rule.body]);
-    let is_known = |text: &str| Bag::of([text]).terms().all(|term| known.contains(term));
-    let said = Bag::of([&*candidate.detail]);
+    let known = TermCounts::of([&*rule.front.rule, &rule.body]);
+    let is_known = |text: &str| {
+        TermCounts::of([text])
+            .terms()
+            .all(|term| known.contains(term))
+    };
+    let said = TermCounts::of([&*candidate.detail]);
     let fresh = said.terms().filter(|term| !known.contains(*term)).count();
     let names_new_code = !candidate.detail.split('`').skip(1).step_by(2).all(is_known);
     let explains_more = names_new_code || (fresh >= NEW_TERMS && 2 * fresh >= said.terms().len());

@@ -7,7 +7,7 @@ use proto::{RepoName, calls::Check, ids::RepoId};
 use super::{SET_UP, failed, verdict};
 use crate::{
     github::{GitHub, Reader, Urgency, gh},
-    process::{self, Limits},
+    os::process::{self, Limits},
     repos::Registry,
     state::StateFile,
 };

@@ -9,7 +9,7 @@ use std::{
 use proto::{Home, calls::Check};
 
 use super::{SET_UP, failed};
-use crate::{files, repos::real_or_given};
+use crate::os::files::{self, real_or_given};
 
 const SYNCED_FOLDERS: [&str; 5] = [
     "CloudStorage",

@@ -16,9 +16,11 @@ use proto::{
 };
 
 use crate::{
-    Daemon, blocking,
-    config::ConfigFile,
-    repos::{Registry, Resolver, checkout::Checkouts, registry},
+    Daemon,
+    config_file::ConfigFile,
+    git::checkout::Checkouts,
+    os::blocking,
+    repos::{Registry, Resolver, registry},
     state::StateFile,
 };
 

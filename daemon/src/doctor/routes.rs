@@ -7,8 +7,9 @@ use proto::{
 
 use super::verdict;
 use crate::{
-    config::{ClassifierMode, Config},
-    distill::{activation::Pilot, gate, quality},
+    distill::{activation::Pilot, quality},
+    gate,
+    model::config::{ClassifierMode, Config},
     providers::{self, cli::Cli, jev, local},
     state::State,
 };

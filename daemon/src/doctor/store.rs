@@ -12,15 +12,15 @@ use proto::{
 use super::{failed, home::private, not_run};
 use crate::{
     distill::activation::Pilot,
-    files,
     legacy::{self, Adoption},
     maintenance,
+    model::sync_record::SyncRecord,
+    os::files,
     store::{
         Catalog, Ledger,
         folder::{DISPLACED_SUFFIX, FOREIGN, Folder},
         ledger,
     },
-    sync::SyncRecord,
 };
 
 pub const IDS: [&str; 11] = [

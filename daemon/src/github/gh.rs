@@ -8,7 +8,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 use tokio::process::Command;
 
-use crate::process::{self, Failure, Limits, Output};
+use crate::os::process::{self, Failure, Limits, Output};
 
 const LIMITS: Limits = Limits {
     deadline: Duration::from_secs(30),
@@ -327,7 +327,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::{github::wire::Many, seeded};
+    use crate::{github::wire::Many, testing::seeded};
 
     fn outcome(exit_code: i32, stdout: &str, stderr: &str) -> String {
         let output = Output {

@@ -17,7 +17,7 @@ use super::{
         self, FoundPullRequest, FoundRepository, Listing, Many, More, One, Page, PullRequestNode,
     },
 };
-use crate::threads::{PullRequest, Thread};
+use crate::model::thread::{PullRequest, Thread};
 
 const MAX_PAGE: u32 = 100;
 /// A request costs a point per 100 threads that it could return, so 25 × 20 is about 6 points.

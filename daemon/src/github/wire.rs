@@ -9,8 +9,8 @@ use proto::{
 use serde::Deserialize;
 
 use crate::{
-    files::unify_line_ends,
-    threads::{Comment, PullRequest, Thread},
+    model::thread::{Comment, PullRequest, Thread},
+    text::unify_line_ends,
 };
 
 macro_rules! query {

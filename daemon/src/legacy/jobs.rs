@@ -13,10 +13,12 @@ use super::{
     threads::Adopted,
 };
 use crate::{
-    config::Config,
-    distill::{Job, Receipt},
+    model::{
+        config::Config,
+        job::{Job, Receipt},
+        thread::Thread,
+    },
     store::Change,
-    threads::Thread,
 };
 
 pub fn adopt(change: &Change, config: &Config, records: &Records, threads: &Adopted) -> Result<()> {
@@ -86,7 +88,7 @@ fn start(
     match present {
         Some(thread) => Job {
             id: id.clone(),
-            ..Job::new(thread, &thread.teachings(config), config, at)
+            ..Job::new(thread, &thread.eligible_comments(config), config, at)
         },
         None => Job::about_lost_content(id.clone(), thread_id.clone(), at),
     }

@@ -9,7 +9,7 @@ use std::{
 use proto::{Error, Result, calls::Problem};
 
 use super::records::Records;
-use crate::files::{self, Flaw};
+use crate::{os::files, text::ParseError};
 
 /// A log that is damaged throughout must not flood the ledger with complaints.
 const MAX_REPORTED: usize = 100;
@@ -72,7 +72,7 @@ pub fn read(path: &Path, records: &mut Records, set_aside: &mut Vec<Problem>) ->
             } else {
                 "it is not whole JSON"
             };
-            set_aside.push(Flaw::at(number, format!("not adopted: {cause}")).in_file(path));
+            set_aside.push(ParseError::at(number, format!("not adopted: {cause}")).in_file(path));
         }
     }
     Ok(())

@@ -19,10 +19,9 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use self::records::Records;
 pub use self::{lock::wait_for_writer, logs::total_bytes, transactions::unfinished};
 use crate::{
-    config::Config,
-    files::Flaw,
+    model::{config::Config, sync_record::SyncRecord},
     store::{Change, Note},
-    sync::SyncRecord,
+    text::ParseError,
 };
 
 /// How an adoption went, for `doctor` and `status`.
@@ -60,7 +59,7 @@ pub fn adopt(directory: &Path, change: &mut Change, config: &Config) -> Result<(
         .values()
         .filter(|evidence| !adopted.contains_key(&evidence.thread_id))
     {
-        change.put_thread(&crate::threads::Thread::emptied(evidence))?;
+        change.put_thread(&crate::model::thread::Thread::emptied(evidence))?;
     }
     records
         .proposals
@@ -139,7 +138,7 @@ fn read_json<T: DeserializeOwned>(path: &Path, set_aside: &mut Vec<Problem>) -> 
         Ok(Ok(value)) => return Some(value),
         Err(error) if error.kind() == io::ErrorKind::NotFound => return None,
         Err(error) => error.into(),
-        Ok(Err(error)) => Flaw::at(error.line(), "it is not in the expected format"),
+        Ok(Err(error)) => ParseError::at(error.line(), "it is not in the expected format"),
     };
     set_aside.push(flaw.in_file(path));
     None

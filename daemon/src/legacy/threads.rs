@@ -10,8 +10,8 @@ use proto::{
 
 use super::records::{CommentRecord, PullRequestRecord, Records, ThreadRecord};
 use crate::{
+    model::thread::{Comment, PullRequest, StoredPullRequest, Thread},
     store::Change,
-    threads::{Comment, PullRequest, StoredPullRequest, Thread},
 };
 
 /// Each thread with the fingerprint that the logs have for its present content.

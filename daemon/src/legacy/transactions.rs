@@ -10,8 +10,10 @@ use serde::Deserialize;
 
 use super::{logs, read_json, records::Records};
 use crate::{
-    files::{self, Flaw},
+    model::rule,
+    os::files,
     store::{Change, folder, ledger::PendingWrite},
+    text::ParseError,
 };
 
 #[derive(Deserialize)]
@@ -82,7 +84,7 @@ pub fn roll_forward(
             let message =
                 "not adopted: a staged file is missing, damaged or out of place".to_owned();
             set_aside.push(
-                Flaw {
+                ParseError {
                     line: None,
                     message,
                 }
@@ -102,7 +104,7 @@ pub fn roll_forward(
 fn pending(directory: &Path, manifest: &Manifest, write: &FileWrite) -> Option<PendingWrite> {
     let file_name = write
         .target_path
-        .strip_prefix(folder::NAME)
+        .strip_prefix(rule::FOLDER)
         .ok()?
         .to_str()?;
     let read = |relative| files::read_regular(&inside(directory, relative)?, 16 << 20).ok();

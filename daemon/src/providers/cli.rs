@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::process::Command;
 
 use super::{Answer, Question, failed, invalid, truncated};
-use crate::{
+use crate::os::{
     files,
     process::{self, Failure, Limits, Output},
 };

@@ -16,7 +16,7 @@ use super::{
     http::{self, Request},
     invalid,
 };
-use crate::process::{self, Limits};
+use crate::os::process::{self, Limits};
 
 const ENDPOINT: &str = "https://api.typesafe.ai/v1/systemone";
 const KEYCHAIN_ITEM: &str = "com.tamat.repo-knowledge-mcp.typesafe-api-key";

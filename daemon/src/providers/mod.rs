@@ -8,7 +8,7 @@ pub mod local;
 use proto::{Code, Error, Result, calls::Route};
 use serde::Serialize;
 
-use crate::{canonical, config::Llm};
+use crate::{model::config::Llm, text::canonical};
 
 /// One request for JSON in a given shape.
 #[derive(Debug, Clone, Serialize)]

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::terms::{self, Bag, Term};
+use crate::text::terms::{self, Term, TermCounts};
 
 /// In a smaller collection every term would look common, and no match would count.
 const SMALLEST_COLLECTION: usize = 20;
@@ -27,7 +27,7 @@ impl Query {
         });
     }
 
-    pub fn shared_with(&self, bag: &Bag) -> usize {
+    pub fn shared_with(&self, bag: &TermCounts) -> usize {
         self.0.keys().filter(|term| bag.contains(**term)).count()
     }
 
@@ -43,8 +43,8 @@ impl Query {
     }
 }
 
-impl From<&Bag> for Query {
-    fn from(bag: &Bag) -> Self {
+impl From<&TermCounts> for Query {
+    fn from(bag: &TermCounts) -> Self {
         Self(
             bag.0
                 .iter()
@@ -68,13 +68,13 @@ struct List {
 }
 
 impl Index {
-    pub fn new(bags: &[&Bag]) -> Self {
+    pub fn new(bags: &[&TermCounts]) -> Self {
         Self::with_background(bags, &Self::default())
     }
 
     /// A term that is rare in `bags` but all over `background`, like `return` among rules
     /// and their code, counts as halfway between.
-    pub fn with_background(bags: &[&Bag], background: &Self) -> Self {
+    pub fn with_background(bags: &[&TermCounts], background: &Self) -> Self {
         let mut lists: HashMap<Term, List> = HashMap::default();
         bags.iter()
             .flat_map(|bag| bag.terms())

@@ -10,8 +10,11 @@ use proto::{
     vocabulary::{Outcome, Severity},
 };
 
-use super::{Bag, Index, Query, glob::Pattern};
-use crate::store::Entry;
+use super::{Index, Query};
+use crate::{
+    store::Entry,
+    text::{glob::Pattern, terms::TermCounts},
+};
 
 // Each similarity is first scaled so that the best rule has 1.
 const WORDS_IN_RULE: f32 = 2.6;
@@ -43,8 +46,9 @@ pub struct Shelf {
 
 impl Shelf {
     pub fn new(rules: &[Arc<Entry>]) -> Self {
-        let bags =
-            |field: fn(&Entry) -> &Bag| rules.iter().map(|entry| field(entry)).collect::<Vec<_>>();
+        let bags = |field: fn(&Entry) -> &TermCounts| {
+            rules.iter().map(|entry| field(entry)).collect::<Vec<_>>()
+        };
         let evidence = Index::new(&bags(|entry| &entry.terms.evidence));
         let mut holders: BTreeMap<&Glob, Vec<usize>> = BTreeMap::new();
         for (position, entry) in rules.iter().enumerate() {
@@ -95,7 +99,7 @@ impl Shelf {
                 .binary_search_by(|(other, ..)| other.cmp(glob))
                 .ok()
         });
-        let scopes = crate::store::sorted_set(positions.collect())
+        let scopes = crate::text::sorted_set(positions.collect())
             .into_iter()
             .map(|position| &self.scopes[position]);
         scopes
@@ -176,7 +180,7 @@ pub fn rank<'a>(rules: &'a [Arc<Entry>], shelf: &Shelf, question: &Question) -> 
     let words = &question.words;
     let mut places = Query::default();
     question.paths.iter().for_each(|path| places.add(path, 1.0));
-    let kinds = crate::store::sorted_set(
+    let kinds = crate::text::sorted_set(
         question
             .paths
             .iter()

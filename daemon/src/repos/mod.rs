@@ -1,6 +1,5 @@
 //! The repositories of a home: finding the one that a call means, and opening its store once.
 
-pub mod checkout;
 pub mod registry;
 mod resolve;
 pub mod tree;
@@ -11,16 +10,16 @@ use std::{collections::HashMap, fs, path::PathBuf, sync::Arc};
 use parking_lot::Mutex;
 use proto::{Error, Home, RepoName, Result, calls::Target, ids::RepoId};
 
-use self::checkout::Checkouts;
-pub use self::{
-    registry::Registry,
-    resolve::{Resolver, real_or_given},
-};
+pub use self::{registry::Registry, resolve::Resolver};
 use crate::{
-    blocking,
-    config::{Config, Settings},
-    files::{self, Stamp},
+    config_file::{ConfigFile, Settings},
+    git::checkout::Checkouts,
     legacy,
+    model::config::Config,
+    os::{
+        blocking,
+        files::{self, Stamp},
+    },
     store::Store,
 };
 
@@ -35,7 +34,7 @@ pub struct Repo {
     /// Where the caller is, for making sense of absolute paths.
     pub target: Target,
     /// How syncs went, if there is no ledger to say so.
-    pub unstored_syncs: Option<crate::sync::SyncRecord>,
+    pub unstored_syncs: Option<crate::model::sync_record::SyncRecord>,
 }
 
 impl Repo {
@@ -47,7 +46,7 @@ impl Repo {
         self.store.directory().is_some()
     }
 
-    pub fn sync_record(&self) -> Result<crate::sync::SyncRecord> {
+    pub fn sync_record(&self) -> Result<crate::model::sync_record::SyncRecord> {
         self.unstored_syncs
             .clone()
             .map_or_else(|| self.store.read(|ledger| ledger.state()), Ok)
@@ -66,6 +65,7 @@ impl Repo {
 type Slot = Arc<Mutex<Option<Arc<Store>>>>;
 
 pub struct Repos {
+    config: Arc<ConfigFile>,
     home: Home,
     registry: Mutex<(Option<Stamp>, Arc<Registry>)>,
     /// Held while the registry is rewritten, which reads must not wait for.
@@ -77,11 +77,12 @@ pub struct Repos {
 }
 
 impl Repos {
-    pub fn new(home: Home) -> Result<Self> {
+    pub fn new(home: Home, config: Arc<ConfigFile>) -> Result<Self> {
         files::private_directory(&home.root().join("repos"))?;
         // What a `forget` that was cut short left behind.
         let _ = fs::remove_dir_all(trash(&home));
         Ok(Self {
+            config,
             home,
             registry: Mutex::default(),
             registering: Mutex::default(),
@@ -113,7 +114,8 @@ impl Repos {
     }
 
     /// A repository that was never synced gets the blank store, and nothing appears on disk.
-    pub async fn find(&self, target: Target, settings: Settings) -> Result<Repo> {
+    pub async fn find(&self, target: Target) -> Result<Repo> {
+        let settings = self.config.current();
         let asked = self.resolve(&target, &settings.config).await?;
         let (name, names, store) = match self.registry()?.find(&asked) {
             Some((id, entry)) => (

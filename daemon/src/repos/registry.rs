@@ -9,7 +9,7 @@ use std::{
 use proto::{Code, Home, RepoName, Result, ids::RepoId, sha256_hex};
 use serde::{Deserialize, Serialize};
 
-use crate::{canonical, files};
+use crate::{os::files, text::canonical};
 
 const MAX_BYTES: u64 = 16 << 20;
 

@@ -4,11 +4,12 @@ use std::path::{Component, Path, PathBuf};
 
 use proto::{Code, Details, Error, RepoName, Result, calls::Target};
 
-use super::{
-    Registry,
-    checkout::{self, Checkout, Checkouts},
+use super::Registry;
+use crate::{
+    git::checkout::{self, Checkout, Checkouts},
+    model::config::Config,
+    os::files::real_or_given,
 };
-use crate::config::Config;
 
 pub struct Resolver<'a> {
     pub config: &'a Config,
@@ -201,8 +202,4 @@ fn real_directory(path: &Path) -> Result<PathBuf> {
                 .because(format!("{} is not a directory", path.display()))
                 .hint("Check the path.")
         })
-}
-
-pub fn real_or_given(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }

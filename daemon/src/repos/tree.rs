@@ -5,8 +5,11 @@ use std::{collections::HashMap, path::Path, sync::Arc};
 use parking_lot::Mutex;
 use proto::ids::Glob;
 
-use super::{Repo, checkout::git};
-use crate::ranking::glob::Pattern;
+use super::Repo;
+use crate::{
+    git::checkout::{self, git},
+    text::glob::Pattern,
+};
 
 /// Never `HEAD`: a feature branch that deletes a folder has not made its rules untrue.
 const DEFAULT_BRANCHES: [&str; 6] = [
@@ -35,7 +38,7 @@ impl Trees {
     pub async fn of(&self, repo: &Repo) -> Option<Arc<Tree>> {
         let root = repo
             .mapped_workspaces()
-            .find_map(|workspace| super::checkout::root_of(workspace))?;
+            .find_map(|workspace| checkout::root_of(workspace))?;
         let commit = default_branch(root).await?;
         if let Some(tree) = self.0.lock().get(root).filter(|tree| tree.commit == commit) {
             return Some(Arc::clone(tree));
@@ -43,7 +46,7 @@ impl Trees {
         let listing = git(root, &["ls-tree", "-r", "-z", "--name-only", &commit]).await?;
         let files: Vec<String> = listing
             .split_terminator('\0')
-            .map(crate::rules::paths::composed)
+            .map(crate::text::composed)
             .collect();
         let log = git(
             root,

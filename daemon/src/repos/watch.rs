@@ -10,7 +10,11 @@ use std::{
 use notify::{Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::{sync::mpsc, time::sleep};
 
-use crate::{Daemon, blocking, store::folder};
+use crate::{
+    Daemon,
+    model::rule,
+    os::{blocking, files::real_or_given},
+};
 
 /// Editors save in several steps.
 const SETTLE: Duration = Duration::from_millis(40);
@@ -19,7 +23,7 @@ const POLL: Duration = Duration::from_millis(500);
 /// Begins watching at once, so that no store opened later misses an edit, and follows in a task.
 pub fn start(daemon: Arc<Daemon>) {
     let (sender, mut changes) = mpsc::unbounded_channel();
-    let repos = super::real_or_given(&daemon.home.root().join("repos"));
+    let repos = real_or_given(&daemon.home.root().join("repos"));
     let watcher = watch(&repos, sender)
         .inspect_err(|error| tracing::warn!("polling for hand edits: {error}"))
         .ok();
@@ -71,7 +75,7 @@ fn watch(
             let folders = event.paths.iter().filter_map(|path| {
                 path.ancestors()
                     .take(2)
-                    .find(|path| path.ends_with(folder::NAME))
+                    .find(|path| path.ends_with(rule::FOLDER))
             });
             folders
                 .filter_map(Path::parent)

@@ -7,11 +7,14 @@ use proto::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    canonical,
-    ranking::glob::{self, Pattern},
+    model::scope::{self},
     repos::tree::Tree,
-    store::{Entry, Note, sorted_set},
-    suggestions::scope_around,
+    store::{Entry, Note},
+    text::{
+        canonical,
+        glob::{self, Pattern},
+        sorted_set,
+    },
 };
 
 const FALSE_POSITIVES: u64 = 3;
@@ -121,7 +124,7 @@ fn follow(glob: &Glob, moves: &[(String, String)]) -> Vec<Glob> {
         .map(sorted_set)
     {
         Some(globs) if globs.len() <= 3 => globs,
-        _ => scope_around(&moved.iter().map(|(_, to)| to.as_str()).collect::<Vec<_>>()),
+        _ => scope::around(&moved.iter().map(|(_, to)| to.as_str()).collect::<Vec<_>>()),
     }
 }
 

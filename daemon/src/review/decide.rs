@@ -12,9 +12,14 @@ use proto::{
 
 use super::view;
 use crate::{
-    Daemon, blocking,
+    Daemon,
+    model::{
+        rule::{Rule, RuleFile},
+        scope,
+    },
+    os::blocking,
     rules::curate,
-    store::{Change, Rule, RuleFile},
+    store::Change,
     sync,
 };
 
@@ -107,7 +112,7 @@ pub(super) fn activated(mut rule: Rule) -> Rule {
 }
 
 pub(super) fn patched(mut rule: Rule, patch: &Patch) -> Result<Rule> {
-    curate::check_scope(patch.scope.as_deref().unwrap_or_default())?;
+    scope::check(patch.scope.as_deref().unwrap_or_default())?;
     patch.apply(&mut rule.front, &mut rule.body);
     Ok(rule)
 }

@@ -17,12 +17,14 @@ use super::{
     view,
 };
 use crate::{
-    Daemon, blocking,
+    Daemon,
     distill::{Contradiction, twins},
-    ranking::Bag,
+    model::scope,
+    os::blocking,
     repos::Repo,
     store::{Entry, Ledger},
     suggestions,
+    text::terms::TermCounts,
 };
 
 const LONG_POLL: Duration = Duration::from_secs(20);
@@ -112,7 +114,7 @@ pub async fn show(
         let missed = threads
             .iter()
             .filter_map(|thread| thread.path.as_ref())
-            .find(|path| row.kind == Kind::Candidate && !twins::covers(scope, path));
+            .find(|path| row.kind == Kind::Candidate && !scope::covers(scope, path));
         warnings.extend(missed.map(|path| format!("Its scope misses {path}, where it was said.")));
         warnings
             .extend((row.kind == Kind::Stale).then(|| {
@@ -253,7 +255,7 @@ fn relatives(desk: &Desk, own: Option<&KnowledgeId>, rule: &AddKnowledge) -> Res
         .transpose()?
         .flatten()
         .map(|note| note.rule);
-    let text = Bag::of_rule(&rule.rule, if own.is_some() { &rule.detail } else { "" });
+    let text = TermCounts::of_rule(&rule.rule, if own.is_some() { &rule.detail } else { "" });
     let alike = twins::resembling(desk.catalog, &text)
         .into_iter()
         .filter(|(_, likeness)| *likeness >= WORTH_SHOWING)

@@ -10,10 +10,10 @@ use proto::{
 
 use super::concerns::{self, Concern, Confirmation};
 use crate::{
-    canonical,
     repos::{Repo, tree::Tree},
     store::{Catalog, Entry, Ledger},
     suggestions::{self, Cluster},
+    text::canonical,
 };
 
 pub enum Item {
@@ -169,7 +169,7 @@ impl Item {
             }
             // Only the quoted sentence and the code it points to are served: the person may not have read the rest of the comment.
             Self::Suggestion(cluster) => {
-                let numbers = crate::store::sorted_set(
+                let numbers = crate::text::sorted_set(
                     cluster
                         .leads
                         .iter()

@@ -15,13 +15,15 @@ use super::{
     item::{self, Desk, Item},
 };
 use crate::{
-    Daemon, blocking, canonical,
-    config::Config,
+    Daemon,
     distill::evidence,
+    model::{config::Config, rule::Rule, scope},
+    os::blocking,
     repos::{Repo, tree::Tree},
     rules::curate,
-    store::{Change, Rule},
+    store::Change,
     suggestions::{Cluster, Dismissal},
+    text::canonical,
 };
 
 pub async fn judge(daemon: Arc<Daemon>, target: Target, input: Judge) -> Result<Judged> {
@@ -88,7 +90,7 @@ impl Court<'_, '_> {
             }
 
             (Item::Revision(_, proposal), Ruling::Edit(patch)) => {
-                curate::check_scope(patch.scope.as_deref().unwrap_or_default())?;
+                scope::check(patch.scope.as_deref().unwrap_or_default())?;
                 self.undo.push(UndoStep::RestoreProposal(proposal.clone()));
                 self.change.put_proposal(&Proposal {
                     patch: patch.over(proposal.patch.clone()),

@@ -11,10 +11,9 @@ use proto::{
 };
 
 use crate::{
-    config::Config,
+    model::{config::Config, thread::Thread, trust},
     repos::Repo,
     store::Ledger,
-    threads::{Thread, trust},
 };
 
 const MAX_THREADS: usize = 20;
@@ -131,7 +130,7 @@ pub fn evidence_threads(
 }
 
 pub fn thread_view(thread: &Thread, config: &Config, cited: &[CommentId]) -> ThreadView {
-    let comments = thread.remarks().map(|comment| {
+    let comments = thread.non_noise_comments().map(|comment| {
         let actor = trust::label(&comment.actor, &config.trust);
         CommentView {
             login: actor.login,

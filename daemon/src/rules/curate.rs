@@ -5,18 +5,19 @@ use proto::{
     calls::{
         Action, AddKnowledge, Added, Origin, OriginKind, Patch, Proposal, Proposed, UpdateKnowledge,
     },
-    ids::{EvidenceId, Glob, KnowledgeId},
+    ids::{EvidenceId, KnowledgeId},
     vocabulary::ProposalStatus,
 };
 
 use crate::{
-    canonical,
-    ranking::glob::{MAX_NESTING, Pattern},
+    model::{
+        rule::{Rule, RuleFile},
+        scope,
+    },
+    os::random,
     repos::Repo,
-    store::{Change, Rule, RuleFile},
+    store::Change,
 };
-
-const MAX_GLOBS: usize = 1000;
 
 pub fn add(repo: &Repo, input: AddKnowledge) -> Result<Added> {
     let file = repo
@@ -33,7 +34,7 @@ pub fn add(repo: &Repo, input: AddKnowledge) -> Result<Added> {
 }
 
 pub fn manual_rule(change: &Change, draft: AddKnowledge) -> Result<Rule> {
-    check_scope(&draft.scope)?;
+    scope::check(&draft.scope)?;
     if let Some(missing) = draft
         .related_ids
         .iter()
@@ -45,6 +46,7 @@ pub fn manual_rule(change: &Change, draft: AddKnowledge) -> Result<Rule> {
             .hint("Leave it out."));
     }
     Ok(Rule::proposed(
+        random::new_id(),
         draft,
         Origin::manual(),
         change.repo_id.clone(),
@@ -53,7 +55,7 @@ pub fn manual_rule(change: &Change, draft: AddKnowledge) -> Result<Rule> {
 }
 
 pub fn update(repo: &Repo, input: UpdateKnowledge) -> Result<Proposed> {
-    check_scope(input.patch.scope.as_deref().unwrap_or_default())?;
+    scope::check(input.patch.scope.as_deref().unwrap_or_default())?;
     repo.store.write(|change| {
         let file = change.existing_rule(&input.id)?;
         if file.etag != input.expected_etag || file.front().revision != input.expected_revision {
@@ -86,7 +88,7 @@ pub fn propose(
     evidence_ids: Vec<EvidenceId>,
 ) -> Result<Proposal> {
     let proposal = Proposal {
-        proposal_id: canonical::new_id(),
+        proposal_id: random::new_id(),
         knowledge_id: rule.clone(),
         patch,
         evidence_ids,
@@ -105,22 +107,4 @@ pub fn conflict(current: &RuleFile) -> Error {
             current_etag: current.etag.clone(),
             current_revision: current.front().revision.get(),
         })
-}
-
-pub fn check_scope(scope: &[Glob]) -> Result<()> {
-    let message = if scope.len() > MAX_GLOBS {
-        format!("a scope may have at most {MAX_GLOBS} globs")
-    } else if let Some(glob) = scope
-        .iter()
-        .find(|glob| Pattern::new(glob.as_str()).is_none())
-    {
-        format!(
-            "`{glob}` nests groups more than {MAX_NESTING} deep, or +(), *() and !() more than 2 deep"
-        )
-    } else {
-        return Ok(());
-    };
-    Err(Code::ScopeInvalid
-        .because(message)
-        .hint("Use a few simple globs."))
 }

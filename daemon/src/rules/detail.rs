@@ -10,8 +10,7 @@ use proto::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::example;
-use crate::{canonical, distill::gate::Pass, repos::Repo};
+use crate::{gate::Pass, model::example, repos::Repo, text::canonical};
 
 const DEFAULT_EVIDENCE_LIMIT: usize = 50;
 const MAX_CURSOR_BYTES: usize = 2048;

@@ -8,13 +8,11 @@ use proto::{
 
 use super::serve;
 use crate::{
-    distill::twins,
-    ranking::{
-        rank::{self, Question, Ranked, Standing},
-        terms,
-    },
+    model::scope,
+    ranking::rank::{self, Question, Ranked, Standing},
     repos::Repo,
     store::{Catalog, Entry},
+    text::terms,
 };
 
 const MAX_NEAR_MISSES: usize = 5;
@@ -44,7 +42,7 @@ pub fn explain(repo: &Repo, ExplainRules(input): ExplainRules) -> Result<Explana
     let would_match = unapproved.filter(|entry| {
         paths
             .iter()
-            .any(|path| twins::covers(&entry.file.front().scope, path))
+            .any(|path| scope::covers(&entry.file.front().scope, path))
     });
     near_misses.extend(would_match.take(MAX_NEAR_MISSES).map(|entry| {
         reasoning(

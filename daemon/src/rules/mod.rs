@@ -2,7 +2,6 @@
 
 pub mod curate;
 pub mod detail;
-pub mod example;
 pub mod explain;
 pub mod outcomes;
 pub mod paths;

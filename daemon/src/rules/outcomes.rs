@@ -8,7 +8,11 @@ use proto::{
 };
 
 use super::paths;
-use crate::{canonical, ranking::terms, repos::Repo, store::RecordedOutcome};
+use crate::{
+    repos::Repo,
+    store::RecordedOutcome,
+    text::{canonical, terms},
+};
 
 const MAX_KEY_LENGTH: usize = 256;
 const MAX_PATHS: usize = 50;

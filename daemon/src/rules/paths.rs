@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use proto::{Code, Result};
-use unicode_normalization::UnicodeNormalization;
 
 use crate::{
-    repos::{Repo, checkout, real_or_given},
-    store::sorted_set,
+    git::checkout,
+    os::files::real_or_given,
+    repos::Repo,
+    text::{composed, sorted_set},
 };
 
 pub const MAX_PATHS: usize = 10_000;
@@ -79,11 +80,6 @@ fn relative(path: &str, roots: &[PathBuf]) -> Result<String, &'static str> {
     }
 }
 
-/// macOS hands out decomposed names, where people type composed ones.
-pub fn composed(path: &str) -> String {
-    path.nfc().collect()
-}
-
 fn inside(path: &Path, roots: &[PathBuf]) -> Option<String> {
     let below_a_root = |path: &Path| {
         let root = roots
@@ -138,7 +134,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::seeded;
+    use crate::testing::seeded;
 
     #[test]
     fn a_path_is_tidied_or_refused() {

@@ -8,12 +8,10 @@ use proto::{
 
 use super::DEFAULT_LIMIT;
 use crate::{
-    ranking::{
-        Query, rank,
-        terms::{self, Script},
-    },
+    ranking::{Query, rank},
     repos::Repo,
     store::Entry,
+    text::terms::{self, Script},
 };
 
 const MAX_QUERY_CHARACTERS: usize = 512;

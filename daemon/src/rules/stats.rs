@@ -11,7 +11,7 @@ use proto::{
     vocabulary::{JobState, tally},
 };
 
-use crate::{canonical, repos::Repo, store::RecordedOutcome, sync::SyncRecord};
+use crate::{model::sync_record::SyncRecord, repos::Repo, store::RecordedOutcome, text::canonical};
 
 const DAY_MILLIS: i64 = 86_400_000;
 const MAX_DAYS: i64 = 366;

@@ -13,14 +13,15 @@ use proto::{
     vocabulary::{EvidenceStatus, Outcome, Source, Status, Tally},
 };
 
-use super::{Ledger, RuleFile, folder::Folder, sorted_set};
+use super::{Ledger, folder::Folder};
 use crate::{
-    parallel,
+    model::{rule::RuleFile, thread::Thread},
+    os::parallel,
     ranking::{
-        Bag, Index,
+        Index,
         rank::{self, Shelf},
     },
-    threads::Thread,
+    text::{sorted_set, terms::TermCounts},
 };
 
 /// Of a rule's evidence, only the newest threads are indexed, and of a hunk only its end.
@@ -52,10 +53,10 @@ pub struct Entry {
 
 #[derive(Debug, PartialEq)]
 pub struct Terms {
-    pub text: Bag,
+    pub text: TermCounts,
     /// Empty unless the rule is active.
-    pub evidence: Bag,
-    pub paths: Bag,
+    pub evidence: TermCounts,
+    pub paths: TermCounts,
     /// One for each piece of evidence that has a path.
     pub kinds_of_file: Vec<String>,
 }
@@ -240,9 +241,11 @@ impl<'a> Material<'a> {
             prior: rank::prior(self.file.front().severity, outcomes) as f32,
             has_lost_its_evidence: self.had_evidence && self.evidence.is_empty(),
             terms: Terms {
-                text: Bag::of_rule(&self.file.front().rule, &self.file.rule.body),
-                evidence: Bag::of(comments.map(|comment| comment.body.as_str()).chain(hunks)),
-                paths: Bag::of(paths()),
+                text: TermCounts::of_rule(&self.file.front().rule, &self.file.rule.body),
+                evidence: TermCounts::of(
+                    comments.map(|comment| comment.body.as_str()).chain(hunks),
+                ),
+                paths: TermCounts::of(paths()),
                 kinds_of_file: paths()
                     .map(|path| rank::kind_of_file(path).to_owned())
                     .collect(),

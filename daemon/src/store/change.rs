@@ -10,11 +10,11 @@ use proto::{
 };
 
 use super::{
-    Catalog, Ledger, RecordedOutcome, Rule, RuleFile,
+    Catalog, Ledger, RecordedOutcome,
     folder::{self, Rules},
     ledger::PendingWrite,
-    rule_file::MAX_BYTES,
 };
+use crate::model::rule::{MAX_BYTES, Rule, RuleFile};
 
 /// Nothing done through this is visible, or survives a crash, unless all of it is.
 pub struct Change<'a> {

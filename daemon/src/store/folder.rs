@@ -13,16 +13,15 @@ use proto::{
     ids::{Hex, KnowledgeId, RepoId},
 };
 
-use super::{
-    ledger::PendingWrite,
-    rule_file::{MAX_BYTES, RuleFile},
-};
+use super::ledger::PendingWrite;
 use crate::{
-    files::{self, Flaw, Stamp},
-    parallel,
+    model::rule::{FOLDER, MAX_BYTES, RuleFile},
+    os::{
+        files::{self, Stamp},
+        parallel,
+    },
+    text::ParseError,
 };
-
-pub const NAME: &str = "knowledge";
 
 /// Added to the name of a file that holds a write which a hand edit got ahead of.
 pub const DISPLACED_SUFFIX: &str = ".displaced";
@@ -35,7 +34,7 @@ pub type Rules = BTreeMap<KnowledgeId, Arc<RuleFile>>;
 pub struct Folder {
     path: PathBuf,
     repo_id: RepoId,
-    files: BTreeMap<String, (Stamp, Result<Arc<RuleFile>, Flaw>)>,
+    files: BTreeMap<String, (Stamp, Result<Arc<RuleFile>, ParseError>)>,
     pub rules: Rules,
     pub problems: Vec<Problem>,
 }
@@ -50,7 +49,7 @@ impl Folder {
     /// Empty until the first [`Self::scan`].
     pub fn new(repo_directory: &Path, repo_id: RepoId) -> Self {
         Self {
-            path: repo_directory.join(NAME),
+            path: repo_directory.join(FOLDER),
             repo_id,
             files: BTreeMap::new(),
             rules: Rules::new(),
@@ -83,8 +82,8 @@ impl Folder {
         let had_any = !self.rules.is_empty() || !self.problems.is_empty();
         self.files
             .extend(parallel::map(fresh.into_iter(), |(name, stamp)| {
-                let bytes =
-                    files::read_regular(&self.path.join(&name), MAX_BYTES).map_err(Flaw::from);
+                let bytes = files::read_regular(&self.path.join(&name), MAX_BYTES)
+                    .map_err(ParseError::from);
                 (
                     name.clone(),
                     (
@@ -120,8 +119,8 @@ impl Folder {
     fn sort_out(&mut self) {
         let mut problems = Vec::new();
         let mut set_aside =
-            |name: &str, flaw: Flaw| problems.push(flaw.in_file(&self.path.join(name)));
-        let whole_file = |message| Flaw {
+            |name: &str, flaw: ParseError| problems.push(flaw.in_file(&self.path.join(name)));
+        let whole_file = |message| ParseError {
             line: None,
             message,
         };

@@ -3,9 +3,7 @@
 mod catalog;
 mod change;
 pub mod folder;
-mod frontmatter;
 pub mod ledger;
-mod rule_file;
 mod writer;
 
 use std::{
@@ -22,10 +20,9 @@ pub use self::{
     catalog::{Catalog, Entry},
     change::Change,
     ledger::{Ledger, Note, RecordedOutcome},
-    rule_file::{Rule, RuleFile, sorted_set},
 };
 use self::{folder::Folder, writer::Writer};
-use crate::files;
+use crate::os::files;
 
 /// Idle readers beyond this many are closed; each has a page cache of its own.
 const KEPT_READERS: usize = 2;

@@ -16,9 +16,11 @@ use super::{
     Catalog, Change, Ledger,
     folder::{DISPLACED_SUFFIX, Folder, Written},
     ledger::failure,
-    rule_file::MAX_BYTES,
 };
-use crate::{crash, files};
+use crate::{
+    model::rule::MAX_BYTES,
+    os::{failpoints, files},
+};
 
 pub struct Writer {
     connection: Connection,
@@ -76,9 +78,9 @@ impl Writer {
             // The blank store is shared, so what was done to it is rolled back.
             return Ok(answer);
         }
-        crash::point("before-commit");
+        failpoints::point("before-commit");
         transaction.commit().map_err(failure(&self.connection))?;
-        crash::point("after-commit");
+        failpoints::point("after-commit");
 
         if saved.is_empty() && touched.is_empty() {
             return Ok(answer);
@@ -162,7 +164,7 @@ impl Writer {
             }
         }
         if !writes.is_empty() {
-            crash::point("after-files");
+            failpoints::point("after-files");
             self.ledger().clear_pending_writes()?;
         }
         Ok(displaced)

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use regex::{Regex, RegexSet};
 
-use crate::pattern;
+use crate::text::pattern;
 
 /// Matched against one lower-case sentence. Each counts once for a comment.
 const CUES: &[(f32, &str)] = &[
@@ -180,7 +180,7 @@ pub fn read(body: &str) -> Option<Reading> {
     let best = (0..sentences.len())
         .rev()
         .max_by(|a, b| weight(&cues[*a]).total_cmp(&weight(&cues[*b])))?;
-    let elsewhere: Vec<usize> = crate::store::sorted_set(cues.concat())
+    let elsewhere: Vec<usize> = crate::text::sorted_set(cues.concat())
         .into_iter()
         .filter(|cue| !cues[best].contains(cue))
         .collect();

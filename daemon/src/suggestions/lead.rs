@@ -12,10 +12,12 @@ use regex::Regex;
 
 use super::cues;
 use crate::{
-    config::Config,
-    pattern,
+    model::{
+        config::Config,
+        thread::{Comment, Thread},
+    },
     store::Ledger,
-    threads::{Comment, Thread},
+    text::pattern,
 };
 
 static AGREEMENT: LazyLock<Regex> = LazyLock::new(|| {
@@ -40,8 +42,8 @@ pub struct Lead {
 }
 
 pub fn lead(ledger: Ledger, config: &Config, thread: &Thread) -> Result<Option<Lead>> {
-    let teachings = thread.teachings(config);
-    if teachings.is_empty() {
+    let eligible = thread.eligible_comments(config);
+    if eligible.is_empty() {
         return Ok(None);
     }
     let pull_request = ledger
@@ -55,7 +57,7 @@ pub fn lead(ledger: Ledger, config: &Config, thread: &Thread) -> Result<Option<L
         PullRequestState::Closed => -0.5,
         PullRequestState::Open | PullRequestState::Unknown => 0.0,
     };
-    let leads = teachings
+    let leads = eligible
         .iter()
         .enumerate()
         .filter_map(|(position, comment)| {
@@ -63,7 +65,7 @@ pub fn lead(ledger: Ledger, config: &Config, thread: &Thread) -> Result<Option<L
             let is_reply = position > 0;
             let score = reading.score
                 + by_speaker(comment, author.as_deref())
-                + by_replies(&teachings[position + 1..])
+                + by_replies(&eligible[position + 1..])
                 + by_fate
                 - if is_reply { 0.7 } else { 0.0 };
             let source = SuggestionEvidence {

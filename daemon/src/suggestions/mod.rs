@@ -16,11 +16,11 @@ use serde::{Deserialize, Serialize};
 
 pub use self::lead::{Lead, lead};
 use crate::{
-    canonical,
-    config::Config,
-    ranking::{Bag, Index, Query, glob},
+    model::{config::Config, scope},
+    ranking::{Index, Query},
     repos::Repo,
-    store::{Ledger, Note, sorted_set},
+    store::{Ledger, Note},
+    text::{canonical, terms::TermCounts},
 };
 
 const DEFAULT_LIMIT: usize = 20;
@@ -139,13 +139,13 @@ fn all_leads(repo: &Repo, ledger: Ledger) -> Result<Arc<Vec<Lead>>> {
 }
 
 fn gather(leads: &[&Lead], dismissals: &[Dismissal]) -> Vec<Cluster> {
-    let bags: Vec<Bag> = leads
+    let bags: Vec<TermCounts> = leads
         .iter()
-        .map(|lead| Bag::of([lead.quote.as_str()]))
+        .map(|lead| TermCounts::of([lead.quote.as_str()]))
         .collect();
     let index = Index::new(&bags.iter().collect::<Vec<_>>());
     let mut is_taken = vec![false; leads.len()];
-    let mut take_alike = |bag: &Bag, own: Option<usize>| -> Vec<Lead> {
+    let mut take_alike = |bag: &TermCounts, own: Option<usize>| -> Vec<Lead> {
         let likenesses = index
             .similarities(&Query::from(bag))
             .into_iter()
@@ -159,9 +159,12 @@ fn gather(leads: &[&Lead], dismissals: &[Dismissal]) -> Vec<Cluster> {
                 .collect(),
         }
     };
-    dismissals
-        .iter()
-        .for_each(|dismissal| drop(take_alike(&Bag::of([dismissal.quote.as_str()]), None)));
+    dismissals.iter().for_each(|dismissal| {
+        drop(take_alike(
+            &TermCounts::of([dismissal.quote.as_str()]),
+            None,
+        ))
+    });
     let mut clusters: Vec<_> = bags
         .iter()
         .enumerate()
@@ -205,60 +208,8 @@ impl Cluster {
             // Said of a whole pull request even once, it is about no file in particular.
             None => Vec::new(),
             // One remark tells the kind of file, but not that the convention ends at its folder.
-            Some([only]) => scope_around(&[only.rsplit('/').next().unwrap_or(only)]),
-            Some(paths) => scope_around(paths),
+            Some([only]) => scope::around(&[only.rsplit('/').next().unwrap_or(only)]),
+            Some(paths) => scope::around(paths),
         }
-    }
-}
-
-/// Files of the same kinds, in the same top directory if they share one.
-pub fn scope_around(paths: &[&str]) -> Vec<Glob> {
-    fn top(path: &str) -> Option<&str> {
-        path.split_once('/').map(|(top, _)| top)
-    }
-    let glob = |path: &&str| {
-        let name = path.rsplit('/').next().unwrap_or(path);
-        let Some((_, extension)) = name.rsplit_once('.').filter(|(stem, _)| !stem.is_empty())
-        else {
-            return format!("**/{}", glob::escape(name));
-        };
-        let shared = top(path).filter(|_| {
-            paths
-                .iter()
-                .all(|other| !other.ends_with(extension) || top(other) == top(path))
-        });
-        format!(
-            "{}**/*.{}",
-            shared
-                .map(|top| glob::escape(top) + "/")
-                .unwrap_or_default(),
-            glob::escape(extension)
-        )
-    };
-    sorted_set(
-        paths
-            .iter()
-            .filter_map(|path| glob(path).parse().ok())
-            .collect(),
-    )
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_scope_is_as_wide_as_the_places_where_it_was_said() {
-        let scope = |paths: &[&str]| {
-            scope_around(paths)
-                .iter()
-                .map(Glob::to_string)
-                .collect::<Vec<_>>()
-        };
-        assert_eq!(
-            scope(&["src/a/b.rs", "src/c.rs", "ci/Dockerfile"]),
-            ["**/Dockerfile", "src/**/*.rs"]
-        );
-        assert_eq!(scope(&["src/a.rs", "tests/b.rs"]), ["**/*.rs"]);
     }
 }

@@ -9,12 +9,15 @@ use proto::{
 };
 
 use crate::{
-    canonical,
-    config::Config,
     distill::{evidence, queue},
     github::Read,
+    model::{
+        config::Config,
+        thread::{StoredPullRequest, Thread},
+        trust,
+    },
+    os::random,
     store::Change,
-    threads::{StoredPullRequest, Thread, trust},
 };
 
 pub fn store(change: &mut Change, config: &Config, read: Read) -> Result<Ingested> {
@@ -39,7 +42,7 @@ pub fn store(change: &mut Change, config: &Config, read: Read) -> Result<Ingeste
     }
     let mut result = Ingested {
         repo_id: change.repo_id.clone(),
-        snapshot_id: canonical::new_id(),
+        snapshot_id: random::new_id(),
         new_threads: 0,
         changed_threads: 0,
         removed_threads: 0,
@@ -107,7 +110,7 @@ fn says_the_same(earlier: &Thread, later: &Thread) -> bool {
 }
 
 fn warn_of_unknown_bots(thread: &Thread, config: &Config, warnings: &mut Vec<BotWarning>) {
-    for comment in thread.remarks() {
+    for comment in thread.non_noise_comments() {
         let actor = &comment.actor;
         if actor.actor_kind != ActorKind::Bot
             || actor.trust == Trust::Trusted

@@ -1,7 +1,6 @@
 //! Keeping a repository's review threads current.
 
 mod ingest;
-mod record;
 mod run;
 mod running;
 
@@ -14,10 +13,11 @@ use proto::{
     },
 };
 
-pub use self::{record::SyncRecord, running::Syncs};
+pub use self::running::Syncs;
 use crate::{
-    Daemon, blocking,
+    Daemon,
     github::{Reader, Urgency},
+    os::blocking,
     repos::Repo,
 };
 
@@ -76,7 +76,13 @@ pub async fn ingest_pr(daemon: Arc<Daemon>, target: Target, input: IngestPr) -> 
             .write(|change| ingest::store(change, stored_in.config(), read))
     })
     .await?;
-    crate::distill::workers::distil_ingested(daemon, repo, input.pr_number.get(), ingested).await
+    crate::distill::workers::distil_ingested(
+        Arc::clone(&daemon.workers),
+        repo,
+        input.pr_number.get(),
+        ingested,
+    )
+    .await
 }
 
 /// The repository with a store, asking GitHub who it is if need be.

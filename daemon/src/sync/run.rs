@@ -11,13 +11,17 @@ use proto::{
 };
 use tokio::sync::watch;
 
-use super::{SyncRecord, ingest, running::Report};
+use super::{ingest, running::Report};
 use crate::{
-    Daemon, blocking,
+    Daemon,
     github::{Read, Reader, Urgency, wire::Listed},
+    model::{
+        sync_record::{Queued, SyncRecord},
+        thread::StoredPullRequest,
+    },
+    os::blocking,
     repos::Repo,
-    store::{Change, ledger::Queued},
-    threads::StoredPullRequest,
+    store::Change,
 };
 
 /// GitHub's order of updates can lag by days.
@@ -224,7 +228,7 @@ impl Sync<'_> {
 
 fn settle(
     change: &mut Change,
-    config: &crate::config::Config,
+    config: &crate::model::config::Config,
     queued: Queued,
     outcome: Result<Read, Error>,
     summary: &mut SyncSummary,

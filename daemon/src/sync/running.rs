@@ -9,8 +9,8 @@ use proto::{
 };
 use tokio::{sync::watch, task::AbortHandle, time::Instant};
 
-use super::{SyncRecord, run};
-use crate::{Daemon, github::Urgency, repos::Repo};
+use super::run;
+use crate::{Daemon, github::Urgency, model::sync_record::SyncRecord, repos::Repo};
 
 #[derive(Debug, Clone, Default)]
 pub struct Report {

@@ -10,20 +10,21 @@ use proto::{
 };
 
 pub use self::{prepare::prepare, submit::submit};
-use super::{
-    Job,
+use super::twins;
+use crate::{
     gate::Pass,
-    job::{Handle, Holder},
-    twins,
+    model::job::{Handle, Holder, Job},
+    os::random,
+    store::Change,
+    text::canonical,
 };
-use crate::{canonical, store::Change};
 
 /// Asks how a leased job's candidates relate to today's rules, under a new handle, and saves the job.
 fn ask_about_merges(change: &Change, pass: &Pass, job: &mut Job) -> Result<MergeQuestion> {
     let possible_matches =
         twins::possible_matches(change.catalog, **change, &job.thread_id, &job.candidates)?;
-    let (finalize_token, match_set_digest) = (canonical::new_token(), digest_of(&possible_matches));
-    let Some(super::job::Lease {
+    let (finalize_token, match_set_digest) = (random::new_token(), digest_of(&possible_matches));
+    let Some(crate::model::job::Lease {
         holder: Holder::Host { handles, .. },
         expires_at,
     }) = &mut job.lease
@@ -60,5 +61,5 @@ fn digest_of(matches: &[proto::calls::CandidateMatches]) -> Hex {
             .iter()
             .map(|rule| (&each.candidate_id, &rule.etag))
     });
-    canonical::hex(&crate::store::sorted_set(pairs.collect()))
+    canonical::hex(&crate::text::sorted_set(pairs.collect()))
 }

@@ -9,15 +9,14 @@ use proto::{
 };
 
 use crate::{
-    canonical,
-    distill::{
-        Job,
-        gate::Pass,
-        job::{Holder, LEASE_LENGTH, Subject},
-        prompt, queue, secrets,
-    },
+    distill::{prompt, queue},
+    extract::secrets,
+    gate::Pass,
+    model::job::{Holder, Job, LEASE_LENGTH, Subject},
+    os::random,
     repos::Repo,
     store::Change,
+    text::canonical,
 };
 
 const MAX_BLOCKED: usize = 10;
@@ -118,10 +117,10 @@ fn offer(change: &Change, repo: &Repo, pass: &Pass, mut job: Job) -> Result<Offe
         }));
     }
 
-    let lease_token = canonical::new_token();
+    let lease_token = random::new_token();
     job.aim_at(Subject::of(
         &thread,
-        &thread.teachings(repo.config()),
+        &thread.eligible_comments(repo.config()),
         repo.config(),
     ));
     job.lease_to(

@@ -11,24 +11,25 @@ use proto::{
 };
 
 use crate::{
-    canonical,
     distill::{
-        Job, Receipt,
         candidates::{self, Verdict},
-        commit::{self, Distiller},
-        gate::Pass,
-        job::{self, Holder},
+        commit::{self, Author},
         twins,
     },
+    gate::Pass,
+    model::{
+        job::{self, Holder, Job, Receipt},
+        thread::Thread,
+    },
     repos::Repo,
-    store::{Change, sorted_set},
-    threads::Thread,
+    store::Change,
+    text::{canonical, sorted_set},
 };
 
 const PREPARE_AGAIN: &str = "Call prepare_distillation again.";
 
 /// The agent's model is unknown, so it cannot have passed the quality gate.
-const HOST: Distiller = Distiller {
+const HOST: Author = Author {
     provider: "host-assisted",
     model: "mcp-host",
     is_proven: false,
@@ -255,7 +256,7 @@ fn extract(
             .because("the job already has candidates")
             .hint("Submit phase finalize."));
     }
-    match candidates::check(extraction, &thread.teachings(repo.config()))? {
+    match candidates::check(extraction, &thread.eligible_comments(repo.config()))? {
         Verdict::Skip(reason) => commit::skip(change, job, thread, reason).map(Submitted::Skipped),
         Verdict::Candidates(candidates) => {
             job.await_merge(candidates, &change.now);

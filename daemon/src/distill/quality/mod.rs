@@ -12,8 +12,10 @@ use proto::{
 use serde::{Deserialize, Serialize};
 
 use self::corpus::Corpus;
-use super::{caller::Caller, gate, prompt};
-use crate::{Daemon, canonical, config::Config, providers, state::State};
+use super::{caller::Caller, prompt};
+use crate::{
+    distill::Distiller, gate, model::config::Config, providers, state::State, text::canonical,
+};
 
 const THREADS_TO_A_CALL: usize = 8;
 const EXTRACTION_NEEDED: f64 = 0.85;
@@ -29,7 +31,7 @@ pub struct GateResult {
 
 fn conditions(config: &Config) -> Digest {
     let (llm, jev) = (&config.llm, &config.merge_classifier);
-    let classifier = (jev.mode == crate::config::ClassifierMode::Jev)
+    let classifier = (jev.mode == crate::model::config::ClassifierMode::Jev)
         .then_some((&jev.model, jev.minimum_same_confidence));
     canonical::digest(&(
         llm.mode,
@@ -52,12 +54,17 @@ pub fn shortfall(state: &State, config: &Config) -> Option<&'static str> {
     }
 }
 
-pub async fn evaluate(daemon: Arc<Daemon>, target: Target, _: Evaluate) -> Result<Evaluation> {
+pub async fn evaluate(
+    distiller: Arc<Distiller>,
+    target: Target,
+    _: Evaluate,
+) -> Result<Evaluation> {
     // The corpus is nobody's, so outside a checkout the global consent decides.
-    let repo = match daemon.repo(target).await {
+    let repo = match distiller.repos.find(target).await {
         Err(error) if error.code == Code::RepositoryUnresolved => {
-            daemon
-                .repo(Target::named(
+            distiller
+                .repos
+                .find(Target::named(
                     "sample/eval".parse().map_err(Error::internal)?,
                 ))
                 .await?
@@ -67,7 +74,7 @@ pub async fn evaluate(daemon: Arc<Daemon>, target: Target, _: Evaluate) -> Resul
     let recipient = providers::recipient(gate::open_route(&repo)?, &repo.config().llm);
     let (corpus, mut caller, mut missed) = (
         Corpus::load()?,
-        Caller::new(Arc::clone(&daemon), repo.name.clone(), false),
+        Caller::new(Arc::clone(&distiller), repo.name.clone(), false),
         Vec::new(),
     );
 
@@ -124,7 +131,7 @@ pub async fn evaluate(daemon: Arc<Daemon>, target: Target, _: Evaluate) -> Resul
     let passed = [extraction, merge, injection]
         .iter()
         .all(|score| score.correct >= score.needed);
-    daemon.state.update(|state| {
+    distiller.state.update(|state| {
         state.quality_gate = Some(GateResult {
             at: Time::now(),
             passed,

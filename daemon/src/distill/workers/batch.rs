@@ -13,19 +13,20 @@ use proto::{
 use super::plan::{self, Step};
 use crate::{
     distill::{
-        Job,
         caller::{self, MergeCase},
         candidates::{self, Verdict},
-        commit::{self, Distiller},
-        gate::{self, Pass},
-        job::{self, Holder, LEASE_LENGTH, Subject},
+        commit::{self, Author},
         questions::AskedThread,
         queue, twins,
     },
-    ranking::Bag,
+    gate::{self, Pass},
+    model::{
+        job::{self, Holder, Job, LEASE_LENGTH, Subject},
+        thread::Thread,
+    },
     repos::Repo,
     store::Change,
-    threads::Thread,
+    text::terms::TermCounts,
 };
 
 const MAX_INVALID_ANSWERS: u32 = 2;
@@ -91,7 +92,7 @@ impl Batch {
             };
             job.aim_at(Subject::of(
                 &thread,
-                &thread.teachings(repo.config()),
+                &thread.eligible_comments(repo.config()),
                 repo.config(),
             ));
             job.lease_to(self.holder.clone(), &change.now);
@@ -114,7 +115,7 @@ impl Batch {
                 continue;
             };
             match answer.and_then(|extraction| {
-                candidates::check(extraction, &thread.teachings(repo.config()))
+                candidates::check(extraction, &thread.eligible_comments(repo.config()))
             }) {
                 Ok(Verdict::Skip(reason)) => {
                     commit::skip(change, job, &thread, reason)?;
@@ -139,7 +140,7 @@ impl Batch {
         repo: &Repo,
         id: &JobId,
         answer: &Answer,
-        by: &Distiller,
+        by: &Author,
     ) -> Result<Option<MergeCase>> {
         let Some((job, thread)) = self.still_ours(change, repo, id)? else {
             return Ok(None);
@@ -272,7 +273,7 @@ fn has_striking_newcomer(
         .any(|(NumberedCandidate { candidate, .. }, offer)| {
             let alike = twins::resembling(
                 change.catalog,
-                &Bag::of_rule(&candidate.rule, &candidate.detail),
+                &TermCounts::of_rule(&candidate.rule, &candidate.detail),
             );
             alike.first().is_some_and(|(entry, likeness)| {
                 *likeness >= STRIKING_LIKENESS

@@ -21,8 +21,8 @@ use tokio_util::sync::CancellationToken;
 
 use self::plan::Selection;
 pub use self::plan::preview;
-use super::{caller::Caller, gate};
-use crate::{Daemon, config::Config, repos::Repo};
+use super::caller::Caller;
+use crate::{gate, model::config::Config, repos::Repo, repos::Repos, state::StateFile};
 
 const CONCURRENT_CALLS: usize = 2;
 /// After a lost login, or a run that went wrong, the background waits this long.
@@ -30,7 +30,9 @@ const REST: Duration = Duration::from_mins(15);
 /// As for a sync: agents give up on a call after a minute.
 const INGEST_PATIENCE: Duration = Duration::from_secs(30);
 
-pub struct Workers {
+pub struct Distiller {
+    pub(super) repos: Arc<Repos>,
+    pub(super) state: Arc<StateFile>,
     calls: Semaphore,
     lanes: Mutex<HashMap<RepoId, Arc<Lane>>>,
     rest: Mutex<Option<Rest>>,
@@ -51,9 +53,11 @@ struct Rest {
     config: Arc<Config>,
 }
 
-impl Default for Workers {
-    fn default() -> Self {
+impl Distiller {
+    pub fn new(repos: Arc<Repos>, state: Arc<StateFile>) -> Self {
         Self {
+            repos,
+            state,
             calls: Semaphore::new(CONCURRENT_CALLS),
             lanes: Mutex::default(),
             rest: Mutex::default(),
@@ -61,7 +65,7 @@ impl Default for Workers {
     }
 }
 
-impl Workers {
+impl Distiller {
     pub(super) async fn turn(&self) -> Option<SemaphorePermit<'_>> {
         self.calls.acquire().await.ok()
     }
@@ -98,15 +102,19 @@ impl Workers {
     }
 }
 
-pub async fn distill(daemon: Arc<Daemon>, target: Target, input: Distill) -> Result<Distilled> {
-    let repo = daemon.repo(target).await?;
+pub async fn distill(
+    distiller: Arc<Distiller>,
+    target: Target,
+    input: Distill,
+) -> Result<Distilled> {
+    let repo = distiller.repos.find(target).await?;
     let selection = Selection {
         limit: input.limit.map(|limit| limit.as_usize()),
         pr_number: None,
         is_asked_for: true,
     };
     let summary = match gate::provider_route(repo.settings.for_consent()?, &repo.names) {
-        Ok(_) => in_turn(daemon, repo.clone(), selection).await?,
+        Ok(_) => in_turn(distiller, repo.clone(), selection).await?,
         Err(closed) => Distilled {
             reason: Some(closed),
             ..Distilled::default()
@@ -125,7 +133,7 @@ pub async fn distill(daemon: Arc<Daemon>, target: Target, input: Distill) -> Res
 
 /// With a route on, `ingest` distils its pull request before it answers, as far as time allows.
 pub async fn distil_ingested(
-    daemon: Arc<Daemon>,
+    distiller: Arc<Distiller>,
     repo: Repo,
     pr_number: u32,
     ingested: Ingested,
@@ -149,7 +157,7 @@ pub async fn distil_ingested(
     };
     let before = open_jobs()?;
     let run = tokio::spawn(in_turn(
-        daemon,
+        distiller,
         repo.clone(),
         Selection {
             limit: None,
@@ -171,22 +179,22 @@ fn is_open(state: JobState) -> bool {
 }
 
 /// Called on the schedule's tick.
-pub fn start_if_due(daemon: &Arc<Daemon>, repo: Repo) -> Result<()> {
+pub fn start_if_due(distiller: &Arc<Distiller>, repo: Repo) -> Result<()> {
     let has_budget =
-        daemon.state.get().background_calls.today() < repo.config().llm.daily_call_limit;
+        distiller.state.get().background_calls.today() < repo.config().llm.daily_call_limit;
     let may_work = has_budget
         && gate::open_route(&repo).is_ok()
-        && daemon.workers.parked(&repo.settings.config).is_none();
+        && distiller.parked(&repo.settings.config).is_none();
     if !may_work || !repo.store.read(|ledger| ledger.has_unfinished_jobs())? {
         return Ok(());
     }
-    let lane = daemon.workers.lane(&repo);
+    let lane = distiller.lane(&repo);
     if let Ok(turn) = Arc::clone(&lane.turn).try_lock_owned() {
-        let (daemon, cancel) = (Arc::clone(daemon), CancellationToken::new());
+        let (distiller, cancel) = (Arc::clone(distiller), CancellationToken::new());
         *lane.background.lock() = cancel.clone();
         tokio::spawn(async move {
             cancel
-                .run_until_cancelled(work(daemon, repo, &lane, Selection::default()))
+                .run_until_cancelled(work(distiller, repo, &lane, Selection::default()))
                 .await;
             drop(turn);
         });
@@ -194,20 +202,20 @@ pub fn start_if_due(daemon: &Arc<Daemon>, repo: Repo) -> Result<()> {
     Ok(())
 }
 
-async fn in_turn(daemon: Arc<Daemon>, repo: Repo, selection: Selection) -> Result<Distilled> {
-    let lane = daemon.workers.lane(&repo);
+async fn in_turn(distiller: Arc<Distiller>, repo: Repo, selection: Selection) -> Result<Distilled> {
+    let lane = distiller.lane(&repo);
     let _turn = lane.turn.lock().await;
-    work(daemon, repo, &lane, selection).await
+    work(distiller, repo, &lane, selection).await
 }
 
 async fn work(
-    daemon: Arc<Daemon>,
+    distiller: Arc<Distiller>,
     repo: Repo,
     lane: &Lane,
     selection: Selection,
 ) -> Result<Distilled> {
     let caller = Caller::new(
-        Arc::clone(&daemon),
+        Arc::clone(&distiller),
         repo.name.clone(),
         !selection.is_asked_for,
     );
@@ -225,17 +233,17 @@ async fn work(
         config: repo.settings.config,
     });
     if rest.is_some() || summary.model_calls > 0 {
-        *daemon.workers.rest.lock() = rest;
+        *distiller.rest.lock() = rest;
     }
     Ok(summary)
 }
 
 pub async fn progress(
-    daemon: Arc<Daemon>,
+    distiller: Arc<Distiller>,
     target: Target,
     _: GetDistillProgress,
 ) -> Result<Option<DistillProgress>> {
-    let lane = daemon.workers.lane(&daemon.repo(target).await?);
+    let lane = distiller.lane(&distiller.repos.find(target).await?);
     Ok(lane.turn.try_lock().is_err().then(|| *lane.progress.lock()))
 }
 

@@ -10,17 +10,15 @@ use proto::{
 };
 
 use crate::{
-    canonical,
-    distill::{
-        Job, chatter,
-        gate::{self, Pass},
-        questions::{self, AskedThread},
-    },
+    distill::questions::{self, AskedThread},
+    extract::chatter,
+    gate::{self, Pass},
+    model::{job::Job, thread::Thread},
     providers,
     repos::Repo,
     store::Ledger,
     suggestions,
-    threads::Thread,
+    text::canonical,
 };
 
 /// Threads and bytes to a call. A local model has a small context, and a retry is kept small
@@ -132,16 +130,16 @@ fn step_for(ledger: Ledger, repo: &Repo, pass: &Pass, job: &Job) -> Result<Step>
         Some(Err(findings)) => return Ok(Step::Withheld(gate::sensitive(findings))),
         Some(Ok(excerpt)) => excerpt,
     };
-    let teachings = thread.teachings(repo.config());
-    if job.keeps_candidates_for(&crate::distill::job::Subject::of(
+    let eligible = thread.eligible_comments(repo.config());
+    if job.keeps_candidates_for(&crate::model::job::Subject::of(
         &thread,
-        &teachings,
+        &eligible,
         repo.config(),
     )) {
         return Ok(gate::refuse_credentials(&job.candidates)
             .map_or_else(Step::Withheld, |()| Step::Merge(thread)));
     }
-    if let Some(reason) = chatter::verdict(&teachings) {
+    if let Some(reason) = chatter::verdict(&eligible) {
         return Ok(Step::Chatter(thread, reason));
     }
     let asked = AskedThread {
@@ -160,7 +158,7 @@ fn step_for(ledger: Ledger, repo: &Repo, pass: &Pass, job: &Job) -> Result<Step>
 /// `distill --dry-run`: the same plan, shown instead of sent. It works before consent is given.
 pub fn preview(repo: &Repo, input: PreviewDistill) -> Result<Preview> {
     let config = repo.settings.for_consent()?;
-    let route = gate::route_of(config.llm.mode);
+    let route = crate::model::consent::provider_route(config.llm.mode);
     let pass = Pass::for_preview(repo, route.unwrap_or(Route::Claude));
     let mut preview = Preview {
         repo: repo.name.clone(),

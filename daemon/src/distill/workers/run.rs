@@ -14,8 +14,9 @@ use super::{
     plan::{self, Selection},
 };
 use crate::{
-    blocking,
-    distill::{caller::Caller, commit::Distiller, job::Worker, quality},
+    distill::{caller::Caller, commit::Author, quality},
+    model::job::Worker,
+    os::blocking,
     providers,
     repos::Repo,
     store::{Change, Store},
@@ -115,10 +116,10 @@ impl Run<'_> {
         for calls in 1.. {
             let mut open = Vec::new();
             for id in ids {
-                let (answer, job, daemon, model) = (
+                let (answer, job, distiller, model) = (
                     Arc::clone(&answer),
                     id.clone(),
-                    Arc::clone(&self.caller.daemon),
+                    Arc::clone(&self.caller.distiller),
                     self.caller.model.clone(),
                 );
                 let merge = move |batch: &mut Batch, change: &mut Change, repo: &Repo| {
@@ -127,10 +128,11 @@ impl Run<'_> {
                         .as_deref()
                         .or(providers::model_of(llm).ok())
                         .unwrap_or_default();
-                    let by = Distiller {
+                    let by = Author {
                         provider: llm.mode.into(),
                         model,
-                        is_proven: quality::shortfall(&daemon.state.get(), repo.config()).is_none(),
+                        is_proven: quality::shortfall(&distiller.state.get(), repo.config())
+                            .is_none(),
                     };
                     batch.merge(change, repo, &job, &answer, &by)
                 };

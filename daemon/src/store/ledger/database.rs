@@ -6,7 +6,7 @@ use proto::{Code, Error, Result};
 use rusqlite::{Connection, OpenFlags};
 
 use super::{Ledger, damaged, explain, failure};
-use crate::{crash, files};
+use crate::os::{failpoints, files};
 
 pub const FILE_NAME: &str = "ledger.sqlite";
 
@@ -35,7 +35,7 @@ pub fn create(path: &Path, fill: impl FnOnce(Ledger) -> Result<()>) -> Result<()
         .inspect_err(|_| {
             let _ = fs::remove_file(&draft);
         })?;
-    crash::point("before-ledger-rename");
+    failpoints::point("before-ledger-rename");
     // SQLite would apply a log that an earlier ledger left to this one.
     for extension in ["sqlite-wal", "sqlite-shm"] {
         let _ = fs::remove_file(path.with_extension(extension));

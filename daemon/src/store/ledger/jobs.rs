@@ -8,7 +8,7 @@ use proto::{
 };
 
 use super::{Json, Ledger};
-use crate::distill::{Job, Receipt};
+use crate::model::job::{Job, Receipt};
 
 impl Ledger<'_> {
     pub fn job(&self, id: &JobId) -> Result<Option<Job>> {

@@ -17,7 +17,6 @@ pub use self::{
     database::{FILE_NAME, blank, create, inspect, open, open_reader},
     notes::Note,
     rules::{PendingWrite, RecordedOutcome},
-    threads::Queued,
 };
 
 /// Typed access to one connection, inside whatever transaction it has open.

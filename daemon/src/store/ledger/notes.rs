@@ -6,10 +6,15 @@ use proto::Result;
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Json, Ledger};
+use crate::model::sync_record::SyncRecord;
 
 pub trait Note: Serialize + DeserializeOwned {
     /// Part of the stored format.
     const KIND: &str;
+}
+
+impl Note for SyncRecord {
+    const KIND: &str = "sync";
 }
 
 impl Ledger<'_> {

@@ -1,32 +1,12 @@
 //! What was read from GitHub, and what is still to be read.
 
-use proto::{
-    Result, Time,
-    ids::{PullRequestId, ThreadId},
-};
-use serde::{Deserialize, Serialize};
+use proto::{Result, Time, ids::ThreadId};
 
 use super::{Json, Ledger, failure};
-use crate::threads::{StoredPullRequest, Thread};
-
-/// A pull request that waits to be read.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Queued {
-    pub id: PullRequestId,
-    pub number: u32,
-    /// As the listing gave it, which is what the checkpoint may advance to.
-    pub updated_at: Time,
-    /// Read only in case something changed unannounced, so not counted unless it did.
-    pub is_recheck: bool,
-    /// In how many syncs it could not be read.
-    pub failures: u32,
-}
-
-impl Queued {
-    pub fn position(&self) -> (i64, u32) {
-        (self.updated_at.millis(), self.number)
-    }
-}
+use crate::model::{
+    sync_record::Queued,
+    thread::{StoredPullRequest, Thread},
+};
 
 impl Ledger<'_> {
     pub fn pull_request(&self, number: u32) -> Result<Option<StoredPullRequest>> {

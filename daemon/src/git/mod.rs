@@ -1,0 +1,3 @@
+//! What git says about checkouts on this machine.
+
+pub mod checkout;

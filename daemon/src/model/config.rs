@@ -1,0 +1,316 @@
+//! `config.json` as types. Every key is optional, and an unknown one is an error.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+    time::Duration,
+};
+
+use proto::{
+    RepoName,
+    bounded::{Count, Fraction, Text},
+    ids::Digest,
+    vocabulary::Source,
+};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde_with::{Map, MapPreventDuplicates, Same, serde_as};
+
+use crate::text::canonical;
+
+#[serde_as]
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Config {
+    pub default_repo: Option<RepoName>,
+    pub repos: Vec<RepoName>,
+    #[serde_as(as = "MapPreventDuplicates<Same, Same>")]
+    pub workspace_mappings: BTreeMap<Workspace, RepoName>,
+    pub llm: Llm,
+    pub merge_classifier: MergeClassifier,
+    /// A list, because two spellings of one repository may both have an entry.
+    #[serde_as(as = "Map<Same, Same>")]
+    pub repo_policies: Vec<(RepoName, RepoPolicy)>,
+    pub host_assisted_distillation: HostAssisted,
+    pub trust: TrustPolicy,
+    pub ingest: Ingest,
+    pub sync: Sync,
+    /// What repo-knowledge-mcp asked users to type in, and this program measures.
+    trusted_human_auto_activation_eligibility: Option<IgnoredAny>,
+}
+
+impl Config {
+    /// Every repository that the configuration names as one to follow.
+    pub fn followed_repos(&self) -> Vec<RepoName> {
+        let mut followed = Vec::new();
+        for name in self
+            .repos
+            .iter()
+            .chain(&self.default_repo)
+            .chain(self.workspace_mappings.values())
+        {
+            if !followed.contains(name) {
+                followed.push(name.clone());
+            }
+        }
+        followed
+    }
+
+    /// What the policies for any of a repository's `names` say. A denial under one name beats all else.
+    pub fn policy(
+        &self,
+        names: &[RepoName],
+        setting: fn(&RepoPolicy) -> Option<bool>,
+    ) -> Option<bool> {
+        let policies = self
+            .repo_policies
+            .iter()
+            .filter(|(name, _)| names.contains(name));
+        policies.filter_map(|(_, policy)| setting(policy)).min()
+    }
+}
+
+/// An absolute path; `~/` stands for the user's home directory.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "PathBuf")]
+pub struct Workspace(pub PathBuf);
+
+impl TryFrom<PathBuf> for Workspace {
+    type Error = String;
+
+    fn try_from(path: PathBuf) -> Result<Self, String> {
+        match (path.strip_prefix("~"), std::env::home_dir()) {
+            (Ok(rest), Some(home)) => Ok(Self(home.join(rest))),
+            _ if path.is_absolute() => Ok(Self(path)),
+            _ => Err(format!("`{}` is not an absolute path", path.display())),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Llm {
+    pub mode: proto::vocabulary::LlmMode,
+    pub allow_cloud_transmission: bool,
+    pub model: Option<Text>,
+    pub base_url: LoopbackUrl,
+    pub daily_call_limit: u32,
+}
+
+impl Default for Llm {
+    fn default() -> Self {
+        Self {
+            mode: proto::vocabulary::LlmMode::Disabled,
+            allow_cloud_transmission: false,
+            model: None,
+            base_url: LoopbackUrl("http://127.0.0.1:11434/v1".to_owned()),
+            daily_call_limit: 50,
+        }
+    }
+}
+
+/// An HTTP address on this machine, so that `local` cannot be pointed at a cloud by mistake.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct LoopbackUrl(pub String);
+
+impl TryFrom<String> for LoopbackUrl {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let refusal = || {
+            format!(
+                "`{text}` is not an http:// address on this machine, like http://127.0.0.1:11434/v1"
+            )
+        };
+        let url: axum::http::Uri = text.trim().parse().map_err(|_| refusal())?;
+        let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
+        let is_loopback = host == "localhost"
+            || host
+                .parse()
+                .is_ok_and(|ip: std::net::IpAddr| ip.is_loopback());
+        if url.scheme_str() != Some("http") || !is_loopback {
+            return Err(refusal());
+        }
+        let base = text.trim().trim_end_matches('/');
+        Ok(Self(if url.path() == "/" {
+            format!("{base}/v1")
+        } else {
+            base.to_owned()
+        }))
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ClassifierMode {
+    #[default]
+    Provider,
+    Jev,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct MergeClassifier {
+    pub mode: ClassifierMode,
+    pub allow_cloud_transmission: bool,
+    pub minimum_same_confidence: Fraction,
+    pub model: String,
+}
+
+impl Default for MergeClassifier {
+    fn default() -> Self {
+        Self {
+            mode: ClassifierMode::Provider,
+            allow_cloud_transmission: false,
+            minimum_same_confidence: Fraction::clamped(0.9),
+            model: "jev-latest".to_owned(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct RepoPolicy {
+    pub allow_cloud_transmission: Option<bool>,
+    pub allow_cloud_merge_classification: Option<bool>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct HostAssisted {
+    pub enabled: bool,
+    pub allow_review_content_transmission: bool,
+    pub include_diff_hunk: bool,
+    pub max_characters_per_job: Count<1_000_000>,
+}
+
+impl Default for HostAssisted {
+    fn default() -> Self {
+        Self {
+            enabled: false,
+            allow_review_content_transmission: false,
+            include_diff_hunk: false,
+            max_characters_per_job: Count::clamped(30_000),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outsiders {
+    #[default]
+    RawOnly,
+    Proposed,
+}
+
+#[serde_as]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct TrustPolicy {
+    pub trusted_actor_ids: BTreeSet<String>,
+    pub trusted_logins: BTreeSet<String>,
+    #[serde_as(as = "MapPreventDuplicates<Same, Same>")]
+    pub ai_reviewers: BTreeMap<String, Source>,
+    #[serde_as(as = "MapPreventDuplicates<Same, Same>")]
+    pub source_aliases: BTreeMap<String, Source>,
+    pub external_contributors: Outsiders,
+    pub auto_activate_trusted_human: bool,
+}
+
+impl TrustPolicy {
+    /// As recorded in a distilled rule's `origin`.
+    pub fn digest(&self) -> Digest {
+        canonical::digest(self)
+    }
+
+    /// Only of what changes a model's input, so that switching auto-activation on outdates nothing.
+    pub fn labelling_digest(&self) -> Digest {
+        Self {
+            auto_activate_trusted_human: false,
+            ..self.clone()
+        }
+        .digest()
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Ingest {
+    pub exclude_authors: BTreeSet<String>,
+    pub include_outdated: bool,
+}
+
+impl Default for Ingest {
+    fn default() -> Self {
+        Self {
+            exclude_authors: BTreeSet::new(),
+            include_outdated: true,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Sync {
+    interval_minutes: u32,
+}
+
+impl Default for Sync {
+    fn default() -> Self {
+        Self {
+            interval_minutes: 15,
+        }
+    }
+}
+
+impl Sync {
+    /// `None` when scheduled sync is off.
+    pub fn interval(&self) -> Option<Duration> {
+        (self.interval_minutes > 0).then(|| Duration::from_mins(self.interval_minutes.into()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_default_trust_policy_has_the_digest_that_old_rules_record() {
+        let expected = "sha256:2b77eba04870339481fcc03aa4315c5c687c23521e026912cda12ecc0770a839";
+        assert_eq!(TrustPolicy::default().digest().as_str(), expected);
+    }
+
+    #[test]
+    fn a_denial_under_any_name_or_case_wins() {
+        let text = r#"{"repoPolicies": {"Acme/Old": {"allowCloudTransmission": false},
+                                        "acme/new": {"allowCloudTransmission": true}}}"#;
+        let config = serde_json::from_str::<Config>(text).unwrap();
+        let policy = |names: &[&str]| {
+            let names: Vec<RepoName> = names.iter().map(|name| name.parse().unwrap()).collect();
+            config.policy(&names, |policy| policy.allow_cloud_transmission)
+        };
+        assert_eq!(policy(&["acme/new", "acme/old"]), Some(false));
+        assert_eq!(policy(&["acme/new"]), Some(true));
+        assert_eq!(policy(&["acme/other"]), None);
+    }
+
+    #[test]
+    fn a_local_model_must_be_local() {
+        let parse = |url: &str| LoopbackUrl::try_from(url.to_owned()).map(|url| url.0);
+        assert_eq!(
+            parse("http://localhost:8080/").unwrap(),
+            "http://localhost:8080/v1"
+        );
+        assert_eq!(
+            parse("http://[::1]:1/api/v1").unwrap(),
+            "http://[::1]:1/api/v1"
+        );
+        for remote in [
+            "http://example.com/v1",
+            "http://127.0.0.1.example.com",
+            "http://127.0.0.1@example.com/",
+        ] {
+            assert!(parse(remote).is_err(), "{remote}");
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! The product's own types, and the rules that hold for them. Nothing here does I/O or reads the clock.
+
+pub mod config;
+pub mod consent;
+pub mod example;
+mod frontmatter;
+pub mod job;
+mod noise;
+pub mod rule;
+pub mod scope;
+pub mod sync_record;
+pub mod thread;
+pub mod trust;

@@ -1,0 +1,255 @@
+//! One rule as Markdown: YAML frontmatter between `---` lines, then the body.
+
+use proto::{
+    Time,
+    bounded::Count,
+    calls::{AddKnowledge, Frontmatter, Origin, OtherKeys, RuleDocument},
+    ids::{Hex, KnowledgeId, RepoId},
+    vocabulary::Status,
+};
+
+use super::frontmatter;
+use crate::text::{self, ParseError, sorted_set};
+
+/// The folder of a store that holds the rule files.
+pub const FOLDER: &str = "knowledge";
+pub const MAX_BYTES: u64 = 1 << 20;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Rule {
+    pub front: Frontmatter,
+    pub body: String,
+}
+
+/// A rule as it stands on disk.
+#[derive(Debug)]
+pub struct RuleFile {
+    pub rule: Rule,
+    pub file_name: String,
+    pub etag: Hex,
+}
+
+impl Rule {
+    pub fn proposed(
+        id: KnowledgeId,
+        draft: AddKnowledge,
+        origin: Origin,
+        repo_id: RepoId,
+        now: &Time,
+    ) -> Self {
+        let front = Frontmatter {
+            rule: draft.rule,
+            status: Status::Proposed,
+            severity: draft.severity,
+            category: draft.category,
+            scope: sorted_set(draft.scope),
+            id,
+            repo_id,
+            schema_version: Count::clamped(1),
+            revision: Count::clamped(1),
+            created_at: now.clone(),
+            updated_at: now.clone(),
+            related_ids: Some(sorted_set(draft.related_ids)),
+            origin: Some(origin),
+            activation: None,
+            other: OtherKeys::default(),
+        };
+        Self {
+            front,
+            body: draft.detail.to_string(),
+        }
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self, ParseError> {
+        let text = text::decode(bytes)?;
+        let mut lines = text
+            .split_inclusive('\n')
+            .zip(1..)
+            .skip_while(|(line, _)| line.trim().is_empty());
+        let opening = match lines.next() {
+            Some((line, number)) if line.trim() == "---" => number,
+            other => {
+                let line = other.map_or(1, |(_, number)| number);
+                return Err(ParseError::at(
+                    line,
+                    "a rule starts with a `---` line; keep other notes outside this folder",
+                ));
+            }
+        };
+        // Blank lines in place of the opening keep YAML's line numbers equal to the file's.
+        let mut yaml = "\n".repeat(opening);
+        loop {
+            match lines.next() {
+                Some((line, _)) if matches!(line.trim_end(), "---" | "...") => break,
+                Some((line, _)) => yaml.push_str(line),
+                None => {
+                    return Err(ParseError::at(
+                        opening,
+                        "the frontmatter that starts here has no closing `---` line",
+                    ));
+                }
+            }
+        }
+        Ok(Self {
+            front: frontmatter::parse(&yaml)?,
+            body: lines.map(|(line, _)| line).collect(),
+        })
+    }
+
+    pub fn render(&self) -> proto::Result<String> {
+        Ok(format!(
+            "---\n{}---\n{}",
+            frontmatter::render(&self.front)?,
+            text::unify_line_ends(&self.body)
+        ))
+    }
+}
+
+impl RuleFile {
+    pub fn parse(file_name: String, bytes: &[u8]) -> Result<Self, ParseError> {
+        Ok(Self {
+            rule: Rule::parse(bytes)?,
+            file_name,
+            etag: Hex::of(bytes),
+        })
+    }
+
+    pub fn id(&self) -> &KnowledgeId {
+        &self.rule.front.id
+    }
+
+    pub fn front(&self) -> &Frontmatter {
+        &self.rule.front
+    }
+
+    pub fn status(&self) -> Status {
+        self.rule.front.status
+    }
+
+    pub fn document(&self) -> RuleDocument {
+        RuleDocument {
+            path: format!("{}/{}", FOLDER, self.file_name),
+            revision: self.rule.front.revision.get(),
+            etag: self.etag.clone(),
+            frontmatter: self.rule.front.clone(),
+            body: self.rule.body.clone(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::seeded;
+
+    const SAMPLE: &str = "---
+schema_version: 1
+id: kn_01ARZ3NDEKTSV4RRFFQ69G5FAV
+repo_id: R_1
+revision: 2
+rule: Return errors with context.
+category: error-handling
+severity: must
+scope:
+  - src/**
+status: active
+created_at: 2026-01-01T00:00:00.000Z
+updated_at: 2026-01-02T00:00:00.000Z
+---
+Why.
+";
+
+    fn parse(text: &str) -> Result<Rule, ParseError> {
+        Rule::parse(text.as_bytes())
+    }
+
+    #[test]
+    fn what_reads_the_same_gives_the_same() {
+        for saved in [
+            format!("\u{feff}\n{}", SAMPLE.replace('\n', "\r\n")),
+            SAMPLE.replace('\n', "\r"),
+            SAMPLE.replace("---\n", "---  \n"),
+            SAMPLE.replace("status: active", "Status: Active  # by me"),
+            SAMPLE.replace("error-handling", "Error handling"),
+            SAMPLE.replace("revision: 2", "revision: \"2\""),
+            SAMPLE.replace("scope:\n  - src/**", "scope: src/**"),
+            SAMPLE.replace("  - src", "\t- src"),
+            SAMPLE.replace("  - src", "\u{3000}- src"),
+            SAMPLE.replace("severity: must", "severity:\u{3000}ｍｕｓｔ"),
+            SAMPLE.replace("2026-01-02T00:00:00.000Z", "2026-01-02"),
+        ] {
+            assert_eq!(parse(&saved), parse(SAMPLE), "{saved}");
+        }
+    }
+
+    #[test]
+    fn a_mistake_is_named_with_its_line() {
+        for (old, new, line, expected) in [
+            (
+                "status: active",
+                "status: actve",
+                11,
+                "did you mean `active`?",
+            ),
+            ("status: active", "staus: active", 11, "`status` is missing"),
+            (
+                "status: active",
+                "status: active\nstatus: stale",
+                12,
+                "twice",
+            ),
+            ("src/**", "**/*.rs", 10, "quotes"),
+            ("scope:\n  - src/**", "scope: a/**, b/**", 9, "list"),
+            ("scope:\n  - src/**", "scope:", 9, "[]"),
+            ("Return errors", "Never use #[allow]", 6, "quotes"),
+            ("---\nWhy.", "", 1, "no closing"),
+            (
+                "revision: 2",
+                &format!("revision: 2\nx: {}{}", "[".repeat(99), "]".repeat(99)),
+                6,
+                "nested",
+            ),
+        ] {
+            let flaw = parse(&SAMPLE.replace(old, new)).unwrap_err();
+            assert!(
+                flaw.line == Some(line) && flaw.message.contains(expected),
+                "{new}: {flaw:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn unknown_keys_survive_a_rewrite() {
+        let rule = parse(&SAMPLE.replace(
+            "status:",
+            "owner: {team: no, since: 2020-01-01, n: [1, '2']}\nstatus:",
+        ))
+        .unwrap();
+        let rewritten = parse(&rule.render().unwrap()).unwrap();
+        let owner = &serde_json::to_value(&rewritten.front).unwrap()["owner"];
+        assert_eq!(
+            *owner,
+            serde_json::json!({"team": "no", "since": "2020-01-01", "n": [1, "2"]})
+        );
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn any_text_comes_back_as_written(title in r#"([ -~\n\t\r\x00\x1b\u{85}\u{a0}\u{2028}\u{3000}\u{feff}あ]|---|: | #){1,30}"#, body in "([ -~\n]|---\n){0,30}") {
+            let mut rule = parse(SAMPLE).unwrap();
+            rule.front.rule = title.parse().unwrap();
+            rule.body = body;
+            prop_assert_eq!(parse(&rule.render().unwrap()), Ok(rule));
+        }
+
+        #[test]
+        fn a_mangled_file_is_read_or_refused_with_a_line(at in 0..SAMPLE.len(), junk in prop::collection::vec(any::<u8>(), 1..8)) {
+            let mangled = [&SAMPLE.as_bytes()[..at], &junk, &SAMPLE.as_bytes()[at..]].concat();
+            prop_assert!(Rule::parse(&mangled).err().is_none_or(|flaw| flaw.line.is_some()));
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! Whose words may become rules.
+
+use std::collections::BTreeMap;
+
+use proto::{
+    calls::Actor,
+    vocabulary::{ActorKind, Association, Source, Trust},
+};
+
+use crate::model::config::{Config, Outsiders, TrustPolicy};
+
+/// The actor with `provider` and `trust` as `policy` has them.
+pub fn label(actor: &Actor, policy: &TrustPolicy) -> Actor {
+    let entry = |table: &BTreeMap<String, Source>| {
+        table
+            .iter()
+            .find_map(|(login, source)| is_named(actor, login).then_some(*source))
+    };
+    let reviewer = entry(&policy.ai_reviewers);
+    let is_trusted = actor
+        .actor_id
+        .as_ref()
+        .is_some_and(|id| policy.trusted_actor_ids.contains(id))
+        || policy
+            .trusted_logins
+            .iter()
+            .any(|login| is_named(actor, login))
+        || (actor.actor_kind == ActorKind::Bot && reviewer.is_some());
+    let is_user = actor.actor_kind == ActorKind::User;
+    let trust = if is_trusted {
+        Trust::Trusted
+    } else if is_user
+        && actor
+            .author_association
+            .is_some_and(Association::is_outsider)
+    {
+        Trust::Untrusted
+    } else {
+        Trust::Unknown
+    };
+    let provider = entry(&policy.source_aliases)
+        .or(reviewer)
+        .unwrap_or(if is_user {
+            Source::Human
+        } else {
+            Source::Other
+        });
+    Actor {
+        provider,
+        trust,
+        ..actor.clone()
+    }
+}
+
+/// For an actor that [`label`] returned.
+pub fn is_eligible(actor: &Actor, config: &Config) -> bool {
+    !is_excluded(actor, config)
+        && match actor.trust {
+            Trust::Trusted => true,
+            Trust::Untrusted => config.trust.external_contributors == Outsiders::Proposed,
+            Trust::Unknown => actor.actor_kind == ActorKind::User,
+        }
+}
+
+pub fn is_excluded(actor: &Actor, config: &Config) -> bool {
+    config
+        .ingest
+        .exclude_authors
+        .iter()
+        .any(|login| is_named(actor, login))
+}
+
+/// Whether `name`, as a person would type it, means this actor. GitHub shows a bot as `x[bot]` but
+/// reports it as `x`; the suffix never matches a user, who could register that name.
+pub fn is_named(actor: &Actor, name: &str) -> bool {
+    let Some(login) = actor.login.as_deref() else {
+        return false;
+    };
+    let name = name.trim().trim_start_matches('@');
+    match actor.actor_kind {
+        ActorKind::Bot => login
+            .trim_end_matches("[bot]")
+            .eq_ignore_ascii_case(name.trim_end_matches("[bot]")),
+        ActorKind::User | ActorKind::Unknown => login.eq_ignore_ascii_case(name),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ActorKind::{Bot, User};
+
+    use super::*;
+    use crate::testing::actor;
+
+    #[test]
+    fn each_kind_of_author_gets_its_class() {
+        let mut config = Config::default();
+        config.trust.trusted_logins.insert("Friend".to_owned());
+        config
+            .trust
+            .ai_reviewers
+            .insert("greptile-apps[bot]".to_owned(), Source::Greptile);
+        config.ingest.exclude_authors.insert("noisy".to_owned());
+        for (login, kind, association, expected) in [
+            (
+                "friend",
+                User,
+                Association::None,
+                (Trust::Trusted, Source::Human, true),
+            ),
+            (
+                "greptile-apps",
+                Bot,
+                Association::None,
+                (Trust::Trusted, Source::Greptile, true),
+            ),
+            (
+                "greptile-apps",
+                User,
+                Association::None,
+                (Trust::Untrusted, Source::Human, false),
+            ),
+            (
+                "linter",
+                Bot,
+                Association::Member,
+                (Trust::Unknown, Source::Other, false),
+            ),
+            (
+                "imported",
+                ActorKind::Unknown,
+                Association::Member,
+                (Trust::Unknown, Source::Other, false),
+            ),
+            (
+                "newcomer",
+                User,
+                Association::FirstTimer,
+                (Trust::Untrusted, Source::Human, false),
+            ),
+            (
+                "regular",
+                User,
+                Association::Contributor,
+                (Trust::Unknown, Source::Human, true),
+            ),
+            (
+                "noisy",
+                User,
+                Association::Owner,
+                (Trust::Unknown, Source::Human, false),
+            ),
+        ] {
+            let labelled = label(&actor(login, kind, association), &config.trust);
+            assert_eq!(
+                (
+                    labelled.trust,
+                    labelled.provider,
+                    is_eligible(&labelled, &config)
+                ),
+                expected,
+                "{login}"
+            );
+        }
+    }
+}

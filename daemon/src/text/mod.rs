@@ -1,0 +1,36 @@
+//! Pure functions on text: decoding, terms, globs and canonical JSON.
+
+pub mod canonical;
+mod decode;
+pub mod glob;
+pub mod terms;
+
+use unicode_normalization::UnicodeNormalization;
+
+pub use self::decode::{ParseError, decode, unify_line_ends};
+
+/// For patterns written in this crate, each of which a test compiles.
+pub fn pattern(source: &str) -> regex::Regex {
+    regex::Regex::new(source).expect("the pattern is valid")
+}
+
+/// The items in order, each once.
+pub fn sorted_set<T: Ord>(mut items: Vec<T>) -> Vec<T> {
+    items.sort();
+    items.dedup();
+    items
+}
+
+/// macOS hands out decomposed names, where people type composed ones.
+pub fn composed(path: &str) -> String {
+    path.nfc().collect()
+}
+
+/// The known word that a misspelt one most likely means.
+pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let likeness = |other: &str| strsim::jaro_winkler(&word.to_lowercase(), &other.to_lowercase());
+    known
+        .into_iter()
+        .filter(|other| likeness(other) > 0.75)
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+}

@@ -1,0 +1,208 @@
+//! Text as terms: identifiers split, English stemmed, Japanese in character pairs.
+
+use std::{borrow::Cow, cell::RefCell, hash::BuildHasher};
+
+use foldhash::{HashMap, fast::FixedState};
+use rust_stemmers::{Algorithm, Stemmer};
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfkc_quick};
+
+/// Terms are only compared, so a hash stands in for the text.
+pub type Term = u32;
+
+const STOP_WORDS: &str = "a about all also an and any are as at be been being but by can could did do does else for \
+    from had has have he here how i if in into is it its just may might must no not of on or our she should so than \
+    that the them then there these they this those to too very was we were what when where which why will with would \
+    you your";
+
+/// Longer runs are hashes and encoded data.
+const LONGEST_WORD: usize = 64;
+const MAX_REMEMBERED_WORDS: usize = 30_000;
+
+/// How often each term stands in a text, sorted by term.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct TermCounts(pub Box<[(Term, u32)]>);
+
+impl TermCounts {
+    pub fn of<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut terms = Vec::new();
+        for text in texts {
+            each_term(text, |term, _| terms.push(term));
+        }
+        terms.sort_unstable();
+        Self(
+            terms
+                .chunk_by(Term::eq)
+                .map(|run| (run[0], run.len() as u32))
+                .collect(),
+        )
+    }
+
+    /// A rule's one sentence says more about it than any sentence of its explanation.
+    pub fn of_rule(rule: &str, detail: &str) -> Self {
+        Self::of([rule, rule, rule, detail])
+    }
+
+    pub fn contains(&self, term: Term) -> bool {
+        self.0
+            .binary_search_by_key(&term, |(term, _)| *term)
+            .is_ok()
+    }
+
+    pub fn terms(&self) -> impl ExactSizeIterator<Item = Term> {
+        self.0.iter().map(|(term, _)| *term)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Script {
+    /// Written with spaces between words.
+    Spaced,
+    /// Han characters and Hangul.
+    Ideographic,
+    Katakana,
+    /// Mostly particles and endings: Japanese's stop words.
+    Hiragana,
+    Separator,
+}
+
+pub fn script(c: char) -> Script {
+    match c {
+        _ if c.is_ascii() => match c.is_ascii_alphanumeric() || c == '_' {
+            true => Script::Spaced,
+            false => Script::Separator,
+        },
+        'ぁ'..='ゟ' => Script::Hiragana,
+        'ァ'..='ヺ' | 'ー' => Script::Katakana,
+        '々' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{20000}'..='\u{2ffff}' => {
+            Script::Ideographic
+        }
+        _ if c.is_alphanumeric() => Script::Spaced,
+        _ => Script::Separator,
+    }
+}
+
+/// The stretches of `text` that are in one script, without the separators.
+pub fn runs(text: &str) -> impl Iterator<Item = (Script, &str)> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        rest = rest.trim_start_matches(|c| script(c) == Script::Separator);
+        let kind = script(rest.chars().next()?);
+        let run;
+        (run, rest) = rest.split_at(rest.find(|c| script(c) != kind).unwrap_or(rest.len()));
+        Some((kind, run))
+    })
+}
+
+pub fn normalized(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() || is_nfkc_quick(text.chars()) == IsNormalized::Yes {
+        text.into()
+    } else {
+        text.nfkc().collect::<String>().into()
+    }
+}
+
+/// Visits each term of `text` with the word that it came from.
+pub fn each_term(text: &str, mut visit: impl FnMut(Term, &str)) {
+    thread_local! {
+        // Splitting and stemming are most of the cost of indexing, and few words make up most text.
+        static KNOWN: RefCell<HashMap<u64, Vec<Term>>> = RefCell::default();
+    }
+    let mut known = KNOWN.take();
+    for (kind, run) in runs(&normalized(text)) {
+        match kind {
+            Script::Spaced if run.len() <= LONGEST_WORD => {
+                let terms = known
+                    .entry(FixedState::default().hash_one(run))
+                    .or_insert_with(|| identifier(run));
+                terms.iter().for_each(|term| visit(*term, run));
+            }
+            Script::Ideographic | Script::Katakana => {
+                let starts: Vec<usize> = run
+                    .char_indices()
+                    .map(|(at, _)| at)
+                    .chain([run.len()])
+                    .collect();
+                for pair in starts.windows(starts.len().min(3)) {
+                    visit(hash(&run[pair[0]..pair[pair.len() - 1]]), run);
+                }
+            }
+            _ => {}
+        }
+    }
+    if known.len() < MAX_REMEMBERED_WORDS {
+        KNOWN.set(known);
+    }
+}
+
+/// `parseHTTPHeader` gives `parse`, `http`, `header`, and all three as one.
+fn identifier(name: &str) -> Vec<Term> {
+    let bytes = name.as_bytes();
+    let is_letter = |at: usize| {
+        bytes
+            .get(at)
+            .is_some_and(|byte| !byte.is_ascii_digit() && *byte != b'_')
+    };
+    let is_upper = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_uppercase);
+    let is_lower = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_lowercase);
+    let (mut terms, mut start, mut pieces) = (Vec::new(), 0, 0);
+    for at in 1..=bytes.len() {
+        let is_hump = is_upper(at) && (!is_upper(at - 1) || is_lower(at + 1));
+        if is_letter(at) && is_letter(at - 1) && !is_hump {
+            continue;
+        }
+        if is_letter(start) {
+            pieces += 1;
+            terms.extend(word(&name[start..at]));
+        }
+        start = at;
+    }
+    // `s3` and `utf8` would otherwise lose what makes them distinct.
+    if pieces > 1 || (pieces == 1 && bytes.iter().any(u8::is_ascii_digit) && is_letter(0)) {
+        terms.push(hash(&name.replace('_', "").to_lowercase()));
+    }
+    terms
+}
+
+fn word(word: &str) -> Option<Term> {
+    let word = word.to_lowercase();
+    (word.len() >= 2 && !is_stop_word(&word))
+        .then(|| hash(&Stemmer::create(Algorithm::English).stem(&word)))
+}
+
+pub fn is_stop_word(lower_case: &str) -> bool {
+    static SORTED: std::sync::LazyLock<Vec<&str>> =
+        std::sync::LazyLock::new(|| STOP_WORDS.split_whitespace().collect());
+    SORTED.binary_search(&lower_case).is_ok()
+}
+
+fn hash(text: &str) -> Term {
+    foldhash::quality::FixedState::default().hash_one(text) as Term
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn finds(query: &str, text: &str) -> bool {
+        let (query, text) = (TermCounts::of([query]), TermCounts::of([text]));
+        query.terms().len() > 0 && query.terms().all(|term| text.contains(term))
+    }
+
+    #[test]
+    fn words_are_found_however_they_are_written() {
+        assert!(finds("http headers", "parseHTTPHeader(x)"));
+        assert!(finds("parseHttpHeader", "parse_http_header"));
+        assert!(finds("db s3", "ＤＢ and S3"));
+        assert!(finds("検証", "入力値検証を行う"));
+        assert!(finds("ログ", "構造化ﾛｸﾞレベル"));
+        assert!(!finds("lock", "block"));
+    }
+
+    #[test]
+    fn stop_words_and_particles_are_no_terms() {
+        assert_eq!(
+            TermCounts::of([STOP_WORDS, "してください"]),
+            TermCounts::default()
+        );
+    }
+}
