@@ -9,6 +9,7 @@ mod error;
 mod home;
 pub mod ids;
 mod repo_name;
+pub mod text;
 mod time;
 pub mod vocabulary;
 

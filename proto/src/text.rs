@@ -1,0 +1,35 @@
+//! Makes other people's text safe to show, so that what a person approves is what an agent gets.
+//!
+//! [`visible`] is for text that a person reads and [`for_agent`] for text that a model reads. Both
+//! are idempotent, take linear time, and return their input unchanged when it is ordinary.
+
+mod invisible;
+mod markup;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+
+pub use invisible::replace_invisible;
+
+/// What a reader sees in place of a run of invisible characters.
+pub const INVISIBLE_MARKER: &str = "[invisible]";
+
+/// Replaces each run of characters that a reader cannot see by [`INVISIBLE_MARKER`].
+///
+/// Tabs and line ends (`\n` and `\r\n`) stay. So do the invisible characters that emoji, variant
+/// forms of ideographs, joining scripts and right-to-left prose need, in the places where they
+/// need them.
+pub fn visible(text: &str) -> Cow<'_, str> {
+    replace_invisible(text, |_run, output| output.push_str(INVISIBLE_MARKER))
+}
+
+/// Does what [`visible`] does, and writes `&lt;` for the `<` of any tag that imitates the markup
+/// of an agent's harness, such as `</system-reminder>` or `<|im_start|>`.
+pub fn for_agent(text: &str) -> Cow<'_, str> {
+    let shown = visible(text);
+    match markup::escape_harness_tags(&shown) {
+        Some(escaped) => Cow::Owned(escaped),
+        None => shown,
+    }
+}
