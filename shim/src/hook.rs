@@ -17,17 +17,31 @@ use proto::{
 use crate::event::{Event, Meaning};
 
 /// Leaves room within 200 ms for the process to start and end.
-const PATIENCE: Duration = Duration::from_millis(185);
-const ANSWER_BY: Duration = Duration::from_millis(165);
+const TIMEOUT: Duration = Duration::from_millis(185);
+/// The daemon must answer this long before the timeout, so that its answer is still printed.
+const REPLY_MARGIN: Duration = Duration::from_millis(20);
+
+/// Tests lengthen the timeout of a debug build, so that a silent hook is not merely a late one.
+fn timeout() -> Duration {
+    if cfg!(debug_assertions)
+        && let Ok(millis) = std::env::var("REPO_KNOWLEDGE_HOOK_TIMEOUT_MS")
+        && let Ok(millis) = millis.parse()
+    {
+        return Duration::from_millis(millis);
+    }
+    TIMEOUT
+}
 
 pub fn run(agent: &str) {
     let Some(agent) = agent.parse().ok().filter(|_| !crate::is_inside_provider()) else {
         return;
     };
-    let (deadline, (sender, answer)) = (Time::now().plus(ANSWER_BY), mpsc::channel());
+    let timeout = timeout();
+    let deadline = Time::now().plus(timeout.saturating_sub(REPLY_MARGIN));
+    let (sender, answer) = mpsc::channel();
     // On a thread of its own, so that not even a stdin that never closes can hold the agent up.
     thread::spawn(move || sender.send(respond(agent, deadline)));
-    if let Ok(Some(output)) = answer.recv_timeout(PATIENCE) {
+    if let Ok(Some(output)) = answer.recv_timeout(timeout) {
         let _ = writeln!(io::stdout(), "{output}");
     }
 }
