@@ -55,7 +55,7 @@ impl From<&TermCounts> for Query {
 }
 
 #[derive(Debug, Default)]
-pub struct Index {
+pub struct TfIdfIndex {
     documents: usize,
     lists: HashMap<Term, List>,
     postings: Vec<(u32, f32)>,
@@ -67,7 +67,7 @@ struct List {
     postings: Range<u32>,
 }
 
-impl Index {
+impl TfIdfIndex {
     pub fn new(bags: &[&TermCounts]) -> Self {
         Self::with_background(bags, &Self::default())
     }

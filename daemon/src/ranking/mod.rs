@@ -3,4 +3,4 @@
 mod index;
 pub mod rank;
 
-pub use self::index::{Index, Query};
+pub use self::index::{Query, TfIdfIndex};

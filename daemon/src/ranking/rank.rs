@@ -10,10 +10,14 @@ use proto::{
     vocabulary::{Outcome, Severity},
 };
 
-use super::{Index, Query};
+use super::{Query, TfIdfIndex};
 use crate::{
     store::Entry,
-    text::{glob::Pattern, terms::TermCounts},
+    text::{
+        diff::{Diff, LineKind},
+        glob::Pattern,
+        terms::TermCounts,
+    },
 };
 
 // Each similarity is first scaled so that the best rule has 1.
@@ -37,9 +41,9 @@ const MAX_RELATED: usize = 5;
 /// The active rules, indexed.
 #[derive(Debug, Default)]
 pub struct Shelf {
-    text: Index,
-    evidence: Index,
-    paths: Index,
+    text: TfIdfIndex,
+    evidence: TfIdfIndex,
+    paths: TfIdfIndex,
     /// Each distinct glob, with the positions of the rules that have it.
     scopes: Vec<(Glob, Pattern, Vec<usize>)>,
 }
@@ -49,7 +53,7 @@ impl Shelf {
         let bags = |field: fn(&Entry) -> &TermCounts| {
             rules.iter().map(|entry| field(entry)).collect::<Vec<_>>()
         };
-        let evidence = Index::new(&bags(|entry| &entry.terms.evidence));
+        let evidence = TfIdfIndex::new(&bags(|entry| &entry.terms.evidence));
         let mut holders: BTreeMap<&Glob, Vec<usize>> = BTreeMap::new();
         for (position, entry) in rules.iter().enumerate() {
             entry
@@ -60,8 +64,8 @@ impl Shelf {
                 .for_each(|glob| holders.entry(glob).or_default().push(position));
         }
         Self {
-            text: Index::with_background(&bags(|entry| &entry.terms.text), &evidence),
-            paths: Index::new(&bags(|entry| &entry.terms.paths)),
+            text: TfIdfIndex::with_background(&bags(|entry| &entry.terms.text), &evidence),
+            paths: TfIdfIndex::new(&bags(|entry| &entry.terms.paths)),
             evidence,
             scopes: holders
                 .into_iter()
@@ -72,7 +76,7 @@ impl Shelf {
         }
     }
 
-    pub fn text(&self) -> &Index {
+    pub fn text(&self) -> &TfIdfIndex {
         &self.text
     }
 
@@ -129,20 +133,18 @@ impl<'a> Question<'a> {
         let mut words = task
             .map(|task| Query::of(&task[..head(task)]))
             .unwrap_or_default();
-        let lines = diff.iter().flat_map(|diff| diff[..head(diff)].lines());
-        for line in lines.filter(|line| {
-            !["diff --git ", "index ", "--- ", "+++ "]
-                .iter()
-                .any(|header| line.starts_with(header))
-        }) {
-            words.add(
-                line,
-                if line.starts_with([' ', '@']) {
-                    UNCHANGED_LINE
-                } else {
-                    1.0
-                },
-            );
+        if let Some(diff) = diff {
+            let diff = Diff::parse(&diff[..head(diff)]);
+            for hunk in diff.hunks() {
+                words.add(&hunk.heading, UNCHANGED_LINE);
+            }
+            for line in diff.lines() {
+                let weight = match line.kind {
+                    LineKind::Added | LineKind::Removed => 1.0,
+                    LineKind::Context => UNCHANGED_LINE,
+                };
+                words.add(&line.text, weight);
+            }
         }
         Self {
             paths,

@@ -109,32 +109,14 @@ fn inside(path: &Path, roots: &[PathBuf]) -> Option<String> {
     below_a_root(path).or_else(|| below_a_root(&real()?))
 }
 
-/// The files that a unified diff changes.
-pub fn changed_by(diff: &str) -> Vec<&str> {
-    let headers = diff.lines().zip(diff.lines().skip(1));
-    let pairs = headers
-        .filter_map(|(old, new)| Some((old.strip_prefix("--- ")?, new.strip_prefix("+++ ")?)));
-    let paths = pairs.filter_map(|(old, new)| {
-        let (side, prefix) = if new.starts_with("/dev/null") {
-            (old, "a/")
-        } else {
-            (new, "b/")
-        };
-        let path = side.split('\t').next()?.trim_matches('"');
-        Some(path.strip_prefix(prefix).unwrap_or(path))
-    });
-    paths
-        .filter(|path| relative(path, &[]).is_ok())
-        .take(MAX_PATHS)
-        .collect()
+/// Whether `path` names a file from the repository's root.
+pub fn is_inside_repository(path: &str) -> bool {
+    relative(path, &[]).is_ok()
 }
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-
     use super::*;
-    use crate::testing::seeded;
 
     #[test]
     fn a_path_is_tidied_or_refused() {
@@ -152,23 +134,6 @@ mod tests {
             "/no-such/app",
         ] {
             assert!(relative(refused, &roots).is_err(), "{refused}");
-        }
-    }
-
-    #[test]
-    fn a_diff_names_its_files() {
-        let diff = "--- a/x y.rs\t\n+++ b/x y.rs\t\n@@\n+++ i\n--- a/gone.rs\n+++ /dev/null\n--- /dev/null\n+++ b/new.rs\n";
-        assert_eq!(changed_by(diff), ["x y.rs", "gone.rs", "new.rs"]);
-    }
-
-    proptest! {
-        #![proptest_config(seeded())]
-
-        #[test]
-        fn no_diff_yields_a_path_outside_the_repository(diff in "(--- [ab/.\"é]{0,6}\n\\+\\+\\+ [ab/.\"é\t]{0,8}\n|.{0,5}\n){0,5}") {
-            for path in changed_by(&diff) {
-                prop_assert!(!path.starts_with('/') && !path.split('/').any(|segment| segment == ".."));
-            }
         }
     }
 }

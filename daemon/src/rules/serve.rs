@@ -12,6 +12,7 @@ use crate::{
     ranking::rank::{self, Question, Ranked, Standing},
     repos::Repo,
     store::Catalog,
+    text::diff::Diff,
 };
 
 const MAX_OMITTED_NAMED: usize = 10;
@@ -57,7 +58,13 @@ pub fn get_rules(repo: &Repo, input: GetRules) -> Result<Rules> {
 /// The paths given; failing that, those that the diff names.
 pub fn paths_of(repo: &Repo, input: &GetRules) -> Result<Vec<String>> {
     match (&input.diff, input.file_paths.is_empty()) {
-        (Some(diff), true) => paths::normalize(repo, paths::changed_by(diff)),
+        (Some(diff), true) => {
+            let diff = Diff::parse(diff);
+            let changed = diff
+                .paths()
+                .filter(|path| paths::is_inside_repository(path));
+            paths::normalize(repo, changed.take(paths::MAX_PATHS))
+        }
         _ => paths::normalize(repo, input.file_paths.iter().map(|path| &**path)),
     }
 }

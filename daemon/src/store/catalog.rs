@@ -18,7 +18,7 @@ use crate::{
     model::{rule::RuleFile, thread::Thread},
     os::parallel,
     ranking::{
-        Index,
+        TfIdfIndex,
         rank::{self, Shelf},
     },
     text::{sorted_set, terms::TermCounts},
@@ -34,7 +34,7 @@ pub struct Catalog {
     entries: Vec<Arc<Entry>>,
     active: Vec<Arc<Entry>>,
     shelf: Arc<Shelf>,
-    all_texts: OnceLock<Index>,
+    all_texts: OnceLock<TfIdfIndex>,
     pub problems: Vec<Problem>,
 }
 
@@ -80,9 +80,9 @@ impl Catalog {
     }
 
     /// The text of every rule, whatever its status, in the order of [`Self::entries`].
-    pub fn all_texts(&self) -> &Index {
+    pub fn all_texts(&self) -> &TfIdfIndex {
         self.all_texts.get_or_init(|| {
-            Index::new(
+            TfIdfIndex::new(
                 &self
                     .entries
                     .iter()

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use self::lead::{Lead, lead};
 use crate::{
     model::{config::Config, scope},
-    ranking::{Index, Query},
+    ranking::{Query, TfIdfIndex},
     repos::Repo,
     store::{Ledger, Note},
     text::{canonical, terms::TermCounts},
@@ -143,7 +143,7 @@ fn gather(leads: &[&Lead], dismissals: &[Dismissal]) -> Vec<Cluster> {
         .iter()
         .map(|lead| TermCounts::of([lead.quote.as_str()]))
         .collect();
-    let index = Index::new(&bags.iter().collect::<Vec<_>>());
+    let index = TfIdfIndex::new(&bags.iter().collect::<Vec<_>>());
     let mut is_taken = vec![false; leads.len()];
     let mut take_alike = |bag: &TermCounts, own: Option<usize>| -> Vec<Lead> {
         let likenesses = index

@@ -1,7 +1,8 @@
-//! Pure functions on text: decoding, terms, globs and canonical JSON.
+//! Pure functions on text: decoding, terms, globs, diffs and canonical JSON.
 
 pub mod canonical;
 mod decode;
+pub mod diff;
 pub mod glob;
 pub mod terms;
 
