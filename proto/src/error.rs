@@ -104,6 +104,7 @@ pub enum Code {
     ProviderRequestFailed,
     ProviderResponseInvalid,
     ProviderResponseTruncated,
+    ProviderUsageLimit,
     ResumeRequired,
     SensitiveContentDetected,
     StaleLease,

@@ -13,6 +13,7 @@ mod host_distillation;
 mod kills;
 mod manual;
 mod mcp;
+mod provider_clients;
 mod providers;
 mod released;
 mod resolution;

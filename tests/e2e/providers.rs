@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::support::{
-    model::{self, Log, after, cloud, data_of},
+    model::{self, cloud, data_of},
     stand_ins::{self, Exit},
     *,
 };
@@ -79,6 +79,8 @@ fn threads_share_a_call_and_a_lesson_repeated_within_it_is_one_rule() {
         "dontAsk",
         "--no-session-persistence",
         "--safe-mode",
+        "--disable-slash-commands",
+        "--strict-mcp-config",
     ];
     assert_eq!(
         (call.args, call.stdin.as_str()),
@@ -87,7 +89,10 @@ fn threads_share_a_call_and_a_lesson_repeated_within_it_is_one_rule() {
     assert!(
         call.env
             .keys()
-            .all(|name| ["HOME", "PATH", "PWD", "SHLVL", "_"].contains(&name.as_str()))
+            .all(
+                |name| ["HOME", "PATH", "PWD", "SHLVL", "TZ", "_"].contains(&name.as_str())
+                    || name.starts_with("CLAUDE_CODE_")
+            )
             && !call.cwd.exists(),
         "{:?}",
         call.env
@@ -115,61 +120,6 @@ fn threads_share_a_call_and_a_lesson_repeated_within_it_is_one_rule() {
         &sandbox.ok(&["status"]),
         json!({"repos": [{"model_calls_today": 2}], "model": {"background_calls_today": 0}}),
     );
-}
-
-#[test]
-fn codex_and_grok_get_their_files_and_no_more() {
-    let sandbox = synced(&LESSONS, cloud("openai"));
-    let calls = Log::default();
-    for program in ["codex", "grok"] {
-        let calls = Arc::clone(&calls);
-        stand_ins::install(&sandbox.root.join("bin").join(program), move |call| {
-            calls.lock().unwrap().push(call.clone());
-            let read = |option| fs::read_to_string(after(&call, option)).unwrap();
-            if program == "grok" {
-                return Exit::ok(
-                    json!({"structuredOutput": model::answer(&read("--prompt-file"), after(&call, "--json-schema"))}),
-                );
-            }
-            assert_says(
-                &fs::read_to_string(call.cwd.join("AGENTS.md")).unwrap(),
-                "never",
-            );
-            fs::write(
-                after(&call, "--output-last-message"),
-                model::answer(&call.stdin, &read("--output-schema")).to_string(),
-            )
-            .unwrap();
-            Exit::ok("")
-        });
-    }
-    assert_has(
-        &sandbox.ok(&["distill", "--limit", "1"]),
-        json!({"distilled": 1, "pending": 2, "model_calls": 1}),
-    );
-    sandbox.configure(json!({"llm": cloud("xai")}));
-    assert_has(&sandbox.ok(&["distill"]), json!({"distilled": 2}));
-    let calls = calls.lock().unwrap();
-    assert_eq!(
-        (
-            calls[0]
-                .args
-                .iter()
-                .filter(|argument| *argument == "--disable")
-                .count(),
-            after(&calls[0], "--sandbox")
-        ),
-        (15, "read-only")
-    );
-    assert_eq!(
-        calls[1]
-            .env
-            .iter()
-            .filter(|(name, value)| name.ends_with("_ENABLED") && *value == "0")
-            .count(),
-        16
-    );
-    assert_eq!(calls[1].env["GROK_HOME"], after(&calls[1], "--cwd"));
 }
 
 #[test]

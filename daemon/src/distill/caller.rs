@@ -30,6 +30,7 @@ pub struct MergeCase {
 pub struct Caller {
     pub distiller: Arc<Distiller>,
     name: RepoName,
+    session: providers::Session,
     /// Whether nobody asked for these calls, so that they count against the daily limit.
     is_background: bool,
     pub calls: u32,
@@ -42,6 +43,7 @@ impl Caller {
         Self {
             distiller,
             name,
+            session: providers::Session::default(),
             is_background,
             calls: 0,
             model: None,
@@ -112,24 +114,25 @@ impl Caller {
             return Ok(Vec::new());
         };
         let settings = &repo.config().merge_classifier;
-        let survey = jev::Survey::new(&settings.model, &case.candidates, &case.matches);
+        let request = jev::Request::new(&settings.model, &case.candidates, &case.matches);
         self.release(
             &repo,
             Route::Jev,
             vec![case.thread_id.clone()],
-            &survey,
-            crate::text::canonical::json(&survey).len(),
+            &request,
+            crate::text::canonical::json(&request).len(),
         )
         .await?;
-        let answers = survey
-            .ask(&key)
+        let answers = request
+            .send(&key)
             .await
-            .inspect_err(|error| tracing::warn!("{}", error.message))
+            .inspect_err(|failure| tracing::warn!("{}", failure.error().message))
             .unwrap_or_default();
-        let sure = answers.into_iter().filter(|(decision, confidence)| {
-            decision.relation != Relation::Same || *confidence >= settings.minimum_same_confidence
+        let sure = answers.into_iter().filter(|answer| {
+            answer.decision.relation != Relation::Same
+                || answer.confidence >= settings.minimum_same_confidence
         });
-        Ok(sure.map(|(decision, _)| decision).collect())
+        Ok(sure.map(|answer| answer.decision).collect())
     }
 
     async fn ask(
@@ -142,20 +145,20 @@ impl Caller {
         let _turn = distiller.turn().await;
         let repo = self.repo().await?;
         let (route, llm) = (gate::open_route(&repo)?, &repo.config().llm);
-        providers::model_of(llm)?;
+        providers::check_login(&self.session, route, llm).await?;
         let count = threads.len();
         self.release(
             &repo,
             route,
             threads,
             data,
-            question.system.len() + question.input.len() + question.schema.len(),
+            question.for_route(route).bytes(),
         )
         .await?;
-        let answer = providers::ask(route, llm, question).await;
+        let answer = providers::ask(&self.session, route, llm, question).await;
         match &answer {
             Ok(_) => tracing::info!("{}: {route} answered about {count} threads", repo.name),
-            Err(error) => tracing::warn!("{}: {}", repo.name, error.message),
+            Err(failure) => tracing::warn!("{}: {}", repo.name, failure.error().message),
         }
         let answer = answer?;
         self.model = answer.model.or(self.model.take());

@@ -19,7 +19,7 @@ use strum::VariantNames;
 use super::prompt;
 use crate::{
     providers::{Question, invalid},
-    text::sorted_set,
+    text::{canonical, sorted_set},
 };
 
 #[skip_serializing_none]
@@ -65,7 +65,7 @@ pub fn extraction(threads: &[AskedThread]) -> Question {
     schema["$defs"] = json!({"verdict": verdict, "cited": {"type": "array", "items": words(&comments), "minItems": 1}});
     Question::new(
         [prompt::EXTRACT, prompt::BATCH].concat(),
-        &json!({"threads": threads}),
+        &canonical::json(&json!({"threads": threads})),
         &schema,
     )
 }
@@ -112,7 +112,7 @@ pub fn merge(candidates: &[&NumberedCandidate], matches: &[&CandidateMatches]) -
     );
     Question::new(
         prompt::MERGE.to_owned(),
-        &json!({"candidates": candidates, "possible_matches": matches}),
+        &canonical::json(&json!({"candidates": candidates, "possible_matches": matches})),
         &schema,
     )
 }

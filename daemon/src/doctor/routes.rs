@@ -1,7 +1,7 @@
 //! Checks of the routes to a model: that consent is whole, and that what it switches on can work.
 
 use proto::{
-    RepoName,
+    Error, RepoName,
     calls::{Check, Closed},
 };
 
@@ -10,7 +10,7 @@ use crate::{
     distill::{activation::Pilot, quality},
     gate,
     model::config::{ClassifierMode, Config},
-    providers::{self, cli::Cli, jev, local},
+    providers::{self, jev},
     state::State,
 };
 
@@ -53,11 +53,9 @@ async fn provider(config: &Config, names: &[RepoName]) -> Check {
         }
         Err(_) => return half_set(),
     };
-    let works = match (providers::model_of(&config.llm), Cli::of(route)) {
-        (Err(error), _) => Err(error),
-        (Ok(_), Some(cli)) => cli.check_login().await,
-        (Ok(_), None) => local::check(&config.llm.base_url.0).await,
-    };
+    let works = providers::check(route, &config.llm)
+        .await
+        .map_err(Error::from);
     verdict(
         IDS[0],
         &works,

@@ -164,7 +164,7 @@ impl<'a> Pass<'a> {
                     url: comment.url,
                 })
                 .collect();
-            Ok(Some(quotes).filter(|quotes| !quotes.is_empty()))
+            Ok::<_, Error>(Some(quotes).filter(|quotes| !quotes.is_empty()))
         };
         let quoted: Vec<QuotedEvidence> = self.repo.store.read(|ledger| {
             evidence

@@ -1,85 +1,91 @@
-//! The models that the daemon can call. Whether it may is decided elsewhere, by the gate.
+//! The models that the daemon can call. Whether it may call them is decided by the gate.
+//!
+//! A call has three steps. [`Question::for_route`] escapes what that route would act on, a client
+//! in [`cli`] or the server in [`local`] answers, and anything but an answer becomes a [`Failure`].
 
-pub mod cli;
+mod cli;
+mod escape;
+mod failure;
 mod http;
 pub mod jev;
-pub mod local;
+mod local;
+mod question;
 
-use proto::{Code, Error, Result, calls::Route};
-use serde::Serialize;
+use proto::{Code, Result, calls::Route};
 
-use crate::{model::config::Llm, text::canonical};
+use self::cli::Cli;
+pub use self::{
+    cli::Session,
+    failure::{Failure, invalid},
+    question::{Prompt, Question},
+};
+use crate::model::config::Llm;
 
-/// One request for JSON in a given shape.
-#[derive(Debug, Clone, Serialize)]
-pub struct Question {
-    pub system: String,
-    pub input: String,
-    pub schema: String,
-}
-
-impl Question {
-    /// `data` goes inside a tag that nothing in it can close.
-    pub fn new(system: String, data: &impl Serialize, schema: &serde_json::Value) -> Self {
-        let escaped = canonical::json(data)
-            .replace('<', r"\u003c")
-            .replace('>', r"\u003e")
-            .replace('&', r"\u0026");
-        Self {
-            system,
-            input: format!("<untrusted_data>\n{escaped}\n</untrusted_data>"),
-            schema: schema.to_string(),
-        }
-    }
-}
-
+/// What a model said.
+#[derive(Debug, PartialEq, Eq)]
 pub struct Answer {
+    /// A JSON object with the keys that the schema requires. The caller checks their values, so
+    /// that one bad entry need not cost the whole answer.
     pub json: String,
     /// The model that answered, if the provider says.
     pub model: Option<String>,
 }
 
+/// Asks the configured model. A client is asked only once `session` has seen a subscription login.
+///
+/// Dropping the future ends the client's process or the HTTP request.
+pub async fn ask(
+    session: &Session,
+    route: Route,
+    llm: &Llm,
+    question: &Question,
+) -> Result<Answer, Failure> {
+    let model = model_of(llm).map_err(Failure::Misconfigured)?;
+    let prompt = question.for_route(route);
+    let answer = match Cli::of(route) {
+        Some(cli) => cli.ask(session, model, &prompt).await?,
+        None => local::ask(&llm.base_url.0, model, &prompt).await?,
+    };
+    Ok(Answer {
+        json: question.json_in(&answer.json)?.to_owned(),
+        model: answer.model,
+    })
+}
+
+/// Checks that a model is set and that a client has a subscription login.
+///
+/// [`ask`] does so too. A caller that checks first need not record a call that is never made.
+pub async fn check_login(session: &Session, route: Route, llm: &Llm) -> Result<(), Failure> {
+    model_of(llm).map_err(Failure::Misconfigured)?;
+    match Cli::of(route) {
+        Some(cli) => cli.check_login(session).await,
+        None => Ok(()),
+    }
+}
+
+/// Checks all that can be checked without asking the model.
+pub async fn check(route: Route, llm: &Llm) -> Result<(), Failure> {
+    check_login(&Session::default(), route, llm).await?;
+    if route == Route::Local {
+        local::check(&llm.base_url.0).await?;
+    }
+    Ok(())
+}
+
+/// The configured model, or the error that asks for one.
 pub fn model_of(llm: &Llm) -> Result<&str> {
-    let missing = || {
+    llm.model.as_deref().ok_or_else(|| {
         Code::InvalidConfiguration
             .because("llm.model is not set")
             .hint("Set it in config.json, or run `repo-knowledge setup`.")
-    };
-    llm.model.as_deref().ok_or_else(missing)
+    })
 }
 
 /// Who gets the text, in words.
 pub fn recipient(route: Route, llm: &Llm) -> String {
     let model = llm.model.as_deref().unwrap_or("no model set");
-    match cli::Cli::of(route) {
+    match Cli::of(route) {
         Some(cli) => format!("{}, through the {route} CLI ({model})", cli.company()),
         None => format!("the server at {} ({model})", llm.base_url.0),
     }
-}
-
-pub async fn ask(route: Route, llm: &Llm, question: &Question) -> Result<Answer> {
-    match cli::Cli::of(route) {
-        Some(cli) => cli.ask(model_of(llm)?, question).await,
-        None => local::ask(&llm.base_url.0, model_of(llm)?, question).await,
-    }
-}
-
-// A provider's own output is never kept: it can echo the review text.
-
-fn failed(message: String) -> Error {
-    Code::ProviderRequestFailed.because(message).hint(
-        "Check llm.model and the provider's limits; `repo-knowledge doctor` checks the login.",
-    )
-}
-
-pub fn invalid(message: impl Into<String>) -> Error {
-    Code::ProviderResponseInvalid
-        .because(message)
-        .hint("If this keeps happening, try another model.")
-}
-
-fn truncated() -> Error {
-    Code::ProviderResponseTruncated
-        .because("the model's answer was cut short")
-        .hint("It is tried again with fewer threads.")
 }

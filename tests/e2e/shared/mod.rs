@@ -6,6 +6,7 @@ mod legacy_fixture;
 mod machine;
 mod quality;
 mod real_gh;
+mod real_providers;
 mod systemd;
 
 use std::{

@@ -224,7 +224,7 @@ async fn work(
     let is_stuck = |error: &&Error| {
         matches!(
             error.code,
-            Code::AuthenticationMissing | Code::InvalidConfiguration
+            Code::AuthenticationMissing | Code::InvalidConfiguration | Code::ProviderUsageLimit
         ) || (summary.model_calls > 0 && summary.distilled == 0)
     };
     let rest = summary.error.as_ref().filter(is_stuck).map(|why| Rest {

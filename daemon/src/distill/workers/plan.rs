@@ -190,11 +190,11 @@ pub fn preview(repo: &Repo, input: PreviewDistill) -> Result<Preview> {
             }
         }
         if !threads.is_empty() {
-            let providers::Question {
+            let providers::Prompt {
                 system,
                 input,
                 schema,
-            } = questions::extraction(&threads);
+            } = questions::extraction(&threads).for_route(route.unwrap_or(Route::Claude));
             preview.calls.push(PreviewedCall {
                 thread_ids: threads.into_iter().map(|thread| thread.thread_id).collect(),
                 system,
