@@ -13,15 +13,14 @@ use proto::{
     ids::KnowledgeId,
     vocabulary::{Agent, Severity},
 };
-use serde::{Deserialize, Serialize};
 
 use crate::{
     Daemon,
-    model::example,
+    model::{example, kv::Conversation},
     ranking::rank::{self, Ranked, Standing},
     repos::Repo,
     rules::serve,
-    store::{Ledger, Note, Store},
+    store::{Ledger, LedgerChange, Store},
 };
 
 const MAX_TOKENS: usize = 1400;
@@ -39,21 +38,6 @@ const CONVERSATIONS_IN_MEMORY: usize = 500;
 /// Worded as facts: text that sounds like a command trips agents' defences against injection.
 const HEADING: &str =
     "Reviewers of this repository have agreed on these conventions (from repo-knowledge):";
-
-/// The rules that a conversation has been given.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-struct Conversation {
-    at: Time,
-    rules: BTreeSet<KnowledgeId>,
-}
-
-impl Note for Conversation {
-    const KIND: &str = "conversation";
-}
-
-impl Note for Deliveries {
-    const KIND: &str = "deliveries";
-}
 
 /// In front of the ledger, which is written a moment later: agents run several hooks at once.
 #[derive(Default)]
@@ -86,7 +70,7 @@ pub fn deliver(repo: &Repo, input: Deliver) -> Result<Delivery> {
         Some(key) if conversations.contains_key(key) => conversations[key].clone(),
         Some(key) => repo
             .store
-            .read(|ledger| ledger.note::<Conversation>(key))?
+            .read(|ledger| ledger.record::<Conversation>(key))?
             .map(|stored| stored.rules)
             .unwrap_or_default(),
         None => BTreeSet::new(),
@@ -155,17 +139,17 @@ pub async fn compacted(daemon: Arc<Daemon>, target: Target, input: Compacted) ->
 fn remember(store: &Arc<Store>, key: String, rules: BTreeSet<KnowledgeId>) {
     store.write_soon(move |ledger| {
         let at = Time::now();
-        ledger.remove_notes_before::<Conversation>(&at.minus(CONVERSATION_LIFE))?;
-        ledger.put_note(&key, &Conversation { at, rules })
+        ledger.remove_conversations_before(&at.minus(CONVERSATION_LIFE))?;
+        ledger.put_record(&key, &Conversation { at, rules })
     });
 }
 
 /// A delivery is no outcome: nobody has seen whether the rule was followed.
-fn count(ledger: Ledger, agent: Agent, rules: u64) -> Result<()> {
+fn count(ledger: LedgerChange, agent: Agent, rules: u64) -> Result<()> {
     let (count, earlier) = ledger
-        .note::<Deliveries>(agent.into())?
+        .record::<Deliveries>(agent.into())?
         .map_or((0, 0), |so_far| (so_far.count, so_far.rules));
-    ledger.put_note(
+    ledger.put_record(
         agent.into(),
         &Deliveries {
             last_at: Time::now(),
@@ -177,7 +161,7 @@ fn count(ledger: Ledger, agent: Agent, rules: u64) -> Result<()> {
 
 pub fn counts(ledger: Ledger) -> Result<BTreeMap<Agent, Deliveries>> {
     Ok(ledger
-        .notes()?
+        .records()?
         .into_iter()
         .filter_map(|(agent, deliveries)| Some((agent.parse().ok()?, deliveries)))
         .collect())

@@ -47,7 +47,7 @@ pub fn reconcile(repo: &Repo, _: Reconcile) -> Result<Reconciled> {
     repo.store.write(|change| {
         let (entries, mut written) = (change.catalog.entries(), 0);
         for entry in entries {
-            if let Some(rule) = with_fresh_counters(entry, **change)? {
+            if let Some(rule) = with_fresh_counters(entry, change.ledger())? {
                 change.save_rule(rule, Action::Reconciled)?;
                 written += 1;
             }

@@ -156,8 +156,9 @@ impl Daemon {
     pub(crate) async fn note_sync_ending(&self, repo: Repo, error: Option<Error>) -> Result<()> {
         if repo.is_registered() {
             let note = move |change: &mut crate::store::Change| {
-                change
-                    .update_state(|record: &mut SyncRecord| record.note_ending(error, &change.now))
+                change.update_singleton(|record: &mut SyncRecord| {
+                    record.note_ending(error, &change.now)
+                })
             };
             return blocking(move || repo.store.write(note)).await.map(drop);
         }

@@ -152,7 +152,7 @@ pub async fn save(daemon: Arc<Daemon>, target: Target, input: SaveSetup) -> Resu
                 record.floor.take()
             }
         };
-        repo.store.write(|change| change.update_state(floor))?;
+        repo.store.write(|change| change.update_singleton(floor))?;
         daemon.config.edit(|file| {
             follow(file, &repo, input.workspace.as_ref());
             record_consent(file, &repo, &consent(repo.config()), &input.consent);

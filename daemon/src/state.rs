@@ -5,8 +5,9 @@ use std::{collections::BTreeMap, fs, path::PathBuf};
 use parking_lot::Mutex;
 use proto::{Home, RepoName, Result, Time};
 use serde::{Deserialize, Serialize};
+use serde_with::As;
 
-use crate::os::files;
+use crate::{model::stored::Stored, os::files};
 
 pub const FILE_NAME: &str = "state.json";
 
@@ -20,6 +21,7 @@ pub struct State {
     pub deferred_syncs: Vec<DeferredSync>,
     pub background_calls: DailyCount,
     pub quality_gate: Option<crate::distill::quality::GateResult>,
+    #[serde(with = "As::<Stored>")]
     pub tools: proto::calls::Tools,
 }
 

@@ -8,7 +8,7 @@ use proto::{
     vocabulary::tally,
 };
 
-use crate::{Daemon, legacy::Adoption};
+use crate::{Daemon, model::kv::Adoption};
 
 pub async fn status(daemon: Arc<Daemon>, _: Target, _: GetStatus) -> Result<DaemonStatus> {
     let (settings, state) = (daemon.config.current(), daemon.state.get());
@@ -87,7 +87,8 @@ async fn of_repo(daemon: &Daemon, name: &RepoName) -> Result<RepoStatus> {
             deliveries: crate::delivery::counts(ledger)?,
             problems: [
                 catalog.problems.clone(),
-                ledger.state::<Adoption>()?.set_aside,
+                ledger.unreadable_rows()?,
+                ledger.singleton::<Adoption>()?.set_aside,
             ]
             .concat(),
             ..unknown(name.clone())

@@ -7,24 +7,15 @@ use proto::{
     calls::{Action, Candidate},
     vocabulary::{ActorKind, Association, Severity, Source, Status, Trust},
 };
-use serde::{Deserialize, Serialize};
 
 use crate::{
-    model::{config::Config, scope, thread::Thread, trust},
-    store::{Catalog, Ledger, Note},
+    model::{config::Config, kv::PilotCandidate, scope, thread::Thread, trust},
+    store::{Catalog, Ledger},
 };
 
 pub const PILOT_DECISIONS: usize = 30;
 pub const PILOT_DAYS: u64 = 14;
 pub const PILOT_APPROVAL_PERCENT: usize = 90;
-
-/// Marks a rule that would have started active, so that the user's decision on it counts for the pilot.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct PilotCandidate {}
-
-impl Note for PilotCandidate {
-    const KIND: &str = "pilot_candidate";
-}
 
 /// Not a `must`, scoped to where it was said, and from a thread of trusted maintainers alone.
 pub fn qualifies(config: &Config, thread: &Thread, candidate: &Candidate) -> bool {
@@ -59,7 +50,7 @@ impl Pilot {
     pub fn of(ledger: Ledger, catalog: &Catalog) -> Result<Self> {
         let mut decided: Vec<(Time, bool)> = Vec::new();
         for id in ledger
-            .notes::<PilotCandidate>()?
+            .records::<PilotCandidate>()?
             .keys()
             .filter_map(|id| id.parse().ok())
         {

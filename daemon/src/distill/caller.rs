@@ -190,7 +190,7 @@ impl Caller {
                     .because("background calls are paused, or used up for today"));
             }
             repo.store
-                .write(|change| change.add_transmission(&transmission))
+                .write_ledger(|change| change.add_transmission(&transmission))
         })
         .await?;
         self.calls += 1;

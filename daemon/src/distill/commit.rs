@@ -10,7 +10,6 @@ use proto::{
     ids::{CommentId, KnowledgeId},
     vocabulary::{JobState, SkipReason, Status},
 };
-use serde::{Deserialize, Serialize};
 
 use super::{activation, evidence, prompt, twins};
 use crate::{
@@ -18,12 +17,13 @@ use crate::{
         config::Config,
         example,
         job::{Job, PROMPT_VERSION},
+        kv::{Contradiction, PilotCandidate},
         rule::Rule,
         thread::Thread,
     },
     os::random,
     rules::curate,
-    store::{Change, Note},
+    store::Change,
 };
 
 /// Who distilled, as a new rule's `origin` records it.
@@ -32,16 +32,6 @@ pub struct Author<'a> {
     pub model: &'a str,
     /// Whether this model has passed the quality gate.
     pub is_proven: bool,
-}
-
-/// The rule that the one it is filed under goes against.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Contradiction {
-    pub rule: KnowledgeId,
-}
-
-impl Note for Contradiction {
-    const KIND: &str = "contradiction";
 }
 
 pub fn skip(
@@ -189,20 +179,20 @@ fn create(
                 .is_some_and(|file| !file.status().is_open())
     });
     if let Some((Relation::Contradicts, other)) = relative {
-        change.put_note(id.as_str(), &Contradiction { rule: other })?;
+        change.put_record(id.as_str(), &Contradiction { rule: other })?;
     }
     let qualifies = !is_contested && activation::qualifies(config, thread, candidate);
     if qualifies
         && by.is_proven
         && config.trust.auto_activate_trusted_human
-        && activation::Pilot::of(**change, change.catalog)?.has_passed()
+        && activation::Pilot::of(change.ledger(), change.catalog)?.has_passed()
     {
         rule.front.status = Status::Active;
         change.save_rule(rule, Action::AutoActivated)?;
         done.created_active.push(id.clone());
     } else {
         if qualifies {
-            change.put_note(id.as_str(), &activation::PilotCandidate {})?;
+            change.put_record(id.as_str(), &PilotCandidate {})?;
         }
         change.save_rule(rule, Action::Proposed)?;
         done.created_proposed.push(id.clone());

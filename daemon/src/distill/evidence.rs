@@ -103,10 +103,7 @@ pub fn withdraw(
             ..evidence
         };
         change.put_evidence(&evidence)?;
-        let is_supported = change
-            .evidence_for(&evidence.knowledge_id)?
-            .iter()
-            .any(|other| other.status == EvidenceStatus::Active);
+        let is_supported = change.may_have_active_evidence(&evidence.knowledge_id)?;
         if let Some(file) = change
             .rule(&evidence.knowledge_id)
             .filter(|file| !is_supported && rests_on_evidence(file))
@@ -123,7 +120,6 @@ pub fn withdraw(
 
 /// After a thread changed. While a job is open its verdict decides; without one, deleted words support nothing.
 pub fn follow(change: &mut Change, thread: &Thread) -> Result<()> {
-    active(change, &thread.id)?.for_each(|evidence| change.touch(&evidence.knowledge_id));
     if change
         .latest_job(&thread.id)?
         .is_some_and(|job| job.state.is_unfinished())

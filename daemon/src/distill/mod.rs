@@ -13,4 +13,4 @@ pub mod queue;
 pub mod twins;
 pub mod workers;
 
-pub use self::{commit::Contradiction, workers::Distiller};
+pub use self::workers::Distiller;

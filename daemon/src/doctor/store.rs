@@ -12,9 +12,8 @@ use proto::{
 use super::{failed, home::private, not_run};
 use crate::{
     distill::activation::Pilot,
-    legacy::{self, Adoption},
-    maintenance,
-    model::sync_record::SyncRecord,
+    legacy, maintenance,
+    model::{kv::Adoption, sync_record::SyncRecord},
     os::files,
     store::{
         Catalog, Ledger,
@@ -152,7 +151,12 @@ fn ledger_checks(
         outdated += usize::from(maintenance::with_fresh_counters(entry, ledger)?.is_some());
     }
     Ok(vec![
-        Check::pass(IDS[4], "the ledger is sound"),
+        none_of(
+            IDS[4],
+            &ledger.unreadable_rows()?,
+            "the ledger is sound",
+            "Upgrade repo-knowledge if a newer version wrote the row, or else see docs/storage.md.",
+        ),
         match (ledger.pending_writes()?.first(), displaced) {
             (Some(write), _) => Check::fail(
                 IDS[5],
@@ -194,8 +198,8 @@ fn ledger_checks(
                 "Run `repo-knowledge reconcile --write-derived-metadata`.",
             ),
         },
-        adoption(&ledger.state()?, legacy::total_bytes(directory)?),
-        match ledger.state::<SyncRecord>()?.last_error {
+        adoption(&ledger.singleton()?, legacy::total_bytes(directory)?),
+        match ledger.singleton::<SyncRecord>()?.last_error {
             Some(error) => Check::warn(
                 IDS[10],
                 format!("the last sync failed: {}", error.message),

@@ -19,7 +19,7 @@ use crate::{
         thread::Thread,
     },
     repos::Repo,
-    store::{Entry, Ledger},
+    store::{Entry, Ledger, LedgerChange},
     text::canonical,
 };
 
@@ -203,7 +203,7 @@ impl<'a> Pass<'a> {
     /// [`Self::clear`] for an answer to an agent, recorded in the change that makes the answer.
     pub fn release(
         &self,
-        ledger: Ledger,
+        ledger: &LedgerChange,
         threads: Vec<ThreadId>,
         payload: &impl Serialize,
     ) -> Result<()> {

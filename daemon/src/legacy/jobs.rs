@@ -50,7 +50,7 @@ pub fn adopt(change: &Change, config: &Config, records: &Records, threads: &Adop
     }
     for record in &records.receipts {
         let answer = match &record.stable_response {
-            StableResponse::Final(answer) => Some((**answer).clone()),
+            StableResponse::Final(answer) => Some(answer.clone()),
             StableResponse::Extracted { .. } => None,
         };
         let receipt = Receipt {

@@ -14,27 +14,15 @@ use proto::{
     calls::{Checkpoint, Problem},
     ids::RepoId,
 };
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, de::DeserializeOwned};
 
 use self::records::Records;
 pub use self::{lock::wait_for_writer, logs::total_bytes, transactions::unfinished};
 use crate::{
-    model::{config::Config, sync_record::SyncRecord},
-    store::{Change, Note},
+    model::{config::Config, kv::Adoption, sync_record::SyncRecord},
+    store::Change,
     text::ParseError,
 };
-
-/// How an adoption went, for `doctor` and `status`.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Adoption {
-    /// If the logs grow past this, repo-knowledge-mcp is still in use.
-    pub log_bytes: u64,
-    pub set_aside: Vec<Problem>,
-}
-
-impl Note for Adoption {
-    const KIND: &str = "adoption";
-}
 
 /// Fills a new ledger from whatever repo-knowledge-mcp left in `directory`, which may be nothing.
 pub fn adopt(directory: &Path, change: &mut Change, config: &Config) -> Result<()> {
@@ -83,13 +71,10 @@ pub fn adopt(directory: &Path, change: &mut Change, config: &Config) -> Result<(
             set_aside.len()
         );
     }
-    change.put_note(
-        "",
-        &Adoption {
-            log_bytes,
-            set_aside,
-        },
-    )
+    change.put_singleton(&Adoption {
+        log_bytes,
+        set_aside,
+    })
 }
 
 fn adopt_sync_state(directory: &Path, change: &Change, set_aside: &mut Vec<Problem>) -> Result<()> {
@@ -122,15 +107,12 @@ fn adopt_sync_state(directory: &Path, change: &Change, set_aside: &mut Vec<Probl
     let last_success = checkpoint
         .as_ref()
         .map(|checkpoint| checkpoint.updated_at.clone());
-    change.put_note(
-        "",
-        &SyncRecord {
-            checkpoint,
-            floor,
-            last_success,
-            ..SyncRecord::default()
-        },
-    )
+    change.put_singleton(&SyncRecord {
+        checkpoint,
+        floor,
+        last_success,
+        ..SyncRecord::default()
+    })
 }
 
 fn read_json<T: DeserializeOwned>(path: &Path, set_aside: &mut Vec<Problem>) -> Option<T> {

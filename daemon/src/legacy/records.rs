@@ -13,8 +13,12 @@ use proto::{
 };
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
+use serde_with::As;
 
-use crate::store::RecordedOutcome;
+use crate::model::{
+    outcome::RecordedOutcome,
+    stored::{Loaded, Stored},
+};
 
 #[derive(Deserialize)]
 struct Line<'a> {
@@ -64,6 +68,7 @@ pub struct CommentRecord {
     pub url: String,
     pub created_at: Time,
     pub updated_at: Time,
+    #[serde(with = "As::<Stored>")]
     pub actor: Actor,
 }
 
@@ -98,8 +103,11 @@ pub struct ReceiptRecord {
 #[derive(Deserialize)]
 #[serde(untagged)]
 pub enum StableResponse {
-    Final(Box<proto::calls::Submitted>),
-    Extracted { candidates: Vec<NumberedCandidate> },
+    Final(#[serde(with = "As::<Stored>")] proto::calls::Submitted),
+    Extracted {
+        #[serde(with = "As::<Vec<Stored>>")]
+        candidates: Vec<NumberedCandidate>,
+    },
 }
 
 /// For each key the value with the latest time; on a tie, the later line.
@@ -197,7 +205,7 @@ impl Records {
             }
             "EvidenceCreated" | "EvidenceSuperseded" | "EvidenceWithdrawn"
             | "KnowledgeEvidence" => {
-                let record: Evidence = line.payload()?;
+                let Loaded::<Evidence>(record) = line.payload()?;
                 self.evidence.offer(
                     record.evidence_id.clone(),
                     record.observed_at.millis(),
@@ -216,7 +224,7 @@ impl Records {
                 Some("" | "Edited" | "Approved" | "Rejected")
             ) =>
             {
-                let record: Proposal = line.payload()?;
+                let Loaded::<Proposal>(record) = line.payload()?;
                 self.proposals.offer(
                     record.proposal_id.clone(),
                     record.updated_at.millis(),

@@ -5,7 +5,10 @@ use serde_json::{Map, Value};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::{
-    model::scope,
+    model::{
+        scope,
+        stored::{Loaded, StoredForm},
+    },
     text::{self, ParseError},
 };
 
@@ -34,7 +37,7 @@ pub fn parse(yaml: &str) -> Result<Frontmatter, ParseError> {
 pub fn render(front: &Frontmatter) -> proto::Result<String> {
     let options =
         serde_saphyr::ser_options! { prefer_block_scalars: false, compact_list_indent: false };
-    serde_saphyr::to_string_with_options(front, options).map_err(Error::internal)
+    serde_saphyr::to_string_with_options(&StoredForm(front), options).map_err(Error::internal)
 }
 
 fn read(yaml: &str) -> Result<Map<String, Value>, ParseError> {
@@ -128,8 +131,8 @@ fn interpret(yaml: &str, mut keys: Map<String, Value>) -> Result<Frontmatter, Pa
             "`rule`: YAML drops all that follows ` #`; put quotes around the text".to_owned(),
         ));
     }
-    let front: Frontmatter =
-        serde_path_to_error::deserialize(Value::Object(keys)).map_err(|error| {
+    let Loaded::<Frontmatter>(front) = serde_path_to_error::deserialize(Value::Object(keys))
+        .map_err(|error| {
             let (path, cause) = (error.path().to_string(), error.inner().to_string());
             let mut quoted = cause.split('`').skip(1).step_by(2);
             let message = match quoted.next().and_then(|word| text::nearest(word, quoted)) {

@@ -11,11 +11,12 @@ use proto::{
     vocabulary::{JobState, SkipReason},
 };
 use serde::{Deserialize, Serialize};
-use serde_with::skip_serializing_none;
+use serde_with::{As, skip_serializing_none};
 
 use crate::{
     model::{
         config::Config,
+        stored::Stored,
         thread::{Comment, Thread},
     },
     os::random,
@@ -50,6 +51,7 @@ pub struct Job {
     pub skip_reason: Option<SkipReason>,
     /// Extracted and waiting for merge decisions.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(with = "As::<Vec<Stored>>")]
     pub candidates: Vec<NumberedCandidate>,
     pub updated_at: Time,
 }
@@ -152,6 +154,7 @@ pub struct Receipt {
     /// Of the submission's content; unknown for an adopted one.
     pub request: Option<Hex>,
     /// `None` for extracted candidates, whose answer depends on the rules of the moment.
+    #[serde(default, with = "As::<Option<Stored>>")]
     pub answer: Option<Submitted>,
 }
 

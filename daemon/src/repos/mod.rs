@@ -49,7 +49,7 @@ impl Repo {
     pub fn sync_record(&self) -> Result<crate::model::sync_record::SyncRecord> {
         self.unstored_syncs
             .clone()
-            .map_or_else(|| self.store.read(|ledger| ledger.state()), Ok)
+            .map_or_else(|| self.store.read(|ledger| ledger.singleton()), Ok)
     }
 
     pub fn mapped_workspaces(&self) -> impl Iterator<Item = &PathBuf> {

@@ -4,12 +4,12 @@ use proto::{
     ids::{Glob, Hex},
     vocabulary::Outcome,
 };
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::{
-    model::scope::{self},
+    model::scope,
     repos::tree::Tree,
-    store::{Entry, Note},
+    store::Entry,
     text::{
         canonical,
         glob::{self, Pattern},
@@ -26,14 +26,6 @@ pub enum Concern {
     EvidenceWithdrawn,
     /// The number is rounded down to a step, so that a rule which was kept returns only after as many again.
     FalsePositives(u64),
-}
-
-/// The concerns that a person has seen and kept the rule in spite of.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Confirmation(pub Vec<Hex>);
-
-impl Note for Confirmation {
-    const KIND: &str = "confirmation";
 }
 
 impl Concern {

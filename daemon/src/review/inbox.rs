@@ -18,8 +18,8 @@ use super::{
 };
 use crate::{
     Daemon,
-    distill::{Contradiction, twins},
-    model::scope,
+    distill::twins,
+    model::{kv::Contradiction, scope},
     os::blocking,
     repos::Repo,
     store::{Entry, Ledger},
@@ -251,7 +251,7 @@ fn threads(desk: &Desk, item: &Item) -> Result<Vec<ThreadView>> {
 /// What it contradicts, what it names as related, and what resembles it.
 fn relatives(desk: &Desk, own: Option<&KnowledgeId>, rule: &AddKnowledge) -> Result<Vec<Relative>> {
     let opposed = own
-        .map(|id| desk.ledger.note::<Contradiction>(id.as_str()))
+        .map(|id| desk.ledger.record::<Contradiction>(id.as_str()))
         .transpose()?
         .flatten()
         .map(|note| note.rule);

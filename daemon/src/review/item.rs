@@ -8,8 +8,9 @@ use proto::{
     vocabulary::{Category, ProposalStatus, Severity, Status},
 };
 
-use super::concerns::{self, Concern, Confirmation};
+use super::concerns::{self, Concern};
 use crate::{
+    model::kv::Confirmation,
     repos::{Repo, tree::Tree},
     store::{Catalog, Entry, Ledger},
     suggestions::{self, Cluster},
@@ -71,7 +72,7 @@ impl Desk<'_> {
         if !open.is_empty() {
             let Confirmation(seen) = self
                 .ledger
-                .note(entry.file.id().as_str())?
+                .record(entry.file.id().as_str())?
                 .unwrap_or_default();
             open.retain(|concern| !seen.contains(&concern.key()));
         }

@@ -10,19 +10,24 @@ use proto::{
 };
 
 use super::{
-    concerns::{self, Concern, Confirmation},
+    concerns::{self, Concern},
     decide::{activated, close, patched, with_status},
     item::{self, Desk, Item},
 };
 use crate::{
     Daemon,
     distill::evidence,
-    model::{config::Config, rule::Rule, scope},
+    model::{
+        config::Config,
+        kv::{Confirmation, Dismissal},
+        rule::Rule,
+        scope,
+    },
     os::blocking,
     repos::{Repo, tree::Tree},
     rules::curate,
     store::Change,
-    suggestions::{Cluster, Dismissal},
+    suggestions::Cluster,
     text::canonical,
 };
 
@@ -34,7 +39,7 @@ pub async fn judge(daemon: Arc<Daemon>, target: Target, input: Judge) -> Result<
             let item = Desk {
                 repo: &repo,
                 catalog: change.catalog,
-                ledger: **change,
+                ledger: change.ledger(),
                 tree: tree.as_deref(),
             }
             .find(&input.key)?;
@@ -80,7 +85,7 @@ impl Court<'_, '_> {
                     .iter()
                     .map(|lead| lead.source.thread_id.clone())
                     .collect();
-                self.change.put_note(
+                self.change.put_record(
                     &cluster.id,
                     &Dismissal {
                         quote: cluster.quote().to_owned(),
@@ -181,9 +186,9 @@ impl Court<'_, '_> {
     }
 
     fn confirm(&mut self, id: &KnowledgeId, open: &[Concern]) -> Result<()> {
-        let Confirmation(mut seen) = self.change.note(id.as_str())?.unwrap_or_default();
+        let Confirmation(mut seen) = self.change.record(id.as_str())?.unwrap_or_default();
         seen.extend(open.iter().map(Concern::key));
-        self.change.put_note(id.as_str(), &Confirmation(seen))?;
+        self.change.put_record(id.as_str(), &Confirmation(seen))?;
         self.undo.push(UndoStep::Unconfirm(id.clone()));
         Ok(())
     }
@@ -291,8 +296,8 @@ pub fn undo(repo: &Repo, Undo(steps): Undo) -> Result<Done> {
                         .map(|evidence| change.remove_evidence(&evidence))
                         .transpose()?;
                 }
-                UndoStep::Undismiss(id) => change.remove_note::<Dismissal>(&id)?,
-                UndoStep::Unconfirm(rule) => change.remove_note::<Confirmation>(rule.as_str())?,
+                UndoStep::Undismiss(id) => change.remove_record::<Dismissal>(&id)?,
+                UndoStep::Unconfirm(rule) => change.remove_record::<Confirmation>(rule.as_str())?,
             }
         }
         Ok(Done {})

@@ -50,7 +50,11 @@ pub fn list(repo: &Repo, input: ListKnowledge) -> Result<Listing> {
         repo: repo.name.clone(),
         knowledge: rules.collect(),
         revision_proposals: proposals.collect(),
-        problems: catalog.problems.clone(),
+        problems: [
+            catalog.problems.clone(),
+            repo.store.read(|ledger| ledger.unreadable_rows())?,
+        ]
+        .concat(),
     })
 }
 

@@ -9,8 +9,8 @@ use proto::{
 
 use super::paths;
 use crate::{
+    model::outcome::RecordedOutcome,
     repos::Repo,
-    store::RecordedOutcome,
     text::{canonical, terms},
 };
 

@@ -11,7 +11,11 @@ use proto::{
     vocabulary::{JobState, tally},
 };
 
-use crate::{model::sync_record::SyncRecord, repos::Repo, store::RecordedOutcome, text::canonical};
+use crate::{
+    model::{outcome::RecordedOutcome, sync_record::SyncRecord},
+    repos::Repo,
+    text::canonical,
+};
 
 const DAY_MILLIS: i64 = 86_400_000;
 const MAX_DAYS: i64 = 366;
@@ -28,7 +32,7 @@ pub fn stats(repo: &Repo, input: GetStats) -> Result<Stats> {
             ledger.all_outcomes()?,
             ledger.jobs_by_state()?,
         );
-        let checkpoint = ledger.state::<SyncRecord>()?.checkpoint;
+        let checkpoint = ledger.singleton::<SyncRecord>()?.checkpoint;
         let etags: Vec<_> = catalog
             .entries()
             .iter()

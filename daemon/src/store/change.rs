@@ -1,50 +1,54 @@
 //! One transaction over the ledger and the rule files together.
 
-use std::{collections::BTreeSet, ops::Deref, sync::Arc};
+use std::{cell::RefCell, collections::BTreeSet, ops::Deref, sync::Arc};
 
 use proto::{
     Code, Error, Result, Time,
     bounded::Count,
-    calls::{Action, Evidence, HistoryEntry},
-    ids::{EventId, KnowledgeId, RepoId},
+    calls::{Action, Evidence, HistoryEntry, Proposal},
+    ids::{EventId, KnowledgeId, RepoId, ThreadId},
 };
 
 use super::{
-    Catalog, Ledger, RecordedOutcome,
+    Catalog, LedgerChange,
     folder::{self, Rules},
     ledger::PendingWrite,
 };
-use crate::model::rule::{MAX_BYTES, Rule, RuleFile};
+use crate::model::{
+    outcome::RecordedOutcome,
+    rule::{MAX_BYTES, Rule, RuleFile},
+    thread::Thread,
+};
 
 /// Nothing done through this is visible, or survives a crash, unless all of it is.
 pub struct Change<'a> {
-    ledger: Ledger<'a>,
+    ledger: LedgerChange<'a>,
     pub now: Time,
     pub repo_id: &'a RepoId,
     /// The rules as they were when the change began.
     pub catalog: &'a Catalog,
     saved: Rules,
     /// Rules whose counters have to be read again.
-    pub(super) touched: BTreeSet<KnowledgeId>,
+    pub(super) touched: RefCell<BTreeSet<KnowledgeId>>,
 }
 
 impl<'a> Deref for Change<'a> {
-    type Target = Ledger<'a>;
+    type Target = LedgerChange<'a>;
 
-    fn deref(&self) -> &Ledger<'a> {
+    fn deref(&self) -> &LedgerChange<'a> {
         &self.ledger
     }
 }
 
 impl<'a> Change<'a> {
-    pub(super) fn new(ledger: Ledger<'a>, repo_id: &'a RepoId, catalog: &'a Catalog) -> Self {
+    pub(super) fn new(ledger: LedgerChange<'a>, repo_id: &'a RepoId, catalog: &'a Catalog) -> Self {
         Self {
             ledger,
             now: Time::now(),
             repo_id,
             catalog,
             saved: Rules::new(),
-            touched: BTreeSet::new(),
+            touched: RefCell::default(),
         }
     }
 
@@ -105,7 +109,7 @@ impl<'a> Change<'a> {
 
     /// Writes bytes into the rule folder as they are.
     pub fn add_file(&self, write: &PendingWrite) -> Result<()> {
-        if !folder::is_rule_name(&write.file_name) || write.file_name.contains('/') {
+        if !folder::is_rule_name(&write.file_name) {
             return Err(Error::internal(format!(
                 "{} is no name for a rule file",
                 write.file_name
@@ -129,9 +133,30 @@ impl<'a> Change<'a> {
         self.ledger.write_outcome(id, outcome)
     }
 
+    pub fn put_proposal(&self, proposal: &Proposal) -> Result<()> {
+        self.ledger.write_proposal(proposal)
+    }
+
+    pub fn put_thread(&self, thread: &Thread) -> Result<()> {
+        self.touch_rules_citing(&thread.id)?;
+        self.ledger.write_thread(thread)
+    }
+
+    pub fn remove_thread(&self, id: &ThreadId) -> Result<()> {
+        self.touch_rules_citing(id)?;
+        self.ledger.delete_thread(id)
+    }
+
+    /// The catalog indexes a rule by the text of the threads that it cites.
+    fn touch_rules_citing(&self, thread: &ThreadId) -> Result<()> {
+        let rules = self.ledger.rules_citing(thread)?;
+        self.touched.borrow_mut().extend(rules);
+        Ok(())
+    }
+
     /// Says that something which the catalog derives for this rule has changed.
-    pub fn touch(&mut self, rule: &KnowledgeId) {
-        self.touched.insert(rule.clone());
+    fn touch(&self, rule: &KnowledgeId) {
+        self.touched.borrow_mut().insert(rule.clone());
     }
 
     pub(super) fn saved(&self) -> impl Iterator<Item = &Arc<RuleFile>> {

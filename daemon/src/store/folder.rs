@@ -201,6 +201,7 @@ pub fn file_name(id: &KnowledgeId) -> String {
 /// Editors and file managers leave hidden and lock files beside the ones that they touch.
 pub fn is_rule_name(name: &str) -> bool {
     !name.starts_with(['.', '~', '#'])
+        && !name.contains('/')
         && Path::new(name)
             .extension()
             .is_some_and(|end| end.eq_ignore_ascii_case("md"))

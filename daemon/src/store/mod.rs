@@ -19,15 +19,15 @@ use tokio::sync::watch;
 pub use self::{
     catalog::{Catalog, Entry},
     change::Change,
-    ledger::{Ledger, Note, RecordedOutcome},
+    ledger::{Ledger, LedgerChange},
 };
-use self::{folder::Folder, writer::Writer};
+use self::{folder::Folder, ledger::RowCheck, writer::Writer};
 use crate::os::files;
 
 /// Idle readers beyond this many are closed; each has a page cache of its own.
 const KEPT_READERS: usize = 2;
 
-type DeferredWrite = Box<dyn FnOnce(Ledger) -> Result<()> + Send>;
+type DeferredWrite = Box<dyn FnOnce(LedgerChange) -> Result<()> + Send>;
 
 pub struct Store {
     repo_id: RepoId,
@@ -36,6 +36,7 @@ pub struct Store {
     /// `None` once the repository has been forgotten.
     writer: Mutex<Option<Writer>>,
     readers: Mutex<Vec<Connection>>,
+    row_check: RowCheck,
     catalog: RwLock<Arc<Catalog>>,
     version: watch::Sender<u64>,
     deferred: Mutex<Vec<DeferredWrite>>,
@@ -93,6 +94,7 @@ impl Store {
             directory,
             writer: Mutex::new(Some(writer)),
             readers: Mutex::default(),
+            row_check: RowCheck::default(),
             catalog: RwLock::default(),
             version: watch::Sender::new(0),
             deferred: Mutex::default(),
@@ -127,7 +129,7 @@ impl Store {
             (None, None) => ledger::blank()?,
         };
         let result = match connection.transaction() {
-            Ok(snapshot) => read(Ledger::new(&snapshot)),
+            Ok(snapshot) => read(Ledger::new(&snapshot).with_row_check(&self.row_check)),
             Err(error) => Err(proto::Error::internal(error)),
         };
         let mut readers = self.readers.lock();
@@ -142,9 +144,17 @@ impl Store {
         self.with_writer(|writer| writer.write(&self.repo_id, change))
     }
 
+    /// Runs `change` on the ledger alone. When this returns `Ok`, all of it is durable.
+    pub fn write_ledger<T>(&self, change: impl FnOnce(LedgerChange) -> Result<T>) -> Result<T> {
+        self.write(|whole| change(**whole))
+    }
+
     /// A small write on behalf of a read, which must not wait for the disk or for a sync.
     /// It is done a moment later, and before the daemon stops.
-    pub fn write_soon(self: &Arc<Self>, write: impl FnOnce(Ledger) -> Result<()> + Send + 'static) {
+    pub fn write_soon(
+        self: &Arc<Self>,
+        write: impl FnOnce(LedgerChange) -> Result<()> + Send + 'static,
+    ) {
         let mut deferred = self.deferred.lock();
         deferred.push(Box::new(write));
         if deferred.len() == 1 {
@@ -181,6 +191,7 @@ impl Store {
 
     /// Reads everything again, trusting nothing that was derived earlier.
     pub fn rebuild(&self) -> Result<()> {
+        self.row_check.reset();
         self.with_writer(Writer::rebuild)
     }
 

@@ -13,7 +13,7 @@ use proto::{
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 use super::{
-    Catalog, Change, Ledger,
+    Catalog, Change, Ledger, LedgerChange,
     folder::{DISPLACED_SUFFIX, Folder, Written},
     ledger::failure,
 };
@@ -67,13 +67,13 @@ impl Writer {
     ) -> Result<T> {
         self.catch_up()?;
         let transaction = begin(&self.connection)?;
-        let mut change = Change::new(Ledger::new(&transaction), repo_id, &self.catalog);
+        let mut change = Change::new(LedgerChange::new(&transaction), repo_id, &self.catalog);
         let answer = work(&mut change)?;
         let saved: Vec<_> = change
             .saved()
             .map(|file| (file.id().clone(), file.etag.clone()))
             .collect();
-        let touched = change.touched;
+        let touched = change.touched.take();
         if self.folder.is_none() {
             // The blank store is shared, so what was done to it is rolled back.
             return Ok(answer);
@@ -165,7 +165,9 @@ impl Writer {
         }
         if !writes.is_empty() {
             failpoints::point("after-files");
-            self.ledger().clear_pending_writes()?;
+            let transaction = begin(&self.connection)?;
+            LedgerChange::new(&transaction).clear_pending_writes()?;
+            transaction.commit().map_err(failure(&self.connection))?;
         }
         Ok(displaced)
     }
@@ -200,7 +202,7 @@ impl Writer {
                 action,
                 status: file.status(),
             };
-            Ledger::new(&transaction).add_history(file.id(), &entry, &content)?;
+            LedgerChange::new(&transaction).add_history(file.id(), &entry, &content)?;
             recorded.push((file.id().clone(), file.etag.clone()));
         }
         transaction.commit().map_err(failure(&self.connection))?;

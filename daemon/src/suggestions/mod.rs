@@ -12,14 +12,13 @@ use proto::{
     ids::{Glob, Hex, ThreadId},
     vocabulary::{EvidenceStatus, JobState},
 };
-use serde::{Deserialize, Serialize};
 
 pub use self::lead::{Lead, lead};
 use crate::{
-    model::{config::Config, scope},
+    model::{config::Config, kv::Dismissal, scope},
     ranking::{Query, TfIdfIndex},
     repos::Repo,
-    store::{Ledger, Note},
+    store::Ledger,
     text::{canonical, terms::TermCounts},
 };
 
@@ -35,17 +34,6 @@ pub struct Cluster {
     pub id: String,
     pub score: f32,
     pub leads: Vec<Lead>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Dismissal {
-    /// Kept so that the same thing said in a later thread stays dismissed.
-    pub quote: String,
-    pub threads: BTreeSet<ThreadId>,
-}
-
-impl Note for Dismissal {
-    const KIND: &str = "dismissal";
 }
 
 /// The leads of all threads, until a thread or the configuration changes.
@@ -82,7 +70,7 @@ pub fn list(repo: &Repo, input: ListSuggestions) -> Result<Suggestions> {
 
 /// Best first.
 pub fn clusters(repo: &Repo, ledger: Ledger) -> Result<Vec<Cluster>> {
-    let dismissals: Vec<Dismissal> = ledger.notes()?.into_values().collect();
+    let dismissals: Vec<Dismissal> = ledger.records()?.into_values().collect();
     let (all, mut open) = (all_leads(repo, ledger)?, Vec::new());
     for lead in all.iter() {
         let thread = &lead.source.thread_id;

@@ -116,7 +116,9 @@ impl Sync<'_> {
             if !goes_on {
                 return self
                     .write(|change| {
-                        change.update_state(|record: &mut SyncRecord| record.unlisted_since = None)
+                        change.update_singleton(|record: &mut SyncRecord| {
+                            record.unlisted_since = None
+                        })
                     })
                     .await
                     .map(drop);
@@ -205,7 +207,7 @@ impl Sync<'_> {
                         settle(change, &config, queued, outcome, &mut summary)?;
                     }
                     Ok(SyncSummary {
-                        next_cursor: change.state::<SyncRecord>()?.cursor(change.repo_id),
+                        next_cursor: change.singleton::<SyncRecord>()?.cursor(change.repo_id),
                         ..summary
                     })
                 })
@@ -248,8 +250,9 @@ fn settle(
                 summary.jobs_created += ingested.jobs_created;
             }
             if queued.updated_at.millis() > 0 {
-                change
-                    .update_state(|record: &mut SyncRecord| record.advance(&queued, &change.now))?;
+                change.update_singleton(|record: &mut SyncRecord| {
+                    record.advance(&queued, &change.now)
+                })?;
             }
         }
         // Gone, or hidden from this account. That proves no deletion, so its threads stay.
@@ -293,7 +296,7 @@ struct Window {
 
 impl Window {
     fn open(change: &Change, since: Option<Time>, is_asked_for: bool) -> Result<Self> {
-        let mut record: SyncRecord = change.state()?;
+        let mut record: SyncRecord = change.singleton()?;
         let is_first = record.checkpoint.is_none();
         // The schedule never fetches more history than the user last asked for.
         let since = if is_first && !is_asked_for {
@@ -310,7 +313,7 @@ impl Window {
             .into_iter()
             .chain(record.unlisted_since.clone().filter(|_| !is_first))
             .min();
-        record = change.update_state(|record: &mut SyncRecord| {
+        record = change.update_singleton(|record: &mut SyncRecord| {
             (record.floor, record.unlisted_since) = (floor, since.clone())
         })?;
         let asked = since.map(|since| (since.millis(), u32::MAX));

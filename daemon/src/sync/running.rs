@@ -118,7 +118,7 @@ impl Syncs {
         if let Some(running) = all.iter().find(|running| running.is_of(repo)) {
             return Ok(running.clone());
         }
-        let record: SyncRecord = repo.store.read(|ledger| ledger.state())?;
+        let record: SyncRecord = repo.store.read(|ledger| ledger.singleton())?;
         if urgency.is_asked_for() {
             check_since(since.as_ref(), &record)?;
         }

@@ -21,8 +21,12 @@ use crate::{
 
 /// Asks how a leased job's candidates relate to today's rules, under a new handle, and saves the job.
 fn ask_about_merges(change: &Change, pass: &Pass, job: &mut Job) -> Result<MergeQuestion> {
-    let possible_matches =
-        twins::possible_matches(change.catalog, **change, &job.thread_id, &job.candidates)?;
+    let possible_matches = twins::possible_matches(
+        change.catalog,
+        change.ledger(),
+        &job.thread_id,
+        &job.candidates,
+    )?;
     let (finalize_token, match_set_digest) = (random::new_token(), digest_of(&possible_matches));
     let Some(crate::model::job::Lease {
         holder: Holder::Host { handles, .. },
@@ -41,7 +45,7 @@ fn ask_about_merges(change: &Change, pass: &Pass, job: &mut Job) -> Result<Merge
         expires_at: expires_at.clone(),
     };
     pass.release(
-        **change,
+        change,
         vec![job.thread_id.clone()],
         &(&job.candidates, &possible_matches),
     )?;

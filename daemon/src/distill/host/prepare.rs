@@ -86,7 +86,7 @@ fn offer(change: &Change, repo: &Repo, pass: &Pass, mut job: Job) -> Result<Offe
     let thread = change.thread(&job.thread_id)?;
     let excerpt = thread
         .as_ref()
-        .map(|thread| pass.excerpt(**change, thread))
+        .map(|thread| pass.excerpt(change.ledger(), thread))
         .transpose()?
         .flatten();
     let (thread, excerpt) = match thread.zip(excerpt) {
@@ -131,7 +131,7 @@ fn offer(change: &Change, repo: &Repo, pass: &Pass, mut job: Job) -> Result<Offe
         &change.now,
     );
     let work = if job.candidates.is_empty() {
-        pass.release(**change, vec![thread.id.clone()], &excerpt)?;
+        pass.release(change, vec![thread.id.clone()], &excerpt)?;
         change.put_job(&job)?;
         Work::Extract {
             thread: excerpt,

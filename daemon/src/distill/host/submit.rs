@@ -294,8 +294,12 @@ fn finalize(
             .because("candidate_set_sha256 is not this job's")
             .hint("Copy it from the extract result."));
     }
-    let matches =
-        twins::possible_matches(change.catalog, **change, &job.thread_id, &job.candidates)?;
+    let matches = twins::possible_matches(
+        change.catalog,
+        change.ledger(),
+        &job.thread_id,
+        &job.candidates,
+    )?;
     if handle.matches != super::digest_of(&matches) {
         handles.clear();
         return Ok(Err(Code::MergeCandidatesChanged

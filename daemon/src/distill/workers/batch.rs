@@ -61,7 +61,7 @@ impl Batch {
     /// Leases the next jobs, and settles those that need no model.
     pub fn lease(&mut self, change: &mut Change, repo: &Repo) -> Result<()> {
         let pass = Pass::for_route(repo, gate::open_route(repo)?)?;
-        for (mut job, step) in plan::next_batch(**change, repo, &pass, &mut self.queue)? {
+        for (mut job, step) in plan::next_batch(change.ledger(), repo, &pass, &mut self.queue)? {
             let thread = match step {
                 Step::Extract(thread, asked) => {
                     self.to_extract.push((job.id.clone(), asked));
@@ -146,7 +146,7 @@ impl Batch {
             return Ok(None);
         };
         let matches =
-            twins::possible_matches(change.catalog, **change, &thread.id, &job.candidates)?;
+            twins::possible_matches(change.catalog, change.ledger(), &thread.id, &job.candidates)?;
         let decisions = match answer.cases.iter().find(|case| case.thread_id == thread.id) {
             None if matches
                 .iter()
@@ -291,7 +291,7 @@ fn release(change: &Change, mut job: Job) -> Result<()> {
 }
 
 /// Extends the leases of a holder that lives, and ends those of holders that do not.
-pub fn tend_leases(ledger: crate::store::Ledger) -> Result<()> {
+pub fn tend_leases(ledger: crate::store::LedgerChange) -> Result<()> {
     let now = proto::Time::now();
     for mut job in ledger.leased_jobs()? {
         match &mut job.lease {

@@ -210,7 +210,7 @@ impl Leases {
     async fn end(mut self) -> Result<()> {
         self.worker = None;
         let store = Arc::clone(&self.store);
-        blocking(move || store.write(|change| batch::tend_leases(**change))).await
+        blocking(move || store.write_ledger(batch::tend_leases)).await
     }
 }
 

@@ -5,7 +5,7 @@ use std::{fs, path::Path, time::Duration};
 use proto::{Code, Error, Result};
 use rusqlite::{Connection, OpenFlags};
 
-use super::{Ledger, damaged, explain, failure};
+use super::{Ledger, LedgerChange, damaged, explain, failure};
 use crate::os::{failpoints, files};
 
 pub const FILE_NAME: &str = "ledger.sqlite";
@@ -14,7 +14,7 @@ pub const FILE_NAME: &str = "ledger.sqlite";
 const MIGRATIONS: &[&str] = &[include_str!("../migrations/001_initial.sql")];
 
 /// Builds a ledger under another name and moves it into place, so that it exists whole or not at all.
-pub fn create(path: &Path, fill: impl FnOnce(Ledger) -> Result<()>) -> Result<()> {
+pub fn create(path: &Path, fill: impl FnOnce(LedgerChange) -> Result<()>) -> Result<()> {
     let draft = path.with_extension("sqlite.new");
     let _ = fs::remove_file(&draft);
     let file = files::private_options()
@@ -27,7 +27,7 @@ pub fn create(path: &Path, fill: impl FnOnce(Ledger) -> Result<()>) -> Result<()
         let run = |sql| connection.execute_batch(sql).map_err(failure(&connection));
         run("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")?;
         migrate(&connection, 0)?;
-        fill(Ledger::new(&connection))?;
+        fill(LedgerChange::new(&connection))?;
         run("COMMIT; PRAGMA journal_mode = WAL")
     };
     build()

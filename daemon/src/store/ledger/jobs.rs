@@ -6,72 +6,91 @@ use proto::{
     ids::{JobId, ThreadId},
     vocabulary::{JobState, Tally},
 };
+use strum::VariantArray;
 
-use super::{Json, Ledger};
+use super::{Json, Ledger, LedgerChange, Table, document};
 use crate::model::job::{Job, Receipt};
+
+impl Table for Job {
+    const NAME: &str = "jobs";
+}
+
+impl Table for Receipt {
+    const NAME: &str = "receipts";
+    const KEY: &str = "submission_id";
+}
+
+impl Table for Transmission {
+    const NAME: &str = "transmissions";
+    const KEY: &str = "position";
+}
 
 impl Ledger<'_> {
     pub fn job(&self, id: &JobId) -> Result<Option<Job>> {
-        self.document("SELECT doc FROM jobs WHERE id = ?", [id.as_str()])
+        self.get(id.as_str())
     }
 
     /// Only a thread's latest job can be unfinished.
     pub fn latest_job(&self, thread: &ThreadId) -> Result<Option<Job>> {
-        self.document(
-            "SELECT doc FROM jobs WHERE thread_id = ? ORDER BY position DESC LIMIT 1",
-            [thread.as_str()],
-        )
+        let sql = "SELECT doc FROM jobs WHERE thread_id = ? ORDER BY position DESC LIMIT 1";
+        Ok(self.documents(sql, [thread.as_str()])?.pop())
     }
 
-    /// Longest untouched first.
+    /// The job that has gone untouched for longest comes first.
     pub fn unfinished_jobs(&self) -> Result<Vec<Job>> {
-        let sql =
-            "SELECT doc FROM jobs WHERE state IN ('pending', 'processing', 'awaiting_finalize')
-                   ORDER BY updated_at, id";
-        self.documents(sql, [])
+        let states = sql_list(JobState::is_unfinished);
+        let sql = format!("SELECT doc FROM jobs WHERE state IN ({states}) ORDER BY updated_at, id");
+        self.documents(&sql, [])
     }
 
     pub fn leased_jobs(&self) -> Result<Vec<Job>> {
+        let states = sql_list(|state| state.is_unfinished() && state != JobState::Pending);
         self.documents(
-            "SELECT doc FROM jobs WHERE state IN ('processing', 'awaiting_finalize')",
+            &format!("SELECT doc FROM jobs WHERE state IN ({states})"),
             [],
         )
     }
 
+    /// An unreadable job does not count, because nobody could ever finish it.
     pub fn has_unfinished_jobs(&self) -> Result<bool> {
-        let sql = "SELECT EXISTS (SELECT 1 FROM jobs WHERE state IN ('pending', 'processing', 'awaiting_finalize'))";
-        Ok(self.count(sql, [])? > 0)
+        let states = sql_list(JobState::is_unfinished);
+        let sql = format!("SELECT doc FROM jobs WHERE state IN ({states})");
+        let first = self.first_rows(1, &sql, [], |row| document::<Job>(row, 0))?;
+        Ok(!first.is_empty())
     }
 
     pub fn jobs_by_state(&self) -> Result<Tally<JobState>> {
         self.tally("SELECT state, count(*) FROM jobs GROUP BY state", [])
     }
 
-    pub fn put_job(&self, job: &Job) -> Result<()> {
-        let sql = "INSERT INTO jobs (id, doc) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET doc = excluded.doc";
-        self.execute(sql, (job.id.as_str(), Json(job)))
-    }
-
     pub fn receipt(&self, submission_id: &str) -> Result<Option<Receipt>> {
-        self.document(
-            "SELECT doc FROM receipts WHERE submission_id = ?",
-            [submission_id],
-        )
+        self.get(submission_id)
     }
 
     pub fn receipts_of(&self, job: &JobId) -> Result<Vec<Receipt>> {
-        self.documents("SELECT doc FROM receipts WHERE job_id = ?", [job.as_str()])
+        self.all_or_error("job_id", job.as_str())
     }
 
     pub fn receipt_count(&self) -> Result<u64> {
         self.count("SELECT count(*) FROM receipts", [])
     }
 
+    /// The oldest comes first.
+    pub fn transmissions_since(&self, since: &Time) -> Result<Vec<Transmission>> {
+        // The times are compared as text, so `since` must be spelled as the stored ones are.
+        let since = Time::from_millis(since.millis());
+        let sql = "SELECT doc FROM transmissions WHERE at >= ? ORDER BY position";
+        self.documents(sql, [since.as_str()])
+    }
+}
+
+impl LedgerChange<'_> {
+    pub fn put_job(&self, job: &Job) -> Result<()> {
+        self.put(job.id.as_str(), job)
+    }
+
     pub fn put_receipt(&self, submission_id: &str, receipt: &Receipt) -> Result<()> {
-        self.execute(
-            "INSERT OR REPLACE INTO receipts (submission_id, doc) VALUES (?, ?)",
-            (submission_id, Json(receipt)),
-        )
+        self.put(submission_id, receipt)
     }
 
     pub fn add_transmission(&self, transmission: &Transmission) -> Result<()> {
@@ -80,13 +99,11 @@ impl Ledger<'_> {
             [Json(transmission)],
         )
     }
+}
 
-    /// Oldest first.
-    pub fn transmissions_since(&self, since: &Time) -> Result<Vec<Transmission>> {
-        let since = Time::from_millis(since.millis());
-        self.documents(
-            "SELECT doc FROM transmissions WHERE at >= ? ORDER BY position",
-            [since.as_str()],
-        )
-    }
+/// Spells the states that are `wanted` as a list for SQL's `IN`.
+fn sql_list(wanted: fn(JobState) -> bool) -> String {
+    let states = JobState::VARIANTS.iter().filter(|state| wanted(**state));
+    let literals: Vec<_> = states.map(|state| format!("'{state}'")).collect();
+    literals.join(", ")
 }

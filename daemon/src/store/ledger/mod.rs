@@ -1,128 +1,239 @@
-//! The SQLite ledger: the truth for everything but a rule's text and status.
+//! The SQLite ledger, which is the truth for everything but a rule's text and status.
+//!
+//! [`Ledger`] only reads. [`LedgerChange`] also writes what no rule depends on, and
+//! [`Change`](super::Change) writes the rest. [`unreadable`] says what happens to a row that cannot
+//! be parsed.
 
 mod database;
 mod jobs;
-mod notes;
+mod kv;
 mod rules;
 mod threads;
+mod unreadable;
 
-use proto::{Code, Error, Result};
-use rusqlite::{
-    Connection, ErrorCode, Params, Row, ToSql,
-    types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef},
+use std::{
+    fmt::Display,
+    ops::{ControlFlow, Deref},
+    path::Path,
+    str::FromStr,
 };
-use serde::{Serialize, de::DeserializeOwned};
+
+use proto::{
+    Code, Error, Result,
+    vocabulary::{self, Tally},
+};
+use rusqlite::{Connection, ErrorCode, Params, Row, ToSql, types::Assign};
 
 pub use self::{
     database::{FILE_NAME, blank, create, inspect, open, open_reader},
-    notes::Note,
-    rules::{PendingWrite, RecordedOutcome},
+    rules::PendingWrite,
+    unreadable::RowCheck,
 };
+use crate::model::stored::{self, Record, StoredForm};
 
-/// Typed access to one connection, inside whatever transaction it has open.
+/// Reads from one connection, inside whatever transaction it has open.
 #[derive(Clone, Copy)]
-pub struct Ledger<'a>(&'a Connection);
+pub struct Ledger<'a> {
+    connection: &'a Connection,
+    row_check: Option<&'a RowCheck>,
+}
+
+/// One transaction over the ledger alone. It reads as a [`Ledger`] does.
+#[derive(Clone, Copy)]
+pub struct LedgerChange<'a>(Ledger<'a>);
+
+/// A record that has a table of its own, with its JSON in the column `doc`.
+trait Table: Record {
+    const NAME: &str;
+    /// The column that identifies a row.
+    const KEY: &str = "id";
+}
 
 impl<'a> Ledger<'a> {
     pub fn new(connection: &'a Connection) -> Self {
-        Self(connection)
+        Self {
+            connection,
+            row_check: None,
+        }
     }
 
-    /// Writes a consistent copy; a copy of the file alone would lack what is still in the WAL.
-    pub fn copy_to(&self, path: &std::path::Path) -> Result<()> {
-        self.execute("VACUUM INTO ?", [path.to_string_lossy()])
+    /// Writes a consistent copy. A copy of the file alone would lack what is still in the WAL.
+    pub fn copy_to(&self, path: &Path) -> Result<()> {
+        self.connection
+            .execute("VACUUM INTO ?", [path.to_string_lossy()])
+            .map_err(failure(self.connection))?;
+        Ok(())
     }
 
-    /// SQLite's own complaints about the file; none if it is sound.
+    /// Returns SQLite's own complaints about the file, of which a sound file has none.
     pub fn integrity_problems(&self) -> Result<Vec<String>> {
-        let mut problems = self.rows("PRAGMA quick_check(3)", [], |row| row.get::<_, String>(0))?;
+        let mut problems = self.rows("PRAGMA quick_check(3)", [], |row| Some(text(row, 0)))?;
         problems.retain(|line| line != "ok");
         Ok(problems)
     }
 
-    fn execute(&self, sql: &str, params: impl Params) -> Result<()> {
-        self.0
-            .prepare_cached(sql)
-            .and_then(|mut statement| statement.execute(params))
-            .map(drop)
-            .map_err(failure(self.0))
+    /// Visits the rows of a query one at a time, until `visit` breaks.
+    fn scan(
+        &self,
+        sql: &str,
+        params: impl Params,
+        mut visit: impl FnMut(&Row) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        let failed = failure(self.connection);
+        let mut statement = self.connection.prepare_cached(sql).map_err(&failed)?;
+        let mut rows = statement.query(params).map_err(&failed)?;
+        while let Some(row) = rows.next().map_err(&failed)? {
+            if visit(row)?.is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns up to `limit` values, and sets aside each row for which `parse` has none.
+    fn first_rows<T>(
+        &self,
+        limit: usize,
+        sql: &str,
+        params: impl Params,
+        mut parse: impl FnMut(&Row) -> Option<T>,
+    ) -> Result<Vec<T>> {
+        let mut values = Vec::new();
+        self.scan(sql, params, |row| {
+            if values.len() == limit {
+                return Ok(ControlFlow::Break(()));
+            }
+            match parse(row) {
+                Some(value) => values.push(value),
+                None => self.report_unreadable_row(),
+            }
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok(values)
     }
 
     fn rows<T>(
         &self,
         sql: &str,
         params: impl Params,
-        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+        parse: impl FnMut(&Row) -> Option<T>,
     ) -> Result<Vec<T>> {
-        let query = || {
-            self.0
-                .prepare_cached(sql)?
-                .query_map(params, read)?
-                .collect::<Result<_, _>>()
-        };
-        query().map_err(failure(self.0))
+        self.first_rows(usize::MAX, sql, params, parse)
     }
 
-    fn documents<T: DeserializeOwned>(&self, sql: &str, params: impl Params) -> Result<Vec<T>> {
-        self.rows(sql, params, |row| row.get(0).map(|Json(document)| document))
+    /// Returns the readable records of a query that selects `doc`.
+    fn documents<T: Record>(&self, sql: &str, params: impl Params) -> Result<Vec<T>> {
+        self.rows(sql, params, |row| document(row, 0))
     }
 
-    fn document<T: DeserializeOwned>(&self, sql: &str, params: impl Params) -> Result<Option<T>> {
-        Ok(self.documents(sql, params)?.pop())
+    /// Looks up a record that can be made again, so an unreadable one counts as absent.
+    fn get_if_readable<T: Table>(&self, key: impl ToSql) -> Result<Option<T>> {
+        let sql = format!("SELECT doc FROM {} WHERE {} = ?", T::NAME, T::KEY);
+        Ok(self.documents(&sql, [key])?.pop())
+    }
+
+    /// Looks up a record whose absence a caller acts on, so an unreadable one is an error.
+    fn get<T: Table>(&self, key: &str) -> Result<Option<T>> {
+        Ok(self.all_or_error(T::KEY, key)?.pop())
+    }
+
+    /// Returns the records whose `column` is `value`, or an error if one is unreadable.
+    fn all_or_error<T: Table>(&self, column: &str, value: &str) -> Result<Vec<T>> {
+        let sql = format!("SELECT {}, doc FROM {} WHERE {column} = ?", T::KEY, T::NAME);
+        let records = self.rows(&sql, [value], |row| {
+            Some(document(row, 1).ok_or_else(|| self.unreadable_row_error(T::NAME, &text(row, 0))))
+        })?;
+        records.into_iter().collect()
     }
 
     fn count(&self, sql: &str, params: impl Params) -> Result<u64> {
-        Ok(self
-            .rows(sql, params, |row| row.get::<_, u32>(0))?
-            .pop()
-            .unwrap_or(0)
-            .into())
+        let counts = self.rows(sql, params, |row| row.get::<_, u32>(0).ok())?;
+        Ok(counts.first().copied().unwrap_or(0).into())
     }
 
-    /// For a query that selects a word and a count.
-    fn tally<K>(&self, sql: &str, params: impl Params) -> Result<proto::vocabulary::Tally<K>>
+    /// Runs a query that selects a word and a count. Rows with an unknown word are set aside.
+    fn tally<K>(&self, sql: &str, params: impl Params) -> Result<Tally<K>>
     where
-        K: std::str::FromStr + strum::VariantArray + Ord + Copy,
+        K: FromStr + strum::VariantArray + Ord + Copy,
     {
         let counts = self.rows(sql, params, |row| {
-            Ok((row.get::<_, Parsed<K>>(0)?.0, row.get::<_, u32>(1)?.into()))
+            Some((parsed(row, 0)?, row.get::<_, u32>(1).ok()?.into()))
         })?;
-        Ok(proto::vocabulary::tally(counts))
+        Ok(vocabulary::tally(counts))
     }
 }
 
-struct Json<T>(T);
+impl<'a> Deref for LedgerChange<'a> {
+    type Target = Ledger<'a>;
 
-impl<T: Serialize> ToSql for Json<T> {
+    fn deref(&self) -> &Ledger<'a> {
+        &self.0
+    }
+}
+
+impl<'a> LedgerChange<'a> {
+    pub(super) fn new(connection: &'a Connection) -> Self {
+        Self(Ledger::new(connection))
+    }
+
+    /// Returns a reader that sees what this change has written so far.
+    pub fn ledger(&self) -> Ledger<'a> {
+        self.0
+    }
+
+    fn execute(&self, sql: &str, params: impl Params) -> Result<()> {
+        let failed = failure(self.connection);
+        let mut statement = self.connection.prepare_cached(sql).map_err(&failed)?;
+        statement.execute(params).map_err(&failed)?;
+        Ok(())
+    }
+
+    fn put<T: Table>(&self, key: impl ToSql + Copy, record: &T) -> Result<()> {
+        self.keep_if_unreadable::<T>(key)?;
+        let sql = format!(
+            "INSERT INTO {0} ({1}, doc) VALUES (?, ?)
+             ON CONFLICT ({1}) DO UPDATE SET doc = excluded.doc",
+            T::NAME,
+            T::KEY
+        );
+        self.execute(&sql, (key, Json(record)))
+    }
+
+    fn delete<T: Table>(&self, key: impl ToSql + Copy) -> Result<()> {
+        self.keep_if_unreadable::<T>(key)?;
+        let sql = format!("DELETE FROM {} WHERE {} = ?", T::NAME, T::KEY);
+        self.execute(&sql, [key])
+    }
+}
+
+/// Binds a record as JSON in its stored form.
+struct Json<'a, T>(&'a T);
+
+impl<T: Record> ToSql for Json<'_, T> {
     fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
-        let text = serde_json::to_string(&self.0)
+        let text = serde_json::to_string(&StoredForm(self.0))
             .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
         slot.assign_transient_text(text)
     }
 }
 
-impl<T: DeserializeOwned> FromSql for Json<T> {
-    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        // Without serde's message, which can quote review text into the log.
-        serde_json::from_str(value.as_str()?)
-            .map(Self)
-            .map_err(|_| FromSqlError::Other("a row is malformed".into()))
-    }
+fn bytes<'a>(row: &'a Row, column: usize) -> Option<&'a [u8]> {
+    row.get_ref(column).ok()?.as_bytes().ok()
 }
 
-struct Parsed<T>(T);
-
-impl<T: std::str::FromStr> FromSql for Parsed<T> {
-    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        value
-            .as_str()?
-            .parse()
-            .map(Self)
-            .map_err(|_| FromSqlError::InvalidType)
-    }
+fn document<T: Record>(row: &Row, column: usize) -> Option<T> {
+    stored::from_json(bytes(row, column)?)
 }
 
-/// For `map_err` on anything done with `connection`.
+fn text(row: &Row, column: usize) -> String {
+    String::from_utf8_lossy(bytes(row, column).unwrap_or_default()).into_owned()
+}
+
+fn parsed<T: FromStr>(row: &Row, column: usize) -> Option<T> {
+    str::from_utf8(bytes(row, column)?).ok()?.parse().ok()
+}
+
+/// Returns a function for `map_err` on anything that is done with `connection`.
 pub fn failure(connection: &Connection) -> impl Fn(rusqlite::Error) -> Error + use<'_> {
     move |error| explain(connection.path().unwrap_or(FILE_NAME), &error)
 }
@@ -135,9 +246,6 @@ fn explain(path: &str, error: &rusqlite::Error) -> Error {
     };
     match error.sqlite_error_code() {
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => damaged(path, error),
-        None if matches!(error, rusqlite::Error::FromSqlConversionFailure(..)) => {
-            damaged(path, error)
-        }
         Some(ErrorCode::DiskFull) => cannot("Free some disk space and try again."),
         Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Code::LockTimeout
             .because(format!("another program holds {path}"))
@@ -146,9 +254,14 @@ fn explain(path: &str, error: &rusqlite::Error) -> Error {
     }
 }
 
-pub fn damaged(path: &str, cause: impl std::fmt::Display) -> Error {
-    Code::LedgerDamaged.because(format!("{path} is damaged ({cause}), and has been left as it is")).hint(
-        "Restore it from a backup. Or run `repo-knowledge ctl stop`, move ledger.sqlite* away and sync again: \
-         the rules stay, without their evidence.",
-    )
+/// The error for a ledger that cannot be used at all.
+pub fn damaged(path: &str, cause: impl Display) -> Error {
+    Code::LedgerDamaged
+        .because(format!(
+            "{path} is damaged ({cause}), and has been left as it is"
+        ))
+        .hint(
+            "Restore it from a backup. Or run `repo-knowledge ctl stop`, move ledger.sqlite* away \
+             and sync again: the rules stay, without their evidence.",
+        )
 }

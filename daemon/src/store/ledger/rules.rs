@@ -3,69 +3,72 @@
 use std::collections::HashMap;
 
 use proto::{
-    Result, Time,
-    calls::{Evidence, HistoryEntry, OutcomeContext, Proposal},
+    Result,
+    calls::{Evidence, HistoryEntry, Proposal},
     ids::{EventId, EvidenceId, Hex, KnowledgeId, ProposalId, ThreadId},
-    vocabulary::{Outcome, Tally},
+    vocabulary::{EvidenceStatus, Outcome, ProposalStatus, Tally},
 };
-use serde::{Deserialize, Serialize};
+use rusqlite::Row;
 
-use super::{Json, Ledger, Parsed};
+use super::{Json, Ledger, LedgerChange, Table, bytes, document, parsed};
+use crate::{model::outcome::RecordedOutcome, store::folder};
 
-/// Outcomes that repo-knowledge-mcp 0.3 recorded may lack `context` and `note`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct RecordedOutcome {
-    pub knowledge_id: KnowledgeId,
-    pub outcome: Outcome,
-    pub at: Time,
-    pub context: Option<OutcomeContext>,
-    pub note: Option<String>,
-}
-
+/// A rule file that a committed change still has to write.
 #[derive(Debug, Clone)]
 pub struct PendingWrite {
     pub file_name: String,
-    /// The only bytes that may be overwritten; `None` for a new file.
+    /// The ETag of the only bytes that may be overwritten. A new file has none.
     pub replaces: Option<Hex>,
     pub content: Vec<u8>,
 }
 
+impl Table for Evidence {
+    const NAME: &str = "evidence";
+}
+
+impl Table for RecordedOutcome {
+    const NAME: &str = "outcomes";
+}
+
+impl Table for Proposal {
+    const NAME: &str = "proposals";
+}
+
 impl Ledger<'_> {
-    /// Of every status, newest first.
+    /// Returns evidence of every status, the newest first.
     pub fn evidence_for(&self, rule: &KnowledgeId) -> Result<Vec<Evidence>> {
-        let mut evidence: Vec<Evidence> = self.documents(
-            "SELECT doc FROM evidence WHERE rule_id = ?",
-            [rule.as_str()],
-        )?;
-        evidence.sort_by(|a, b| {
-            (b.observed_at.millis(), &b.evidence_id).cmp(&(a.observed_at.millis(), &a.evidence_id))
-        });
+        let sql = "SELECT doc FROM evidence WHERE rule_id = ? ORDER BY id DESC";
+        let mut evidence: Vec<Evidence> = self.documents(sql, [rule.as_str()])?;
+        evidence.sort_by_key(|evidence| -evidence.observed_at.millis());
         Ok(evidence)
     }
 
+    /// Whether any evidence supports the rule. An unreadable row may, so it counts.
+    pub fn may_have_active_evidence(&self, rule: &KnowledgeId) -> Result<bool> {
+        let sql = "SELECT doc FROM evidence WHERE rule_id = ?";
+        let may_be_active = self.rows(sql, [rule.as_str()], |row| {
+            let evidence = document::<Evidence>(row, 0);
+            Some(evidence.is_none_or(|evidence| evidence.status == EvidenceStatus::Active))
+        })?;
+        Ok(may_be_active.contains(&true))
+    }
+
     pub fn evidence_from(&self, thread: &ThreadId) -> Result<Vec<Evidence>> {
-        self.documents(
-            "SELECT doc FROM evidence WHERE thread_id = ? ORDER BY id",
-            [thread.as_str()],
-        )
+        let sql = "SELECT doc FROM evidence WHERE thread_id = ? ORDER BY id";
+        self.documents(sql, [thread.as_str()])
     }
 
     pub fn all_evidence(&self) -> Result<Vec<Evidence>> {
         self.documents("SELECT doc FROM evidence ORDER BY id", [])
     }
 
-    /// Changes go through [`crate::store::Change`], which also refreshes the rule's counters.
-    pub(in crate::store) fn write_evidence(&self, evidence: &Evidence) -> Result<()> {
-        let sql = "INSERT OR REPLACE INTO evidence (id, doc) VALUES (?, ?)";
-        self.execute(sql, (evidence.evidence_id.as_str(), Json(evidence)))
-    }
-
-    pub(in crate::store) fn delete_evidence(&self, id: &EvidenceId) -> Result<()> {
-        self.execute("DELETE FROM evidence WHERE id = ?", [id.as_str()])
+    pub(in crate::store) fn rules_citing(&self, thread: &ThreadId) -> Result<Vec<KnowledgeId>> {
+        let sql = "SELECT rule_id FROM evidence WHERE thread_id = ?";
+        self.rows(sql, [thread.as_str()], |row| parsed(row, 0))
     }
 
     pub fn outcome(&self, id: &EventId) -> Result<Option<RecordedOutcome>> {
-        self.document("SELECT doc FROM outcomes WHERE id = ?", [id.as_str()])
+        self.get(id.as_str())
     }
 
     pub fn all_outcomes(&self) -> Result<Vec<RecordedOutcome>> {
@@ -73,54 +76,61 @@ impl Ledger<'_> {
     }
 
     pub fn outcomes_of(&self, rule: &KnowledgeId) -> Result<Tally<Outcome>> {
-        self.tally(
-            "SELECT outcome, count(*) FROM outcomes WHERE rule_id = ? GROUP BY outcome",
-            [rule.as_str()],
-        )
+        let sql = "SELECT outcome, count(*) FROM outcomes WHERE rule_id = ? GROUP BY outcome";
+        self.tally(sql, [rule.as_str()])
     }
 
+    pub fn proposal(&self, id: &ProposalId) -> Result<Option<Proposal>> {
+        self.get(id.as_str())
+    }
+
+    pub fn pending_proposals(&self) -> Result<Vec<Proposal>> {
+        let sql = "SELECT doc FROM proposals WHERE status = ? ORDER BY id";
+        self.documents(sql, [<&str>::from(ProposalStatus::Pending)])
+    }
+
+    /// The newest entry comes first.
+    pub fn history(&self, rule: &KnowledgeId) -> Result<Vec<HistoryEntry>> {
+        let sql = "SELECT doc FROM history WHERE rule_id = ? ORDER BY position DESC";
+        self.documents(sql, [rule.as_str()])
+    }
+
+    /// Returns the ETag with which each rule was last written or seen.
+    pub(in crate::store) fn known_etags(&self) -> Result<HashMap<KnowledgeId, Hex>> {
+        let sql = "SELECT rule_id, etag FROM history ORDER BY rule_id, position";
+        Ok(self.rows(sql, [], version)?.into_iter().collect())
+    }
+
+    pub fn pending_writes(&self) -> Result<Vec<PendingWrite>> {
+        let sql = format!("SELECT {PENDING_WRITE} FROM pending_writes ORDER BY position");
+        self.rows(&sql, [], pending_write)
+    }
+}
+
+/// [`crate::store::Change`] offers these writes, because it also keeps the catalog up to date.
+impl LedgerChange<'_> {
+    pub(in crate::store) fn write_evidence(&self, evidence: &Evidence) -> Result<()> {
+        self.put(evidence.evidence_id.as_str(), evidence)
+    }
+
+    pub(in crate::store) fn delete_evidence(&self, id: &EvidenceId) -> Result<()> {
+        self.delete::<Evidence>(id.as_str())
+    }
+
+    /// The first outcome with an id stands.
     pub(in crate::store) fn write_outcome(
         &self,
         id: &EventId,
         outcome: &RecordedOutcome,
     ) -> Result<()> {
-        self.execute(
-            "INSERT OR IGNORE INTO outcomes (id, doc) VALUES (?, ?)",
-            (id.as_str(), Json(outcome)),
-        )
+        if self.outcome(id)?.is_some() {
+            return Ok(());
+        }
+        self.put(id.as_str(), outcome)
     }
 
-    pub fn proposal(&self, id: &ProposalId) -> Result<Option<Proposal>> {
-        self.document("SELECT doc FROM proposals WHERE id = ?", [id.as_str()])
-    }
-
-    pub fn pending_proposals(&self) -> Result<Vec<Proposal>> {
-        self.documents(
-            "SELECT doc FROM proposals WHERE status = 'pending' ORDER BY id",
-            [],
-        )
-    }
-
-    pub fn put_proposal(&self, proposal: &Proposal) -> Result<()> {
-        let sql = "INSERT OR REPLACE INTO proposals (id, doc) VALUES (?, ?)";
-        self.execute(sql, (proposal.proposal_id.as_str(), Json(proposal)))
-    }
-
-    /// Newest first.
-    pub fn history(&self, rule: &KnowledgeId) -> Result<Vec<HistoryEntry>> {
-        self.documents(
-            "SELECT doc FROM history WHERE rule_id = ? ORDER BY position DESC",
-            [rule.as_str()],
-        )
-    }
-
-    /// The ETag with which each rule was last written or seen.
-    pub(in crate::store) fn known_etags(&self) -> Result<HashMap<KnowledgeId, Hex>> {
-        let sql = "SELECT rule_id, etag FROM history ORDER BY rule_id, position";
-        let versions = self.rows(sql, [], |row| {
-            Ok((row.get::<_, Parsed<_>>(0)?.0, row.get::<_, Parsed<_>>(1)?.0))
-        })?;
-        Ok(versions.into_iter().collect())
+    pub(in crate::store) fn write_proposal(&self, proposal: &Proposal) -> Result<()> {
+        self.put(proposal.proposal_id.as_str(), proposal)
     }
 
     pub(in crate::store) fn add_history(
@@ -130,45 +140,46 @@ impl Ledger<'_> {
         content: &[u8],
     ) -> Result<()> {
         let sql = "INSERT INTO history (rule_id, etag, doc, content) VALUES (?, ?, ?, ?)";
-        self.execute(
-            sql,
-            (
-                rule.as_str(),
-                Hex::of(content).as_str(),
-                Json(entry),
-                content,
-            ),
-        )
-    }
-
-    pub fn pending_writes(&self) -> Result<Vec<PendingWrite>> {
-        self.rows(
-            "SELECT file_name, replaces, content FROM pending_writes ORDER BY position",
-            [],
-            |row| {
-                let replaces = row.get::<_, Option<Parsed<Hex>>>(1)?.map(|parsed| parsed.0);
-                Ok(PendingWrite {
-                    file_name: row.get(0)?,
-                    replaces,
-                    content: row.get(2)?,
-                })
-            },
-        )
+        let etag = Hex::of(content);
+        self.execute(sql, (rule.as_str(), etag.as_str(), Json(entry), content))
     }
 
     pub(in crate::store) fn add_pending_write(&self, write: &PendingWrite) -> Result<()> {
-        let sql = "INSERT INTO pending_writes (file_name, replaces, content) VALUES (?, ?, ?)";
-        self.execute(
-            sql,
-            (
-                &write.file_name,
-                write.replaces.as_ref().map(Hex::as_str),
-                &write.content,
-            ),
-        )
+        let sql = format!("INSERT INTO pending_writes ({PENDING_WRITE}) VALUES (?, ?, ?)");
+        let replaces = write.replaces.as_ref().map(Hex::as_str);
+        self.execute(&sql, (&write.file_name, replaces, &write.content))
     }
 
+    /// An unreadable row was not carried out, so it stays.
     pub(in crate::store) fn clear_pending_writes(&self) -> Result<()> {
-        self.execute("DELETE FROM pending_writes", [])
+        let sql = format!("SELECT {PENDING_WRITE}, position FROM pending_writes");
+        let done = self.rows(&sql, [], |row| {
+            pending_write(row)?;
+            row.get::<_, i64>(3).ok()
+        })?;
+        for position in done {
+            self.execute("DELETE FROM pending_writes WHERE position = ?", [position])?;
+        }
+        Ok(())
     }
+}
+
+/// Parses the columns `rule_id, etag` of `history`.
+pub(super) fn version(row: &Row) -> Option<(KnowledgeId, Hex)> {
+    Some((parsed(row, 0)?, parsed(row, 1)?))
+}
+
+/// The columns that [`pending_write`] parses.
+pub(super) const PENDING_WRITE: &str = "file_name, replaces, content";
+
+pub(super) fn pending_write(row: &Row) -> Option<PendingWrite> {
+    let replaces = match bytes(row, 1) {
+        Some(_) => Some(parsed(row, 1)?),
+        None => None,
+    };
+    Some(PendingWrite {
+        file_name: parsed(row, 0).filter(|name: &String| folder::is_rule_name(name))?,
+        replaces,
+        content: bytes(row, 2)?.to_vec(),
+    })
 }

@@ -1,49 +1,62 @@
 //! What was read from GitHub, and what is still to be read.
 
-use proto::{Result, Time, ids::ThreadId};
+use std::ops::ControlFlow;
 
-use super::{Json, Ledger, failure};
+use proto::{Result, Time, calls::PullRequestState, ids::ThreadId};
+
+use super::{Json, Ledger, LedgerChange, Table, document, parsed};
 use crate::model::{
     sync_record::Queued,
     thread::{StoredPullRequest, Thread},
 };
 
+impl Table for StoredPullRequest {
+    const NAME: &str = "pull_requests";
+    const KEY: &str = "number";
+}
+
+impl Table for Thread {
+    const NAME: &str = "threads";
+}
+
+impl Table for Queued {
+    const NAME: &str = "sync_queue";
+    const KEY: &str = "number";
+}
+
 impl Ledger<'_> {
     pub fn pull_request(&self, number: u32) -> Result<Option<StoredPullRequest>> {
-        self.document("SELECT doc FROM pull_requests WHERE number = ?", [number])
+        self.get_if_readable(number)
     }
 
-    pub fn put_pull_request(&self, stored: &StoredPullRequest) -> Result<()> {
-        let sql = "INSERT OR REPLACE INTO pull_requests (number, doc) VALUES (?, ?)";
-        self.execute(sql, (stored.pull_request.number, Json(stored)))
-    }
-
-    /// Together they change whenever any thread does.
+    /// One of these ids changes whenever any thread does.
     pub fn snapshot_ids(&self) -> Result<Vec<String>> {
-        self.rows(
-            "SELECT doc ->> 'snapshot_id' FROM pull_requests ORDER BY number",
-            [],
-            |row| row.get(0),
-        )
+        let sql = "SELECT doc ->> 'snapshot_id' FROM pull_requests ORDER BY number";
+        self.rows(sql, [], |row| parsed(row, 0))
     }
 
     pub fn has_pull_requests(&self) -> Result<bool> {
         Ok(self.count("SELECT EXISTS (SELECT 1 FROM pull_requests)", [])? > 0)
     }
 
-    /// Those that are open or closed after `closed_after`, least recently read first.
+    /// Returns those that are open or were closed after `closed_after`, least recently read first.
     pub fn live_pull_requests(
         &self,
         closed_after: &Time,
         limit: u32,
     ) -> Result<Vec<StoredPullRequest>> {
-        let sql = "SELECT doc FROM pull_requests WHERE state IN ('open', 'unknown') OR closed_at > ? / 1000.0
-                   ORDER BY read_at, number DESC LIMIT ?";
-        self.documents(sql, (closed_after.millis(), limit))
+        let sql = "SELECT doc FROM pull_requests WHERE state IN (?, ?) OR closed_at > ? / 1000.0
+                   ORDER BY read_at, number DESC";
+        let params = (
+            <&str>::from(PullRequestState::Open),
+            <&str>::from(PullRequestState::Unknown),
+            closed_after.millis(),
+        );
+        self.first_rows(limit as usize, sql, params, |row| document(row, 0))
     }
 
     pub fn thread(&self, id: &ThreadId) -> Result<Option<Thread>> {
-        self.document("SELECT doc FROM threads WHERE id = ?", [id.as_str()])
+        self.get_if_readable(id.as_str())
     }
 
     pub fn threads_of(&self, pr_number: u32) -> Result<Vec<Thread>> {
@@ -52,55 +65,59 @@ impl Ledger<'_> {
 
     /// Visits every thread, holding only one at a time. `visit` must not write threads.
     pub fn for_each_thread(&self, mut visit: impl FnMut(Thread) -> Result<()>) -> Result<()> {
-        let mut statement = self
-            .0
-            .prepare("SELECT doc FROM threads ORDER BY pr_number")
-            .map_err(failure(self.0))?;
-        let rows = statement
-            .query_map([], |row| row.get::<_, Json<Thread>>(0))
-            .map_err(failure(self.0))?;
-        rows.into_iter()
-            .try_for_each(|row| visit(row.map_err(failure(self.0))?.0))
+        self.scan("SELECT doc FROM threads ORDER BY pr_number", [], |row| {
+            match document(row, 0) {
+                Some(thread) => visit(thread)?,
+                None => self.report_unreadable_row(),
+            }
+            Ok(ControlFlow::Continue(()))
+        })
     }
 
-    pub fn put_thread(&self, thread: &Thread) -> Result<()> {
-        self.execute(
-            "INSERT OR REPLACE INTO threads (id, doc) VALUES (?, ?)",
-            (thread.id.as_str(), Json(thread)),
-        )
-    }
-
-    pub fn remove_thread(&self, id: &ThreadId) -> Result<()> {
-        self.execute("DELETE FROM threads WHERE id = ?", [id.as_str()])
-    }
-
-    /// A recheck never replaces a read that was asked for.
-    pub fn enqueue(&self, queued: &Queued) -> Result<()> {
-        let sql = match queued.is_recheck {
-            true => "INSERT OR IGNORE INTO sync_queue VALUES (?, ?, ?)",
-            false => "INSERT OR REPLACE INTO sync_queue VALUES (?, ?, ?)",
-        };
-        self.execute(
-            sql,
-            (queued.number, queued.updated_at.millis(), Json(queued)),
-        )
-    }
-
-    /// The oldest entries after a [`Queued::position`].
+    /// Returns the oldest entries after a [`Queued::position`].
     pub fn queued_after(&self, (millis, number): (i64, u32), limit: u32) -> Result<Vec<Queued>> {
-        let sql = "SELECT doc FROM sync_queue WHERE (updated_at, number) > (?, ?) ORDER BY updated_at, number LIMIT ?";
-        self.documents(sql, (millis, number, limit))
+        let sql = "SELECT doc FROM sync_queue WHERE (updated_at, number) > (?, ?)
+                   ORDER BY updated_at, number";
+        self.first_rows(limit as usize, sql, (millis, number), |row| {
+            document(row, 0)
+        })
     }
 
     pub fn queued(&self, number: u32) -> Result<Option<Queued>> {
-        self.document("SELECT doc FROM sync_queue WHERE number = ?", [number])
+        self.get_if_readable(number)
     }
 
     pub fn queue_length(&self) -> Result<u64> {
         self.count("SELECT count(*) FROM sync_queue", [])
     }
+}
+
+impl LedgerChange<'_> {
+    pub fn put_pull_request(&self, stored: &StoredPullRequest) -> Result<()> {
+        self.put(stored.pull_request.number, stored)
+    }
+
+    pub(in crate::store) fn write_thread(&self, thread: &Thread) -> Result<()> {
+        self.put(thread.id.as_str(), thread)
+    }
+
+    pub(in crate::store) fn delete_thread(&self, id: &ThreadId) -> Result<()> {
+        self.delete::<Thread>(id.as_str())
+    }
+
+    /// A recheck never replaces a read that was asked for.
+    pub fn enqueue(&self, queued: &Queued) -> Result<()> {
+        if queued.is_recheck && self.queued(queued.number)?.is_some() {
+            return Ok(());
+        }
+        self.keep_if_unreadable::<Queued>(queued.number)?;
+        self.execute(
+            "INSERT OR REPLACE INTO sync_queue VALUES (?, ?, ?)",
+            (queued.number, queued.updated_at.millis(), Json(queued)),
+        )
+    }
 
     pub fn dequeue(&self, number: u32) -> Result<()> {
-        self.execute("DELETE FROM sync_queue WHERE number = ?", [number])
+        self.delete::<Queued>(number)
     }
 }

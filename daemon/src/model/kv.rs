@@ -1,0 +1,96 @@
+//! The small records that share one table of the ledger, where a kind and a key identify each.
+
+use std::collections::BTreeSet;
+
+use proto::{
+    Time,
+    calls::{Deliveries, Problem},
+    ids::{Hex, KnowledgeId, ThreadId},
+};
+use serde::{Deserialize, Serialize};
+use serde_with::As;
+
+use super::{
+    stored::{self, Record, Stored},
+    sync_record::SyncRecord,
+};
+
+/// A record of which a repository has one for each key.
+pub trait KvRecord: Record {
+    const KIND: &str;
+}
+
+/// A record of which a repository has exactly one. It has its default value until it is stored.
+pub trait Singleton: Record + Default {
+    const KIND: &str;
+}
+
+macro_rules! kinds {
+    ($($kind:literal => $record:ty: $shape:ident,)+) => {
+        $(impl $shape for $record {
+            const KIND: &str = $kind;
+        })+
+
+        #[cfg(test)]
+        pub const KINDS: &[&str] = &[$($kind),+];
+
+        /// Whether `json` is a record of `kind`. A kind that this version never reads passes.
+        pub fn is_readable(kind: &str, json: &[u8]) -> bool {
+            match kind {
+                $($kind => stored::from_json::<$record>(json).is_some(),)+
+                _ => true,
+            }
+        }
+    };
+}
+
+// These words are part of the storage format.
+kinds! {
+    "adoption" => Adoption: Singleton,
+    "sync" => SyncRecord: Singleton,
+    "confirmation" => Confirmation: KvRecord,
+    "contradiction" => Contradiction: KvRecord,
+    "conversation" => Conversation: KvRecord,
+    "deliveries" => Deliveries: KvRecord,
+    "dismissal" => Dismissal: KvRecord,
+    "pilot_candidate" => PilotCandidate: KvRecord,
+}
+
+/// How the adoption of repo-knowledge-mcp's store went, for `doctor` and `status`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Adoption {
+    /// If the logs grow past this size, repo-knowledge-mcp is still in use.
+    pub log_bytes: u64,
+    #[serde(with = "As::<Vec<Stored>>")]
+    pub set_aside: Vec<Problem>,
+}
+
+/// The concerns in spite of which a person has kept a rule. The key is the rule's id.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Confirmation(pub Vec<Hex>);
+
+/// Says that the rule whose id is the key contradicts `rule`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Contradiction {
+    pub rule: KnowledgeId,
+}
+
+/// The rules that an agent has been given. The key is the agent's id for the conversation.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Conversation {
+    pub at: Time,
+    pub rules: BTreeSet<KnowledgeId>,
+}
+
+/// A suggestion that a person turned down. The key is the suggestion's id.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Dismissal {
+    /// The quote is kept so that the same thing said in a later thread stays dismissed.
+    pub quote: String,
+    pub threads: BTreeSet<ThreadId>,
+}
+
+/// Marks a rule that would have started active, so that the user's decision on it counts for the
+/// pilot. The key is the rule's id.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct PilotCandidate {}

@@ -1,0 +1,77 @@
+//! The table `notes`, which holds the small records that [`crate::model::kv`] declares.
+
+use std::collections::BTreeMap;
+
+use proto::{Result, Time};
+
+use super::{Json, Ledger, LedgerChange, document, parsed};
+use crate::model::{
+    kv::{Conversation, KvRecord, Singleton},
+    stored::Record,
+};
+
+const SINGLETON_KEY: &str = "";
+
+impl Ledger<'_> {
+    pub fn record<R: KvRecord>(&self, key: &str) -> Result<Option<R>> {
+        self.note(R::KIND, key)
+    }
+
+    /// Returns every record of one kind, by key.
+    pub fn records<R: KvRecord>(&self) -> Result<BTreeMap<String, R>> {
+        let sql = "SELECT key, doc FROM notes WHERE kind = ?";
+        let records = self.rows(sql, [R::KIND], |row| {
+            Some((parsed(row, 0)?, document(row, 1)?))
+        })?;
+        Ok(records.into_iter().collect())
+    }
+
+    pub fn singleton<S: Singleton>(&self) -> Result<S> {
+        Ok(self.note(S::KIND, SINGLETON_KEY)?.unwrap_or_default())
+    }
+
+    fn note<T: Record>(&self, kind: &str, key: &str) -> Result<Option<T>> {
+        let sql = "SELECT doc FROM notes WHERE kind = ? AND key = ?";
+        Ok(self.documents(sql, [kind, key])?.pop())
+    }
+}
+
+impl LedgerChange<'_> {
+    pub fn put_record<R: KvRecord>(&self, key: &str, record: &R) -> Result<()> {
+        self.put_note(R::KIND, key, record)
+    }
+
+    pub fn remove_record<R: KvRecord>(&self, key: &str) -> Result<()> {
+        self.keep_note_if_unreadable(R::KIND, key)?;
+        self.execute(
+            "DELETE FROM notes WHERE kind = ? AND key = ?",
+            [R::KIND, key],
+        )
+    }
+
+    pub fn remove_conversations_before(&self, time: &Time) -> Result<()> {
+        // Without the check, one row that is not JSON would fail the whole statement.
+        let sql = "DELETE FROM notes WHERE kind = ? AND iif(json_valid(doc), doc ->> 'at') < ?";
+        self.execute(sql, [Conversation::KIND, time.as_str()])
+    }
+
+    pub fn put_singleton<S: Singleton>(&self, singleton: &S) -> Result<()> {
+        self.put_note(S::KIND, SINGLETON_KEY, singleton)
+    }
+
+    /// Returns the singleton as `update` has left it.
+    pub fn update_singleton<S: Singleton>(&self, update: impl FnOnce(&mut S)) -> Result<S> {
+        let mut singleton = self.singleton()?;
+        update(&mut singleton);
+        self.put_singleton(&singleton)?;
+        Ok(singleton)
+    }
+
+    fn put_note(&self, kind: &str, key: &str, record: &impl Record) -> Result<()> {
+        self.keep_note_if_unreadable(kind, key)?;
+        self.execute(
+            "INSERT OR REPLACE INTO notes VALUES (?, ?, ?)",
+            (kind, key, Json(record)),
+        )
+    }
+}
