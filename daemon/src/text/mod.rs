@@ -1,9 +1,10 @@
-//! Pure functions on text: decoding, terms, globs, diffs and canonical JSON.
+//! Pure functions on text: decoding, terms, globs, diffs, Markdown and canonical JSON.
 
 pub mod canonical;
 mod decode;
 pub mod diff;
 pub mod glob;
+pub mod markdown;
 pub mod terms;
 
 use unicode_normalization::UnicodeNormalization;
