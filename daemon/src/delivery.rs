@@ -1,5 +1,7 @@
 //! What a hook puts in front of an agent: the few rules that fit, each once in a conversation.
 
+mod message;
+
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     sync::Arc,
@@ -11,33 +13,21 @@ use proto::{
     Result, Time,
     calls::{Compacted, Deliver, Deliveries, Delivery, Done, Target},
     ids::KnowledgeId,
-    vocabulary::{Agent, Severity},
+    vocabulary::Agent,
 };
 
+use self::message::Offer;
 use crate::{
     Daemon,
-    model::{example, kv::Conversation},
-    ranking::rank::{self, Ranked, Standing},
+    model::kv::Conversation,
+    ranking::select,
     repos::Repo,
     rules::serve,
     store::{Ledger, LedgerChange, Store},
 };
 
-const MAX_TOKENS: usize = 1400;
-/// Beyond so many, only `must` rules are worth interrupting for.
-const BEST_FEW: usize = 6;
-/// A rule that its scope does not call for must resemble the prompt or the change this much.
-const CLEAR_RESEMBLANCE: f32 = 0.12;
-/// More, if they share only one word, which may be "add".
-const ONE_WORD_RESEMBLANCE: f32 = 0.25;
-const MAX_DETAIL_CHARACTERS: usize = 200;
-const MAX_RULE_CHARACTERS: usize = 600;
 const CONVERSATION_LIFE: Duration = Duration::from_hours(14 * 24);
 const CONVERSATIONS_IN_MEMORY: usize = 500;
-
-/// Worded as facts: text that sounds like a command trips agents' defences against injection.
-const HEADING: &str =
-    "Reviewers of this repository have agreed on these conventions (from repo-knowledge):";
 
 /// In front of the ledger, which is written a moment later: agents run several hooks at once.
 #[derive(Default)]
@@ -47,21 +37,18 @@ pub fn deliver(repo: &Repo, input: Deliver) -> Result<Delivery> {
     let catalog = repo.store.catalog();
     let paths = serve::paths_of(repo, &input.question)?;
     let question = serve::question(&input.question, &paths);
-    let mut fitting = rank::rank(catalog.active(), catalog.shelf(), &question);
-    let words = &question.words;
-    fitting.retain(|ranked| match ranked.standing {
-        Standing::Global | Standing::InScope if !paths.is_empty() => true,
-        Standing::Unmatched => false,
-        _ => {
-            let needed = if words.shared_with(&ranked.entry.terms.text) > 1 {
-                CLEAR_RESEMBLANCE
-            } else {
-                ONE_WORD_RESEMBLANCE
-            };
-            ranked.is_hit && ranked.resemblance >= needed
-        }
-    });
-    if fitting.is_empty() {
+    let ranked = catalog.index().rank(&question);
+    let mut offers = Vec::new();
+    for chosen in select::for_hook(&ranked, &question) {
+        let rule = &catalog.entry_of(chosen.doc).file.rule;
+        offers.push(Offer {
+            id: &rule.front.id,
+            severity: rule.front.severity,
+            rule: &rule.front.rule,
+            detail: &rule.body,
+        });
+    }
+    if offers.is_empty() {
         return Ok(Delivery { context: None });
     }
 
@@ -75,39 +62,14 @@ pub fn deliver(repo: &Repo, input: Deliver) -> Result<Delivery> {
             .unwrap_or_default(),
         None => BTreeSet::new(),
     };
-    let is_must = |ranked: &Ranked| ranked.entry.file.front().severity == Severity::Must;
-    let worth_it = fitting
-        .iter()
-        .enumerate()
-        .filter(|(position, ranked)| *position < BEST_FEW || is_must(ranked));
-    let news: Vec<&Ranked> = worth_it
-        .map(|(_, ranked)| ranked)
-        .filter(|ranked| !told.contains(ranked.entry.file.id()))
-        .collect();
-    if news.is_empty() || Time::now() > input.deadline {
+    let Some(message) = message::compose(&offers, |id| told.contains(id)) else {
+        return Ok(Delivery { context: None });
+    };
+    if Time::now() > input.deadline {
         return Ok(Delivery { context: None });
     }
-
-    let (mut context, mut given) = (HEADING.to_owned(), 0);
-    for ranked in &news {
-        let line = line(ranked);
-        if given > 0 && tokens(&context) + tokens(&line) > MAX_TOKENS {
-            break;
-        }
-        context.push_str(&line);
-        told.insert(ranked.entry.file.id().clone());
-        given += 1;
-    }
-    match news[given..]
-        .iter()
-        .filter(|ranked| is_must(ranked))
-        .count()
-    {
-        0 => {}
-        left => context.push_str(&format!(
-            "\n{left} more `must` rules apply; the get_rules tool lists them."
-        )),
-    }
+    let given = message.given.len();
+    told.extend(message.given);
     if let Some(key) = input.conversation {
         if conversations.len() > CONVERSATIONS_IN_MEMORY {
             conversations.clear();
@@ -118,7 +80,7 @@ pub fn deliver(repo: &Repo, input: Deliver) -> Result<Delivery> {
     repo.store
         .write_soon(move |ledger| count(ledger, input.agent, given as u64));
     Ok(Delivery {
-        context: Some(context),
+        context: Some(message.text),
     })
 }
 
@@ -165,37 +127,4 @@ pub fn counts(ledger: Ledger) -> Result<BTreeMap<Agent, Deliveries>> {
         .into_iter()
         .filter_map(|(agent, deliveries)| Some((agent.parse().ok()?, deliveries)))
         .collect())
-}
-
-fn line(ranked: &Ranked) -> String {
-    let rule = &ranked.entry.file.rule;
-    let shortened = |text: &str, limit: usize| {
-        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-        text.char_indices()
-            .nth(limit)
-            .map_or(text.clone(), |(at, _)| format!("{}…", &text[..at]))
-    };
-    let why = shortened(
-        example::split(&rule.body)
-            .0
-            .trim()
-            .split("\n\n")
-            .next()
-            .unwrap_or_default(),
-        MAX_DETAIL_CHARACTERS,
-    );
-    format!(
-        "\n- [{}] {} {why} ({})",
-        rule.front.severity,
-        shortened(&rule.front.rule, MAX_RULE_CHARACTERS),
-        rule.front.id
-    )
-}
-
-/// On the safe side: three ASCII characters, or one of any other kind, to a token.
-fn tokens(text: &str) -> usize {
-    text.chars()
-        .map(|c| if c.is_ascii() { 1 } else { 3 })
-        .sum::<usize>()
-        / 3
 }

@@ -10,6 +10,8 @@ mod tests;
 
 use std::borrow::Cow;
 
+use serde_json::Value;
+
 pub use invisible::replace_invisible;
 
 /// What a reader sees in place of a run of invisible characters.
@@ -32,4 +34,25 @@ pub fn for_agent(text: &str) -> Cow<'_, str> {
         Some(escaped) => Cow::Owned(escaped),
         None => shown,
     }
+}
+
+/// Applies [`for_agent`] to every key and string of a JSON value.
+pub(crate) fn json_for_agent(value: Value) -> Value {
+    match value {
+        Value::String(text) => for_agent(&text).into(),
+        Value::Array(items) => items.into_iter().map(json_for_agent).collect(),
+        Value::Object(members) => Value::Object(members_for_agent(members)),
+        other => other,
+    }
+}
+
+/// Does what [`json_for_agent`] does, for the members of an object.
+pub(crate) fn members_for_agent<M>(members: M) -> M
+where
+    M: IntoIterator<Item = (String, Value)> + FromIterator<(String, Value)>,
+{
+    members
+        .into_iter()
+        .map(|(key, value)| (for_agent(&key).into_owned(), json_for_agent(value)))
+        .collect()
 }

@@ -109,5 +109,5 @@ fn structured(json: &[u8], ok: bool) -> Result<CallToolResult> {
 }
 
 fn failure(text: String) -> CallToolResult {
-    CallToolResult::error(vec![ContentBlock::text(text)])
+    CallToolResult::error(vec![ContentBlock::text(proto::text::for_agent(&text))])
 }

@@ -96,7 +96,8 @@ pub fn propose(
         created_at: change.now.clone(),
         updated_at: change.now.clone(),
     };
-    change.put_proposal(&proposal).map(|()| proposal)
+    change.put_proposal(&proposal)?;
+    Ok(proposal)
 }
 
 pub fn conflict(current: &RuleFile) -> Error {

@@ -10,6 +10,7 @@ use proto::{
 };
 use serde::{Deserialize, Serialize};
 
+use super::for_agent;
 use crate::{gate::Pass, model::example, repos::Repo, text::canonical};
 
 const DEFAULT_EVIDENCE_LIMIT: usize = 50;
@@ -17,14 +18,14 @@ const MAX_CURSOR_BYTES: usize = 2048;
 
 pub fn get_knowledge(repo: &Repo, input: GetKnowledge) -> Result<KnowledgePage> {
     let catalog = repo.store.catalog();
-    let entry = catalog
+    let Some(entry) = catalog
         .get(&input.id)
         .filter(|entry| entry.file.status() == Status::Active)
-        .ok_or_else(|| {
-            Code::KnowledgeNotFound
-                .because(format!("{} has no active rule {}", repo.name, input.id))
-                .hint("Use an id from get_rules or search_knowledge.")
-        })?;
+    else {
+        return Err(Code::KnowledgeNotFound
+            .because(format!("{} has no active rule {}", repo.name, input.id))
+            .hint("Use an id from get_rules or search_knowledge."));
+    };
     let after = input
         .cursor
         .map(|text| Cursor::decode(&text, &input.id, repo.store.repo_id()))
@@ -35,12 +36,15 @@ pub fn get_knowledge(repo: &Repo, input: GetKnowledge) -> Result<KnowledgePage> 
 
     let mut evidence = repo.store.read(|ledger| ledger.evidence_for(&input.id))?;
     evidence.retain(|item| after.as_ref().is_none_or(|after| after.precedes(item)));
-    let next_cursor = (evidence.len() > limit)
-        .then(|| Cursor::at(&evidence[limit - 1], repo.store.repo_id()).encode());
+    let next_cursor = if evidence.len() > limit {
+        Some(Cursor::at(&evidence[limit - 1], repo.store.repo_id()).encode())
+    } else {
+        None
+    };
     evidence.truncate(limit);
 
     let rule = &entry.file.rule;
-    Ok(KnowledgePage {
+    let page = KnowledgePage {
         repo: repo.name.clone(),
         knowledge: Knowledge {
             id: input.id,
@@ -63,9 +67,11 @@ pub fn get_knowledge(repo: &Repo, input: GetKnowledge) -> Result<KnowledgePage> 
                 .collect(),
         },
         next_cursor,
-    })
+    };
+    Ok(for_agent::knowledge_page(page))
 }
 
+/// The last piece of evidence of a page. Evidence is listed newest first.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Cursor {
@@ -97,16 +103,21 @@ impl Cursor {
     }
 
     fn decode(text: &str, rule: &KnowledgeId, repo_id: &RepoId) -> Result<Self> {
-        let bytes = Some(text)
-            .filter(|text| text.len() <= MAX_CURSOR_BYTES)
-            .and_then(|text| BASE64_URL_SAFE_NO_PAD.decode(text).ok());
-        bytes
-            .and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok())
-            .filter(|cursor| cursor.knowledge_id == *rule && cursor.repo_id == *repo_id)
-            .ok_or_else(|| {
-                Code::InvalidCursor
-                    .because("the cursor is not one of this rule's")
-                    .hint("Start again without it.")
-            })
+        match Self::parse(text) {
+            Some(cursor) if cursor.knowledge_id == *rule && cursor.repo_id == *repo_id => {
+                Ok(cursor)
+            }
+            _ => Err(Code::InvalidCursor
+                .because("the cursor is not one of this rule's")
+                .hint("Start again without it.")),
+        }
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        if text.len() > MAX_CURSOR_BYTES {
+            return None;
+        }
+        let bytes = BASE64_URL_SAFE_NO_PAD.decode(text).ok()?;
+        serde_json::from_slice(&bytes).ok()
     }
 }

@@ -1,162 +1,175 @@
 //! `rules --explain`: why each rule was served, and why the near misses were not.
 
+use std::collections::HashSet;
+
 use proto::{
     Result,
     calls::{ExplainRules, Explanation, Reasoning},
     ids::Glob,
 };
 
-use super::serve;
+use super::{for_agent, serve};
 use crate::{
-    model::scope,
-    ranking::rank::{self, Question, Ranked, Standing},
+    ranking::{
+        MatchKind, Question, Ranked, RuleDoc, ScopeMatcher,
+        select::{self, Miss},
+    },
     repos::Repo,
     store::{Catalog, Entry},
-    text::terms,
+    text::{
+        glob::Pattern,
+        terms::{self, Term},
+    },
 };
 
 const MAX_NEAR_MISSES: usize = 5;
 const MAX_WORDS: usize = 6;
 
 pub fn explain(repo: &Repo, ExplainRules(input): ExplainRules) -> Result<Explanation> {
-    let (answer, catalog) = (serve::get_rules(repo, input.clone())?, repo.store.catalog());
+    let catalog = repo.store.catalog();
     let paths = serve::paths_of(repo, &input)?;
     let question = serve::question(&input, &paths);
-    let ranked = rank::rank(catalog.active(), catalog.shelf(), &question);
-    let (served, others): (Vec<_>, Vec<_>) = ranked.iter().partition(|ranked| {
-        answer
-            .rules
-            .iter()
-            .any(|rule| rule.id == *ranked.entry.file.id())
-    });
+    let ranked = catalog.index().rank(&question);
+    let selection = select::for_request(&ranked, serve::limit(&input));
 
-    let mut near_misses: Vec<_> = others
-        .into_iter()
-        .filter_map(|ranked| near_miss(ranked, &question))
-        .take(MAX_NEAR_MISSES)
-        .collect();
-    let unapproved = catalog
-        .entries()
+    let words = words_of(&question);
+    let scopes = catalog.index().scope_matcher(&paths);
+    let mut explanations = Vec::new();
+    for rule in &selection.served {
+        let mut why = why_it_matches(rule, &scopes);
+        why.extend(shared_words(rule.doc, &words));
+        why.push(format!(
+            "score {:.2}, of which {:+.2} for being `{}` and for its outcomes",
+            rule.score, rule.features.prior, rule.doc.severity
+        ));
+        explanations.push(reasoning(catalog.entry_of(rule.doc), &why));
+    }
+
+    let misses = ranked
         .iter()
-        .filter(|entry| entry.file.status().awaits_review());
-    let would_match = unapproved.filter(|entry| {
-        paths
-            .iter()
-            .any(|path| scope::covers(&entry.file.front().scope, path))
-    });
-    near_misses.extend(would_match.take(MAX_NEAR_MISSES).map(|entry| {
-        reasoning(
-            entry,
-            vec![format!(
-                "its scope matches, but it is {}",
-                entry.file.status()
-            )],
-        )
-    }));
+        .filter_map(|rule| Some((rule.doc, selection.near_miss(rule, &question)?)));
+    let mut near_misses = Vec::new();
+    for (doc, miss) in misses.take(MAX_NEAR_MISSES) {
+        let mut why = vec![why_it_missed(doc, miss)];
+        why.extend(shared_words(doc, &words));
+        near_misses.push(reasoning(catalog.entry_of(doc), &why));
+    }
+    near_misses.extend(unapproved_matches(&catalog, &paths).take(MAX_NEAR_MISSES));
+
     Ok(Explanation {
-        explanations: served
-            .into_iter()
-            .map(|ranked| match_of(ranked, &catalog, &question))
-            .collect(),
+        answer: serve::answer(repo, &catalog, &question, &selection)?,
+        explanations,
         near_misses,
-        answer,
     })
 }
 
-fn match_of(ranked: &Ranked, catalog: &Catalog, question: &Question) -> Reasoning {
-    let (entry, front) = (ranked.entry, ranked.entry.file.front());
-    let mut why = match ranked.standing {
-        Standing::Global => vec!["it applies to the whole repository".to_owned()],
-        Standing::Related => {
-            vec![format!(
-                "outside its scope ({}), but about what the diff does",
-                listed(&front.scope)
-            )]
-        }
-        _ => catalog
-            .shelf()
-            .matching_pairs(&front.scope, question.paths)
-            .iter()
-            .take(3)
-            .map(|(glob, path)| format!("{glob} matches {path}"))
+fn why_it_matches<'a>(rule: &Ranked<'a>, scopes: &ScopeMatcher<'a>) -> Vec<String> {
+    match rule.match_kind {
+        MatchKind::Global => vec!["it applies to the whole repository".to_owned()],
+        MatchKind::Related => vec![format!(
+            "outside its scope ({}), but about what the diff does",
+            listed(&rule.doc.scope)
+        )],
+        MatchKind::InScope => scopes
+            .matches(&rule.doc.scope)
+            .take(serve::MAX_MATCH_REASONS)
+            .map(|found| format!("{} matches {}", found.glob, found.path))
             .collect(),
-    };
-    why.extend(shared_words(entry, question));
-    why.push(format!(
-        "score {:.2}, of which {:+.2} for being `{}` and for its outcomes",
-        ranked.score, entry.prior, front.severity
-    ));
-    reasoning(entry, why)
+        MatchKind::ByWords | MatchKind::Unmatched => Vec::new(),
+    }
 }
 
-fn near_miss(ranked: &Ranked, question: &Question) -> Option<Reasoning> {
-    let entry = ranked.entry;
-    let is_same_kind = |path: &String| {
-        let kind = rank::kind_of_file(path);
-        entry
-            .file
-            .front()
-            .scope
-            .iter()
-            .any(|glob| rank::kind_of_file(glob.as_str()) == kind)
-            || entry.terms.kinds_of_file.iter().any(|seen| seen == kind)
-    };
-    let reason = match ranked.standing {
-        Standing::Unmatched if question.paths.is_empty() && ranked.resemblance > 0.0 => {
-            "it shares too few words with the task".to_owned()
-        }
-        Standing::Unmatched if ranked.is_hit || question.paths.iter().any(is_same_kind) => {
-            format!(
-                "its scope ({}) matches none of the paths",
-                listed(&entry.file.front().scope)
-            )
-        }
-        Standing::Unmatched => return None,
-        _ => "it matches, but fell past the limit".to_owned(),
-    };
-    Some(reasoning(
-        entry,
-        std::iter::once(reason)
-            .chain(shared_words(entry, question))
-            .collect(),
-    ))
+fn why_it_missed(doc: &RuleDoc, miss: Miss) -> String {
+    match miss {
+        Miss::PastLimit => "it matches, but fell past the limit".to_owned(),
+        Miss::TooFewWords => "it shares too few words with the task".to_owned(),
+        Miss::OutOfScope => format!(
+            "its scope ({}) matches none of the paths",
+            listed(&doc.scope)
+        ),
+    }
 }
 
-fn shared_words(entry: &Entry, question: &Question) -> Vec<String> {
-    let (mut in_text, mut in_evidence) = (Vec::new(), Vec::new());
+/// The rules that would be served for `paths` if a person approved them.
+fn unapproved_matches(catalog: &Catalog, paths: &[String]) -> impl Iterator<Item = Reasoning> {
+    catalog
+        .entries()
+        .iter()
+        .filter(|entry| entry.file.status().awaits_review())
+        .filter(|entry| covers_any(&entry.doc.scope, paths))
+        .map(|entry| {
+            let why = format!("its scope matches, but it is {}", entry.file.status());
+            reasoning(entry, &[why])
+        })
+}
+
+fn covers_any(scope: &[Glob], paths: &[String]) -> bool {
+    if scope.is_empty() {
+        return !paths.is_empty();
+    }
+    scope
+        .iter()
+        .filter_map(|glob| Pattern::new(glob.as_str()))
+        .any(|pattern| paths.iter().any(|path| pattern.matches(path)))
+}
+
+/// A term of the question, with the word that it came from in lower case.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Word {
+    term: Term,
+    spelling: String,
+}
+
+/// The distinct words of the task and the diff, in the order in which they first appear.
+fn words_of(question: &Question) -> Vec<Word> {
+    let mut words = Vec::new();
+    let mut seen = HashSet::new();
     for text in question.task.iter().chain(&question.diff) {
-        terms::each_term(text, |term, word| {
-            let list = if entry.terms.text.contains(term) {
-                &mut in_text
-            } else {
-                &mut in_evidence
-            };
-            let is_shared = entry.terms.text.contains(term) || entry.terms.evidence.contains(term);
-            if is_shared && list.len() < MAX_WORDS && !list.contains(&word.to_lowercase()) {
-                list.push(word.to_lowercase());
+        terms::each_term(text, |term, spelling| {
+            let spelling = spelling.to_lowercase();
+            let word = Word { term, spelling };
+            if seen.insert(word.clone()) {
+                words.push(word);
             }
         });
     }
-    let places = [("its text", in_text), ("its evidence", in_evidence)]
-        .into_iter()
-        .filter(|(_, words)| !words.is_empty());
-    places
-        .map(|(place, words)| format!("words in {place}: {}", words.join(", ")))
-        .collect()
+    words
+}
+
+fn shared_words(doc: &RuleDoc, words: &[Word]) -> Vec<String> {
+    let mut in_text = Vec::new();
+    let mut in_evidence = Vec::new();
+    for word in words {
+        let list = if doc.terms.text.contains(word.term) {
+            &mut in_text
+        } else if doc.terms.evidence.contains(word.term) {
+            &mut in_evidence
+        } else {
+            continue;
+        };
+        if list.len() < MAX_WORDS && !list.contains(&word.spelling.as_str()) {
+            list.push(word.spelling.as_str());
+        }
+    }
+    let mut lines = Vec::new();
+    if !in_text.is_empty() {
+        lines.push(format!("words in its text: {}", in_text.join(", ")));
+    }
+    if !in_evidence.is_empty() {
+        lines.push(format!("words in its evidence: {}", in_evidence.join(", ")));
+    }
+    lines
 }
 
 fn listed(scope: &[Glob]) -> String {
-    scope
-        .iter()
-        .map(Glob::as_str)
-        .collect::<Vec<_>>()
-        .join(", ")
+    let globs: Vec<&str> = scope.iter().map(Glob::as_str).collect();
+    globs.join(", ")
 }
 
-fn reasoning(entry: &Entry, why: Vec<String>) -> Reasoning {
+fn reasoning(entry: &Entry, why: &[String]) -> Reasoning {
     Reasoning {
         id: entry.file.id().clone(),
-        rule: entry.file.front().rule.to_string(),
-        why,
+        rule: for_agent::text(&entry.file.front().rule),
+        why: why.iter().map(|line| for_agent::text(line)).collect(),
     }
 }

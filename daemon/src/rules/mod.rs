@@ -3,8 +3,10 @@
 pub mod curate;
 pub mod detail;
 pub mod explain;
+mod for_agent;
 pub mod outcomes;
 pub mod paths;
+mod readiness;
 pub mod search;
 pub mod serve;
 pub mod stats;

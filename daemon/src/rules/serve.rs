@@ -1,138 +1,180 @@
-//! `get_rules`.
+//! `get_rules`: the rules for some files, a task or a diff.
 
 use proto::{
     Result,
     bounded::Count,
-    calls::{GetRules, MatchReason, Readiness, ReadinessState, RuleTitle, Rules, ServedRule},
-    vocabulary::{Severity, Status},
+    calls::{GetRules, MatchReason, RuleTitle, Rules, ServedRule},
 };
 
-use super::{DEFAULT_LIMIT, paths};
+use super::{DEFAULT_LIMIT, for_agent, paths, readiness::readiness};
 use crate::{
-    ranking::rank::{self, Question, Ranked, Standing},
+    ranking::{
+        MatchKind, Question, Ranked, ScopeMatcher,
+        select::{self, Selection},
+    },
     repos::Repo,
-    store::Catalog,
+    store::{Catalog, Entry},
     text::diff::Diff,
 };
 
 const MAX_OMITTED_NAMED: usize = 10;
-const MAX_PROBLEMS_NAMED: usize = 3;
+/// A rule can match thousands of paths, and an agent has no use for the list.
+pub(super) const MAX_MATCH_REASONS: usize = 3;
 
 pub fn get_rules(repo: &Repo, input: GetRules) -> Result<Rules> {
     let catalog = repo.store.catalog();
     let paths = paths_of(repo, &input)?;
     let question = question(&input, &paths);
-    let mut matched = rank::rank(catalog.active(), catalog.shelf(), &question);
-    matched.retain(|ranked| ranked.standing != Standing::Unmatched);
-
-    let (served, cut) = matched.split_at(
-        input
-            .limit
-            .map_or(DEFAULT_LIMIT, Count::as_usize)
-            .min(matched.len()),
-    );
-    let omitted_must = || {
-        cut.iter().filter(|ranked| {
-            ranked.standing != Standing::Related
-                && ranked.entry.file.front().severity == Severity::Must
-        })
-    };
-    let title = |ranked: &Ranked| RuleTitle {
-        id: ranked.entry.file.id().clone(),
-        rule: ranked.entry.file.front().rule.to_string(),
-    };
-    Ok(Rules {
-        repo: repo.name.clone(),
-        matched_count: matched.len(),
-        truncated: !cut.is_empty(),
-        readiness: readiness(repo, &catalog)?,
-        rules: served
-            .iter()
-            .map(|ranked| serve(ranked, &catalog, &question))
-            .collect(),
-        omitted_must_count: omitted_must().count(),
-        omitted_must: omitted_must().take(MAX_OMITTED_NAMED).map(title).collect(),
-    })
+    let ranked = catalog.index().rank(&question);
+    let selection = select::for_request(&ranked, limit(&input));
+    answer(repo, &catalog, &question, &selection)
 }
 
-/// The paths given; failing that, those that the diff names.
+/// The paths that the caller gave or, if there are none, those that the diff names.
 pub fn paths_of(repo: &Repo, input: &GetRules) -> Result<Vec<String>> {
-    match (&input.diff, input.file_paths.is_empty()) {
-        (Some(diff), true) => {
-            let diff = Diff::parse(diff);
-            let changed = diff
-                .paths()
-                .filter(|path| paths::is_inside_repository(path));
-            paths::normalize(repo, changed.take(paths::MAX_PATHS))
-        }
-        _ => paths::normalize(repo, input.file_paths.iter().map(|path| &**path)),
+    if let Some(diff) = &input.diff
+        && input.file_paths.is_empty()
+    {
+        let diff = Diff::parse(diff);
+        let changed = diff
+            .paths()
+            .filter(|path| paths::is_inside_repository(path));
+        return paths::normalize(repo, changed.take(paths::MAX_PATHS));
     }
+    paths::normalize(repo, input.file_paths.iter().map(|path| &**path))
 }
 
 pub fn question<'a>(input: &'a GetRules, paths: &'a [String]) -> Question<'a> {
     Question::new(paths, input.task.as_deref(), input.diff.as_deref())
 }
 
-pub fn serve(ranked: &Ranked, catalog: &Catalog, question: &Question) -> ServedRule {
-    let (entry, front) = (ranked.entry, ranked.entry.file.front());
-    let score = (f64::from(ranked.score) * 1000.0).round() / 1000.0;
-    let mut match_reasons = match ranked.standing {
-        Standing::Global => vec![MatchReason::Global],
-        Standing::InScope => {
-            let pairs = catalog
-                .shelf()
-                .matching_pairs(&front.scope, question.paths)
-                .into_iter();
-            pairs
-                .map(|(glob, path)| MatchReason::Scope {
-                    pattern: glob.clone(),
-                    file_path: path.clone(),
-                })
-                .collect()
-        }
-        Standing::Related => vec![MatchReason::Related { score }],
-        Standing::ByTask if question.task.is_none() => vec![MatchReason::Related { score }],
-        Standing::ByTask | Standing::Unmatched => Vec::new(),
-    };
-    if ranked.is_hit && question.task.is_some() {
-        match_reasons.push(MatchReason::Task { score });
+pub(super) fn limit(input: &GetRules) -> usize {
+    input.limit.map_or(DEFAULT_LIMIT, Count::as_usize)
+}
+
+/// Puts a selection from the index of `catalog` into the form that the caller gets.
+pub(super) fn answer(
+    repo: &Repo,
+    catalog: &Catalog,
+    question: &Question,
+    selection: &Selection,
+) -> Result<Rules> {
+    let mut scopes = catalog.index().scope_matcher(question.paths);
+    let mut rules = Vec::new();
+    for ranked in &selection.served {
+        let reasons = match_reasons(ranked, question, &mut scopes);
+        rules.push(served_rule(catalog.entry_of(ranked.doc), reasons));
     }
-    ServedRule {
-        id: front.id.clone(),
-        rule: front.rule.to_string(),
-        severity: front.severity,
-        evidence_count: entry.counts.evidence_count,
-        violation_count: entry.counts.violation_count,
-        match_reasons,
-        example_url: entry.example_url.clone(),
+    let omitted_must = selection.omitted_must();
+    Ok(Rules {
+        repo: repo.name.clone(),
+        matched_count: selection.served.len() + selection.past_limit.len(),
+        truncated: !selection.past_limit.is_empty(),
+        readiness: readiness(repo, catalog)?,
+        rules,
+        omitted_must_count: omitted_must.len(),
+        omitted_must: omitted_must
+            .iter()
+            .take(MAX_OMITTED_NAMED)
+            .map(|ranked| title(catalog.entry_of(ranked.doc)))
+            .collect(),
+    })
+}
+
+fn title(entry: &Entry) -> RuleTitle {
+    RuleTitle {
+        id: entry.file.id().clone(),
+        rule: for_agent::text(&entry.file.front().rule),
     }
 }
 
-fn readiness(repo: &Repo, catalog: &Catalog) -> Result<Readiness> {
-    let sync = repo.sync_record()?;
-    repo.store.read(|ledger| {
-        let has_proposed = || catalog.entries().iter().any(|entry| entry.file.status() == Status::Proposed);
-        let name = &repo.name;
-        let (state, next_action) = if !catalog.active().is_empty() {
-            (ReadinessState::Ready, "Follow these rules. If there are none, none applies.".to_owned())
-        } else if has_proposed() || ledger.has_unfinished_jobs()? {
-            (
-                ReadinessState::Learning,
-                format!("Nothing is approved yet. Carry on; the user can run `repo-knowledge review {name}`."),
-            )
-        } else if sync.checkpoint.is_none() && catalog.entries().is_empty() && !ledger.has_pull_requests()? {
-            (ReadinessState::SetupRequired, format!("Carry on; the user can run `repo-knowledge setup {name}`."))
-        } else {
-            (
-                ReadinessState::Empty,
-                format!("There are no rules. Carry on; the user can run `repo-knowledge sync {name}`."),
-            )
-        };
-        Ok(Readiness {
-            state,
-            next_action,
-            sync_error: sync.lasting_error().map(ToString::to_string),
-            problems: catalog.problems.iter().take(MAX_PROBLEMS_NAMED).cloned().collect(),
-        })
-    })
+fn served_rule(entry: &Entry, reasons: MatchReasons) -> ServedRule {
+    let front = entry.file.front();
+    ServedRule {
+        id: front.id.clone(),
+        rule: for_agent::text(&front.rule),
+        severity: front.severity,
+        evidence_count: entry.counts.evidence_count,
+        violation_count: entry.counts.violation_count,
+        match_reasons: reasons.listed,
+        omitted_match_reason_count: reasons.omitted,
+        example_url: entry.example_url.as_deref().map(for_agent::text),
+    }
+}
+
+struct MatchReasons {
+    listed: Vec<MatchReason>,
+    omitted: usize,
+}
+
+fn match_reasons<'a>(
+    ranked: &Ranked<'a>,
+    question: &Question,
+    scopes: &mut ScopeMatcher<'a>,
+) -> MatchReasons {
+    let score = (f64::from(ranked.score) * 1000.0).round() / 1000.0;
+    let matches_task = ranked.is_hit && question.task.is_some();
+    let mut listed = Vec::new();
+    let mut omitted = 0;
+    match ranked.match_kind {
+        MatchKind::Global => listed.push(MatchReason::Global),
+        MatchKind::InScope => {
+            // The task keeps its place, because it says more than one more path would.
+            let room = MAX_MATCH_REASONS - usize::from(matches_task);
+            for found in scopes.matches(&ranked.doc.scope).take(room) {
+                listed.push(MatchReason::Scope {
+                    pattern: for_agent::glob(found.glob),
+                    file_path: for_agent::text(found.path),
+                });
+            }
+            if listed.len() == room {
+                omitted = scopes.count(&ranked.doc.scope) - room;
+            }
+        }
+        MatchKind::ByWords if matches_task => {}
+        MatchKind::ByWords | MatchKind::Related => listed.push(MatchReason::Related { score }),
+        MatchKind::Unmatched => {}
+    }
+    if matches_task {
+        listed.push(MatchReason::Task { score });
+    }
+    MatchReasons { listed, omitted }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ranking::testing::{index, paths, rule};
+
+    fn name(reason: &MatchReason) -> &str {
+        match reason {
+            MatchReason::Global => "global",
+            MatchReason::Scope { file_path, .. } => file_path,
+            MatchReason::Task { .. } => "task",
+            _ => "related",
+        }
+    }
+
+    #[test]
+    fn a_rule_has_at_most_three_reasons_and_a_count_of_the_rest() {
+        for (scope, asked, task, diff, listed, omitted) in [
+            ("", "a", Some("mutex"), None, "global task", 0),
+            ("*", "a b c", None, None, "a b c", 0),
+            ("*", "a b c d e x/y", None, None, "a b c", 2),
+            ("*", "a b c", Some("mutex"), None, "a b task", 1),
+            ("* ?", "a b", None, None, "a b a", 1),
+            ("lib/**", "", Some("mutex"), None, "task", 0),
+            ("lib/**", "", None, Some("+mutex"), "related", 0),
+            ("lib/**", "a", None, Some("+mutex"), "related", 0),
+        ] {
+            let index = index(&[rule("Drop the mutex.").scope(scope)]);
+            let asked = paths(asked);
+            let question = Question::new(&asked, task, diff);
+            let ranked = index.rank(&question);
+            let reasons = match_reasons(&ranked[0], &question, &mut index.scope_matcher(&asked));
+            let names: Vec<&str> = reasons.listed.iter().map(name).collect();
+            assert_eq!(names.join(" "), listed);
+            assert_eq!(reasons.omitted, omitted, "{listed}");
+        }
+    }
 }

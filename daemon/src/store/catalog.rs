@@ -1,5 +1,5 @@
-//! The rules in memory, with their counters and search index. It is derived and never stored;
-//! a change makes a new one, so readers never wait.
+//! The rules in memory, with their counters and their index. The catalog is derived and never
+//! stored. A change makes a new one, so readers never wait.
 
 use std::{
     collections::BTreeSet,
@@ -17,27 +17,25 @@ use super::{Ledger, folder::Folder};
 use crate::{
     model::{rule::RuleFile, thread::Thread},
     os::parallel,
-    ranking::{
-        TfIdfIndex,
-        rank::{self, Shelf},
-    },
-    text::{sorted_set, terms::TermCounts},
+    ranking::{RuleDoc, RuleIndex, RuleInputs, TfIdfIndex},
+    text::sorted_set,
 };
 
-/// Of a rule's evidence, only the newest threads are indexed, and of a hunk only its end.
+/// Only this many of a rule's newest threads are indexed.
 const INDEXED_THREADS: usize = 20;
-const INDEXED_HUNK_LINES: usize = 30;
 
 #[derive(Debug, Default)]
 pub struct Catalog {
-    /// By id.
+    /// These are sorted by id.
     entries: Vec<Arc<Entry>>,
     active: Vec<Arc<Entry>>,
-    shelf: Arc<Shelf>,
+    index: RuleIndex,
     all_texts: OnceLock<TfIdfIndex>,
+    /// The rule files that were set aside.
     pub problems: Vec<Problem>,
 }
 
+/// A rule's file with what the ledger adds to it.
 #[derive(Debug)]
 pub struct Entry {
     pub file: Arc<RuleFile>,
@@ -45,20 +43,10 @@ pub struct Entry {
     pub outcomes: Tally<Outcome>,
     pub sources: Vec<Source>,
     pub example_url: Option<String>,
-    pub prior: f32,
     /// Whether all the evidence that it had is withdrawn.
     pub has_lost_its_evidence: bool,
-    pub terms: Terms,
-}
-
-#[derive(Debug, PartialEq)]
-pub struct Terms {
-    pub text: TermCounts,
-    /// Empty unless the rule is active.
-    pub evidence: TermCounts,
-    pub paths: TermCounts,
-    /// One for each piece of evidence that has a path.
-    pub kinds_of_file: Vec<String>,
+    /// The rule as ranking sees it. Its threads are left out unless it is active.
+    pub doc: Arc<RuleDoc>,
 }
 
 impl Catalog {
@@ -70,25 +58,30 @@ impl Catalog {
         &self.entries
     }
 
-    /// In the order of [`Self::shelf`].
     pub fn active(&self) -> &[Arc<Entry>] {
         &self.active
     }
 
-    pub fn shelf(&self) -> &Shelf {
-        &self.shelf
+    /// The index of the active rules.
+    pub fn index(&self) -> &RuleIndex {
+        &self.index
+    }
+
+    /// The entry of a rule that came from this catalog's index.
+    pub fn entry_of(&self, doc: &RuleDoc) -> &Entry {
+        self.get(&doc.id)
+            .expect("the index is built from the catalog's entries")
     }
 
     /// The text of every rule, whatever its status, in the order of [`Self::entries`].
     pub fn all_texts(&self) -> &TfIdfIndex {
         self.all_texts.get_or_init(|| {
-            TfIdfIndex::new(
-                &self
-                    .entries
-                    .iter()
-                    .map(|entry| &entry.terms.text)
-                    .collect::<Vec<_>>(),
-            )
+            let texts: Vec<_> = self
+                .entries
+                .iter()
+                .map(|entry| &entry.doc.terms.text)
+                .collect();
+            TfIdfIndex::new(&texts)
         })
     }
 
@@ -99,6 +92,7 @@ impl Catalog {
             .map(|position| &self.entries[position])
     }
 
+    /// The error for a missing rule, which names its file if that was set aside.
     pub fn not_found(&self, id: &KnowledgeId) -> Error {
         match self
             .problems
@@ -121,23 +115,21 @@ impl Catalog {
         outdated: &BTreeSet<KnowledgeId>,
         ledger: Ledger,
     ) -> Result<Self> {
-        let (mut entries, mut changed) = (Vec::new(), Vec::new());
+        let mut entries = Vec::new();
+        let mut changed = Vec::new();
         for (id, file) in &folder.rules {
-            match self
-                .get(id)
-                .filter(|entry| Arc::ptr_eq(&entry.file, file) && !outdated.contains(id))
-            {
-                Some(entry) => entries.push(Arc::clone(entry)),
-                None => changed.push(file),
+            match self.get(id) {
+                Some(entry) if Arc::ptr_eq(&entry.file, file) && !outdated.contains(id) => {
+                    entries.push(Arc::clone(entry));
+                }
+                _ => changed.push(file),
             }
         }
-        let materials = changed
+        let records = changed
             .into_iter()
-            .map(|file| Material::gather(file, ledger));
-        for entry in parallel::map(materials, |material| {
-            material.map(|material| Arc::new(material.entry()))
-        }) {
-            entries.push(entry?);
+            .map(|file| RuleRecords::read(file, ledger));
+        for entry in parallel::map(records, |records| records.map(RuleRecords::into_entry)) {
+            entries.push(Arc::new(entry?));
         }
         entries.sort_by(|a, b| a.file.id().cmp(b.file.id()));
 
@@ -146,20 +138,11 @@ impl Catalog {
             .filter(|entry| entry.file.status() == Status::Active)
             .cloned()
             .collect();
-        let is_indexed_alike = |(new, old): (&Arc<Entry>, &Arc<Entry>)| {
-            Arc::ptr_eq(new, old)
-                || (new.terms == old.terms && new.file.front().scope == old.file.front().scope)
-        };
-        let shelf = match active.len() == self.active.len()
-            && active.iter().zip(&self.active).all(is_indexed_alike)
-        {
-            true => Arc::clone(&self.shelf),
-            false => Arc::new(Shelf::new(&active)),
-        };
+        let docs = active.iter().map(|entry| Arc::clone(&entry.doc)).collect();
         Ok(Self {
             entries,
             active,
-            shelf,
+            index: self.index.updated(docs),
             all_texts: OnceLock::new(),
             problems: folder.problems.clone(),
         })
@@ -167,7 +150,7 @@ impl Catalog {
 }
 
 /// What the ledger holds about one rule.
-struct Material<'a> {
+struct RuleRecords<'a> {
     file: &'a Arc<RuleFile>,
     /// The active evidence, newest first.
     evidence: Vec<Evidence>,
@@ -176,19 +159,17 @@ struct Material<'a> {
     outcomes: Tally<Outcome>,
 }
 
-impl<'a> Material<'a> {
-    fn gather(file: &'a Arc<RuleFile>, ledger: Ledger) -> Result<Self> {
+impl<'a> RuleRecords<'a> {
+    fn read(file: &'a Arc<RuleFile>, ledger: Ledger) -> Result<Self> {
         let mut evidence = ledger.evidence_for(file.id())?;
         let had_evidence = !evidence.is_empty();
         evidence.retain(|evidence| evidence.status == EvidenceStatus::Active);
-        let indexed = evidence.iter().take(if file.status() == Status::Active {
-            INDEXED_THREADS
-        } else {
-            0
-        });
-        let threads = indexed
-            .filter_map(|evidence| ledger.thread(&evidence.thread_id).transpose())
-            .collect::<Result<_>>()?;
+        let mut threads = Vec::new();
+        if file.status() == Status::Active {
+            for evidence in evidence.iter().take(INDEXED_THREADS) {
+                threads.extend(ledger.thread(&evidence.thread_id)?);
+            }
+        }
         Ok(Self {
             file,
             evidence,
@@ -198,58 +179,50 @@ impl<'a> Material<'a> {
         })
     }
 
-    fn entry(&self) -> Entry {
-        let outcomes = |outcome| self.outcomes.get(&outcome).copied().unwrap_or(0);
-        let paths = || {
-            self.evidence
-                .iter()
-                .filter_map(|evidence| evidence.path.as_deref())
+    fn into_entry(self) -> Entry {
+        let reports = |outcome| self.outcomes.get(&outcome).copied().unwrap_or(0) as u32;
+        let counted = self.evidence.iter().filter(|item| item.eligible_for_count);
+        let counts = Counts {
+            evidence_count: counted.count() as u32,
+            applied_count: reports(Outcome::Applied),
+            violation_count: reports(Outcome::Violated),
         };
-        let comments = self
-            .threads
-            .iter()
-            .flat_map(|thread| &thread.comments)
-            .filter(|comment| !comment.is_hidden);
-        let hunks = self
-            .threads
-            .iter()
-            .filter_map(Thread::diff_hunk)
-            .flat_map(|hunk| hunk.lines().rev().take(INDEXED_HUNK_LINES));
+        let sources = self.evidence.iter().flat_map(|item| &item.sources);
         Entry {
             file: Arc::clone(self.file),
-            counts: Counts {
-                evidence_count: self
-                    .evidence
-                    .iter()
-                    .filter(|evidence| evidence.eligible_for_count)
-                    .count() as u32,
-                applied_count: outcomes(Outcome::Applied) as u32,
-                violation_count: outcomes(Outcome::Violated) as u32,
-            },
-            outcomes: self.outcomes.clone(),
-            sources: sorted_set(
-                self.evidence
-                    .iter()
-                    .flat_map(|evidence| &evidence.sources)
-                    .copied()
-                    .collect(),
-            ),
-            example_url: self
+            counts,
+            sources: sorted_set(sources.copied().collect()),
+            example_url: self.evidence.iter().find_map(|item| item.url.clone()),
+            has_lost_its_evidence: self.had_evidence && self.evidence.is_empty(),
+            doc: Arc::new(self.doc(counts.evidence_count)),
+            outcomes: self.outcomes,
+        }
+    }
+
+    fn doc(&self, evidence_count: u32) -> RuleDoc {
+        let front = self.file.front();
+        RuleDoc::new(RuleInputs {
+            id: &front.id,
+            rule: &front.rule,
+            detail: &self.file.rule.body,
+            category: front.category,
+            severity: front.severity,
+            scope: &front.scope,
+            outcomes: &self.outcomes,
+            evidence_count,
+            evidence_paths: self
                 .evidence
                 .iter()
-                .find_map(|evidence| evidence.url.clone()),
-            prior: rank::prior(self.file.front().severity, outcomes) as f32,
-            has_lost_its_evidence: self.had_evidence && self.evidence.is_empty(),
-            terms: Terms {
-                text: TermCounts::of_rule(&self.file.front().rule, &self.file.rule.body),
-                evidence: TermCounts::of(
-                    comments.map(|comment| comment.body.as_str()).chain(hunks),
-                ),
-                paths: TermCounts::of(paths()),
-                kinds_of_file: paths()
-                    .map(|path| rank::kind_of_file(path).to_owned())
-                    .collect(),
-            },
-        }
+                .filter_map(|item| item.path.as_deref())
+                .collect(),
+            comments: self
+                .threads
+                .iter()
+                .flat_map(|thread| &thread.comments)
+                .filter(|comment| !comment.is_hidden)
+                .map(|comment| comment.body.as_str())
+                .collect(),
+            hunks: self.threads.iter().filter_map(Thread::diff_hunk).collect(),
+        })
     }
 }

@@ -52,11 +52,12 @@ pub struct UpdateKnowledge {
 }
 
 fn some_change<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Patch, D::Error> {
-    Some(Patch::deserialize(deserializer)?)
-        .filter(|patch| !patch.is_empty())
-        .ok_or_else(|| {
-            serde::de::Error::custom("needs one of rule, detail, category, severity and scope")
-        })
+    let patch = Patch::deserialize(deserializer)?;
+    if patch.is_empty() {
+        let message = "needs one of rule, detail, category, severity and scope";
+        return Err(serde::de::Error::custom(message));
+    }
+    Ok(patch)
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

@@ -66,6 +66,9 @@ pub struct ServedRule {
     pub evidence_count: u32,
     pub violation_count: u32,
     pub match_reasons: Vec<MatchReason>,
+    /// How many reasons there are beyond the three in `match_reasons`.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub omitted_match_reason_count: usize,
     pub example_url: Option<String>,
 }
 

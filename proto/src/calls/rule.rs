@@ -27,6 +27,12 @@ impl OtherKeys {
     pub fn contains(&self, key: &str) -> bool {
         self.0.contains_key(key)
     }
+
+    /// Applies [`crate::text::for_agent`] to every key and string.
+    #[doc(hidden)]
+    pub fn make_safe_for_agent(&mut self) {
+        self.0 = crate::text::members_for_agent(std::mem::take(&mut self.0));
+    }
 }
 
 #[skip_serializing_none]

@@ -7,7 +7,11 @@ use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use super::JsonObject;
-use crate::{Code, Details, Result, calls::*};
+use crate::{
+    Code, Error, Result,
+    calls::*,
+    text::{for_agent, json_for_agent},
+};
 
 #[skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
@@ -27,7 +31,23 @@ struct ToolError {
     retryable: bool,
     next_action: Option<String>,
     #[schemars(with = "Option<JsonObject>")]
-    details: Option<Box<Details>>,
+    details: Option<serde_json::Value>,
+}
+
+/// An error can quote a rule, a glob or a file's name, so all of it is made safe for the agent.
+impl From<Error> for ToolError {
+    fn from(error: Error) -> Self {
+        let details = error
+            .details
+            .and_then(|details| serde_json::to_value(details).ok());
+        Self {
+            message: format!("{}: {}", error.code, for_agent(&error.message)),
+            retryable: error.code.is_retryable(),
+            code: error.code,
+            next_action: error.hint.map(|hint| for_agent(&hint).into_owned()),
+            details: details.map(json_for_agent),
+        }
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -47,22 +67,14 @@ impl<T: Summarize> From<Result<T>> for Envelope<T> {
                 error: None,
             },
             Err(error) => {
-                let retryable = error.code.is_retryable();
-                let summary = Summary::new(retryable, [("failed_operations", 1)]);
+                let error = ToolError::from(error);
+                let mut summary = Summary::new(error.retryable, [("failed_operations", 1)]);
+                summary.next_action.clone_from(&error.next_action);
                 Self {
                     ok: false,
                     result: None,
-                    summary: Summary {
-                        next_action: error.hint.clone(),
-                        ..summary
-                    },
-                    error: Some(ToolError {
-                        message: format!("{}: {}", error.code, error.message),
-                        code: error.code,
-                        retryable,
-                        next_action: error.hint,
-                        details: error.details,
-                    }),
+                    error: Some(error),
+                    summary,
                 }
             }
         }
@@ -79,13 +91,11 @@ impl Summary {
     }
 
     /// Sets the next step, unless an earlier condition already has.
-    fn next_if(self, condition: bool, action: &str) -> Self {
-        Self {
-            next_action: self
-                .next_action
-                .or_else(|| condition.then(|| action.to_owned())),
-            ..self
+    fn next_if(mut self, condition: bool, action: &str) -> Self {
+        if condition && self.next_action.is_none() {
+            self.next_action = Some(action.to_owned());
         }
+        self
     }
 
     fn next(self, action: &str) -> Self {
@@ -93,6 +103,7 @@ impl Summary {
     }
 }
 
+/// The answer of a tool that writes, which can say what happened and what to do next.
 pub trait Summarize {
     fn summary(&self) -> Summary;
 }

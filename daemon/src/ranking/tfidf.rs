@@ -1,0 +1,203 @@
+//! An inverted index that gives the TF-IDF cosine similarity between a query and every document.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+
+use crate::text::terms::{self, Term, TermCounts};
+
+/// In a smaller collection every term would look common, and no match would count.
+const MIN_COLLECTION_SIZE: usize = 20;
+
+/// Terms, each with how much it matters to the caller.
+#[derive(Debug, Default)]
+pub struct Query(HashMap<Term, f32>);
+
+impl Query {
+    pub fn of(text: &str) -> Self {
+        let mut query = Self::default();
+        query.add(text, 1.0);
+        query
+    }
+
+    /// Adds the terms of `text`. A term that is added twice keeps its greater weight.
+    pub fn add(&mut self, text: &str, weight: f32) {
+        terms::each_term(text, |term, _| {
+            let held = self.0.entry(term).or_default();
+            *held = held.max(weight);
+        });
+    }
+
+    /// How many of the query's terms `document` has.
+    pub fn shared_with(&self, document: &TermCounts) -> usize {
+        self.0
+            .keys()
+            .filter(|term| document.contains(**term))
+            .count()
+    }
+
+    /// The order is fixed so that sums of floats, and with them ties, are the same every time.
+    fn sorted(&self) -> Vec<(Term, f32)> {
+        let mut terms: Vec<_> = self
+            .0
+            .iter()
+            .map(|(term, weight)| (*term, *weight))
+            .collect();
+        terms.sort_unstable_by_key(|(term, _)| *term);
+        terms
+    }
+}
+
+impl From<&TermCounts> for Query {
+    fn from(document: &TermCounts) -> Self {
+        let counts = document.0.iter();
+        Self(
+            counts
+                .map(|(term, count)| (*term, log_tf(*count)))
+                .collect(),
+        )
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct TfIdfIndex {
+    document_count: usize,
+    lists: HashMap<Term, PostingList>,
+    /// The postings of all lists, one list after another, which saves an allocation for each term.
+    postings: Vec<Posting>,
+}
+
+/// The documents that have one term.
+#[derive(Debug, Default)]
+struct PostingList {
+    idf: f32,
+    range: Range<u32>,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+struct Posting {
+    document: u32,
+    /// The term's weight in the document's vector, whose length is 1.
+    weight: f32,
+}
+
+impl TfIdfIndex {
+    pub fn new(documents: &[&TermCounts]) -> Self {
+        Self::with_background(documents, &Self::default())
+    }
+
+    /// A term that is rare in `documents` but common in `background`, as `return` is in rules and
+    /// in the code that they are about, gets a weight halfway between.
+    pub fn with_background(documents: &[&TermCounts], background: &Self) -> Self {
+        let document_count = documents.len();
+        // Until the lists are laid out, the end of a range counts the term's documents.
+        let mut lists: HashMap<Term, PostingList> = HashMap::default();
+        for term in documents.iter().flat_map(|document| document.terms()) {
+            lists.entry(term).or_default().range.end += 1;
+        }
+        let mut total = 0;
+        for (term, list) in &mut lists {
+            let here = list.range.len();
+            let there = background
+                .lists
+                .get(term)
+                .map_or(0, |list| list.range.len());
+            // This assumes that the two collections hold the term independently of each other.
+            let either = here + there - here * there / document_count;
+            list.idf = (idf(here, document_count) * idf(either, document_count)).sqrt();
+            list.range = total..total;
+            total += here as u32;
+        }
+
+        let mut postings = vec![Posting::default(); total as usize];
+        let mut slots = Vec::new();
+        for (document, counts) in (0..).zip(documents) {
+            let mut squares = 0.0;
+            for (term, count) in &counts.0 {
+                let Some(list) = lists.get_mut(term) else {
+                    continue;
+                };
+                let weight = log_tf(*count) * list.idf;
+                squares += weight * weight;
+                slots.push((list.range.end as usize, weight));
+                list.range.end += 1;
+            }
+            let length = f32::sqrt(squares);
+            for (slot, weight) in slots.drain(..) {
+                let weight = weight / length;
+                postings[slot] = Posting { document, weight };
+            }
+        }
+        Self {
+            document_count,
+            lists,
+            postings,
+        }
+    }
+
+    /// Returns one similarity from 0 to 1 for each document, in their order.
+    pub fn similarities(&self, query: &Query) -> Vec<f32> {
+        // A term that no document has still lengthens the query, as a very rare one would.
+        let unknown = PostingList {
+            idf: idf(1, self.document_count),
+            range: 0..0,
+        };
+        let mut scores = vec![0.0; self.document_count];
+        let mut squares = 0.0;
+        for (term, weight) in query.sorted() {
+            let list = self.lists.get(&term).unwrap_or(&unknown);
+            let weight = weight * list.idf;
+            squares += weight * weight;
+            for posting in &self.postings[list.range.start as usize..list.range.end as usize] {
+                scores[posting.document as usize] += weight * posting.weight;
+            }
+        }
+        if squares > 0.0 {
+            let length = f32::sqrt(squares);
+            for score in &mut scores {
+                *score /= length;
+            }
+        }
+        scores
+    }
+}
+
+/// The weight of a term that occurs `count` times in a text.
+fn log_tf(count: u32) -> f32 {
+    if count == 1 {
+        1.0
+    } else {
+        1.0 + (count as f32).ln()
+    }
+}
+
+/// The inverse document frequency, in BM25's form, of a term that `frequency` documents have.
+fn idf(frequency: usize, document_count: usize) -> f32 {
+    let frequency = frequency as f32;
+    let document_count = document_count.max(MIN_COLLECTION_SIZE) as f32;
+    (1.0 + (document_count - frequency + 0.5) / (frequency + 0.5)).ln()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn similarities(texts: &[&str], query: &str) -> Vec<f32> {
+        let documents: Vec<TermCounts> = texts.iter().map(|text| TermCounts::of([*text])).collect();
+        TfIdfIndex::new(&documents.iter().collect::<Vec<_>>()).similarities(&Query::of(query))
+    }
+
+    #[test]
+    fn similarity_runs_from_nothing_shared_to_the_same_words() {
+        let scores = similarities(&["mutex guard", "import order", ""], "guard the mutex");
+        assert!((scores[0] - 1.0).abs() < 0.001, "{scores:?}");
+        assert_eq!(scores[1..], [0.0, 0.0]);
+        assert_eq!(similarities(&["mutex"], ""), [0.0]);
+    }
+
+    #[test]
+    fn a_rare_term_counts_for_more_than_a_common_one() {
+        let scores = similarities(&["mutex", "value", "value", "value"], "mutex value");
+        assert!(scores[0] > scores[1], "{scores:?}");
+    }
+}
