@@ -27,10 +27,10 @@ pub use proto::{
 
 /// Runs the `repo-knowledge` command line. `argv` begins with the program's name.
 pub fn run(argv: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
-    let roles = tui::Roles {
+    let entry_points = tui::EntryPoints {
         run_daemon: daemon::run,
         diagnose_alone: daemon::diagnose_alone,
         serve_mcp: shim::serve,
     };
-    tui::run(argv.into_iter().map(Into::into).collect(), &roles)
+    tui::run(argv.into_iter().map(Into::into).collect(), &entry_points)
 }

@@ -1,3 +1,7 @@
-fn main() -> std::process::ExitCode {
-    repo_knowledge::run(std::env::args_os())
+//! The `repo-knowledge` program: the command line and the daemon.
+
+use std::{env, process::ExitCode};
+
+fn main() -> ExitCode {
+    repo_knowledge::run(env::args_os())
 }

@@ -1,6 +1,11 @@
-fn main() -> std::process::ExitCode {
-    let arguments = std::env::args_os()
+//! The `repo-knowledge-shim` program, which agents run as their MCP server and their hook.
+
+use std::{env, process::ExitCode};
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = env::args_os()
         .skip(1)
-        .map(|argument| argument.to_string_lossy().into_owned());
-    shim::run(&arguments.collect::<Vec<_>>())
+        .map(|argument| argument.to_string_lossy().into_owned())
+        .collect();
+    shim::run(&arguments)
 }

@@ -265,7 +265,7 @@ fn export_touches_only_what_it_wrote() {
     let written = export("cursor")["written"].take();
     assert_says(
         &fs::read_to_string(sandbox.cwd.join(text(&written[0]))).unwrap(),
-        "globs: lib/**/*.md, lib/**/*.rs",
+        "globs: lib/**/*.md,lib/**/*.rs",
     );
     export("agents-md");
 

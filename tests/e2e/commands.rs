@@ -91,7 +91,7 @@ fn a_terminal_gets_words_unless_it_asks_for_json_and_never_raw_escapes() {
     };
     assert_says(
         &shown(&["list"]),
-        r"active     must      Plain \u{1b}[2J\u{202e}text.",
+        "active     must      Plain [invisible][2J[invisible]text.",
     );
     assert_says(&shown(&["list", "--json"]), r#""revision_proposals":[]"#);
     assert_says(&shown(&["status"]), "1 active");

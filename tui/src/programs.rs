@@ -1,4 +1,4 @@
-//! Paths to programs, for files that must still be right after an upgrade.
+//! Finds programs by paths that are still right after an upgrade, for the files that name them.
 
 use std::{
     env,
@@ -7,11 +7,15 @@ use std::{
 
 use proto::{Code, Error, Result, calls::Tools};
 
-/// What the daemon runs. Provider CLIs that were installed with npm need `node`.
+pub const CLI: &str = "repo-knowledge";
+pub const SHIM: &str = "repo-knowledge-shim";
+
+/// The programs that the daemon runs. Provider CLIs that were installed with npm need `node`.
 const TOOLS: [&str; 6] = ["gh", "git", "claude", "codex", "grok", "node"];
 
-/// Where tools keep their logins and certificates. Tokens and proxy addresses are never written down.
-const CARRIED: [&str; 9] = [
+/// The variables that say where tools keep their logins and certificates. Tokens and proxy
+/// addresses are left out, because these values are written to disk.
+const TOOL_VARIABLES: [&str; 9] = [
     "GH_CONFIG_DIR",
     "GH_HOST",
     "XDG_CONFIG_HOME",
@@ -23,45 +27,43 @@ const CARRIED: [&str; 9] = [
     "NODE_EXTRA_CA_CERTS",
 ];
 
-/// One of our two programs. A package manager's link on `PATH` outlives the versioned file behind it.
+/// The path of [`CLI`] or [`SHIM`]. A package manager's link on `PATH` is preferred, because it
+/// outlives the versioned file behind it.
 pub fn own(name: &str) -> Result<PathBuf> {
     let running = env::current_exe()
         .and_then(|path| path.canonicalize())
         .map_err(Error::internal)?;
     let real = running.with_file_name(name);
-    let mut on_path = which::which_all(name).into_iter().flatten();
-    match on_path
-        .find(|link| link.is_absolute() && link.canonicalize().is_ok_and(|target| target == real))
-    {
-        Some(link) => Ok(link),
-        None if real.is_file() => Ok(real),
-        None => Err(Code::CliOperationFailed
+    if !real.is_file() {
+        return Err(Code::CliOperationFailed
             .because(format!("{} is missing", real.display()))
-            .hint("Install both programs into one directory.")),
+            .hint("Install both programs into one directory."));
     }
+    let link = which::which_all(name)
+        .into_iter()
+        .flatten()
+        .find(|link| link.is_absolute() && link.canonicalize().is_ok_and(|target| target == real));
+    Ok(link.unwrap_or(real))
 }
 
-/// The directories of this `PATH` that hold a tool, in its order, and the variables that they need.
+/// The directories of this `PATH` that hold a tool, in its order, and the tools' variables.
 pub fn tools() -> Tools {
-    let holds_a_tool = |directory: &Path| {
-        directory.is_absolute() && TOOLS.iter().any(|tool| directory.join(tool).is_file())
-    };
-    let mut directories = Vec::new();
+    let mut tools = Tools::default();
     for directory in env::split_paths(&env::var_os("PATH").unwrap_or_default()) {
-        if holds_a_tool(&directory) && !directories.contains(&directory) {
-            directories.push(directory);
+        if holds_a_tool(&directory) && !tools.directories.contains(&directory) {
+            tools.directories.push(directory);
         }
     }
-    let variables = CARRIED.into_iter().filter_map(|name| {
-        Some((
-            name.to_owned(),
-            env::var(name)
-                .ok()
-                .filter(|value| !value.contains(char::is_control))?,
-        ))
-    });
-    Tools {
-        directories,
-        variables: variables.collect(),
+    for name in TOOL_VARIABLES {
+        if let Ok(value) = env::var(name)
+            && !value.contains(char::is_control)
+        {
+            tools.variables.insert(name.to_owned(), value);
+        }
     }
+    tools
+}
+
+fn holds_a_tool(directory: &Path) -> bool {
+    directory.is_absolute() && TOOLS.iter().any(|tool| directory.join(tool).is_file())
 }

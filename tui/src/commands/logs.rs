@@ -1,33 +1,54 @@
-//! `logs`. It reads the file itself, so that it works when the daemon does not.
+//! `logs` prints the end of the daemon's log. It reads the file itself, so that it works when the
+//! daemon does not.
 
-use std::{fs, path::PathBuf, thread, time::Duration};
+use std::{fs, path::Path, thread, time::Duration};
 
+use clap::Args;
 use proto::{Home, Result};
 
-use crate::{session::print_bytes, terminal::harmless};
+use crate::{present, sanitize, term};
 
-const POLL: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
-pub fn logs(home: &Home, lines: usize, follow: bool) -> Result<()> {
-    let read =
-        |path: PathBuf| String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
-    let mut seen = read(home.log());
-    let both = read(home.previous_log()) + &seen;
-    if both.is_empty() {
+#[derive(Args)]
+pub struct LogsArgs {
+    /// How many lines
+    #[arg(long, value_name = "N", default_value_t = 50)]
+    lines: usize,
+    /// Keep printing new lines
+    #[arg(long)]
+    follow: bool,
+}
+
+pub fn run(args: LogsArgs) -> Result<()> {
+    let home = Home::from_env()?;
+    let mut seen = read(&home.log());
+    let history = read(&home.previous_log()) + &seen;
+    if history.is_empty() {
         eprintln!(
             "The daemon has not written to {} yet.",
-            home.log().display()
+            present::path(&home.log())
         );
     }
-    let all: Vec<&str> = both.split_inclusive('\n').collect();
-    print_bytes(harmless(&all[all.len().saturating_sub(lines)..].concat()).as_bytes())?;
-    if !follow {
+    let lines: Vec<&str> = history.split_inclusive('\n').collect();
+    print(&lines[lines.len().saturating_sub(args.lines)..].concat())?;
+    if !args.follow {
         return Ok(());
     }
     loop {
-        thread::sleep(POLL);
-        let now = read(home.log());
-        print_bytes(harmless(now.strip_prefix(&seen).unwrap_or(&now)).as_bytes())?;
-        seen = now;
+        thread::sleep(POLL_INTERVAL);
+        let current = read(&home.log());
+        // A log that no longer begins with what was seen has been rotated, and all of it is new.
+        print(current.strip_prefix(&seen).unwrap_or(&current))?;
+        seen = current;
     }
+}
+
+/// A log that cannot be read counts as empty.
+fn read(path: &Path) -> String {
+    String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned()
+}
+
+fn print(text: &str) -> Result<()> {
+    term::print_bytes(sanitize::multiline(text).as_bytes())
 }

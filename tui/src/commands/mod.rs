@@ -1,170 +1,203 @@
-//! One function for each command.
+//! The command line's grammar and its dispatch. Each command has a file with its arguments and a
+//! `run` function.
+//!
+//! The doc comments on commands and arguments are their help. Man pages, completions and
+//! `docs/commands.md` are made from them.
 
-pub mod decide;
-pub mod doctor;
-pub mod list;
+mod add;
+mod approve;
+mod approve_revision;
+mod args;
+mod backup;
+mod completions;
+mod confirm;
+mod connect;
+mod ctl;
+mod daemon;
+mod demo;
+mod distill;
+mod doctor;
+mod edit;
+mod eval;
+mod export;
+mod forget;
+mod ingest;
+mod list;
 mod logs;
-mod maintenance;
-mod manuals;
-mod models;
+mod man;
+mod reconcile;
+mod redistill;
+mod reindex;
+mod reject;
 mod rules;
-pub mod status;
-pub mod sync;
+mod search;
+mod serve;
+mod service;
+mod setup;
+mod show;
+mod stats;
+mod status;
+mod sync;
 
-use std::{io::IsTerminal, process::ExitCode};
-
-use clap::CommandFactory;
-use proto::{
-    Client, Home, Result,
-    calls::{GetStats, ListSuggestions, ListTransmissions, RunSync, SetPaused, Target},
+use std::{
+    io::{self, IsTerminal},
+    process::ExitCode,
 };
 
-use crate::{
-    Roles,
-    cli::{Cli, Command, CtlCommand, DaemonCommand},
-    connect::{self, Direction},
-    console, demo, export, service,
-    session::{Session, print_json, print_line},
-    setup,
-};
+use clap::{CommandFactory, Parser, Subcommand};
+use proto::{Client, Home, Result};
 
-const BOOTSTRAP: &str = "Before you edit files, call the `get_rules` tool of the `repo-knowledge` MCP server with their paths, and follow the rules it returns.";
+use self::args::{RepoArgs, RepoOptions, RuleArgs};
+use crate::{agents::Direction, console, entry_points::EntryPoints, session::Session, term};
 
-pub fn run(cli: Cli, roles: &Roles) -> Result<ExitCode> {
-    let client = || Home::from_env().map(Client::new);
-    let session = || Session::new(client()?, cli.json);
-    let done = match cli.command {
-        None if std::io::stdin().is_terminal() => {
-            print_line(Cli::command().render_help().to_string().trim_end())
-        }
-        None => (roles.serve_mcp)(client()?, Target::here()),
-        Some(command) => match command {
-            Command::Serve(options) => {
-                let mut target = Target::here();
-                (target.server_repo, target.server_workspace) = (options.repo, options.workspace);
-                (roles.serve_mcp)(client()?, target)
-            }
-            Command::Daemon(DaemonCommand::Run { launch }) => {
-                return (roles.run_daemon)(Home::from_env()?, launch);
-            }
-            Command::Doctor(selector) => {
-                return doctor::doctor(&session()?, &selector.target(), roles);
-            }
-            Command::Eval(selector) => return models::eval(&session()?, &selector.target()),
-            Command::Setup(args) => setup::run(&session()?, args, roles),
-            Command::Review(selector) => console::run(&session()?, selector.target()),
-            Command::Connect(args) => connect::run(&Home::from_env()?, Direction::Connect, &args),
-            Command::Disconnect(args) => {
-                connect::run(&Home::from_env()?, Direction::Disconnect, &args)
-            }
-            Command::Rules(args) => rules::rules(&session()?, args),
-            Command::Search {
-                words,
-                limit,
-                selector,
-            } => rules::search(&session()?, &selector.target(), &words, limit),
-            Command::Show(which) => rules::show(&session()?, which),
-            Command::Distill {
-                selector,
-                limit,
-                dry_run,
-            } => models::distill(&session()?, &selector.target(), limit, dry_run),
-            Command::Export {
-                selector,
-                format: Some(format),
-                out,
-                ..
-            } => export::run(&session()?, &selector.target(), format, out),
-            Command::Demo => demo::run(),
-            Command::Status => status::status(&session()?),
-            Command::Sync(args) => sync::sync(
-                &session()?,
-                &args.selector.target(),
-                RunSync {
-                    since: args.since,
-                    wait: true,
-                },
-            ),
-            Command::Ingest { selector, pr } => sync::ingest(&session()?, selector.target(), &pr),
-            Command::List { selector, status } => {
-                list::list(&session()?, &selector.target(), status)
-            }
-            Command::Stats {
-                selector,
-                bucket,
-                since,
-                until,
-            } => list::stats(
-                &session()?,
-                &selector.target(),
-                GetStats {
-                    bucket,
-                    since,
-                    until,
-                },
-            ),
-            Command::Approve(which) => decide::approve(&session()?, which),
-            Command::Reject(which) => decide::reject(&session()?, which),
-            Command::Edit { which, fields } => decide::edit(&session()?, which, fields.into()),
-            Command::ApproveRevision { id, selector } => {
-                decide::approve_revision(&session()?, &selector.target(), id)
-            }
-            Command::Add {
-                fields,
-                related_ids,
-                selector,
-                ..
-            } => decide::add(&session()?, &selector.target(), fields, related_ids),
-            Command::Redistill(args) => maintenance::redistill(&session()?, args),
-            Command::Export { .. } => print_line(BOOTSTRAP),
-            Command::Logs { lines, follow } => logs::logs(&Home::from_env()?, lines, follow),
-            Command::Service(command) => service::run(&session()?, command),
-            Command::Backup { destination } => maintenance::backup(&session()?, destination),
-            Command::Forget { repo } => maintenance::forget(&session()?, repo),
-            Command::Reindex(selector) => maintenance::reindex(&session()?, &selector.target()),
-            Command::Reconcile { selector, .. } => {
-                maintenance::reconcile(&session()?, &selector.target())
-            }
-            Command::Ctl(command) => ctl(&Session::new(client()?, true)?, command),
-            Command::Completions { shell } => manuals::completions(shell),
-            Command::Man { directory } => manuals::man(directory),
-        },
-    };
-    done.map(|()| ExitCode::SUCCESS)
+/// Turns a repository's pull-request reviews into approved rules for coding agents.
+#[derive(Parser)]
+#[command(
+    name = "repo-knowledge",
+    bin_name = "repo-knowledge",
+    version,
+    max_term_width = 110
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Print JSON even on a terminal
+    #[arg(long, global = true, display_order = 100)]
+    json: bool,
 }
 
-fn ctl(session: &Session, command: CtlCommand) -> Result<()> {
-    let anywhere = Target::default();
-    let answered = match command {
-        // Its summary is printed even when it fails in part, and a second document must not follow.
-        CtlCommand::Sync { sync, no_wait } => {
-            match session.call(
-                &sync.selector.target(),
-                RunSync {
-                    since: sync.since,
-                    wait: !no_wait,
-                },
-            ) {
-                Ok(summary) => return sync::report(session, &summary),
-                Err(error) => Err(error),
-            }
-        }
-        CtlCommand::Status => status::read(session).and_then(|status| print_json(&status)),
-        CtlCommand::Suggestions { selector, limit } => session
-            .call(&selector.target(), ListSuggestions { limit })
-            .and_then(|answer| print_json(&answer)),
-        CtlCommand::Transmissions { selector, since } => session
-            .call(&selector.target(), ListTransmissions { since })
-            .and_then(|answer| print_json(&answer)),
-        CtlCommand::Stop => session.stop_daemon().and_then(|stopped| {
-            print_json(&serde_json::json!({"running": false, "stopped": stopped}))
-        }),
-        CtlCommand::Pause => session
-            .call(&anywhere, SetPaused { paused: true })
-            .and_then(|answer| print_json(&answer)),
-        CtlCommand::Resume => session
-            .call(&anywhere, SetPaused { paused: false })
-            .and_then(|answer| print_json(&answer)),
+#[derive(Subcommand)]
+enum Command {
+    /// Try it on a built-in sample, in a throwaway home, without gh or an account
+    Demo,
+    /// Follow a repository: consent, first sync, trusted reviewers, agents (terminal only)
+    Setup(setup::SetupArgs),
+    /// Open the console to approve, edit and retire rules (terminal only)
+    Review(RepoArgs),
+    /// Register the MCP server and the hooks with an agent
+    Connect(connect::ConnectArgs),
+    /// Undo `connect`
+    Disconnect(connect::ConnectArgs),
+    /// Print the rules that an agent would get for files, a task or a change
+    Rules(rules::RulesArgs),
+    /// Search the active rules
+    Search(search::SearchArgs),
+    /// Print one rule with its evidence and history
+    Show(RuleArgs),
+    /// Show what the daemon has done and will do
+    Status,
+    /// Read new and changed reviews from GitHub
+    Sync(sync::SyncArgs),
+    /// Read one pull request's reviews
+    Ingest(ingest::IngestArgs),
+    /// List rules and pending revisions
+    List(list::ListArgs),
+    /// Count rules, evidence, outcomes and jobs
+    Stats(stats::StatsArgs),
+    /// Make a proposed or stale rule active (terminal only)
+    Approve(RuleArgs),
+    /// Reject a proposed or stale rule (terminal only)
+    Reject(RuleArgs),
+    /// Change a rule's fields (terminal only)
+    Edit(edit::EditArgs),
+    /// Apply a pending revision to its rule (terminal only)
+    ApproveRevision(approve_revision::ApproveRevisionArgs),
+    /// Write an active rule yourself (terminal only)
+    Add(add::AddArgs),
+    /// Turn waiting threads into proposed rules with the configured model
+    Distill(distill::DistillArgs),
+    /// Measure the configured model on a small built-in corpus
+    Eval(RepoArgs),
+    /// Queue threads to be distilled again
+    Redistill(redistill::RedistillArgs),
+    /// Write the active rules in an agent's own format
+    Export(export::ExportArgs),
+    /// Check the installation, changing nothing
+    Doctor(RepoArgs),
+    /// Print the end of the daemon's log
+    Logs(logs::LogsArgs),
+    /// Keep the daemon running under systemd or launchd
+    #[command(subcommand)]
+    Service(service::ServiceCommand),
+    /// Write a consistent copy of the home, which opens as a home
+    Backup(backup::BackupArgs),
+    /// Delete all that is stored about a repository (terminal only)
+    Forget(forget::ForgetArgs),
+    /// Rebuild the search index from the rule files and the ledger
+    Reindex(RepoArgs),
+    /// Copy evidence and outcome counts into the rule files
+    Reconcile(reconcile::ReconcileArgs),
+    /// Speak MCP on stdio, as repo-knowledge-shim does
+    Serve(RepoOptions),
+    /// For scripts: always one JSON document, never a prompt
+    #[command(subcommand)]
+    Ctl(ctl::CtlCommand),
+    /// Run the daemon itself
+    #[command(subcommand)]
+    Daemon(daemon::DaemonCommand),
+    /// Print a completion script
+    Completions(completions::CompletionsArgs),
+    /// Print the man page, or write one for every command
+    Man(man::ManArgs),
+}
+
+pub fn run(cli: Cli, entry_points: &EntryPoints) -> Result<ExitCode> {
+    let Some(command) = cli.command else {
+        run_without_command(entry_points)?;
+        return Ok(ExitCode::SUCCESS);
     };
-    answered.or_else(|error| print_json(&serde_json::json!({"error": error})).and(Err(error)))
+    // The session is opened on demand, because some commands must work without a home.
+    let session = || -> Result<Session> {
+        let mut session = Session::new(Client::new(Home::from_env()?))?;
+        if cli.json {
+            session.force_json();
+        }
+        Ok(session)
+    };
+    match command {
+        Command::Add(args) => add::run(&session()?, args)?,
+        Command::Approve(args) => approve::run(&session()?, args)?,
+        Command::ApproveRevision(args) => approve_revision::run(&session()?, args)?,
+        Command::Backup(args) => backup::run(&session()?, args)?,
+        Command::Completions(args) => completions::run(Cli::command(), args)?,
+        Command::Connect(args) => connect::run(Direction::Connect, args)?,
+        Command::Ctl(command) => ctl::run(&session()?, command)?,
+        Command::Daemon(command) => return daemon::run(command, entry_points),
+        Command::Demo => demo::run()?,
+        Command::Disconnect(args) => connect::run(Direction::Disconnect, args)?,
+        Command::Distill(args) => distill::run(&session()?, args)?,
+        Command::Doctor(args) => return doctor::run(&session()?, args, entry_points),
+        Command::Edit(args) => edit::run(&session()?, args)?,
+        Command::Eval(args) => return eval::run(&session()?, args),
+        Command::Export(args) => export::run(session, args)?,
+        Command::Forget(args) => forget::run(&session()?, args)?,
+        Command::Ingest(args) => ingest::run(&session()?, args)?,
+        Command::List(args) => list::run(&session()?, args)?,
+        Command::Logs(args) => logs::run(args)?,
+        Command::Man(args) => man::run(Cli::command(), args)?,
+        Command::Reconcile(args) => reconcile::run(&session()?, args)?,
+        Command::Redistill(args) => redistill::run(&session()?, args)?,
+        Command::Reindex(args) => reindex::run(&session()?, args)?,
+        Command::Reject(args) => reject::run(&session()?, args)?,
+        Command::Review(args) => console::run(&session()?, &args.target())?,
+        Command::Rules(args) => rules::run(&session()?, args)?,
+        Command::Search(args) => search::run(&session()?, args)?,
+        Command::Serve(options) => serve::run(options, entry_points)?,
+        Command::Service(command) => service::run(&session()?, command)?,
+        Command::Setup(args) => setup::run(&session()?, args, entry_points)?,
+        Command::Show(args) => show::run(&session()?, args)?,
+        Command::Stats(args) => stats::run(&session()?, args)?,
+        Command::Status => status::run(&session()?)?,
+        Command::Sync(args) => sync::run(&session()?, args)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// A person gets the help. Anything else that starts the bare program is an MCP client.
+fn run_without_command(entry_points: &EntryPoints) -> Result<()> {
+    if io::stdin().is_terminal() {
+        term::print_line(Cli::command().render_help().to_string().trim_end())
+    } else {
+        serve::run(RepoOptions::default(), entry_points)
+    }
 }

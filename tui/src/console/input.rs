@@ -1,273 +1,237 @@
-//! What a key does to the state, and what it asks of the world outside.
+//! What a key does to the state, and which effect it asks the runtime for.
+
+use std::mem;
 
 use proto::{
     RepoName,
-    calls::{ItemKey, Kind, Row, Ruling},
+    calls::{Row, Ruling},
 };
-use ratatui::{
-    crossterm::event::{KeyCode, KeyEvent, KeyModifiers},
-    style::Style,
-};
-use ratatui_textarea::{CursorMove, TextArea, WrapMode};
+use ratatui::crossterm::event::{KeyCode, KeyEvent};
 
 use super::{
-    draft,
-    keys::{self, Action},
-    state::{Choice, Editor, Overlay, Picker, State, Tab},
+    editor::Editor,
+    keys::{self, Action, is_control},
+    picker::{Choice, Picker},
+    state::{Overlay, State, Tab},
 };
-use crate::terminal::one_line;
+use crate::sanitize::{self, one_line};
 
+/// Something that the state cannot do by itself.
 pub enum Effect {
-    Judge(Vec<Row>, Ruling),
+    Decide(Vec<Row>, Ruling),
     /// Saves the open editor's text.
-    Save,
+    SaveEdit,
     /// Hands the open editor's text to `$EDITOR`.
-    EditOutside,
+    EditExternally,
     Undo,
-    Open(String),
+    OpenUrl(String),
     ListRepositories,
-    Switch(RepoName),
+    SwitchRepository(RepoName),
     Quit,
     Interrupt,
 }
 
-impl Editor {
-    pub fn set_text(&mut self, text: &str) {
-        self.area = TextArea::from(text.lines());
-        self.area.set_wrap_mode(WrapMode::WordOrGlyph);
-        self.area.set_cursor_line_style(Style::new());
-        self.area.move_cursor(CursorMove::End);
-    }
-
-    pub fn text(&self) -> String {
-        self.area.lines().join("\n")
-    }
-}
-
 impl State {
+    /// The overlay is taken out here, so it closes unless its handler puts it back.
     pub fn press(&mut self, key: KeyEvent) -> Option<Effect> {
         self.notice = None;
-        let control = |letter| {
-            key.modifiers.contains(KeyModifiers::CONTROL) && key.code == KeyCode::Char(letter)
-        };
         match self.overlay.take() {
-            Some(Overlay::Editor(mut editor)) => {
-                let wants_out = key.code == KeyCode::Esc || control('c');
-                if wants_out
-                    && (editor.is_leaving || editor.text().trim_end() == editor.original.trim_end())
-                {
-                    return None;
-                }
-                editor.is_leaving = wants_out;
-                if wants_out {
-                    self.notice = Some(
-                        "Your edit is not saved. ctrl-s saves it; esc again drops it.".to_owned(),
-                    );
-                } else if !control('s') {
-                    editor.area.input(key);
-                }
-                self.overlay = Some(Overlay::Editor(editor));
-                control('s').then_some(Effect::Save)
-            }
-            _ if control('c') => Some(Effect::Interrupt),
+            Some(Overlay::Editor(editor)) => self.press_in_editor(editor, key),
+            _ if is_control(key, 'c') => Some(Effect::Interrupt),
             Some(Overlay::Help) => None,
-            Some(Overlay::Search) => self.search(key.code),
-            Some(Overlay::Picker(picker)) => self.pick(picker, key.code),
+            Some(Overlay::Search) => {
+                self.press_in_search(key.code);
+                None
+            }
+            Some(Overlay::Picker(picker)) => self.press_in_picker(picker, key.code),
             None => self.act(keys::action(key)?),
         }
     }
 
-    /// Pasted text is only ever text: as keys, it would approve and reject at random.
+    /// Pasted text is only ever text. Taken as keys, it would approve and reject at random.
     pub fn paste(&mut self, text: &str) {
         match &mut self.overlay {
             Some(Overlay::Editor(editor)) => {
-                editor.area.insert_str(crate::terminal::harmless(
-                    &text.replace("\r\n", "\n").replace('\r', "\n"),
-                ));
+                // Terminals send a pasted line end as a carriage return.
+                let text = text.replace("\r\n", "\n").replace('\r', "\n");
+                editor.area.insert_str(sanitize::editable(&text));
             }
-            Some(Overlay::Picker(picker)) => picker.query.push_str(&one_line(text)),
+            Some(Overlay::Picker(picker)) => picker.query += &one_line(text),
             Some(Overlay::Search) => {
-                self.query.push_str(&one_line(text));
-                self.arrange();
+                self.query += &one_line(text);
+                self.update_visible_rows();
             }
             Some(Overlay::Help) | None => {}
         }
     }
 
-    fn search(&mut self, key: KeyCode) -> Option<Effect> {
-        type_into(&mut self.query, key);
-        self.overlay = (!matches!(key, KeyCode::Enter | KeyCode::Esc)).then_some(Overlay::Search);
-        self.cursor = 0;
-        self.arrange();
-        None
+    fn press_in_editor(&mut self, mut editor: Box<Editor>, key: KeyEvent) -> Option<Effect> {
+        let asks_to_leave = key.code == KeyCode::Esc || is_control(key, 'c');
+        if asks_to_leave && (editor.is_leaving || !editor.is_changed()) {
+            return None;
+        }
+        editor.is_leaving = asks_to_leave;
+        let mut effect = None;
+        if asks_to_leave {
+            self.notify("Your edit is not saved. ctrl-s saves it; esc again drops it.");
+        } else if is_control(key, 's') {
+            effect = Some(Effect::SaveEdit);
+        } else {
+            editor.area.input(key);
+        }
+        self.overlay = Some(Overlay::Editor(editor));
+        effect
     }
 
-    fn pick(&mut self, mut picker: Picker, key: KeyCode) -> Option<Effect> {
+    fn press_in_search(&mut self, key: KeyCode) {
+        match key {
+            KeyCode::Enter => {}
+            KeyCode::Esc => self.query.clear(),
+            _ => {
+                type_into(&mut self.query, key);
+                self.overlay = Some(Overlay::Search);
+            }
+        }
+        self.cursor = 0;
+        self.update_visible_rows();
+    }
+
+    fn press_in_picker(&mut self, mut picker: Picker, key: KeyCode) -> Option<Effect> {
         match key {
             KeyCode::Esc => return None,
-            KeyCode::Enter => {
-                return picker.matching().nth(picker.cursor).map(|(_, choice)| {
-                    match choice.clone() {
-                        Choice::MergeTarget(row, target) => {
-                            Effect::Judge(vec![*row], Ruling::MergeInto(target))
-                        }
-                        Choice::Repository(name) => Effect::Switch(name),
-                    }
-                });
-            }
+            KeyCode::Enter => return picker.chosen().map(effect_of_choice),
             KeyCode::Down => picker.cursor += 1,
             KeyCode::Up => picker.cursor = picker.cursor.saturating_sub(1),
             _ => type_into(&mut picker.query, key),
         }
-        picker.cursor = picker
-            .cursor
-            .min(picker.matching().count().saturating_sub(1));
+        let last = picker.matching().count().saturating_sub(1);
+        picker.cursor = picker.cursor.min(last);
         self.overlay = Some(Overlay::Picker(picker));
         None
     }
 
+    /// An action that needs the selected item does nothing until that has been fetched.
     fn act(&mut self, action: Action) -> Option<Effect> {
         match action {
-            Action::Move(steps) => self.move_by(steps),
+            Action::Move(steps) => self.move_cursor(steps),
             Action::Scroll(lines) => self.scroll = self.scroll.saturating_add_signed(lines),
-            Action::Show(tab) => self.show(tab),
-            Action::NextTab => self.show([Tab::Rules, Tab::Status, Tab::Inbox][self.tab as usize]),
-            Action::Approve => return self.judge(Ruling::Approve),
-            Action::Reject => return self.judge(Ruling::Reject),
+            Action::ShowTab(tab) => self.show_tab(tab),
+            Action::NextTab => self.show_tab(self.tab.next()),
+            Action::Approve => return self.decide(Ruling::Approve),
+            Action::Reject => return self.decide(Ruling::Reject),
             Action::Skip => self.skip(),
-            Action::Edit | Action::EditOutside => {
-                let item = self.shown()?;
-                let original = draft::text_of(item);
-                let mut editor = Editor {
-                    row: item.row.clone(),
-                    original: original.clone(),
-                    area: TextArea::default(),
-                    is_leaving: false,
-                };
-                editor.set_text(&original);
-                self.overlay = Some(Overlay::Editor(Box::new(editor)));
-                return (action == Action::EditOutside).then_some(Effect::EditOutside);
+            Action::Edit => self.overlay = Some(self.editor_overlay()?),
+            Action::EditExternally => {
+                self.overlay = Some(self.editor_overlay()?);
+                return Some(Effect::EditExternally);
             }
-            Action::Merge => self.overlay = Some(Overlay::Picker(self.merge_targets()?)),
-            Action::Open => match self
-                .shown()?
-                .threads
-                .iter()
-                .find_map(|thread| thread.url.clone())
-            {
-                Some(url) => return Some(Effect::Open(url)),
-                None => self.notice = Some("No review comment stands behind this one.".to_owned()),
-            },
+            Action::Merge => {
+                let picker = Picker::of_merge_targets(self.selected_item()?, &self.inbox.rules);
+                self.overlay = Some(Overlay::Picker(picker));
+            }
+            Action::OpenThread => return self.open_thread(),
             Action::Undo => return Some(Effect::Undo),
-            Action::Mark => {
-                let row = self.selected()?.clone();
-                if self.marked.remove(&row.key).is_none() {
-                    self.marked.insert(row.key.clone(), row);
-                }
-                self.move_by(1);
-            }
+            Action::Mark => self.toggle_mark(),
             Action::Search => self.overlay = Some(Overlay::Search),
-            Action::Filter => {
-                self.filter = self
-                    .all_rows()
-                    .iter()
-                    .map(|row| row.kind)
-                    .filter(|kind| Some(*kind) > self.filter)
-                    .min();
-                self.cursor = 0;
-                self.arrange();
-            }
+            Action::Filter => self.cycle_filter(),
             Action::Repositories => return Some(Effect::ListRepositories),
             Action::Help => self.overlay = Some(Overlay::Help),
-            Action::Back => self.show(self.tab),
+            Action::Clear => self.show_tab(self.tab),
             Action::Quit => return Some(Effect::Quit),
         }
         None
     }
 
-    fn show(&mut self, tab: Tab) {
+    /// Shows all of a tab's rows, unmarked. The selection stays on its item if the tab has it.
+    fn show_tab(&mut self, tab: Tab) {
         let selected = self.selected().map(|row| row.key.clone());
-        (
-            self.tab,
-            self.filter,
-            self.cursor,
-            self.scroll,
-            self.is_unseen,
-        ) = (tab, None, 0, 0, false);
+        self.tab = tab;
+        self.cursor = 0;
+        self.filter = None;
         self.query.clear();
         self.marked.clear();
-        self.arrange();
-        selected.inspect(|key| self.select(key));
+        self.reset_details();
+        self.update_visible_rows();
+        if let Some(key) = selected {
+            self.select(&key);
+        }
     }
 
-    fn judge(&mut self, ruling: Ruling) -> Option<Effect> {
-        if self.marked.is_empty() && std::mem::take(&mut self.is_unseen) {
-            self.notice =
-                Some("This item changed just now. Read it, then press the key again.".to_owned());
+    fn decide(&mut self, decision: Ruling) -> Option<Effect> {
+        if self.marked.is_empty() && self.is_selection_unseen {
+            self.is_selection_unseen = false;
+            self.notify("This item changed just now. Read it, then press the key again.");
             return None;
         }
-        Some(Effect::Judge(self.take_targets(), ruling))
+        Some(Effect::Decide(self.take_marked_or_selected(), decision))
     }
 
-    /// The marked rows, or else the selected one.
-    fn take_targets(&mut self) -> Vec<Row> {
-        match self.marked.is_empty() {
-            true => self.selected().cloned().into_iter().collect(),
-            false => std::mem::take(&mut self.marked).into_values().collect(),
+    fn take_marked_or_selected(&mut self) -> Vec<Row> {
+        if self.marked.is_empty() {
+            return self.selected().cloned().into_iter().collect();
         }
+        mem::take(&mut self.marked).into_values().collect()
     }
 
     fn skip(&mut self) {
-        for row in self.take_targets() {
+        for row in self.take_marked_or_selected() {
             self.skipped.retain(|key| *key != row.key);
             self.skipped.push(row.key);
         }
-        (self.scroll, self.is_unseen) = (0, false);
-        self.arrange();
+        self.reset_details();
+        self.update_visible_rows();
     }
 
-    /// Similar rules first, then all that are active or proposed.
-    fn merge_targets(&self) -> Option<Picker> {
-        let item = self.shown()?;
-        let likeness = |id: &proto::ids::KnowledgeId| {
-            item.relatives
-                .iter()
-                .position(|relative| relative.id == *id)
-                .unwrap_or(usize::MAX)
+    fn editor_overlay(&self) -> Option<Overlay> {
+        let editor = Editor::new(self.selected_item()?);
+        Some(Overlay::Editor(Box::new(editor)))
+    }
+
+    fn open_thread(&mut self) -> Option<Effect> {
+        let threads = &self.selected_item()?.threads;
+        let Some(url) = threads.iter().find_map(|thread| thread.url.clone()) else {
+            self.notify("No review comment stands behind this one.");
+            return None;
         };
-        let open = self.inbox.rules.iter().filter(|row| {
-            matches!(row.kind, Kind::Active | Kind::Candidate) && row.key != item.row.key
-        });
-        let mut targets: Vec<_> = open
-            .filter_map(|row| {
-                if let ItemKey::Rule(id) = &row.key {
-                    Some((id, row))
-                } else {
-                    None
-                }
-            })
-            .collect();
-        targets.sort_by_key(|(id, _)| likeness(id));
-        let choice = |(id, row): (&proto::ids::KnowledgeId, &Row)| {
-            (
-                format!("{:10}{}", row.kind, one_line(&row.title)),
-                Choice::MergeTarget(Box::new(item.row.clone()), id.clone()),
-            )
+        Some(Effect::OpenUrl(url))
+    }
+
+    fn toggle_mark(&mut self) {
+        let Some(row) = self.selected().cloned() else {
+            return;
         };
-        Some(Picker {
-            title: "Merge into",
-            choices: targets.into_iter().map(choice).collect(),
-            query: String::new(),
-            cursor: 0,
-        })
+        if self.marked.remove(&row.key).is_none() {
+            self.marked.insert(row.key.clone(), row);
+        }
+        self.move_cursor(1);
+    }
+
+    /// Goes to the next kind that the tab has, and after the last one to no filter.
+    fn cycle_filter(&mut self) {
+        let kinds = self.all_rows().iter().map(|row| row.kind);
+        self.filter = kinds
+            .filter(|&kind| self.filter.is_none_or(|current| kind > current))
+            .min();
+        self.cursor = 0;
+        self.update_visible_rows();
+    }
+}
+
+fn effect_of_choice(choice: Choice) -> Effect {
+    match choice {
+        Choice::Merge { source, target } => {
+            Effect::Decide(vec![*source], Ruling::MergeInto(target))
+        }
+        Choice::Repository(name) => Effect::SwitchRepository(name),
     }
 }
 
 fn type_into(text: &mut String, key: KeyCode) {
     match key {
         KeyCode::Char(typed) => text.push(typed),
-        KeyCode::Backspace => drop(text.pop()),
-        KeyCode::Esc => text.clear(),
+        KeyCode::Backspace => {
+            text.pop();
+        }
         _ => {}
     }
 }

@@ -8,25 +8,27 @@ use super::state::Tab;
 pub enum Action {
     Move(isize),
     Scroll(i16),
-    Show(Tab),
+    ShowTab(Tab),
     NextTab,
     Approve,
     Reject,
     Skip,
     Edit,
-    EditOutside,
+    EditExternally,
     Merge,
-    Open,
+    OpenThread,
     Undo,
     Mark,
     Search,
     Filter,
     Repositories,
     Help,
-    Back,
+    /// Clears the marks, the search and the filter.
+    Clear,
     Quit,
 }
 
+/// The lines of the help window: keys, and what they do.
 pub const HELP: [(&str, &str); 16] = [
     ("a", "approve; keep a rechecked rule; restore a retired one"),
     ("r", "reject; dismiss a suggestion; retire an active rule"),
@@ -46,6 +48,12 @@ pub const HELP: [(&str, &str); 16] = [
     ("q", "quit; every decision is already saved"),
 ];
 
+/// Whether `key` is `letter` with the control key held.
+pub fn is_control(key: KeyEvent, letter: char) -> bool {
+    key.modifiers.contains(KeyModifiers::CONTROL) && key.code == KeyCode::Char(letter)
+}
+
+/// What `key` does when no overlay is open.
 pub fn action(key: KeyEvent) -> Option<Action> {
     if key
         .modifiers
@@ -64,24 +72,24 @@ pub fn action(key: KeyEvent) -> Option<Action> {
         KeyCode::Char('K') => Action::Scroll(-3),
         KeyCode::PageDown => Action::Scroll(15),
         KeyCode::PageUp => Action::Scroll(-15),
-        KeyCode::Char('1') => Action::Show(Tab::Inbox),
-        KeyCode::Char('2') => Action::Show(Tab::Rules),
-        KeyCode::Char('3') => Action::Show(Tab::Status),
+        KeyCode::Char('1') => Action::ShowTab(Tab::Inbox),
+        KeyCode::Char('2') => Action::ShowTab(Tab::Rules),
+        KeyCode::Char('3') => Action::ShowTab(Tab::Status),
         KeyCode::Tab => Action::NextTab,
         KeyCode::Char('a') => Action::Approve,
         KeyCode::Char('r') => Action::Reject,
         KeyCode::Char('s') => Action::Skip,
         KeyCode::Char('e') => Action::Edit,
-        KeyCode::Char('E') => Action::EditOutside,
+        KeyCode::Char('E') => Action::EditExternally,
         KeyCode::Char('m') => Action::Merge,
-        KeyCode::Char('o') => Action::Open,
+        KeyCode::Char('o') => Action::OpenThread,
         KeyCode::Char('u') => Action::Undo,
         KeyCode::Char(' ') => Action::Mark,
         KeyCode::Char('/') => Action::Search,
         KeyCode::Char('f') => Action::Filter,
         KeyCode::Char('R') => Action::Repositories,
         KeyCode::Char('?') => Action::Help,
-        KeyCode::Esc => Action::Back,
+        KeyCode::Esc => Action::Clear,
         KeyCode::Char('q') => Action::Quit,
         _ => return None,
     })

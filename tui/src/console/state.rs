@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use proto::{
-    RepoName,
-    calls::{DaemonStatus, Inbox, ItemKey, ItemView, Kind, Row},
-    ids::KnowledgeId,
+use proto::calls::{DaemonStatus, Inbox, ItemKey, ItemView, Kind, Row};
+
+use super::{
+    editor::Editor,
+    picker::{Picker, matches_query},
 };
-use ratatui_textarea::TextArea;
+use crate::sanitize::one_line;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Tab {
@@ -16,6 +17,17 @@ pub enum Tab {
     Status,
 }
 
+impl Tab {
+    pub fn next(self) -> Self {
+        match self {
+            Self::Inbox => Self::Rules,
+            Self::Rules => Self::Status,
+            Self::Status => Self::Inbox,
+        }
+    }
+}
+
+/// Something that takes all keys while it is open.
 pub enum Overlay {
     Help,
     Search,
@@ -23,55 +35,29 @@ pub enum Overlay {
     Picker(Picker),
 }
 
-pub struct Editor {
-    /// As it was when editing began, which is the version that the edit is of.
-    pub row: Row,
-    pub original: String,
-    pub area: TextArea<'static>,
-    /// Whether leaving has been asked for once already.
-    pub is_leaving: bool,
-}
-
-pub struct Picker {
-    pub title: &'static str,
-    pub choices: Vec<(String, Choice)>,
-    pub query: String,
-    pub cursor: usize,
-}
-
-#[derive(Clone)]
-pub enum Choice {
-    MergeTarget(Box<Row>, KnowledgeId),
-    Repository(RepoName),
-}
-
-impl Picker {
-    pub fn matching(&self) -> impl Iterator<Item = &(String, Choice)> {
-        self.choices
-            .iter()
-            .filter(|(label, _)| has_words(label, &self.query))
-    }
-}
-
 pub struct State {
     pub inbox: Inbox,
     pub status: DaemonStatus,
     pub tab: Tab,
-    /// Positions in the tab's list, after search, filter and skipping.
+    /// The positions of the tab's rows that search and filter leave, in the order shown.
     visible: Vec<usize>,
+    /// A position in `visible`.
     pub cursor: usize,
-    /// The details of the selected row, once they have been fetched.
+    /// The details that were fetched last. They may be of a row that is no longer selected.
     pub item: Option<ItemView>,
+    /// How many lines of the details are scrolled out of view.
     pub scroll: u16,
     pub query: String,
     pub filter: Option<Kind>,
-    /// Each as it was when it was marked.
+    /// The marked rows as they were when marked, so that a decision applies to what was seen.
     pub marked: BTreeMap<ItemKey, Row>,
+    /// These go to the end of the inbox, in this order.
     pub skipped: Vec<ItemKey>,
     pub overlay: Option<Overlay>,
     pub notice: Option<String>,
-    /// The selection changed under the person's eyes, so their next key may be meant for what was there.
-    pub is_unseen: bool,
+    /// Whether the selected item has just changed by itself. The person's next key may then be
+    /// meant for what was there before.
+    pub is_selection_unseen: bool,
 }
 
 impl State {
@@ -90,12 +76,13 @@ impl State {
             skipped: Vec::new(),
             overlay: None,
             notice: None,
-            is_unseen: false,
+            is_selection_unseen: false,
         };
-        state.arrange();
+        state.update_visible_rows();
         state
     }
 
+    /// The tab's rows, before search and filter.
     pub fn all_rows(&self) -> &[Row] {
         match self.tab {
             Tab::Inbox => &self.inbox.waiting,
@@ -104,97 +91,123 @@ impl State {
         }
     }
 
-    pub fn rows(&self) -> impl ExactSizeIterator<Item = &Row> {
+    pub fn visible_rows(&self) -> impl ExactSizeIterator<Item = &Row> {
         self.visible
             .iter()
-            .map(|position| &self.all_rows()[*position])
+            .map(|&position| &self.all_rows()[position])
     }
 
     pub fn selected(&self) -> Option<&Row> {
-        self.visible
-            .get(self.cursor)
-            .map(|position| &self.all_rows()[*position])
+        let position = *self.visible.get(self.cursor)?;
+        self.all_rows().get(position)
     }
 
-    /// The details, if they are those of the selected row as it is listed.
-    pub fn shown(&self) -> Option<&ItemView> {
-        self.item.as_ref().filter(|item| {
-            self.selected()
-                .is_some_and(|row| (&row.key, &row.stamp) == (&item.row.key, &item.row.stamp))
-        })
+    /// The details of the selected row, if those of its listed version have been fetched.
+    pub fn selected_item(&self) -> Option<&ItemView> {
+        self.item
+            .as_ref()
+            .filter(|item| self.is_selected(&item.row))
+    }
+
+    /// Whether this very version of a row is selected.
+    fn is_selected(&self, row: &Row) -> bool {
+        self.selected()
+            .is_some_and(|selected| selected.key == row.key && selected.stamp == row.stamp)
+    }
+
+    /// Shows `text` until the next key.
+    pub fn notify(&mut self, text: &str) {
+        self.notice = Some(one_line(text));
     }
 
     /// Applies search, filter and skipping anew.
-    pub fn arrange(&mut self) {
+    pub fn update_visible_rows(&mut self) {
         let rows = self.all_rows();
-        let is_wanted = |row: &Row| {
-            self.filter.is_none_or(|kind| kind == row.kind) && has_words(&row.title, &self.query)
-        };
-        let mut visible: Vec<usize> = (0..rows.len())
-            .filter(|position| is_wanted(&rows[*position]))
-            .collect();
+        let mut visible = Vec::new();
+        for (position, row) in rows.iter().enumerate() {
+            let has_wanted_kind = self.filter.is_none_or(|kind| kind == row.kind);
+            if has_wanted_kind && matches_query(&row.title, &self.query) {
+                visible.push(position);
+            }
+        }
         if self.tab == Tab::Inbox {
-            visible.sort_by_cached_key(|position| {
+            // A row that was not skipped has the key `None`, which sorts first.
+            visible.sort_by_cached_key(|&position| {
                 self.skipped
                     .iter()
-                    .position(|key| *key == rows[*position].key)
+                    .position(|key| *key == rows[position].key)
             });
         }
         self.visible = visible;
-        self.move_by(0);
+        self.set_cursor(self.cursor);
     }
 
-    pub fn move_by(&mut self, steps: isize) {
-        self.cursor = self
-            .cursor
-            .saturating_add_signed(steps)
-            .min(self.visible.len().saturating_sub(1));
-        if steps != 0 {
-            (self.scroll, self.is_unseen) = (0, false);
-        }
+    pub fn move_cursor(&mut self, steps: isize) {
+        self.set_cursor(self.cursor.saturating_add_signed(steps));
+        self.reset_details();
     }
 
-    /// Takes a newer inbox and keeps the selection on its item. Says whether that item is still the same.
-    pub fn replace(&mut self, inbox: Inbox) -> bool {
-        let before = self.selected().cloned();
-        self.inbox = inbox;
-        self.arrange();
-        let position = before
-            .as_ref()
-            .and_then(|before| self.rows().position(|row| row.key == before.key));
-        self.cursor = position.unwrap_or(self.cursor);
-        let is_same = before.is_none_or(|before| {
-            position.is_some() && self.selected().is_some_and(|row| row.stamp == before.stamp)
-        });
-        self.scroll = if is_same { self.scroll } else { 0 };
-        is_same
+    fn set_cursor(&mut self, position: usize) {
+        self.cursor = position.min(self.visible.len().saturating_sub(1));
     }
 
-    /// Like [`Self::replace`], for a change that the person did not make.
-    pub fn follow(&mut self, inbox: Inbox) {
-        let (old, new) = (&self.inbox.version, &inbox.version);
-        if inbox.repo == self.inbox.repo && (old.daemon != new.daemon || old.changes < new.changes)
-        {
-            if !self.replace(inbox) {
-                self.is_unseen = true;
-                self.notice = Some("The selected item has just changed.".to_owned());
-            }
-            self.item = None;
-        }
+    /// Starts the details afresh, after the person has chosen another row.
+    pub fn reset_details(&mut self) {
+        self.scroll = 0;
+        self.is_selection_unseen = false;
     }
 
+    /// Moves the cursor to the row with this key, if it is visible.
     pub fn select(&mut self, key: &ItemKey) {
-        let position = self.rows().position(|row| row.key == *key);
-        self.cursor = position.unwrap_or(self.cursor);
+        let position = self.visible_rows().position(|row| row.key == *key);
+        if let Some(position) = position {
+            self.cursor = position;
+        }
     }
-}
 
-fn has_words(text: &str, query: &str) -> bool {
-    query.is_empty() || {
-        let text = text.to_lowercase();
-        query
-            .to_lowercase()
-            .split_whitespace()
-            .all(|word| text.contains(word))
+    /// Takes a newer inbox and keeps the selection on its item. Returns whether that item has
+    /// changed or gone.
+    pub fn replace_inbox(&mut self, inbox: Inbox) -> bool {
+        let selected = self.selected().cloned();
+        self.inbox = inbox;
+        self.item = None;
+        self.update_visible_rows();
+        let Some(selected) = selected else {
+            return false;
+        };
+        self.select(&selected.key);
+        let has_changed = !self.is_selected(&selected);
+        if has_changed {
+            self.scroll = 0;
+        }
+        has_changed
+    }
+
+    /// Takes an inbox that changed without the person's doing, unless it is out of date.
+    pub fn receive_update(&mut self, inbox: Inbox) {
+        let shown = &self.inbox.version;
+        let is_newer =
+            inbox.version.daemon != shown.daemon || inbox.version.changes > shown.changes;
+        if inbox.repo != self.inbox.repo || !is_newer {
+            return;
+        }
+        let has_selection_changed = self.replace_inbox(inbox);
+        if has_selection_changed {
+            self.is_selection_unseen = true;
+            self.notify("The selected item has just changed.");
+        }
+    }
+
+    /// Makes the open edit apply to the present version of its item. Returns `false` if that item
+    /// is no longer the selected one.
+    pub fn rebase_editor(&mut self) -> bool {
+        if let Some(current) = self.selected().cloned()
+            && let Some(Overlay::Editor(editor)) = &mut self.overlay
+            && editor.row.key == current.key
+        {
+            editor.row = current;
+            return true;
+        }
+        false
     }
 }

@@ -2,217 +2,161 @@
 
 use proto::{
     Time,
-    calls::{ItemView, Patch, ThreadView},
+    calls::{AddKnowledge, ItemView, Patch, ThreadView},
 };
-use ratatui::{
-    style::{Style, Stylize},
-    text::{Line, Span},
-};
+use ratatui::style::{Style, Stylize};
 use similar::{ChangeTag, TextDiff};
 
+use super::page::Page;
 use crate::{
-    commands::{decide::scope, list::tally},
-    terminal::{count, harmless, one_line, relative},
+    present::{self, count, relative_time, scope, tally, words},
+    sanitize::{self, one_line},
 };
 
-const HUNK_LINES: usize = 8;
-const HISTORY_ENTRIES: usize = 10;
+const MAX_HUNK_LINES: usize = 8;
+const MAX_HISTORY_ENTRIES: usize = 10;
 
-/// Wrapped here rather than by the widget, so that each line can keep its prefix.
-pub fn wrapped(text: &str, style: Style, prefix: &str, width: u16) -> Vec<Line<'static>> {
-    let (text, options) = (
-        harmless(text.trim_end()),
-        textwrap::Options::new(width.into())
-            .initial_indent(prefix)
-            .subsequent_indent(prefix),
-    );
-    textwrap::wrap(&text, options)
-        .into_iter()
-        .map(|line| Span::styled(line.into_owned(), style).into())
-        .collect()
-}
+const PLAIN: Style = Style::new();
 
-struct Page {
-    lines: Vec<Line<'static>>,
-    width: u16,
-}
-
-impl Page {
-    fn text(&mut self, text: &str, style: Style) {
-        self.quote(text, style, "");
-    }
-
-    fn quote(&mut self, text: &str, style: Style, prefix: &str) {
-        self.lines.extend(wrapped(text, style, prefix, self.width));
-    }
-
-    fn heading(&mut self, text: &str) {
-        self.lines.push(Line::default());
-        self.text(text, Style::new().bold().underlined());
-    }
-}
-
-pub fn lines(item: &ItemView, now: &Time, width: u16) -> Vec<Line<'static>> {
-    let (rule, plain, mut page) = (
-        &item.current,
-        Style::new(),
-        Page {
-            lines: Vec::new(),
-            width,
-        },
-    );
-    page.text(&rule.rule, plain.bold());
-    let coverage = item
-        .coverage
-        .map(|found| format!(" ({} of {})", found.matching, count(found.files, "file")))
-        .unwrap_or_default();
-    page.text(
-        &format!(
-            "{} · {} · {}{coverage}",
-            rule.severity,
-            rule.category,
-            scope(&rule.scope)
-        ),
-        plain.dim(),
-    );
-    item.warnings
-        .iter()
-        .for_each(|warning| page.quote(warning, plain.red(), "! "));
-    for opposed in item
-        .relatives
-        .iter()
-        .filter(|relative| relative.contradicts)
-    {
-        page.quote(
-            &format!(
-                "It contradicts this {} rule: {}",
-                opposed.status, opposed.rule
-            ),
-            plain.red(),
-            "! ",
-        );
-    }
+pub fn write(page: &mut Page, item: &ItemView, now: &Time) {
+    write_summary(page, item);
+    write_warnings(page, item);
     if let Some(patch) = &item.change {
-        change(&mut page, item, patch);
+        write_change(page, &item.current, patch);
     }
-    if item
+    let is_detail_in_diff = item
         .change
         .as_ref()
-        .is_none_or(|patch| patch.detail.is_none())
-    {
-        page.lines.push(Line::default());
-        page.text(&rule.detail, plain);
+        .is_some_and(|patch| patch.detail.is_some());
+    if !is_detail_in_diff {
+        page.gap();
+        page.text(&item.current.detail, PLAIN);
     }
+    write_similar_rules(page, item);
+    for thread in &item.threads {
+        write_thread(page, thread);
+    }
+    write_history(page, item, now);
+}
+
+fn write_summary(page: &mut Page, item: &ItemView) {
+    let rule = &item.current;
+    page.text(&rule.rule, PLAIN.bold());
+    let mut facts = format!(
+        "{} · {} · {}",
+        rule.severity,
+        rule.category,
+        scope(&rule.scope)
+    );
+    if let Some(coverage) = item.coverage {
+        facts += &format!(
+            " ({} of {})",
+            coverage.matching,
+            count(coverage.files, "file")
+        );
+    }
+    page.text(&facts, PLAIN.dim());
+}
+
+fn write_warnings(page: &mut Page, item: &ItemView) {
+    for warning in &item.warnings {
+        page.prefixed("! ", warning, PLAIN.red());
+    }
+    for other in item.relatives.iter().filter(|other| other.contradicts) {
+        let warning = format!("It contradicts this {} rule: {}", other.status, other.rule);
+        page.prefixed("! ", &warning, PLAIN.red());
+    }
+}
+
+fn write_change(page: &mut Page, old: &AddKnowledge, patch: &Patch) {
+    if let Some(rule) = &patch.rule {
+        write_diff(page, "Rule", &old.rule, rule);
+    }
+    if let Some(severity) = patch.severity {
+        write_diff(page, "Severity", old.severity.into(), severity.into());
+    }
+    if let Some(category) = patch.category {
+        write_diff(page, "Category", old.category.into(), category.into());
+    }
+    if let Some(globs) = &patch.scope {
+        write_diff(page, "Scope", &scope(&old.scope), &scope(globs));
+    }
+    if let Some(detail) = &patch.detail {
+        write_diff(page, "Explanation", &old.detail, detail);
+    }
+}
+
+fn write_diff(page: &mut Page, field: &str, old: &str, new: &str) {
+    page.heading(&format!("{field}, old against new"));
+    // Without its newline, a last line would differ from the same line with more after it.
+    let old = format!("{old}\n");
+    let new = format!("{new}\n");
+    for line in TextDiff::from_lines(&old, &new).iter_all_changes() {
+        match line.tag() {
+            ChangeTag::Delete => page.prefixed("- ", line.value(), PLAIN.red()),
+            ChangeTag::Insert => page.prefixed("+ ", line.value(), PLAIN.green()),
+            ChangeTag::Equal => page.prefixed("  ", line.value(), PLAIN),
+        }
+    }
+}
+
+fn write_similar_rules(page: &mut Page, item: &ItemView) {
     let similar: Vec<_> = item
         .relatives
         .iter()
-        .filter(|relative| !relative.contradicts)
+        .filter(|other| !other.contradicts)
         .collect();
-    if !similar.is_empty() {
-        page.heading("Similar rules");
-        similar.iter().for_each(|relative| {
-            page.text(
-                &format!("{}: {}", relative.status, one_line(&relative.rule)),
-                plain,
-            )
-        });
+    if similar.is_empty() {
+        return;
     }
-    item.threads.iter().for_each(|view| thread(&mut page, view));
-    if !item.history.is_empty() {
-        page.heading("Outcomes and history");
-        page.text(&format!("Outcomes: {}", tally(&item.outcomes)), plain);
-        for entry in item.history.iter().take(HISTORY_ENTRIES) {
-            page.text(
-                &format!("{} {}", entry.action, relative(&entry.at, now)).replace('_', " "),
-                plain.dim(),
-            );
-        }
-    }
-    page.lines
-}
-
-fn change(page: &mut Page, item: &ItemView, patch: &Patch) {
-    let old = &item.current;
-    let fields = [
-        (
-            "Rule",
-            old.rule.to_string(),
-            patch.rule.as_ref().map(ToString::to_string),
-        ),
-        (
-            "Severity",
-            old.severity.to_string(),
-            patch.severity.map(|severity| severity.to_string()),
-        ),
-        (
-            "Category",
-            old.category.to_string(),
-            patch.category.map(|category| category.to_string()),
-        ),
-        (
-            "Scope",
-            scope(&old.scope),
-            patch.scope.as_deref().map(scope),
-        ),
-        (
-            "Explanation",
-            old.detail.to_string(),
-            patch.detail.as_ref().map(ToString::to_string),
-        ),
-    ];
-    for (name, old, new) in fields
-        .into_iter()
-        .filter_map(|(name, old, new)| Some((name, old + "\n", new? + "\n")))
-    {
-        page.heading(&format!("{name}, old against new"));
-        for line in TextDiff::from_lines(&old, &new).iter_all_changes() {
-            match line.tag() {
-                ChangeTag::Delete => page.quote(line.value(), Style::new().red(), "- "),
-                ChangeTag::Insert => page.quote(line.value(), Style::new().green(), "+ "),
-                ChangeTag::Equal => page.quote(line.value(), Style::new(), "  "),
-            }
-        }
-    }
-}
-
-fn thread(page: &mut Page, thread: &ThreadView) {
-    let withdrawn = if thread.withdrawn { " (withdrawn)" } else { "" };
-    page.heading(&format!(
-        "#{} {}{withdrawn}",
-        thread.pr_number,
-        thread.path.as_deref().unwrap_or("review summary")
-    ));
-    for comment in &thread.comments {
-        let author = one_line(comment.login.as_deref().unwrap_or("a deleted account"));
-        page.lines.push(Line::from(vec![
-            author.cyan(),
-            format!(" {}, trust: {}", comment.source, comment.trust).dim(),
-        ]));
-        page.quote(
-            &comment.body,
-            if comment.cited {
-                Style::new()
-            } else {
-                Style::new().dim()
-            },
-            "│ ",
+    page.heading("Similar rules");
+    for other in similar {
+        page.text(
+            &format!("{}: {}", other.status, one_line(&other.rule)),
+            PLAIN,
         );
     }
-    thread
-        .url
-        .iter()
-        .for_each(|url| page.text(url, Style::new().dim()));
-    // A hunk ends at the commented line. Code is cut off, not wrapped.
-    let hunk = harmless(thread.diff_hunk.as_deref().unwrap_or_default());
-    for line in hunk
-        .lines()
-        .skip(hunk.lines().count().saturating_sub(HUNK_LINES))
-        .map(str::to_owned)
-    {
-        page.lines.push(Line::from(match line.chars().next() {
+}
+
+fn write_thread(page: &mut Page, thread: &ThreadView) {
+    page.heading(&present::rule::thread_title(thread));
+    for comment in &thread.comments {
+        page.line(vec![
+            present::rule::author(comment).cyan(),
+            format!(" {}, trust: {}", comment.source, comment.trust).dim(),
+        ]);
+        let style = if comment.cited { PLAIN } else { PLAIN.dim() };
+        page.prefixed("│ ", &comment.body, style);
+    }
+    if let Some(url) = &thread.url {
+        page.text(url, PLAIN.dim());
+    }
+    if let Some(hunk) = &thread.diff_hunk {
+        write_hunk(page, hunk);
+    }
+}
+
+/// Only the end is shown, because a hunk ends at the commented line. Code is cut off, not wrapped.
+fn write_hunk(page: &mut Page, hunk: &str) {
+    let hunk = sanitize::multiline(hunk);
+    let skipped = hunk.lines().count().saturating_sub(MAX_HUNK_LINES);
+    for line in hunk.lines().skip(skipped).map(str::to_owned) {
+        page.line(match line.chars().next() {
             Some('+') => line.green(),
             Some('-') => line.red(),
             _ => line.dim(),
-        }));
+        });
+    }
+}
+
+fn write_history(page: &mut Page, item: &ItemView, now: &Time) {
+    if item.history.is_empty() {
+        return;
+    }
+    page.heading("Outcomes and history");
+    page.text(&format!("Outcomes: {}", tally(&item.outcomes)), PLAIN);
+    for entry in item.history.iter().take(MAX_HISTORY_ENTRIES) {
+        let event = format!("{} {}", words(entry.action), relative_time(&entry.at, now));
+        page.text(&event, PLAIN.dim());
     }
 }

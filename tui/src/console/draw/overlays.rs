@@ -1,67 +1,70 @@
-//! What is drawn over the lists: help, the editor and the pickers.
+//! The windows that are drawn over the body: help, the editor and the pickers.
 
 use ratatui::{
     Frame,
     layout::{Constraint, Rect},
     style::Stylize,
-    text::Line,
-    widgets::{Block, BorderType, Clear, Padding, Paragraph},
+    text::{Line, Text},
+    widgets::{Block, BorderType, Clear, Padding},
 };
 
 use crate::{
-    console::{keys::HELP, state::Overlay},
-    terminal::one_line,
+    console::{keys::HELP, picker::Picker, state::Overlay},
+    sanitize::one_line,
 };
 
+const EDITOR_TITLE: &str =
+    " Edit: one scope line for each glob; an empty scope is the whole repository ";
+
 pub fn draw(frame: &mut Frame, overlay: &Overlay, body: Rect) {
-    let mut window = |title: String, area: Rect| {
-        let block = Block::bordered()
-            .border_type(BorderType::Rounded)
-            .title(title)
-            .padding(Padding::horizontal(1));
-        frame.render_widget(Clear, area);
-        frame.render_widget(&block, area);
-        block.inner(area)
-    };
-    let centred = |width, height| body.centered(Constraint::Max(width), Constraint::Max(height));
     match overlay {
+        // The search is typed in the notice line.
         Overlay::Search => {}
-        Overlay::Help => {
-            let inner = window(" Keys ".to_owned(), centred(72, HELP.len() as u16 + 2));
-            let lines = HELP.map(|(keys, what)| {
-                Line::from(vec![format!("{keys:12}").bold().cyan(), what.into()])
-            });
-            frame.render_widget(Paragraph::new(lines.to_vec()), inner);
-        }
+        Overlay::Help => draw_help(frame, body),
         Overlay::Editor(editor) => {
-            let inner = window(
-                " Edit: one scope line for each glob; an empty scope is the whole repository "
-                    .to_owned(),
-                body,
-            );
+            let inner = draw_window(frame, EDITOR_TITLE, body);
             frame.render_widget(&editor.area, inner);
         }
-        Overlay::Picker(picker) => {
-            let inner = window(
-                format!(" {}: {}▏", picker.title, one_line(&picker.query)),
-                centred(100, 14),
-            );
-            let first = picker
-                .cursor
-                .saturating_sub(usize::from(inner.height).saturating_sub(1));
-            let choices = picker
-                .matching()
-                .enumerate()
-                .skip(first)
-                .take(inner.height.into());
-            let lines = choices.map(|(position, (label, _))| {
-                Line::from(if position == picker.cursor {
-                    label.as_str().reversed()
-                } else {
-                    label.into()
-                })
-            });
-            frame.render_widget(Paragraph::new(lines.collect::<Vec<_>>()), inner);
+        Overlay::Picker(picker) => draw_picker(frame, picker, body),
+    }
+}
+
+fn draw_help(frame: &mut Frame, body: Rect) {
+    let height_with_borders = HELP.len() as u16 + 2;
+    let area = body.centered(Constraint::Max(72), Constraint::Max(height_with_borders));
+    let inner = draw_window(frame, " Keys ", area);
+    let mut text = Text::default();
+    for (keys, meaning) in HELP {
+        text.push_line(vec![format!("{keys:12}").bold().cyan(), meaning.into()]);
+    }
+    frame.render_widget(text, inner);
+}
+
+fn draw_picker(frame: &mut Frame, picker: &Picker, body: Rect) {
+    let title = format!(" {}: {}▏", picker.title, one_line(&picker.query));
+    let area = body.centered(Constraint::Max(100), Constraint::Max(14));
+    let inner = draw_window(frame, &title, area);
+    let height = usize::from(inner.height);
+    let first = (picker.cursor + 1).saturating_sub(height);
+    let mut text = Text::default();
+    for (position, entry) in picker.matching().enumerate().skip(first).take(height) {
+        let label = entry.label.as_str();
+        if position == picker.cursor {
+            text.push_line(label.reversed());
+        } else {
+            text.push_line(Line::from(label));
         }
     }
+    frame.render_widget(text, inner);
+}
+
+/// Draws an empty window and returns the area inside it.
+fn draw_window(frame: &mut Frame, title: &str, area: Rect) -> Rect {
+    let block = Block::bordered()
+        .border_type(BorderType::Rounded)
+        .title(title)
+        .padding(Padding::horizontal(1));
+    frame.render_widget(Clear, area);
+    frame.render_widget(&block, area);
+    block.inner(area)
 }

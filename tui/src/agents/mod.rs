@@ -1,0 +1,60 @@
+//! Registers the shim and its hooks in the settings of coding agents.
+//!
+//! All that is particular to an agent is a [`Profile`] in a file of its own. To support another
+//! agent, write its profile and name it in [`profile`].
+
+mod claude;
+mod codex;
+mod cursor;
+mod document;
+mod hooks;
+mod plan;
+mod profile;
+mod server;
+
+use proto::{Result, calls::Check, vocabulary::Agent};
+use strum::VariantArray;
+
+pub use self::{
+    plan::{Direction, FileEdit, Plan},
+    profile::Profile,
+};
+
+pub fn profile(agent: Agent) -> &'static Profile {
+    match agent {
+        Agent::Claude => &claude::PROFILE,
+        Agent::Codex => &codex::PROFILE,
+        Agent::Cursor => &cursor::PROFILE,
+    }
+}
+
+/// Every agent that can be connected.
+pub fn all() -> impl Iterator<Item = &'static Profile> {
+    Agent::VARIANTS.iter().copied().map(profile)
+}
+
+/// The agents that have settings or a program on this machine.
+pub fn installed() -> Result<Vec<&'static Profile>> {
+    let mut installed = Vec::new();
+    for profile in all() {
+        if profile.is_installed()? {
+            installed.push(profile);
+        }
+    }
+    Ok(installed)
+}
+
+/// The check for `doctor`. It always passes, because an agent may also be registered by hand or in
+/// a project.
+pub fn check() -> Check {
+    let connected: Vec<String> = all()
+        .filter(|profile| profile.is_connected().unwrap_or(false))
+        .map(|profile| profile.agent.to_string())
+        .collect();
+    let message = if connected.is_empty() {
+        "none; `repo-knowledge connect` gives your agents the rules".to_owned()
+    } else {
+        connected.join(", ")
+    };
+    Check::pass("agents.connected", message)
+}

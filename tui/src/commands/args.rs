@@ -1,0 +1,122 @@
+//! The arguments and value parsers that several commands share.
+
+use std::{
+    io,
+    path::{self, Path, PathBuf},
+    str::FromStr,
+};
+
+use clap::{
+    Args,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
+use proto::{
+    RepoName,
+    bounded::Text,
+    calls::{Patch, Target},
+    ids::{Glob, KnowledgeId},
+    vocabulary::{Category, Severity},
+};
+use strum::{ParseError, VariantNames};
+
+/// The two options that choose a repository.
+#[derive(Args, Default)]
+pub struct RepoOptions {
+    /// owner/name or URL [default: this checkout's]
+    #[arg(long, conflicts_with = "workspace", display_order = 98)]
+    pub repo: Option<RepoName>,
+    /// The repository of this checkout
+    #[arg(long, value_name = "PATH", value_parser = absolute_path, display_order = 99)]
+    pub workspace: Option<PathBuf>,
+}
+
+impl RepoOptions {
+    pub fn target(&self) -> Target {
+        let mut target = Target::here();
+        target.repo = self.repo.clone();
+        target.workspace_path = self.workspace.clone();
+        target
+    }
+}
+
+/// A repository, chosen by a positional argument or by the options.
+#[derive(Args)]
+pub struct RepoArgs {
+    /// owner/name or URL [default: this checkout's]
+    #[arg(value_name = "REPO", conflicts_with_all = ["repo", "workspace"])]
+    repository: Option<RepoName>,
+    #[command(flatten)]
+    options: RepoOptions,
+}
+
+impl RepoArgs {
+    pub fn target(&self) -> Target {
+        let mut target = self.options.target();
+        if self.repository.is_some() {
+            target.repo = self.repository.clone();
+        }
+        target
+    }
+}
+
+/// One rule of a repository.
+#[derive(Args)]
+pub struct RuleArgs {
+    /// The rule's id
+    pub id: KnowledgeId,
+    #[command(flatten)]
+    pub repo: RepoOptions,
+}
+
+/// The fields of a rule that a person can set.
+#[derive(Args, Clone)]
+pub struct RuleFields {
+    /// The instruction, in one sentence
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub rule: Option<Text>,
+    /// The explanation; replaces the whole body
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub detail: Option<Text>,
+    /// What it is about
+    #[arg(long, value_parser = one_of::<Category>())]
+    pub category: Option<Category>,
+    /// How much it matters
+    #[arg(long, value_parser = one_of::<Severity>())]
+    pub severity: Option<Severity>,
+    /// The files it applies to; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    pub scope: Vec<Glob>,
+}
+
+impl From<RuleFields> for Patch {
+    fn from(fields: RuleFields) -> Self {
+        Self {
+            rule: fields.rule,
+            detail: fields.detail,
+            category: fields.category,
+            severity: fields.severity,
+            scope: if fields.scope.is_empty() {
+                None
+            } else {
+                Some(fields.scope)
+            },
+        }
+    }
+}
+
+/// Resolves a relative path here, because the daemon has another working directory.
+pub fn absolute_path(text: &str) -> io::Result<PathBuf> {
+    let absolute = path::absolute(text)?;
+    if Path::new(text).is_absolute() {
+        return Ok(absolute);
+    }
+    Ok(absolute.canonicalize().unwrap_or(absolute))
+}
+
+/// Parses one word of a closed set, and lets help and completions list the set.
+pub fn one_of<T>() -> impl TypedValueParser<Value = T>
+where
+    T: VariantNames + FromStr<Err = ParseError> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(T::VARIANTS).try_map(|word| word.parse())
+}

@@ -1,0 +1,43 @@
+//! `backup` has the daemon write a consistent copy of the home.
+
+use std::path::{self, PathBuf};
+
+use clap::Args;
+use proto::{
+    Error, Home, Result, Time,
+    calls::{Backup, Target},
+};
+
+use crate::{
+    present::{self, count},
+    session::Session,
+};
+
+#[derive(Args)]
+pub struct BackupArgs {
+    /// A new directory [default: repo-knowledge-backup-TIME beside the home]
+    destination: Option<PathBuf>,
+}
+
+pub fn run(session: &Session, args: BackupArgs) -> Result<()> {
+    let destination = args
+        .destination
+        .unwrap_or_else(|| default_destination(session.home()));
+    let destination = path::absolute(&destination).map_err(Error::io("resolve", &destination))?;
+    let backup = session.call(&Target::default(), Backup { destination })?;
+    session.print(&backup, |backup| {
+        format!(
+            "Copied {} to {}.\nTo use the copy, set REPO_KNOWLEDGE_HOME to it.",
+            count(backup.files, "file"),
+            present::path(&backup.path)
+        )
+    })
+}
+
+/// The copy goes beside the home. In the working directory, private reviews could be committed.
+fn default_destination(home: &Home) -> PathBuf {
+    let now = Time::now();
+    let to_the_second = &now.as_str()[.."2026-01-31T12:00:00".len()];
+    let name = format!("repo-knowledge-backup-{}", to_the_second.replace(':', ""));
+    home.root().with_file_name(name)
+}

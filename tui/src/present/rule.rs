@@ -1,0 +1,80 @@
+//! One rule, the threads behind it, and a change to it.
+
+use console::style;
+use proto::calls::{CommentView, Patch, RuleView, ThreadView};
+
+use super::{scope, tally, words};
+use crate::sanitize::{indented, one_line};
+
+/// The rule with its threads, as a person sees it before deciding about it.
+pub fn details(view: &RuleView) -> String {
+    let rule = &view.document.frontmatter;
+    let mut text = format!(
+        "{}\n{}\n{} · {} · {} · {}\n\n{}",
+        style(one_line(&rule.rule)).bold(),
+        style(format!("{} in {}", rule.id, view.repo)).dim(),
+        rule.status,
+        rule.severity,
+        rule.category,
+        scope(&rule.scope),
+        indented(&view.document.body, ""),
+    );
+    for evidence in &view.threads {
+        text += "\n";
+        text += &thread(evidence);
+    }
+    text
+}
+
+pub fn details_with_history(view: &RuleView) -> String {
+    let mut text = details(view);
+    text += &format!("\nOutcomes: {}\nHistory:\n", tally(&view.outcomes));
+    for entry in &view.history {
+        text += &format!("  {} {}\n", entry.at.day(), words(entry.action));
+    }
+    text
+}
+
+/// The thread's place and the comments that the rule cites.
+pub fn thread(thread: &ThreadView) -> String {
+    let url = one_line(thread.url.as_deref().unwrap_or_default());
+    let mut text = format!("{}  {}\n", thread_title(thread), style(url).dim());
+    for comment in thread.comments.iter().filter(|comment| comment.cited) {
+        text += &format!("  {} ({})\n", author(comment), comment.trust);
+        text += &indented(&comment.body, "  > ");
+    }
+    text
+}
+
+/// Gives "#7 src/a.rs".
+pub fn thread_title(thread: &ThreadView) -> String {
+    let place = one_line(thread.path.as_deref().unwrap_or("review summary"));
+    let withdrawn = if thread.withdrawn { " (withdrawn)" } else { "" };
+    format!("#{} {place}{withdrawn}", thread.pr_number)
+}
+
+pub fn author(comment: &CommentView) -> String {
+    one_line(comment.login.as_deref().unwrap_or("a deleted account"))
+}
+
+/// The fields that `patch` sets, under `title`.
+pub fn patch(title: &str, patch: &Patch) -> String {
+    let mut text = format!("{}\n", style(title).bold());
+    let mut add_field = |name: &str, value: &str| text += &format!("  {name:9} {value}\n");
+    if let Some(rule) = &patch.rule {
+        add_field("rule", &one_line(rule));
+    }
+    if let Some(severity) = patch.severity {
+        add_field("severity", severity.into());
+    }
+    if let Some(category) = patch.category {
+        add_field("category", category.into());
+    }
+    if let Some(globs) = &patch.scope {
+        add_field("scope", &scope(globs));
+    }
+    if let Some(detail) = &patch.detail {
+        add_field("detail", indented(detail, "            ").trim());
+    }
+    text
+}

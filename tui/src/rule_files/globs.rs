@@ -1,0 +1,97 @@
+//! Rewrites a scope's globs into the dialects that agents read.
+//!
+//! Where a character cannot be written safely, `?` takes its place. That still matches the files
+//! that the glob matched.
+
+use proto::{ids::Glob, text::replace_invisible};
+
+/// A glob with more alternatives than this is exported with `*` in place of some groups.
+const MAX_EXPANSIONS: usize = 64;
+
+/// The scope as it is named in a heading's code span.
+pub fn label(scope: &[Glob]) -> String {
+    if scope.is_empty() {
+        return "whole repository".to_owned();
+    }
+    let globs: Vec<String> = scope.iter().map(|glob| inert(glob.as_str())).collect();
+    globs.join(", ")
+}
+
+/// Claude Code reads braces, but it would take a folder named `[id]` for a character class.
+pub fn for_claude(glob: &Glob) -> String {
+    let mut segments = Vec::new();
+    for segment in inert(from_root(glob)).split('/') {
+        if segment.starts_with('[') && segment.ends_with(']') {
+            segments.push(segment.replace('[', r"\[").replace(']', r"\]"));
+        } else {
+            segments.push(segment.to_owned());
+        }
+    }
+    segments.join("/")
+}
+
+/// Cursor and Copilot split their list at every comma, so braces are expanded first.
+pub fn comma_separated(scope: &[Glob]) -> String {
+    let globs: Vec<String> = scope
+        .iter()
+        .flat_map(|glob| expand_braces(from_root(glob)))
+        .map(|glob| inert(&glob).replace(',', "?"))
+        .collect();
+    globs.join(",")
+}
+
+fn from_root(glob: &Glob) -> &str {
+    glob.as_str().trim_start_matches("./")
+}
+
+/// Replaces whatever could end a line, a code span or the frontmatter, or begin a tag or an import.
+fn inert(glob: &str) -> String {
+    let shown = replace_invisible(glob, |run, output| {
+        output.push_str(&"?".repeat(run.chars().count()));
+    });
+    shown
+        .replace(['\n', '\r', '\t', '`', '<'], "?")
+        .replace("---", "--?")
+        .replace(" @", "?@")
+}
+
+/// Expands the innermost group of braces, and then the rest of each result.
+fn expand_braces(glob: &str) -> Vec<String> {
+    let Some((head, tail)) = glob.split_once('}') else {
+        return vec![glob.to_owned()];
+    };
+    let Some((head, group)) = head.rsplit_once('{') else {
+        return vec![glob.to_owned()];
+    };
+    let is_range = group.contains("..");
+    if is_range || most_expansions(glob) > MAX_EXPANSIONS {
+        return expand_braces(&format!("{head}*{tail}"));
+    }
+    let mut globs: Vec<String> = group
+        .split(',')
+        .flat_map(|choice| expand_braces(&format!("{head}{choice}{tail}")))
+        .collect();
+    globs.sort();
+    globs.dedup();
+    globs
+}
+
+/// An upper bound on the number of globs that `glob` expands to.
+fn most_expansions(glob: &str) -> usize {
+    glob.split('{')
+        .skip(1)
+        .map(|group| group.matches(',').count() + 1)
+        .fold(1, usize::saturating_mul)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn braces_expand_within_a_bound() {
+        assert_eq!(expand_braces("{a,{b,c}}"), ["a", "b", "c"]);
+        assert_eq!(expand_braces("v{1..9}"), ["v*"]);
+        assert!(expand_braces(&"{a,b}".repeat(100)).len() <= MAX_EXPANSIONS);
+    }
+}
