@@ -4,8 +4,8 @@
 //!
 //! | Client | Text | Effect |
 //! | --- | --- | --- |
-//! | `claude` | `@path`, `@"path"`, `@agent-name`, `@server:uri` | Reads it, or asks for the agent |
-//! | `codex` | `$name` anywhere, `[$name](path)`, `[@name](plugin://…)` | Loads a skill or plugin |
+//! | `claude` | `@path`, `@"path"`, `@agent-name`, `@server:uri` | Reads it, or asks for it |
+//! | `codex` | `$name` anywhere, `[$name](path)`, `[@name](plugin:…)` | Loads a skill or plugin |
 //! | `grok` | `@path`, `@ path`, `[Image #1: path]`, `/name` | Reads it, or loads a skill |
 //!
 //! The first character of each is written as JSON would escape it, such as `\u0040`. All else

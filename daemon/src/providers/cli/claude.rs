@@ -167,7 +167,12 @@ mod tests {
     }
 
     fn api_error(status: Option<u16>, result: &str) -> Value {
-        json!({"is_error": true, "subtype": "success", "api_error_status": status, "result": result})
+        json!({
+            "is_error": true,
+            "subtype": "success",
+            "api_error_status": status,
+            "result": result,
+        })
     }
 
     #[test]
