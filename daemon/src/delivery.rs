@@ -18,10 +18,9 @@ use proto::{
 
 use self::message::Offer;
 use crate::{
-    Daemon,
     model::kv::Conversation,
     ranking::select,
-    repos::Repo,
+    repos::{Repo, Repos},
     rules::serve,
     store::{Ledger, LedgerChange, Store},
 };
@@ -84,10 +83,10 @@ pub fn deliver(repo: &Repo, input: Deliver) -> Result<Delivery> {
     })
 }
 
-pub async fn compacted(daemon: Arc<Daemon>, target: Target, input: Compacted) -> Result<Done> {
+pub async fn compacted(repos: Arc<Repos>, target: Target, input: Compacted) -> Result<Done> {
     // Opens this checkout's store; the conversation may have strayed into others too.
-    let _ = daemon.repo(target).await;
-    for store in crate::os::blocking(move || Ok(daemon.repos.open_stores())).await? {
+    let _ = repos.find(target).await;
+    for store in crate::os::blocking(move || Ok(repos.open_stores())).await? {
         store
             .conversations
             .0

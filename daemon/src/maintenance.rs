@@ -7,7 +7,7 @@ use std::{
 };
 
 use proto::{
-    Code, Error, Result,
+    Code, Error, Home, Result,
     calls::{
         Action, BackedUp, Backup, Evidence, Forget, Forgotten, Locate, Located, Reconcile,
         Reconciled, Reindex, Reindexed, Target,
@@ -17,18 +17,31 @@ use proto::{
 use serde_json::json;
 
 use crate::{
-    Daemon,
+    config_file::ConfigFile,
+    distill::Distiller,
     model::rule::Rule,
     os::{
         blocking,
         files::{self, real_or_given},
         random,
     },
-    repos::{Repo, registry},
+    repos::{Repo, Repos, registry},
+    state::StateFile,
     store::{Entry, Ledger, Store, ledger},
+    sync::Syncer,
 };
 
 const REPRESENTATIVE_EVIDENCE: usize = 3;
+
+/// What `locate`, `forget` and `backup` work with.
+pub struct Maintenance {
+    pub home: Home,
+    pub config: Arc<ConfigFile>,
+    pub state: Arc<StateFile>,
+    pub repos: Arc<Repos>,
+    pub syncer: Arc<Syncer>,
+    pub distiller: Arc<Distiller>,
+}
 
 pub fn reindex(repo: &Repo, _: Reindex) -> Result<Reindexed> {
     repo.store.rebuild()?;
@@ -97,15 +110,15 @@ pub fn with_fresh_counters(entry: &Entry, ledger: Ledger) -> Result<Option<Rule>
     Ok(changed.contains(&true).then_some(rule))
 }
 
-pub async fn locate(daemon: Arc<Daemon>, target: Target, _: Locate) -> Result<Located> {
-    let asked = daemon
+pub async fn locate(maintenance: Arc<Maintenance>, target: Target, _: Locate) -> Result<Located> {
+    let asked = maintenance
         .repos
-        .resolve(&target, &daemon.config.current().config)
+        .resolve(&target, &maintenance.config.current().config)
         .await?;
-    Ok(match daemon.repos.registry()?.find(&asked) {
+    Ok(match maintenance.repos.registry()?.find(&asked) {
         Some((id, entry)) => Located {
             repo: entry.current_name.clone(),
-            storage_path: Some(registry::directory(&daemon.home, id)),
+            storage_path: Some(registry::directory(&maintenance.home, id)),
         },
         None => Located {
             repo: asked,
@@ -115,25 +128,25 @@ pub async fn locate(daemon: Arc<Daemon>, target: Target, _: Locate) -> Result<Lo
 }
 
 /// Does not open the store, so that a damaged one can be forgotten too.
-pub async fn forget(daemon: Arc<Daemon>, target: Target, _: Forget) -> Result<Forgotten> {
-    let asked = daemon
+pub async fn forget(maintenance: Arc<Maintenance>, target: Target, _: Forget) -> Result<Forgotten> {
+    let asked = maintenance
         .repos
-        .resolve(&target, &daemon.config.current().config)
+        .resolve(&target, &maintenance.config.current().config)
         .await?;
     blocking(move || {
-        let registry = daemon.repos.registry()?;
+        let registry = maintenance.repos.registry()?;
         let found = registry.find(&asked);
         let names = found.map_or_else(|| vec![asked.clone()], |(id, _)| registry.own_names(id));
         // First, or the schedule would bring it straight back.
-        daemon.config.edit(|file| file.unfollow(&names))?;
-        daemon.state.update(|state| {
-            state
-                .deferred_syncs
-                .retain(|deferred| !names.contains(&deferred.repo))
-        })?;
-        daemon.syncs.stop(&names);
-        daemon.workers.stop_background();
-        found.map(|(id, _)| daemon.repos.remove(id)).transpose()?;
+        maintenance.config.edit(|file| file.unfollow(&names))?;
+        maintenance
+            .state
+            .update(|state| state.cancel_deferred_syncs(&names))?;
+        maintenance.syncer.stop(&names);
+        maintenance.distiller.stop_background();
+        found
+            .map(|(id, _)| maintenance.repos.remove(id))
+            .transpose()?;
         tracing::info!("forgot {asked}");
         Ok(Forgotten {
             repo: found.map_or(asked.clone(), |(_, entry)| entry.current_name.clone()),
@@ -142,13 +155,18 @@ pub async fn forget(daemon: Arc<Daemon>, target: Target, _: Forget) -> Result<Fo
     .await
 }
 
-pub async fn backup(daemon: Arc<Daemon>, _: Target, input: Backup) -> Result<BackedUp> {
-    let (destination, root) = (input.destination, daemon.home.root().to_owned());
+pub async fn backup(maintenance: Arc<Maintenance>, _: Target, input: Backup) -> Result<BackedUp> {
+    let (destination, root) = (input.destination, maintenance.home.root().to_owned());
     let parent = check_destination(&destination, &root)?;
-    let registry = daemon.repos.registry()?;
+    let registry = maintenance.repos.registry()?;
     let mut stores = Vec::new();
     for id in registry.repositories.keys() {
-        stores.push(daemon.repos.open(id, &daemon.config.current()).await?);
+        stores.push(
+            maintenance
+                .repos
+                .open(id, &maintenance.config.current())
+                .await?,
+        );
     }
     blocking(move || {
         // Built beside its place and renamed, so that half a backup never looks like a whole one.
@@ -159,10 +177,13 @@ pub async fn backup(daemon: Arc<Daemon>, _: Target, input: Backup) -> Result<Bac
             .map_err(Error::io("write into", &parent))?;
         files::private_directory(draft.path())?;
         let copy = |path: &Path| copy_into(draft.path(), &root, path);
-        [daemon.home.config(), root.join(crate::state::FILE_NAME)]
-            .iter()
-            .filter(|path| path.exists())
-            .try_for_each(|path| copy(path))?;
+        [
+            maintenance.home.config(),
+            root.join(crate::state::FILE_NAME),
+        ]
+        .iter()
+        .filter(|path| path.exists())
+        .try_for_each(|path| copy(path))?;
         registry.write(&draft.path().join("repositories.json"))?;
         stores
             .iter()

@@ -1,188 +1,278 @@
-//! Starting the work that is due. One cron tick compares the wall clock with the times in the
-//! ledgers, because a repeating timer would not survive a laptop's sleep.
+//! Starting the work that is due.
+//!
+//! Every ten seconds a tick compares the wall clock with the stored times, because a repeating timer
+//! would not survive a laptop's sleep. It resumes deferred syncs, starts scheduled ones, and then
+//! starts distillation.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use parking_lot::Mutex;
 use proto::{
     Error, RepoName, Result, Time,
     calls::{SetPaused, Target},
+    vocabulary::LlmMode,
 };
+use tokio::sync::Notify;
 use tokio_cron_scheduler::{Job, JobScheduler};
 
 use crate::{
-    Daemon, github::Urgency, model::sync_record::SyncRecord, os::blocking, repos::Repo,
-    state::DeferredSync,
+    config_file::ConfigFile,
+    distill::{self, Distiller},
+    model::sync_record::SyncRecord,
+    os::blocking,
+    repos::{Repo, Repos},
+    state::{DeferredSync, StateFile},
+    sync::Syncer,
 };
 
 const TICK: &str = "*/10 * * * * *";
 /// A daemon that was started to answer one question should not begin by using the network.
 const WARM_UP: Duration = Duration::from_mins(1);
 
-#[derive(Default)]
-pub struct Schedule {
-    /// Held during a tick, since the scheduler lets them overlap.
-    ticking: tokio::sync::Mutex<()>,
-    /// How syncs went for repositories that have no ledger to note it in.
-    unregistered: Mutex<Vec<(RepoName, SyncRecord)>>,
+pub struct Scheduler {
+    pub started_at: Time,
+    pub config: Arc<ConfigFile>,
+    pub state: Arc<StateFile>,
+    pub repos: Arc<Repos>,
+    pub syncer: Arc<Syncer>,
+    pub distiller: Arc<Distiller>,
 }
 
-impl Schedule {
-    pub fn unstored_syncs(&self, repo: &Repo) -> Option<SyncRecord> {
-        let unregistered = self.unregistered.lock();
-        unregistered
-            .iter()
-            .find(|(name, _)| !repo.is_registered() && *name == repo.name)
-            .map(|(_, record)| record.clone())
+impl Scheduler {
+    /// Starts ticking. The caller keeps the returned cron scheduler for as long as that should last.
+    pub async fn start(self: &Arc<Self>) -> Result<JobScheduler> {
+        // Cron jobs may overlap, so the job only wakes the one task that does the work.
+        let is_due = Arc::new(Notify::new());
+        tokio::spawn(Arc::clone(self).tick_when(Arc::clone(&is_due)));
+        let job = Job::new(TICK, move |_, _| is_due.notify_one()).map_err(Error::internal)?;
+        let cron = JobScheduler::new().await.map_err(Error::internal)?;
+        cron.add(job).await.map_err(Error::internal)?;
+        cron.start().await.map_err(Error::internal)?;
+        Ok(cron)
     }
-}
 
-pub async fn start(daemon: Arc<Daemon>) -> Result<JobScheduler> {
-    let tick = Job::new_async(TICK, move |_, _| Box::pin(tick(Arc::clone(&daemon))))
-        .map_err(Error::internal)?;
-    let scheduler = JobScheduler::new().await.map_err(Error::internal)?;
-    scheduler.add(tick).await.map_err(Error::internal)?;
-    scheduler.start().await.map_err(Error::internal)?;
-    Ok(scheduler)
-}
-
-async fn tick(daemon: Arc<Daemon>) {
-    let Ok(_only_one) = daemon.schedule.ticking.try_lock() else {
-        return;
-    };
-    if daemon.state.get().paused || Time::now() < daemon.warm_at() {
-        return;
-    }
-    for DeferredSync { repo, since, at } in daemon.state.get().deferred_syncs {
-        if at <= Time::now() {
-            report(&repo, resume(&daemon, &repo, since).await);
+    async fn tick_when(self: Arc<Self>, is_due: Arc<Notify>) {
+        let mut errors = ErrorLog::default();
+        loop {
+            is_due.notified().await;
+            self.tick(&Time::now(), &mut errors).await;
         }
     }
-    for name in daemon.config.current().config.followed_repos() {
-        report(&name, sync_if_due(&daemon, &name).await);
-    }
-    if daemon.config.current().config.llm.mode != proto::vocabulary::LlmMode::Disabled {
-        for name in daemon.known_repos().unwrap_or_default() {
-            let repo = daemon.repo(Target::named(name.clone())).await;
-            report(
-                &name,
-                repo.and_then(|repo| crate::distill::workers::start_if_due(&daemon.workers, repo)),
-            );
-        }
-    }
-}
 
-fn report(name: &RepoName, outcome: Result<()>) {
-    static LAST: Mutex<Vec<String>> = Mutex::new(Vec::new());
-    // A store that cannot be opened fails in the same words every ten seconds.
-    if let Err(line) = outcome.map_err(|error| format!("{name}: {error}"))
-        && !LAST.lock().contains(&line)
-    {
-        tracing::warn!("{line}");
-        LAST.lock().push(line);
-    }
-}
-
-async fn resume(daemon: &Arc<Daemon>, name: &RepoName, since: Option<Time>) -> Result<()> {
-    let repo = daemon.repo(Target::named(name.clone())).await?;
-    if daemon.syncs.progress(&repo).is_none() {
-        daemon.state.update(|state| {
-            state
-                .deferred_syncs
-                .retain(|deferred| deferred.repo != *name)
-        })?;
-        daemon.syncs.start_in_background(daemon, &repo, since)?;
-    }
-    Ok(())
-}
-
-async fn sync_if_due(daemon: &Arc<Daemon>, name: &RepoName) -> Result<()> {
-    let repo = daemon.repo(Target::named(name.clone())).await?;
-    let is_due = daemon
-        .next_sync(&repo, &repo.sync_record()?)
-        .is_some_and(|due| due <= Time::now());
-    if is_due
-        && daemon
-            .github
-            .closed_until(name.host(), &Urgency::default())
-            .await
-            .is_none()
-    {
-        daemon.syncs.start_in_background(daemon, &repo, None)?;
-    }
-    Ok(())
-}
-
-pub async fn set_paused(daemon: Arc<Daemon>, _: Target, input: SetPaused) -> Result<SetPaused> {
-    daemon.state.update(|state| state.paused = input.paused)?;
-    if input.paused {
-        daemon.syncs.stop_background();
-        daemon.workers.stop_background();
-    }
-    tracing::info!(
-        "background work is {}",
-        if input.paused { "paused" } else { "resumed" }
-    );
-    Ok(input)
-}
-
-impl Daemon {
-    fn warm_at(&self) -> Time {
-        self.life.started_at.plus(WARM_UP)
-    }
-
-    /// When the daemon will next sync `repo` by itself, if ever.
-    pub(crate) fn next_sync(&self, repo: &Repo, record: &SyncRecord) -> Option<Time> {
+    async fn tick(&self, now: &Time, errors: &mut ErrorLog) {
         let state = self.state.get();
-        let deferred = state
-            .deferred_syncs
-            .into_iter()
-            .find(|deferred| repo.names.contains(&deferred.repo));
-        let is_followed = repo
-            .config()
-            .followed_repos()
-            .iter()
-            .any(|name| repo.names.contains(name));
-        let interval = repo.config().sync.interval().filter(|_| is_followed);
-        let scheduled =
-            interval.map(|interval| record.due(interval).unwrap_or_else(|| self.warm_at()));
-        deferred
-            .map(|deferred| deferred.at)
-            .or(scheduled)
-            .filter(|_| !state.paused)
-            .map(|due| due.max(self.warm_at()))
+        if state.paused || *now < self.warm_at() {
+            return;
+        }
+        for deferred in state.deferred_syncs {
+            if deferred.at <= *now {
+                let name = deferred.repo.clone();
+                errors.record(Task::Resume, name, self.resume(deferred).await);
+            }
+        }
+        let config = self.config.current().config;
+        for name in config.followed_repos() {
+            let outcome = self.sync_if_due(&name, now).await;
+            errors.record(Task::Sync, name, outcome);
+        }
+        if config.llm.mode != LlmMode::Disabled {
+            for name in self.repos.known_names().unwrap_or_default() {
+                let outcome = self.distill_if_due(&name).await;
+                errors.record(Task::Distill, name, outcome);
+            }
+        }
     }
 
-    pub(crate) async fn note_sync_ending(&self, repo: Repo, error: Option<Error>) -> Result<()> {
-        if repo.is_registered() {
-            let note = move |change: &mut crate::store::Change| {
-                change.update_singleton(|record: &mut SyncRecord| {
-                    record.note_ending(error, &change.now)
-                })
-            };
-            return blocking(move || repo.store.write(note)).await.map(drop);
+    async fn resume(&self, deferred: DeferredSync) -> Result<()> {
+        let target = Target::named(deferred.repo.clone());
+        let request = self.syncer.request(target, deferred.since).await?;
+        if self.syncer.progress(&request.repo).is_some() {
+            return Ok(());
         }
-        let mut record = repo.sync_record()?;
-        record.note_ending(error, &Time::now());
-        let mut unregistered = self.schedule.unregistered.lock();
-        unregistered.retain(|(name, _)| *name != repo.name);
-        unregistered.push((repo.name, record));
+        self.state
+            .update_async(|state| state.cancel_deferred_syncs(&[deferred.repo]))
+            .await?;
+        self.syncer.start_in_background(request).await
+    }
+
+    async fn sync_if_due(&self, name: &RepoName, now: &Time) -> Result<()> {
+        let request = self
+            .syncer
+            .request(Target::named(name.clone()), None)
+            .await?;
+        let repo = request.repo.clone();
+        let record = blocking(move || repo.sync_record()).await?;
+        let next = self.next_sync(&request.repo, &record);
+        if next.is_some_and(|next| next <= *now) && !self.syncer.is_rate_limited(name.host()) {
+            self.syncer.start_in_background(request).await?;
+        }
         Ok(())
     }
 
-    pub(crate) fn defer_sync(&self, name: &RepoName, since: Option<Time>, at: Time) {
-        let noted = self.state.update(|state| {
-            let earlier = state
-                .deferred_syncs
-                .extract_if(.., |deferred| deferred.repo == *name)
-                .filter_map(|deferred| deferred.since);
-            let since = earlier.chain(since).min();
-            state.deferred_syncs.push(DeferredSync {
-                repo: name.clone(),
-                since,
-                at,
-            });
-        });
-        report(name, noted);
+    async fn distill_if_due(&self, name: &RepoName) -> Result<()> {
+        let repo = self.repos.find(Target::named(name.clone())).await?;
+        let distiller = Arc::clone(&self.distiller);
+        blocking(move || distill::workers::start_if_due(&distiller, repo)).await
+    }
+
+    /// When the daemon will next sync `repo` by itself, if ever.
+    pub fn next_sync(&self, repo: &Repo, record: &SyncRecord) -> Option<Time> {
+        let state = self.state.get();
+        let mut deferred = state.deferred_syncs.into_iter();
+        let deferred = deferred.find(|deferred| repo.names.contains(&deferred.repo));
+        let followed = repo.config().followed_repos();
+        let is_followed = followed.iter().any(|name| repo.names.contains(name));
+        let timetable = Timetable {
+            is_paused: state.paused,
+            warm_at: self.warm_at(),
+            deferred_to: deferred.map(|deferred| deferred.at),
+            interval: if is_followed {
+                repo.config().sync.interval()
+            } else {
+                None
+            },
+        };
+        timetable.next_sync(record)
+    }
+
+    /// Whether work is running, or a deferred sync would be missed if the daemon stopped.
+    pub fn has_work(&self) -> bool {
+        let state = self.state.get();
+        let will_resume = !state.paused && !state.deferred_syncs.is_empty();
+        will_resume || self.syncer.any_running() || self.distiller.any_running()
+    }
+
+    fn warm_at(&self) -> Time {
+        self.started_at.plus(WARM_UP)
+    }
+}
+
+pub async fn set_paused(
+    scheduler: Arc<Scheduler>,
+    _: Target,
+    input: SetPaused,
+) -> Result<SetPaused> {
+    let paused = input.paused;
+    scheduler
+        .state
+        .update_async(move |state| state.paused = paused)
+        .await?;
+    if paused {
+        scheduler.syncer.stop_background();
+        scheduler.distiller.stop_background();
+        tracing::info!("background work is paused");
+    } else {
+        tracing::info!("background work is resumed");
+    }
+    Ok(input)
+}
+
+/// Everything but its own history that decides when a repository is synced.
+struct Timetable {
+    is_paused: bool,
+    /// Nothing starts before this.
+    warm_at: Time,
+    deferred_to: Option<Time>,
+    /// `None` if the repository is not followed or scheduled syncs are off.
+    interval: Option<Duration>,
+}
+
+impl Timetable {
+    fn next_sync(self, record: &SyncRecord) -> Option<Time> {
+        if self.is_paused {
+            return None;
+        }
+        let due = match self.deferred_to {
+            Some(at) => Some(at),
+            None => record.due(self.interval?),
+        };
+        // A repository that was never synced has no due time, and goes first.
+        due.max(Some(self.warm_at))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Task {
+    Resume,
+    Sync,
+    Distill,
+}
+
+/// Logs an error when it begins, since a broken store fails in the same way at every tick.
+#[derive(Default)]
+struct ErrorLog {
+    lasting: HashMap<(Task, RepoName), String>,
+}
+
+impl ErrorLog {
+    fn record(&mut self, task: Task, name: RepoName, outcome: Result<()>) {
+        if let Some(line) = self.new_error(task, name, outcome) {
+            tracing::warn!("{line}");
+        }
+    }
+
+    fn new_error(&mut self, task: Task, name: RepoName, outcome: Result<()>) -> Option<String> {
+        let Err(error) = outcome else {
+            self.lasting.remove(&(task, name));
+            return None;
+        };
+        let line = format!("{name}: {error}");
+        let previous = self.lasting.insert((task, name), line.clone());
+        (previous.as_ref() != Some(&line)).then_some(line)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn minute(minute: i64) -> Time {
+        Time::from_millis(minute * 60_000)
+    }
+
+    #[test]
+    fn the_next_sync_follows_pause_deferral_interval_and_warm_up_in_that_order() {
+        // The daemon is warm at minute 100. Each row has: paused, deferred to, interval, last
+        // attempt, and the expected next sync.
+        let cases = [
+            ("never synced", false, None, Some(15), None, Some(100)),
+            ("synced lately", false, None, Some(15), Some(95), Some(110)),
+            ("overdue", false, None, Some(15), Some(10), Some(100)),
+            ("not followed", false, None, None, Some(95), None),
+            ("deferred", false, Some(160), Some(15), Some(95), Some(160)),
+            ("deferred only", false, Some(160), None, None, Some(160)),
+            ("deferral over", false, Some(20), None, None, Some(100)),
+            ("paused", true, Some(160), Some(15), Some(95), None),
+        ];
+        for (case, is_paused, deferred_to, interval, last_attempt, expected) in cases {
+            let timetable = Timetable {
+                is_paused,
+                warm_at: minute(100),
+                deferred_to: deferred_to.map(minute),
+                interval: interval.map(Duration::from_mins),
+            };
+            let record = SyncRecord {
+                last_attempt: last_attempt.map(minute),
+                ..SyncRecord::default()
+            };
+            assert_eq!(timetable.next_sync(&record), expected.map(minute), "{case}");
+        }
+    }
+
+    #[test]
+    fn an_error_is_logged_once_and_again_when_it_returns_after_a_recovery() {
+        let fails = |cause: &str| Err(Error::internal(cause));
+        let steps = [
+            (Task::Sync, fails("locked"), true),
+            (Task::Distill, Ok(()), false),
+            (Task::Sync, fails("locked"), false),
+            (Task::Sync, Ok(()), false),
+            (Task::Sync, fails("locked"), true),
+            (Task::Sync, fails("damaged"), true),
+        ];
+        let mut log = ErrorLog::default();
+        for (step, (task, outcome, is_logged)) in steps.into_iter().enumerate() {
+            let line = log.new_error(task, "acme/app".parse().unwrap(), outcome);
+            assert_eq!(line.is_some(), is_logged, "step {step}");
+        }
     }
 }

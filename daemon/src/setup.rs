@@ -14,8 +14,7 @@ use proto::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Daemon,
-    config_file::ConfigEditor,
+    config_file::{ConfigEditor, ConfigFile},
     distill::queue,
     git::checkout,
     model::{
@@ -29,13 +28,20 @@ use crate::{
         process,
     },
     providers::jev,
-    repos::Repo,
-    sync,
+    repos::{Registrar, Repo, Repos},
+    state::StateFile,
 };
+
+/// What the steps of setup work with.
+pub struct Setup {
+    pub registrar: Arc<Registrar>,
+    pub config: Arc<ConfigFile>,
+    pub state: Arc<StateFile>,
+}
 
 /// `setup-state.json`, in repo-knowledge-mcp's format.
 #[derive(Serialize, Deserialize)]
-struct StateFile {
+struct SetupState {
     schema_version: u32,
     repo_id: RepoId,
     repository: RepoName,
@@ -53,17 +59,20 @@ fn state_path(repo: &Repo) -> PathBuf {
         .unwrap_or_default()
 }
 
-fn read_state(repo: &Repo) -> Option<StateFile> {
+fn read_state(repo: &Repo) -> Option<SetupState> {
     serde_json::from_slice(&fs::read(state_path(repo)).ok()?).ok()
 }
 
-pub async fn begin(daemon: Arc<Daemon>, target: Target, input: BeginSetup) -> Result<SetupView> {
+pub async fn begin(setup: Arc<Setup>, target: Target, input: BeginSetup) -> Result<SetupView> {
     process::use_tools(input.tools.clone());
-    daemon.state.update(|state| state.tools = input.tools)?;
-    let repo = sync::registered(&daemon, daemon.repo(target.clone()).await?).await?;
+    setup
+        .state
+        .update_async(|state| state.tools = input.tools)
+        .await?;
+    let repo = setup.registrar.find_or_register(target.clone()).await?;
     let config = repo.settings.for_consent()?;
     Ok(SetupView {
-        workspace: workspace(&daemon, &repo, &target).await?,
+        workspace: workspace(setup.registrar.repos(), &repo, &target).await?,
         repo: repo.name.clone(),
         repo_id: repo.store.repo_id().clone(),
         storage_path: repo
@@ -84,7 +93,7 @@ pub async fn begin(daemon: Arc<Daemon>, target: Target, input: BeginSetup) -> Re
 }
 
 /// The directory to map to the repository, unless it belongs to another.
-async fn workspace(daemon: &Daemon, repo: &Repo, target: &Target) -> Result<Option<PathBuf>> {
+async fn workspace(repos: &Repos, repo: &Repo, target: &Target) -> Result<Option<PathBuf>> {
     let named = target.server_workspace.as_deref();
     let Some(directory) = named.or(target.cwd.as_deref()) else {
         return Ok(None);
@@ -92,8 +101,7 @@ async fn workspace(daemon: &Daemon, repo: &Repo, target: &Target) -> Result<Opti
     let Some(root) = checkout::root_of(directory).or(named).map(real_or_given) else {
         return Ok(None);
     };
-    let remotes = daemon
-        .repos
+    let remotes = repos
         .checkouts
         .around(&root)
         .await
@@ -141,8 +149,8 @@ fn consent(config: &Config) -> Consent {
     }
 }
 
-pub async fn save(daemon: Arc<Daemon>, target: Target, input: SaveSetup) -> Result<Done> {
-    let repo = sync::registered(&daemon, daemon.repo(target).await?).await?;
+pub async fn save(setup: Arc<Setup>, target: Target, input: SaveSetup) -> Result<Done> {
+    let repo = setup.registrar.find_or_register(target).await?;
     blocking(move || {
         // Before the repository is followed, or the schedule could fetch all of its history.
         let floor = |record: &mut SyncRecord| {
@@ -153,12 +161,12 @@ pub async fn save(daemon: Arc<Daemon>, target: Target, input: SaveSetup) -> Resu
             }
         };
         repo.store.write(|change| change.update_singleton(floor))?;
-        daemon.config.edit(|file| {
+        setup.config.edit(|file| {
             follow(file, &repo, input.workspace.as_ref());
             record_consent(file, &repo, &consent(repo.config()), &input.consent);
         })?;
         let now = Time::now();
-        let state = StateFile {
+        let state = SetupState {
             schema_version: 1,
             repo_id: repo.store.repo_id().clone(),
             repository: repo.name.clone(),
@@ -294,11 +302,11 @@ pub fn reviewers(repo: &Repo, _: ListReviewers) -> Result<Vec<Reviewer>> {
 }
 
 pub async fn trust(
-    daemon: Arc<Daemon>,
+    setup: Arc<Setup>,
     target: Target,
     TrustReviewers(reviewers): TrustReviewers,
 ) -> Result<Done> {
-    let repo = daemon.repo(target).await?;
+    let repo = setup.registrar.repos().find(target).await?;
     blocking(move || {
         let mut policy = repo.config().trust.clone();
         for reviewer in reviewers {
@@ -314,7 +322,7 @@ pub async fn trust(
             }
         }
         if policy.digest() != repo.config().trust.digest() {
-            daemon.config.edit(|file| {
+            setup.config.edit(|file| {
                 file.set(
                     &["trust"],
                     "trustedLogins",
@@ -327,7 +335,7 @@ pub async fn trust(
                 );
             })?;
             repo.store
-                .write(|change| queue::follow_all(change, &daemon.config.current().config))?;
+                .write(|change| queue::follow_all(change, &setup.config.current().config))?;
         }
         Ok(Done {})
     })

@@ -1,13 +1,16 @@
 //! `state.json`: the little that the daemon remembers across restarts for the home as a whole.
 
-use std::{collections::BTreeMap, fs, path::PathBuf};
+use std::{collections::BTreeMap, fs, path::PathBuf, sync::Arc};
 
 use parking_lot::Mutex;
-use proto::{Home, RepoName, Result, Time};
+use proto::{Home, RepoName, Result, Time, calls::Tools};
 use serde::{Deserialize, Serialize};
 use serde_with::As;
 
-use crate::{model::stored::Stored, os::files};
+use crate::{
+    model::{quality::GateResult, stored::Stored},
+    os::{blocking, files},
+};
 
 pub const FILE_NAME: &str = "state.json";
 
@@ -15,16 +18,35 @@ pub const FILE_NAME: &str = "state.json";
 #[serde(default)]
 pub struct State {
     pub paused: bool,
-    /// Until when each GitHub host has told us to stay away.
+    /// Until when each GitHub host refuses our requests.
     pub rate_limited_until: BTreeMap<String, Time>,
-    /// Syncs to take up again. They are not in a ledger, because the repository may have none yet.
+    /// Syncs to resume. They are not in a ledger, because the repository may have none on disk yet.
     pub deferred_syncs: Vec<DeferredSync>,
     pub background_calls: DailyCount,
-    pub quality_gate: Option<crate::distill::quality::GateResult>,
+    pub quality_gate: Option<GateResult>,
+    /// Where `setup` found `gh`, `git` and the providers' programs.
     #[serde(with = "As::<Stored>")]
-    pub tools: proto::calls::Tools,
+    pub tools: Tools,
 }
 
+impl State {
+    /// Has `repo` synced at `at`. If a sync of it is deferred already, the earlier `since` counts.
+    pub fn defer_sync(&mut self, repo: RepoName, since: Option<Time>, at: Time) {
+        let earlier = self
+            .deferred_syncs
+            .extract_if(.., |deferred| deferred.repo == repo)
+            .filter_map(|deferred| deferred.since);
+        let since = earlier.chain(since).min();
+        self.deferred_syncs.push(DeferredSync { repo, since, at });
+    }
+
+    pub fn cancel_deferred_syncs(&mut self, repos: &[RepoName]) {
+        self.deferred_syncs
+            .retain(|deferred| !repos.contains(&deferred.repo));
+    }
+}
+
+/// A sync that the scheduler starts at the time `at`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct DeferredSync {
     pub repo: RepoName,
@@ -61,32 +83,34 @@ impl DailyCount {
     }
 }
 
+/// The state in memory, and the file that follows it.
 pub struct StateFile {
     /// `None` if changes are kept in memory only.
     path: Option<PathBuf>,
     state: Mutex<State>,
+    /// An update holds this until its file is written, so that readers never wait for the disk.
+    updating: Mutex<()>,
 }
 
 impl StateFile {
-    /// Nothing in the file is worth refusing to start for.
+    /// Reads the file. A damaged one is ignored, since nothing in it is worth refusing to start.
     pub fn open(home: &Home) -> Self {
         let path = home.root().join(FILE_NAME);
-        let state = fs::read(&path).map_or_else(
-            |_| State::default(),
-            |bytes| {
-                serde_json::from_slice(&bytes).unwrap_or_else(|error| {
-                    tracing::warn!("ignoring {}: {error}", path.display());
-                    State::default()
-                })
-            },
-        );
-        crate::os::process::use_tools(state.tools.clone());
+        let mut state = State::default();
+        if let Ok(bytes) = fs::read(&path) {
+            match serde_json::from_slice(&bytes) {
+                Ok(stored) => state = stored,
+                Err(error) => tracing::warn!("ignoring {}: {error}", path.display()),
+            }
+        }
         Self {
             path: Some(path),
             state: Mutex::new(state),
+            updating: Mutex::default(),
         }
     }
 
+    /// Reads the file and never writes it.
     pub fn read_only(home: &Home) -> Self {
         Self {
             path: None,
@@ -98,14 +122,28 @@ impl StateFile {
         self.state.lock().clone()
     }
 
-    /// The change holds in memory even if it cannot be written.
+    /// Changes the state and waits for the disk. The change holds in memory even if it cannot be
+    /// written.
     pub fn update<T>(&self, update: impl FnOnce(&mut State) -> T) -> Result<T> {
-        let mut state = self.state.lock();
-        let before = state.clone();
-        let answer = update(&mut state);
-        if let Some(path) = self.path.as_ref().filter(|_| *state != before) {
-            files::replace_json(path, &*state)?;
+        let _updating = self.updating.lock();
+        let before = self.get();
+        let mut after = before.clone();
+        let answer = update(&mut after);
+        if after != before {
+            *self.state.lock() = after.clone();
+            if let Some(path) = &self.path {
+                files::replace_json(path, &after)?;
+            }
         }
         Ok(answer)
+    }
+
+    /// [`Self::update`] for async code.
+    pub async fn update_async<T: Send + 'static>(
+        self: &Arc<Self>,
+        update: impl FnOnce(&mut State) -> T + Send + 'static,
+    ) -> Result<T> {
+        let file = Arc::clone(self);
+        blocking(move || file.update(update)).await
     }
 }

@@ -8,94 +8,109 @@ use proto::{
     vocabulary::tally,
 };
 
-use crate::{Daemon, model::kv::Adoption};
+use crate::{
+    config_file::ConfigFile,
+    delivery,
+    distill::Distiller,
+    lifecycle::Lifecycle,
+    model::kv::Adoption,
+    os::blocking,
+    repos::{Repo, Repos},
+    schedule::Scheduler,
+    state::StateFile,
+    sync::Syncer,
+};
 
-pub async fn status(daemon: Arc<Daemon>, _: Target, _: GetStatus) -> Result<DaemonStatus> {
-    let (settings, state) = (daemon.config.current(), daemon.state.get());
+const DAY_MILLIS: i64 = 24 * 60 * 60 * 1000;
+
+/// Everything that `status` reports on.
+pub struct StatusReporter {
+    pub lifecycle: Arc<Lifecycle>,
+    pub config: Arc<ConfigFile>,
+    pub state: Arc<StateFile>,
+    pub repos: Arc<Repos>,
+    pub syncer: Arc<Syncer>,
+    pub distiller: Arc<Distiller>,
+    pub scheduler: Arc<Scheduler>,
+}
+
+pub async fn status(
+    reporter: Arc<StatusReporter>,
+    _: Target,
+    _: GetStatus,
+) -> Result<DaemonStatus> {
+    let settings = reporter.config.current();
+    let state = reporter.state.get();
     let mut repos = Vec::new();
-    for name in daemon.known_repos()? {
-        repos.push(
-            of_repo(&daemon, &name)
-                .await
-                .unwrap_or_else(|error| RepoStatus {
-                    last_error: Some(error),
-                    ..unknown(name)
-                }),
-        );
+    for name in reporter.repos.known_names()? {
+        match reporter.find_and_describe(&name).await {
+            Ok(status) => repos.push(status),
+            Err(error) => repos.push(RepoStatus {
+                last_error: Some(error),
+                ..unknown(name)
+            }),
+        }
     }
     Ok(DaemonStatus {
         running: true,
         pid: Some(std::process::id()),
         version: Some(VERSION.to_owned()),
-        launch: Some(daemon.life.launch),
-        started_at: Some(daemon.life.started_at.clone()),
+        launch: Some(reporter.lifecycle.launch),
+        started_at: Some(reporter.lifecycle.started_at.clone()),
         paused: state.paused,
         model: ModelStatus {
             background_calls_today: state.background_calls.today(),
             daily_call_limit: settings.config.llm.daily_call_limit,
-            parked: daemon.workers.parked(&settings.config),
+            parked: reporter.distiller.parked(&settings.config),
         },
         config_error: settings.error,
         repos,
     })
 }
 
-impl Daemon {
-    /// Those with a store, and those that the configuration follows, by name.
-    pub(crate) fn known_repos(&self) -> Result<Vec<RepoName>> {
-        let registry = self.repos.registry()?;
-        let mut names: Vec<_> = registry
-            .repositories
-            .values()
-            .map(|entry| entry.current_name.clone())
-            .collect();
-        names.extend(
-            self.config
-                .current()
-                .config
-                .followed_repos()
+impl StatusReporter {
+    async fn find_and_describe(self: &Arc<Self>, name: &RepoName) -> Result<RepoStatus> {
+        let repo = self.repos.find(Target::named(name.clone())).await?;
+        let reporter = Arc::clone(self);
+        blocking(move || reporter.describe(&repo)).await
+    }
+
+    fn describe(&self, repo: &Repo) -> Result<RepoStatus> {
+        let record = repo.sync_record()?;
+        let catalog = repo.store.catalog();
+        let midnight = Time::from_millis(Time::now().millis() / DAY_MILLIS * DAY_MILLIS);
+        repo.store.read(|ledger| {
+            let calls = ledger
+                .transmissions_since(&midnight)?
                 .into_iter()
-                .filter(|name| registry.find(name).is_none()),
-        );
-        names.sort_by_key(RepoName::to_string);
-        Ok(names)
+                .filter(|sent| sent.route != Route::HostAssisted);
+            Ok(RepoStatus {
+                repo: repo.name.clone(),
+                next_sync: self.scheduler.next_sync(repo, &record),
+                last_sync: record.last_success,
+                last_error: record.last_error,
+                syncing: self.syncer.progress(repo),
+                rules: tally(
+                    catalog
+                        .entries()
+                        .iter()
+                        .map(|entry| (entry.file.status(), 1)),
+                ),
+                queue: ledger.jobs_by_state()?,
+                model_calls_today: calls.count() as u32,
+                deliveries: delivery::counts(ledger)?,
+                problems: [
+                    catalog.problems.clone(),
+                    ledger.unreadable_rows()?,
+                    ledger.singleton::<Adoption>()?.set_aside,
+                ]
+                .concat(),
+            })
+        })
     }
 }
 
-async fn of_repo(daemon: &Daemon, name: &RepoName) -> Result<RepoStatus> {
-    let repo = daemon.repo(Target::named(name.clone())).await?;
-    let (record, catalog) = (repo.sync_record()?, repo.store.catalog());
-    let midnight = Time::from_millis(Time::now().millis() / 86_400_000 * 86_400_000);
-    repo.store.read(|ledger| {
-        let calls = ledger
-            .transmissions_since(&midnight)?
-            .into_iter()
-            .filter(|sent| sent.route != Route::HostAssisted);
-        Ok(RepoStatus {
-            next_sync: daemon.next_sync(&repo, &record),
-            last_sync: record.last_success,
-            last_error: record.last_error,
-            syncing: daemon.syncs.progress(&repo),
-            rules: tally(
-                catalog
-                    .entries()
-                    .iter()
-                    .map(|entry| (entry.file.status(), 1)),
-            ),
-            queue: ledger.jobs_by_state()?,
-            model_calls_today: calls.count() as u32,
-            deliveries: crate::delivery::counts(ledger)?,
-            problems: [
-                catalog.problems.clone(),
-                ledger.unreadable_rows()?,
-                ledger.singleton::<Adoption>()?.set_aside,
-            ]
-            .concat(),
-            ..unknown(name.clone())
-        })
-    })
-}
-
+/// The status of a repository whose store cannot be read.
 fn unknown(repo: RepoName) -> RepoStatus {
     RepoStatus {
         repo,

@@ -1,6 +1,6 @@
 //! Points in time that remember how they were written.
 
-use std::{borrow::Cow, fmt, str::FromStr, time::Duration};
+use std::{borrow::Cow, cmp::Ordering, fmt, str::FromStr, time::Duration};
 
 use jiff::Timestamp;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -8,7 +8,9 @@ use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 /// An ISO 8601 time. Times from GitHub or a caller keep their spelling, because fingerprints and
 /// replays depend on it; times made here are UTC with milliseconds.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr)]
+///
+/// Times compare by their instant, however they are spelled.
+#[derive(Debug, Clone, SerializeDisplay, DeserializeFromStr)]
 pub struct Time {
     millis: i64,
     text: Box<str>,
@@ -77,6 +79,26 @@ impl Time {
     }
 }
 
+impl PartialEq for Time {
+    fn eq(&self, other: &Self) -> bool {
+        self.millis == other.millis
+    }
+}
+
+impl Eq for Time {}
+
+impl PartialOrd for Time {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Time {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.millis.cmp(&other.millis)
+    }
+}
+
 fn span_millis(span: Duration) -> i64 {
     i64::try_from(span.as_millis()).unwrap_or(i64::MAX)
 }
@@ -138,6 +160,22 @@ mod tests {
             "2026-02-30T00:00Z",
         ] {
             assert!(refused.parse::<Time>().is_err(), "{refused}");
+        }
+    }
+
+    #[test]
+    fn times_compare_by_instant_and_not_by_spelling() {
+        let cases = [
+            ("2026-01-02T09:00+09:00", Ordering::Equal),
+            ("2026-01-02T00:00:00.000Z", Ordering::Equal),
+            ("2026-01-02T08:00+09:00", Ordering::Less),
+            ("2026-01-01T23:00-02:00", Ordering::Greater),
+        ];
+        let midnight: Time = "2026-01-02T00:00:00Z".parse().unwrap();
+        for (text, expected) in cases {
+            let time: Time = text.parse().unwrap();
+            assert_eq!(time.cmp(&midnight), expected, "{text}");
+            assert_eq!(time == midnight, expected.is_eq(), "{text}");
         }
     }
 

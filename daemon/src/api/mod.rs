@@ -1,9 +1,10 @@
 //! The socket API: which function answers which call, and who may ask.
 
+mod features;
 mod peer;
 mod routes;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use axum::{
     Router,
@@ -14,31 +15,35 @@ use axum::{
 use proto::{Code, Error, MAX_REQUEST_BYTES};
 use tokio::net::UnixListener;
 use tower::ServiceBuilder;
-use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::{catch_panic::CatchPanicLayer, timeout::RequestBodyTimeoutLayer};
 
+pub use self::features::Features;
 use self::{
     peer::Peer,
     routes::{Routes, refusal},
 };
 use crate::{
-    Daemon, app, delivery, distill, doctor, maintenance, review, rules, schedule, setup, status,
+    delivery, distill, doctor, lifecycle, maintenance, review, rules, schedule, setup, status,
     suggestions, sync,
 };
 
-pub async fn serve(daemon: Arc<Daemon>, listener: UnixListener) {
-    let stopping = daemon.life.stopping.clone().cancelled_owned();
-    let service = router(daemon).into_make_service_with_connect_info::<Peer>();
-    if let Err(error) = axum::serve(listener, service)
-        .with_graceful_shutdown(stopping)
-        .await
-    {
+/// A client that stalls in mid-request would otherwise keep the daemon from ever going idle.
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Answers requests until the daemon stops.
+pub async fn serve(features: Arc<Features>, listener: UnixListener) {
+    let stopping = features.lifecycle.stopping.clone().cancelled_owned();
+    let service = router(features).into_make_service_with_connect_info::<Peer>();
+    let server = axum::serve(listener, service).with_graceful_shutdown(stopping);
+    if let Err(error) = server.await {
         tracing::error!("the server failed: {error}");
     }
 }
 
-fn router(daemon: Arc<Daemon>) -> Router {
-    let agents = Routes::default()
-        .in_memory(rules::serve::get_rules)
+/// The handler of every call. Its input type gives the route and the audience.
+fn routes() -> Routes {
+    Routes::default()
+        .on_store(rules::serve::get_rules)
         .on_store(rules::search::search)
         .on_store(rules::detail::get_knowledge)
         .on_store(rules::stats::stats)
@@ -47,14 +52,13 @@ fn router(daemon: Arc<Daemon>) -> Router {
         .on_new_store(rules::curate::add)
         .on_store(distill::host::prepare)
         .on_store(distill::host::submit)
-        .in_memory(delivery::deliver)
+        .on_store(delivery::deliver)
         .call(delivery::compacted)
         .long(sync::ingest_pr)
-        .long(sync::sync_repo);
-    let scripts = Routes::default()
-        .call(app::hello)
-        .call(app::hand_over)
-        .call(app::stop)
+        .long(sync::sync_repo)
+        .call(lifecycle::hello)
+        .call(lifecycle::hand_over)
+        .call(lifecycle::stop)
         .call(schedule::set_paused)
         .call(status::status)
         .long(doctor::diagnose)
@@ -63,17 +67,11 @@ fn router(daemon: Arc<Daemon>) -> Router {
         .on_store(review::view::list)
         .on_store(review::view::show)
         .on_store(distill::queue::redistill)
-        .long(|daemon, target, input| {
-            distill::workers::distill(Arc::clone(&daemon.workers), target, input)
-        })
-        .call(|daemon, target, input| {
-            distill::workers::progress(Arc::clone(&daemon.workers), target, input)
-        })
+        .long(distill::workers::distill)
+        .call(distill::workers::progress)
         .on_store(distill::workers::preview)
         .on_store(distill::workers::transmissions)
-        .long(|daemon, target, input| {
-            distill::quality::evaluate(Arc::clone(&daemon.workers), target, input)
-        })
+        .long(distill::quality::evaluate)
         .on_store(suggestions::list)
         .on_store(rules::explain::explain)
         .on_store(review::view::export)
@@ -83,8 +81,7 @@ fn router(daemon: Arc<Daemon>) -> Router {
         .on_store(maintenance::reindex)
         .on_store(maintenance::reconcile)
         .call(maintenance::locate)
-        .call(maintenance::backup);
-    let people = Routes::default()
+        .call(maintenance::backup)
         .call(review::decide::decide)
         .call(maintenance::forget)
         .call(review::judge::judge)
@@ -92,31 +89,30 @@ fn router(daemon: Arc<Daemon>) -> Router {
         .long(setup::begin)
         .call(setup::save)
         .on_store(setup::reviewers)
-        .call(setup::trust);
+        .call(setup::trust)
+}
 
+fn router(features: Arc<Features>) -> Router {
     let guards = ServiceBuilder::new()
         .layer(CatchPanicLayer::custom(|_| {
             refusal(Error::internal("the request ended in a panic"))
         }))
         .layer(middleware::from_fn(only_our_user))
+        .layer(RequestBodyTimeoutLayer::new(BODY_TIMEOUT))
         .layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES));
-    Router::new()
-        .merge(agents.0)
-        .merge(scripts.0)
-        .merge(
-            people
-                .0
-                .route_layer(middleware::from_fn(only_at_a_terminal)),
-        )
-        .fallback(async || {
-            refusal(
-                Code::ProtocolMismatch
-                    .because("the daemon has no such route")
-                    .hint("If it is an older version, run `repo-knowledge ctl stop`."),
-            )
-        })
+    routes()
+        .into_router()
+        .fallback(no_such_route)
         .layer(guards)
-        .with_state(daemon)
+        .with_state(features)
+}
+
+async fn no_such_route() -> Response {
+    refusal(
+        Code::ProtocolMismatch
+            .because("the daemon has no such route")
+            .hint("If it is an older version, run `repo-knowledge ctl stop`."),
+    )
 }
 
 async fn only_our_user(
@@ -133,22 +129,6 @@ async fn only_our_user(
     }
     if peer.is_our_child() {
         return refusal(Error::nested());
-    }
-    next.run(request).await
-}
-
-/// Against accidents. Any process of the user can open a terminal, or edit the rule's file.
-async fn only_at_a_terminal(
-    ConnectInfo(peer): ConnectInfo<Peer>,
-    request: Request,
-    next: Next,
-) -> Response {
-    if !peer.has_terminal().await {
-        return refusal(
-            Code::CliTtyRequired
-                .because("this is a person's decision, and the caller has no terminal")
-                .hint("Run it in one."),
-        );
     }
     next.run(request).await
 }

@@ -1,100 +1,116 @@
 //! Turning plain functions into routes. A function's input type names its route.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use axum::{
     Json, Router,
     body::Bytes,
-    extract::{self, FromRequest, State},
+    extract::{self, ConnectInfo, FromRequest, State},
     http::StatusCode,
     response::{IntoResponse, Response},
     routing::post,
 };
 use proto::{
     Code, Error, Result,
-    calls::{Call, Request, Target},
+    calls::{Audience, Call, Request, Target},
 };
 
+use super::{
+    features::{Feature, Features},
+    peer::Peer,
+};
 use crate::{
-    Daemon,
     os::{blocking, failpoints},
     repos::Repo,
-    sync,
 };
 
-/// A client that stalls in mid-request would otherwise keep the daemon from ever going idle.
-const BODY_DEADLINE: Duration = Duration::from_secs(30);
-
+/// A handler that needs only the repository. It may block.
 type OnRepo<C> = fn(&Repo, C) -> Result<<C as Call>::Answer>;
 
 #[derive(Default)]
-pub struct Routes(pub Router<Arc<Daemon>>);
+pub struct Routes(Router<Arc<Features>>);
 
 impl Routes {
-    pub fn call<C: Call, F>(
+    /// Adds an async handler, which is given the feature that its first parameter names. It must
+    /// leave the disk and long computations to [`blocking`].
+    pub fn call<H: Feature, C: Call, F>(self, handler: fn(Arc<H>, Target, C) -> F) -> Self
+    where
+        F: Future<Output = Result<C::Answer>> + Send + 'static,
+    {
+        self.route(move |features, target, input| async move {
+            Ok(reply(handler(H::of(&features), target, input).await?))
+        })
+    }
+
+    /// Adds an async handler that may still run when the daemon stops. Its caller then gets an
+    /// error, because a client answers a closed connection by starting a new daemon.
+    pub fn long<H: Feature, C: Call, F>(self, handler: fn(Arc<H>, Target, C) -> F) -> Self
+    where
+        F: Future<Output = Result<C::Answer>> + Send + 'static,
+    {
+        self.route(move |features, target, input| async move {
+            let work = handler(H::of(&features), target, input);
+            match features.lifecycle.stopping.run_until_cancelled(work).await {
+                Some(answer) => Ok(reply(answer?)),
+                None => Err(Code::DaemonUnavailable
+                    .because("the daemon was stopped")
+                    .hint("Try again; what was done so far is kept.")),
+            }
+        })
+    }
+
+    /// Adds a handler that runs on the blocking pool, where its answer is encoded too.
+    pub fn on_store<C: Call>(self, handler: OnRepo<C>) -> Self {
+        self.route(move |features, target, input| async move {
+            let repo = features.repos.find(target).await?;
+            reply_from_pool::<C>(move || handler(&repo, input)).await
+        })
+    }
+
+    /// Like [`Self::on_store`], but first registers a repository that has no store on disk.
+    pub fn on_new_store<C: Call>(self, handler: OnRepo<C>) -> Self {
+        self.route(move |features, target, input| async move {
+            let repo = features.registrar.find_or_register(target).await?;
+            reply_from_pool::<C>(move || handler(&repo, input)).await
+        })
+    }
+
+    /// Every route is added here, so none can miss the guard that its audience calls for.
+    fn route<C: Call, F>(
         self,
-        answer: impl Fn(Arc<Daemon>, Target, C) -> F + Copy + Send + Sync + 'static,
+        respond: impl Fn(Arc<Features>, Target, C) -> F + Copy + Send + Sync + 'static,
     ) -> Self
     where
-        F: Future<Output = Result<C::Answer>> + Send,
+        F: Future<Output = Result<Response>> + Send,
     {
-        let handler = move |State(daemon): State<Arc<Daemon>>, request: extract::Request| async move {
-            let _busy = daemon.life.busy();
-            let Request { target, input } = match parse(request).await {
-                Ok(request) => request,
-                Err(error) => return refusal(error),
+        let handler = move |State(features): State<Arc<Features>>,
+                            ConnectInfo(peer): ConnectInfo<Peer>,
+                            request: extract::Request| async move {
+            let _open = features.lifecycle.open_request();
+            let response = async {
+                check_audience(C::AUDIENCE, peer).await?;
+                let Request { target, input } = parse(request).await?;
+                failpoints::panic_point();
+                respond(Arc::clone(&features), target, input).await
             };
-            failpoints::panic_point();
-            answer(Arc::clone(&daemon), target, input)
-                .await
-                .map_or_else(refusal, |answer| Json(answer).into_response())
+            response.await.unwrap_or_else(refusal)
         };
         Self(self.0.route(C::ROUTE, post(handler)))
     }
 
-    /// For a call that may outlast the daemon's will to stop. It gets an error, not a closed
-    /// connection, which the client would answer by starting a new daemon.
-    pub fn long<C: Call, F>(
-        self,
-        answer: impl Fn(Arc<Daemon>, Target, C) -> F + Copy + Send + Sync + 'static,
-    ) -> Self
-    where
-        F: Future<Output = Result<C::Answer>> + Send,
-    {
-        self.call(move |daemon: Arc<Daemon>, target, input| async move {
-            let stopping = daemon.life.stopping.clone();
-            stopping
-                .run_until_cancelled(answer(daemon, target, input))
-                .await
-                .unwrap_or_else(|| {
-                    Err(Code::DaemonUnavailable
-                        .because("the daemon was stopped")
-                        .hint("Try again; what was done so far is kept."))
-                })
-        })
+    pub fn into_router(self) -> Router<Arc<Features>> {
+        self.0
     }
+}
 
-    /// For a read so quick that handing it to another thread would cost more than the read.
-    pub fn in_memory<C: Call>(self, answer: OnRepo<C>) -> Self {
-        self.call(move |daemon: Arc<Daemon>, target, input| async move {
-            answer(&daemon.repo(target).await?, input)
-        })
+/// This prevents accidents only: any process of the user can open a terminal or edit a rule's file.
+async fn check_audience(audience: Audience, peer: Peer) -> Result<()> {
+    if audience == Audience::Person && !peer.has_terminal().await {
+        return Err(Code::CliTtyRequired
+            .because("this is a person's decision, and the caller has no terminal")
+            .hint("Run it in one."));
     }
-
-    pub fn on_store<C: Call>(self, answer: OnRepo<C>) -> Self {
-        self.call(move |daemon: Arc<Daemon>, target, input| async move {
-            let repo = daemon.repo(target).await?;
-            blocking(move || answer(&repo, input)).await
-        })
-    }
-
-    /// Also for a repository that has no store yet, whose identity GitHub is then asked for.
-    pub fn on_new_store<C: Call>(self, answer: OnRepo<C>) -> Self {
-        self.call(move |daemon: Arc<Daemon>, target, input| async move {
-            let repo = sync::registered(&daemon, daemon.repo(target).await?).await?;
-            blocking(move || answer(&repo, input)).await
-        })
-    }
+    Ok(())
 }
 
 async fn parse<C: Call>(request: extract::Request) -> Result<Request<C>> {
@@ -103,14 +119,23 @@ async fn parse<C: Call>(request: extract::Request) -> Result<Request<C>> {
             .because(cause)
             .hint("See docs/socket-api.md.")
     };
-    let body = tokio::time::timeout(BODY_DEADLINE, Bytes::from_request(request, &())).await;
-    let body = body
-        .map_err(|_| invalid("the request's body did not arrive".to_owned()))?
-        .map_err(|rejection| match rejection.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => Error::request_too_large(),
-            _ => invalid(rejection.body_text()),
-        })?;
-    serde_json::from_slice(&body).map_err(|error| invalid(error.to_string()))
+    match Bytes::from_request(request, &()).await {
+        Ok(body) => serde_json::from_slice(&body).map_err(|error| invalid(error.to_string())),
+        Err(rejection) if rejection.status() == StatusCode::PAYLOAD_TOO_LARGE => {
+            Err(Error::request_too_large())
+        }
+        Err(rejection) => Err(invalid(rejection.body_text())),
+    }
+}
+
+async fn reply_from_pool<C: Call>(
+    work: impl FnOnce() -> Result<C::Answer> + Send + 'static,
+) -> Result<Response> {
+    blocking(move || Ok(reply(work()?))).await
+}
+
+fn reply(answer: impl serde::Serialize) -> Response {
+    Json(answer).into_response()
 }
 
 pub fn refusal(error: Error) -> Response {

@@ -162,15 +162,6 @@ pub fn already_running() -> Error {
         .hint("Stop it with `repo-knowledge ctl stop`.")
 }
 
-/// The path that we were started by, links unresolved, which is what a service manager starts again.
-pub fn program_path() -> Option<PathBuf> {
-    std::env::args_os()
-        .next()
-        .map(PathBuf::from)
-        .filter(|path| path.is_absolute())
-        .or_else(|| std::env::current_exe().ok())
-}
-
 /// Lets go of the client's terminal, and of what its parents left open: the lock of a cron line's
 /// `flock` would otherwise stay held for as long as we run. Must come before we open anything.
 pub fn leave_parent() {

@@ -16,22 +16,23 @@ use proto::{
 };
 
 use crate::{
-    Daemon,
     config_file::ConfigFile,
     git::checkout::Checkouts,
-    os::blocking,
+    os::{blocking, process},
     repos::{Registry, Resolver, registry},
     state::StateFile,
 };
 
-pub async fn diagnose(daemon: Arc<Daemon>, target: Target, _: Diagnose) -> Result<Report> {
-    run(
-        &daemon.home,
-        &target,
-        Some(daemon.life.launch),
-        Arc::clone(&daemon.state),
-    )
-    .await
+/// What the checks need when a daemon runs them.
+pub struct Doctor {
+    pub home: Home,
+    pub launch: Launch,
+    pub state: Arc<StateFile>,
+}
+
+pub async fn diagnose(doctor: Arc<Doctor>, target: Target, _: Diagnose) -> Result<Report> {
+    let state = Arc::clone(&doctor.state);
+    run(&doctor.home, &target, Some(doctor.launch), state).await
 }
 
 /// The checks, run in this process because no daemon answers.
@@ -40,12 +41,9 @@ pub fn diagnose_alone(home: &Home, target: &Target) -> Result<Report> {
         .enable_all()
         .build()
         .map_err(Error::internal)?;
-    runtime.block_on(run(
-        home,
-        target,
-        None,
-        Arc::new(StateFile::read_only(home)),
-    ))
+    let state = Arc::new(StateFile::read_only(home));
+    process::use_tools(state.get().tools);
+    runtime.block_on(run(home, target, None, state))
 }
 
 async fn run(

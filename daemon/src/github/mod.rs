@@ -15,9 +15,10 @@ use std::{
     time::Duration,
 };
 
+use parking_lot::Mutex;
 use proto::{Code, Error, Time};
 use serde::{Serialize, de::DeserializeOwned};
-use tokio::{sync::Mutex, time::sleep};
+use tokio::time::sleep;
 
 use self::gh::{Budget, Fault};
 pub use self::reader::{Read, Reader};
@@ -49,42 +50,43 @@ impl Urgency {
     }
 }
 
+/// The connection to every GitHub host.
 pub struct GitHub {
     state: Arc<StateFile>,
-    /// Held for the length of a request: concurrent ones trip the secondary limits.
-    budgets: Mutex<HashMap<String, Budget>>,
+    hosts: Mutex<HashMap<String, Host>>,
+}
+
+#[derive(Default)]
+struct Host {
+    /// This is held for the length of a request, because concurrent requests to one host trip its
+    /// secondary rate limits.
+    requesting: Arc<tokio::sync::Mutex<()>>,
+    /// What the last reply said about the rate limit.
+    budget: Option<Budget>,
 }
 
 impl GitHub {
     pub fn new(state: Arc<StateFile>) -> Self {
         Self {
             state,
-            budgets: Mutex::default(),
+            hosts: Mutex::default(),
         }
     }
 
     /// When work of this urgency may next send a request, if not now.
-    pub async fn closed_until(&self, host: &str, urgency: &Urgency) -> Option<Time> {
-        self.barrier(host, &*self.budgets.lock().await, urgency)
+    pub fn limited_until(&self, host: &str, urgency: &Urgency) -> Option<Time> {
+        let mut until = self.state.get().rate_limited_until.remove(host);
+        if !urgency.is_asked_for()
+            && let Some(budget) = self.with_host(host, |host| host.budget.clone())
+            && budget.remaining <= budget.limit / RESERVE_SHARE
+        {
+            until = until.max(Some(budget.resets_at.plus(MARGIN)));
+        }
+        until.filter(|until| *until > Time::now())
     }
 
-    fn barrier(
-        &self,
-        host: &str,
-        budgets: &HashMap<String, Budget>,
-        urgency: &Urgency,
-    ) -> Option<Time> {
-        let reserve = budgets.get(host).filter(|budget| {
-            !urgency.is_asked_for() && budget.remaining <= budget.limit / RESERVE_SHARE
-        });
-        let ends = [
-            self.state.get().rate_limited_until.remove(host),
-            reserve.map(|budget| budget.resets_at.plus(MARGIN)),
-        ];
-        ends.into_iter()
-            .flatten()
-            .max()
-            .filter(|until| *until > Time::now())
+    fn with_host<T>(&self, host: &str, work: impl FnOnce(&mut Host) -> T) -> T {
+        work(self.hosts.lock().entry(host.to_owned()).or_default())
     }
 
     /// Never returns [`Fault::RateLimited`]: a short limit is waited out, and a long one is fatal.
@@ -96,65 +98,61 @@ impl GitHub {
         variables: &impl Serialize,
     ) -> Result<T, Fault> {
         let body = serde_json::json!({"query": query, "variables": variables}).to_string();
+        let requesting = self.with_host(host, |host| Arc::clone(&host.requesting));
         let mut refusals = 0;
         loop {
-            let mut budgets = self.budgets.lock().await;
-            if let Some(until) = self.barrier(host, &budgets, urgency) {
-                drop(budgets);
+            let permit = requesting.lock().await;
+            if let Some(until) = self.limited_until(host, urgency) {
+                drop(permit);
                 let wait = until.since(&Time::now());
                 if wait > LONGEST_WAIT || refusals > MAX_WAITS {
-                    return Err(Fault::Fatal(rate_limited(
-                        &until,
-                        self.state.get().rate_limited_until.get(host) == Some(&until),
-                    )));
+                    return Err(Fault::Fatal(self.rate_limit_error(host, &until)));
                 }
                 sleep(wait).await;
                 continue;
             }
             let reply = gh::request(host, body.as_bytes()).await;
-            let exhausted = reply
-                .budget
-                .as_ref()
-                .filter(|budget| budget.remaining == 0)
-                .map(|budget| budget.resets_at.clone());
-            budgets.extend(reply.budget.map(|budget| (host.to_owned(), budget)));
-            match reply.result {
-                Err(Fault::RateLimited(until)) => {
-                    let now = Time::now();
-                    let until =
-                        until.unwrap_or_else(|| now.plus(Duration::from_secs(60 << refusals)));
-                    self.stay_away(host, &until.max(now));
-                    refusals += 1;
-                }
-                result => {
-                    exhausted.inspect(|until| self.stay_away(host, until));
-                    return result;
-                }
+            if let Some(budget) = &reply.budget {
+                self.with_host(host, |host| host.budget = Some(budget.clone()));
             }
+            if let Err(Fault::RateLimited(until)) = reply.result {
+                let now = Time::now();
+                let until = until.unwrap_or_else(|| now.plus(Duration::from_secs(60 << refusals)));
+                self.set_rate_limit(host, &until.max(now)).await;
+                refusals += 1;
+                continue;
+            }
+            if let Some(budget) = &reply.budget
+                && budget.remaining == 0
+            {
+                self.set_rate_limit(host, &budget.resets_at).await;
+            }
+            return reply.result;
         }
     }
 
-    fn stay_away(&self, host: &str, until: &Time) {
+    async fn set_rate_limit(&self, host: &str, until: &Time) {
         tracing::info!("{host} limits requests until {until}");
-        let noted = self.state.update(|state| {
-            state
-                .rate_limited_until
-                .insert(host.to_owned(), until.plus(MARGIN))
-        });
-        if let Err(error) = noted {
+        let host = host.to_owned();
+        let until = until.plus(MARGIN);
+        let saved = self
+            .state
+            .update_async(|state| state.rate_limited_until.insert(host, until));
+        if let Err(error) = saved.await {
             tracing::warn!("{error}");
         }
     }
-}
 
-fn rate_limited(until: &Time, by_github: bool) -> Error {
-    let message = match by_github {
-        true => format!("GitHub's rate limit lasts until {until}"),
-        false => format!("the rest of GitHub's rate limit is left to you until {until}"),
-    };
-    Code::GithubRateLimited
-        .because(message)
-        .hint("Try again after that; the daemon resumes an unfinished sync by itself.")
+    fn rate_limit_error(&self, host: &str, until: &Time) -> Error {
+        let message = if self.state.get().rate_limited_until.get(host) == Some(until) {
+            format!("GitHub's rate limit lasts until {until}")
+        } else {
+            format!("the rest of GitHub's rate limit is left to you until {until}")
+        };
+        Code::GithubRateLimited
+            .because(message)
+            .hint("Try again after that; the daemon resumes an unfinished sync by itself.")
+    }
 }
 
 /// Whether `gh` is set up for `host`, which tells an Enterprise server from any other git host.

@@ -8,6 +8,7 @@ pub mod job;
 pub mod kv;
 mod noise;
 pub mod outcome;
+pub mod quality;
 pub mod rule;
 pub mod scope;
 pub mod stored;

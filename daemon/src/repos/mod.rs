@@ -1,5 +1,6 @@
 //! The repositories of a home: finding the one that a call means, and opening its store once.
 
+mod registrar;
 pub mod registry;
 mod resolve;
 pub mod tree;
@@ -10,12 +11,12 @@ use std::{collections::HashMap, fs, path::PathBuf, sync::Arc};
 use parking_lot::Mutex;
 use proto::{Error, Home, RepoName, Result, calls::Target, ids::RepoId};
 
-pub use self::{registry::Registry, resolve::Resolver};
+pub use self::{registrar::Registrar, registry::Registry, resolve::Resolver};
 use crate::{
     config_file::{ConfigFile, Settings},
     git::checkout::Checkouts,
     legacy,
-    model::config::Config,
+    model::{config::Config, sync_record::SyncRecord},
     os::{
         blocking,
         files::{self, Stamp},
@@ -33,8 +34,6 @@ pub struct Repo {
     pub settings: Settings,
     /// Where the caller is, for making sense of absolute paths.
     pub target: Target,
-    /// How syncs went, if there is no ledger to say so.
-    pub unstored_syncs: Option<crate::model::sync_record::SyncRecord>,
 }
 
 impl Repo {
@@ -42,16 +41,16 @@ impl Repo {
         &self.settings.config
     }
 
+    /// Whether GitHub has identified the repository, so that it has a store on disk.
     pub fn is_registered(&self) -> bool {
         self.store.directory().is_some()
     }
 
-    pub fn sync_record(&self) -> Result<crate::model::sync_record::SyncRecord> {
-        self.unstored_syncs
-            .clone()
-            .map_or_else(|| self.store.read(|ledger| ledger.singleton()), Ok)
+    pub fn sync_record(&self) -> Result<SyncRecord> {
+        self.store.read(|ledger| ledger.singleton())
     }
 
+    /// The directories that the configuration maps to this repository.
     pub fn mapped_workspaces(&self) -> impl Iterator<Item = &PathBuf> {
         self.config()
             .workspace_mappings
@@ -61,17 +60,41 @@ impl Repo {
     }
 }
 
-/// Held while its store is opened, so that adoption runs once however many calls arrive.
-type Slot = Arc<Mutex<Option<Arc<Store>>>>;
+/// Beyond this many stores in memory, those that nobody uses and nothing was written to are dropped.
+const KEPT_UNREGISTERED: usize = 16;
 
+/// The place of one repository's open store.
+#[derive(Default)]
+struct Slot {
+    /// This is held while the store is opened or removed, so that adoption runs once however many
+    /// calls arrive.
+    changing: Mutex<()>,
+    store: Mutex<Option<Arc<Store>>>,
+}
+
+impl Slot {
+    fn store(&self) -> Option<Arc<Store>> {
+        self.store.lock().clone()
+    }
+}
+
+/// The registry as it was last read.
+#[derive(Default)]
+struct LoadedRegistry {
+    stamp: Option<Stamp>,
+    registry: Arc<Registry>,
+}
+
+/// Finds repositories and owns their open stores. It never uses the network; [`Registrar`] does.
 pub struct Repos {
     config: Arc<ConfigFile>,
     home: Home,
-    registry: Mutex<(Option<Stamp>, Arc<Registry>)>,
-    /// Held while the registry is rewritten, which reads must not wait for.
+    registry: Mutex<LoadedRegistry>,
+    /// This is held while the registry is rewritten, which reads must not wait for.
     registering: Mutex<()>,
-    slots: Mutex<HashMap<RepoId, Slot>>,
-    blank: Arc<Store>,
+    slots: Mutex<HashMap<RepoId, Arc<Slot>>>,
+    /// The stores in memory of repositories that were never synced.
+    unregistered: Mutex<HashMap<RepoName, Arc<Store>>>,
     pub checkouts: Checkouts,
     pub trees: tree::Trees,
 }
@@ -79,7 +102,7 @@ pub struct Repos {
 impl Repos {
     pub fn new(home: Home, config: Arc<ConfigFile>) -> Result<Self> {
         files::private_directory(&home.root().join("repos"))?;
-        // What a `forget` that was cut short left behind.
+        // A `forget` that was cut short may have left this behind.
         let _ = fs::remove_dir_all(trash(&home));
         Ok(Self {
             config,
@@ -87,7 +110,7 @@ impl Repos {
             registry: Mutex::default(),
             registering: Mutex::default(),
             slots: Mutex::default(),
-            blank: Arc::new(Store::blank()?),
+            unregistered: Mutex::default(),
             checkouts: Checkouts::default(),
             trees: tree::Trees::default(),
         })
@@ -97,10 +120,23 @@ impl Repos {
         let path = self.home.registry();
         let mut loaded = self.registry.lock();
         let stamp = Stamp::read(&path);
-        if loaded.0 != stamp {
-            *loaded = (stamp, Arc::new(Registry::read(&path)?));
+        if loaded.stamp != stamp {
+            loaded.registry = Arc::new(Registry::read(&path)?);
+            loaded.stamp = stamp;
         }
-        Ok(Arc::clone(&loaded.1))
+        Ok(Arc::clone(&loaded.registry))
+    }
+
+    /// The repositories that have a store or that the configuration follows, sorted by name.
+    pub fn known_names(&self) -> Result<Vec<RepoName>> {
+        let registry = self.registry()?;
+        let mut names = self.config.current().config.followed_repos();
+        names.retain(|name| registry.find(name).is_none());
+        for entry in registry.repositories.values() {
+            names.push(entry.current_name.clone());
+        }
+        names.sort_by_key(RepoName::to_string);
+        Ok(names)
     }
 
     pub async fn resolve(&self, target: &Target, config: &Config) -> Result<RepoName> {
@@ -113,83 +149,108 @@ impl Repos {
         .await
     }
 
-    /// A repository that was never synced gets the blank store, and nothing appears on disk.
+    /// A repository that was never synced gets a store in memory, and nothing appears on disk.
     pub async fn find(&self, target: Target) -> Result<Repo> {
         let settings = self.config.current();
         let asked = self.resolve(&target, &settings.config).await?;
-        let (name, names, store) = match self.registry()?.find(&asked) {
-            Some((id, entry)) => (
-                entry.current_name.clone(),
-                entry.names(),
-                self.open(id, &settings).await?,
-            ),
-            None => (asked.clone(), vec![asked], Arc::clone(&self.blank)),
+        let registry = self.registry()?;
+        let Some((id, entry)) = registry.find(&asked) else {
+            return Ok(Repo {
+                store: self.unregistered_store(&asked).await?,
+                names: vec![asked.clone()],
+                name: asked,
+                settings,
+                target,
+            });
         };
         Ok(Repo {
-            name,
-            names,
-            store,
+            name: entry.current_name.clone(),
+            names: entry.names(),
+            store: self.open(id, &settings).await?,
             settings,
             target,
-            unstored_syncs: None,
         })
     }
 
+    async fn unregistered_store(&self, name: &RepoName) -> Result<Arc<Store>> {
+        if let Some(store) = self.unregistered.lock().get(name) {
+            return Ok(Arc::clone(store));
+        }
+        let new = Arc::new(blocking(Store::in_memory).await?);
+        let mut stores = self.unregistered.lock();
+        if stores.len() >= KEPT_UNREGISTERED {
+            stores.retain(|_, store| Arc::strong_count(store) > 1 || *store.version().borrow() > 0);
+        }
+        Ok(Arc::clone(stores.entry(name.clone()).or_insert(new)))
+    }
+
+    /// The store of a registered repository, which is opened, and adopted, on first use.
     pub async fn open(&self, id: &RepoId, settings: &Settings) -> Result<Arc<Store>> {
         let slot = self.slot(id);
-        if let Some(store) = slot.try_lock().and_then(|store| store.clone()) {
+        if let Some(store) = slot.store() {
             return Ok(store);
         }
-        let (id, directory, config) = (
-            id.clone(),
-            registry::directory(&self.home, id),
-            Arc::clone(&settings.config),
-        );
+        let id = id.clone();
+        let directory = registry::directory(&self.home, &id);
+        let config = Arc::clone(&settings.config);
         blocking(move || {
-            let mut slot = slot.lock();
-            if let Some(store) = &*slot {
-                return Ok(Arc::clone(store));
+            let _changing = slot.changing.lock();
+            if let Some(store) = slot.store() {
+                return Ok(store);
             }
             let store = Store::open(&directory, id, |change| {
                 legacy::adopt(&directory, change, &config)
             })?;
-            Ok(Arc::clone(slot.insert(Arc::new(store))))
+            let store = Arc::new(store);
+            *slot.store.lock() = Some(Arc::clone(&store));
+            Ok(store)
         })
         .await
     }
 
-    fn slot(&self, id: &RepoId) -> Slot {
+    fn slot(&self, id: &RepoId) -> Arc<Slot> {
         Arc::clone(self.slots.lock().entry(id.clone()).or_default())
     }
 
-    /// Waits for a store that is being opened, so that an edit made meanwhile still reaches it.
+    /// The open stores on disk. This waits for one that is being opened, so that an edit made
+    /// meanwhile still reaches it.
     pub fn open_stores(&self) -> Vec<Arc<Store>> {
-        let slots: Vec<Slot> = self.slots.lock().values().cloned().collect();
-        slots
-            .iter()
-            .filter_map(|slot| slot.lock().clone())
-            .collect()
+        let slots: Vec<Arc<Slot>> = self.slots.lock().values().cloned().collect();
+        let mut stores = Vec::new();
+        for slot in slots {
+            let _changing = slot.changing.lock();
+            stores.extend(slot.store());
+        }
+        stores
     }
 
-    /// Records what GitHub says a name means.
-    pub fn register(&self, id: &RepoId, current: &RepoName, asked: &RepoName) -> Result<()> {
-        self.edit_registry(|registry| registry.register(id, current, asked))
+    /// Records that GitHub answered the name `asked` with this id and current name.
+    fn register(&self, id: &RepoId, current: &RepoName, asked: &RepoName) -> Result<()> {
+        self.edit_registry(|registry| registry.register(id, current, asked))?;
+        let mut unregistered = self.unregistered.lock();
+        unregistered.remove(current);
+        unregistered.remove(asked);
+        Ok(())
     }
 
     /// Deletes a repository's store. It goes in one rename, so a crash leaves it whole or gone.
     pub fn remove(&self, id: &RepoId) -> Result<()> {
         let slot = self.slot(id);
-        let mut slot = slot.lock();
-        if let Some(store) = slot.take() {
+        let _changing = slot.changing.lock();
+        let store = slot.store.lock().take();
+        if let Some(store) = store {
             store.close();
         }
-        let (directory, trash) = (registry::directory(&self.home, id), trash(&self.home));
+        let directory = registry::directory(&self.home, id);
+        let trash = trash(&self.home);
         let _ = fs::remove_dir_all(&trash);
         if directory.exists() {
             fs::rename(&directory, &trash).map_err(Error::io("remove", &directory))?;
             fs::remove_dir_all(&trash).map_err(Error::io("remove", &trash))?;
         }
-        self.edit_registry(|registry| drop(registry.repositories.remove(id)))
+        self.edit_registry(|registry| {
+            registry.repositories.remove(id);
+        })
     }
 
     fn edit_registry(&self, edit: impl FnOnce(&mut Registry)) -> Result<()> {

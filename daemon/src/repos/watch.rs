@@ -10,84 +10,92 @@ use std::{
 use notify::{Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::{sync::mpsc, time::sleep};
 
+use super::Repos;
 use crate::{
-    Daemon,
     model::rule,
     os::{blocking, files::real_or_given},
 };
 
-/// Editors save in several steps.
+/// Editors save in several steps, so a rescan waits this long after the first one.
 const SETTLE: Duration = Duration::from_millis(40);
 const POLL: Duration = Duration::from_millis(500);
 
-/// Begins watching at once, so that no store opened later misses an edit, and follows in a task.
-pub fn start(daemon: Arc<Daemon>) {
-    let (sender, mut changes) = mpsc::unbounded_channel();
-    let repos = real_or_given(&daemon.home.root().join("repos"));
-    let watcher = watch(&repos, sender)
-        .inspect_err(|error| tracing::warn!("polling for hand edits: {error}"))
-        .ok();
-    tokio::spawn(async move {
-        loop {
-            let mut touched = BTreeSet::new();
-            if watcher.is_some() {
-                let Some(first) = changes.recv().await else {
-                    return;
-                };
+/// Begins watching before it returns, so that no store opened later misses an edit.
+pub fn start(repos: Arc<Repos>) {
+    let root = real_or_given(&repos.home.root().join("repos"));
+    let (sender, mut edits) = mpsc::unbounded_channel();
+    match watch(&root, sender) {
+        Ok(watcher) => tokio::spawn(async move {
+            let _watcher = watcher;
+            while let Some(first) = edits.recv().await {
                 sleep(SETTLE).await;
-                touched.extend(
-                    std::iter::once(first).chain(std::iter::from_fn(|| changes.try_recv().ok())),
-                );
-            } else {
-                sleep(POLL).await;
-                touched.insert(repos.clone());
-            }
-            let (daemon, repos) = (Arc::clone(&daemon), repos.clone());
-            let _ = blocking(move || {
-                for store in daemon.repos.open_stores() {
-                    let directory = store
-                        .directory()
-                        .and_then(Path::file_name)
-                        .map(|name| repos.join(name));
-                    if directory.is_some_and(|directory| {
-                        touched.iter().any(|path| directory.starts_with(path))
-                    }) {
-                        store
-                            .rescan()
-                            .unwrap_or_else(|error| tracing::warn!("{error}"));
-                    }
+                let mut edited = BTreeSet::from([first]);
+                while let Ok(next) = edits.try_recv() {
+                    edited.insert(next);
                 }
-                Ok(())
-            })
-            .await;
-        }
-    });
+                rescan(&repos, &root, edited).await;
+            }
+        }),
+        Err(error) => tokio::spawn(async move {
+            tracing::warn!("polling for hand edits: {error}");
+            loop {
+                sleep(POLL).await;
+                rescan(&repos, &root, BTreeSet::from([root.clone()])).await;
+            }
+        }),
+    };
 }
 
-/// Sends the directory of each repository whose rules were touched, or `repos` when that is unknown.
+/// Rescans the open stores that lie in one of the `edited` directories.
+async fn rescan(repos: &Arc<Repos>, root: &Path, edited: BTreeSet<PathBuf>) {
+    let repos = Arc::clone(repos);
+    let root = root.to_owned();
+    let rescanned = blocking(move || {
+        for store in repos.open_stores() {
+            let Some(name) = store.directory().and_then(Path::file_name) else {
+                continue;
+            };
+            let directory = root.join(name);
+            if edited.iter().any(|path| directory.starts_with(path))
+                && let Err(error) = store.rescan()
+            {
+                tracing::warn!("{error}");
+            }
+        }
+        Ok(())
+    });
+    if let Err(error) = rescanned.await {
+        tracing::warn!("{error}");
+    }
+}
+
+/// Sends the directory of each store whose rules were edited, or `root` when that is unknown.
 fn watch(
-    repos: &Path,
+    root: &Path,
     sender: mpsc::UnboundedSender<PathBuf>,
 ) -> notify::Result<RecommendedWatcher> {
-    let everything = repos.to_owned();
+    let everything = root.to_owned();
     let report = move |event: notify::Result<Event>| match event {
         Ok(event) if !event.need_rescan() => {
-            let folders = event.paths.iter().filter_map(|path| {
-                path.ancestors()
-                    .take(2)
-                    .find(|path| path.ends_with(rule::FOLDER))
-            });
-            folders
-                .filter_map(Path::parent)
-                .for_each(|directory| drop(sender.send(directory.to_owned())));
+            for directory in event.paths.iter().filter_map(|path| store_of(path)) {
+                let _ = sender.send(directory.to_owned());
+            }
         }
-        _ => drop(sender.send(everything.clone())),
+        _ => {
+            let _ = sender.send(everything.clone());
+        }
     };
     // Without the mask, our own reads would wake the watcher.
-    let mut watcher = RecommendedWatcher::new(
-        report,
-        notify::Config::default().with_event_kinds(EventKindMask::CORE),
-    )?;
-    watcher.watch(repos, RecursiveMode::Recursive)?;
+    let config = notify::Config::default().with_event_kinds(EventKindMask::CORE);
+    let mut watcher = RecommendedWatcher::new(report, config)?;
+    watcher.watch(root, RecursiveMode::Recursive)?;
     Ok(watcher)
+}
+
+/// The store's directory, if `path` is a folder of rules or a file in one.
+fn store_of(path: &Path) -> Option<&Path> {
+    let mut candidates = path.ancestors().take(2);
+    candidates
+        .find(|path| path.ends_with(rule::FOLDER))?
+        .parent()
 }

@@ -12,22 +12,25 @@ use proto::{
 
 use super::view;
 use crate::{
-    Daemon,
     model::{
         rule::{Rule, RuleFile},
         scope,
     },
     os::blocking,
+    repos::Registrar,
     rules::curate,
     store::Change,
-    sync,
 };
 
-pub async fn decide(daemon: Arc<Daemon>, target: Target, decision: Decide) -> Result<Decided> {
-    let mut repo = daemon.repo(target).await?;
-    if matches!(decision, Decide::AddActive { .. }) {
-        repo = sync::registered(&daemon, repo).await?;
-    }
+pub async fn decide(
+    registrar: Arc<Registrar>,
+    target: Target,
+    decision: Decide,
+) -> Result<Decided> {
+    let repo = match decision {
+        Decide::AddActive { .. } => registrar.find_or_register(target).await?,
+        _ => registrar.repos().find(target).await?,
+    };
     blocking(move || {
         repo.store.write(|change| {
             Ok(Decided {

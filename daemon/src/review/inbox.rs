@@ -17,11 +17,10 @@ use super::{
     view,
 };
 use crate::{
-    Daemon,
     distill::twins,
     model::{kv::Contradiction, scope},
     os::blocking,
-    repos::Repo,
+    repos::{Repo, Repos},
     store::{Entry, Ledger},
     suggestions,
     text::terms::TermCounts,
@@ -33,10 +32,10 @@ const MAX_THREADS: usize = 10;
 /// Higher than for a model, since a person reads every line.
 const WORTH_SHOWING: f32 = 0.18;
 
-pub async fn inbox(daemon: Arc<Daemon>, target: Target, _: GetInbox) -> Result<Inbox> {
-    let repo = daemon.repo(target).await?;
+pub async fn inbox(repos: Arc<Repos>, target: Target, _: GetInbox) -> Result<Inbox> {
+    let repo = repos.find(target).await?;
     let version = version_of(&repo);
-    at_desk(&daemon, repo, move |desk| {
+    at_desk(&repos, repo, move |desk| {
         let mut waiting: Vec<Row> = Vec::new();
         let mut rules = Vec::new();
         for entry in desk.catalog.entries() {
@@ -87,12 +86,8 @@ pub async fn inbox(daemon: Arc<Daemon>, target: Target, _: GetInbox) -> Result<I
     .await
 }
 
-pub async fn show(
-    daemon: Arc<Daemon>,
-    target: Target,
-    ShowItem(key): ShowItem,
-) -> Result<ItemView> {
-    at_desk(&daemon, daemon.repo(target).await?, move |desk| {
+pub async fn show(repos: Arc<Repos>, target: Target, ShowItem(key): ShowItem) -> Result<ItemView> {
+    at_desk(&repos, repos.find(target).await?, move |desk| {
         let item = desk.find(&key)?;
         let (current, change, threads) = (item.current()?, item.change(), threads(desk, &item)?);
         let scope = change
@@ -152,11 +147,11 @@ pub async fn show(
 }
 
 pub async fn await_change(
-    daemon: Arc<Daemon>,
+    repos: Arc<Repos>,
     target: Target,
     AwaitChange(seen): AwaitChange,
 ) -> Result<Version> {
-    let repo = daemon.repo(target).await?;
+    let repo = repos.find(target).await?;
     let mut changes = repo.store.version();
     if version_of(&repo) == seen {
         let _ = tokio::time::timeout(LONG_POLL, changes.changed()).await;
@@ -172,11 +167,11 @@ fn version_of(repo: &Repo) -> Version {
 }
 
 async fn at_desk<T: Send + 'static>(
-    daemon: &Daemon,
+    repos: &Repos,
     repo: Repo,
     work: impl FnOnce(&Desk) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let tree = daemon.repos.trees.of(&repo).await;
+    let tree = repos.trees.of(&repo).await;
     blocking(move || {
         let catalog = repo.store.catalog();
         repo.store.read(|ledger| {

@@ -15,7 +15,6 @@ use super::{
     item::{self, Desk, Item},
 };
 use crate::{
-    Daemon,
     distill::evidence,
     model::{
         config::Config,
@@ -24,16 +23,16 @@ use crate::{
         scope,
     },
     os::blocking,
-    repos::{Repo, tree::Tree},
+    repos::{Repo, Repos, tree::Tree},
     rules::curate,
     store::Change,
     suggestions::Cluster,
     text::canonical,
 };
 
-pub async fn judge(daemon: Arc<Daemon>, target: Target, input: Judge) -> Result<Judged> {
-    let repo = daemon.repo(target).await?;
-    let tree = daemon.repos.trees.of(&repo).await;
+pub async fn judge(repos: Arc<Repos>, target: Target, input: Judge) -> Result<Judged> {
+    let repo = repos.find(target).await?;
+    let tree = repos.trees.of(&repo).await;
     blocking(move || {
         repo.store.write(|change| {
             let item = Desk {

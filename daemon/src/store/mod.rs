@@ -29,10 +29,15 @@ const KEPT_READERS: usize = 2;
 
 type DeferredWrite = Box<dyn FnOnce(LedgerChange) -> Result<()> + Send>;
 
+enum Location {
+    Directory(PathBuf),
+    /// The name under which connections find a ledger in memory.
+    Memory(String),
+}
+
 pub struct Store {
     repo_id: RepoId,
-    /// `None` for the empty store that stands in for a repository never synced.
-    directory: Option<PathBuf>,
+    location: Location,
     /// `None` once the repository has been forgotten.
     writer: Mutex<Option<Writer>>,
     readers: Mutex<Vec<Connection>>,
@@ -64,7 +69,7 @@ impl Store {
         }
         let store = Self::new(
             repo_id,
-            Some(directory.to_owned()),
+            Location::Directory(directory.to_owned()),
             Writer::new(ledger::open(&path)?, Some(folder))?,
         );
         match store.rescan() {
@@ -79,19 +84,19 @@ impl Store {
         Ok(store)
     }
 
-    pub fn blank() -> Result<Self> {
+    /// A store for a repository that was never synced. Its ledger lasts as long as the store does,
+    /// and it has no folder, so it refuses to save a rule.
+    pub fn in_memory() -> Result<Self> {
         let repo_id = "unknown".parse().map_err(proto::Error::internal)?;
-        Ok(Self::new(
-            repo_id,
-            None,
-            Writer::new(ledger::blank()?, None)?,
-        ))
+        let name = ulid::Ulid::generate().to_string();
+        let writer = Writer::new(ledger::create_in_memory(&name)?, None)?;
+        Ok(Self::new(repo_id, Location::Memory(name), writer))
     }
 
-    fn new(repo_id: RepoId, directory: Option<PathBuf>, writer: Writer) -> Self {
+    fn new(repo_id: RepoId, location: Location, writer: Writer) -> Self {
         Self {
             repo_id,
-            directory,
+            location,
             writer: Mutex::new(Some(writer)),
             readers: Mutex::default(),
             row_check: RowCheck::default(),
@@ -108,7 +113,10 @@ impl Store {
     }
 
     pub fn directory(&self) -> Option<&Path> {
-        self.directory.as_deref()
+        match &self.location {
+            Location::Directory(directory) => Some(directory),
+            Location::Memory(_) => None,
+        }
     }
 
     pub fn catalog(&self) -> Arc<Catalog> {
@@ -123,10 +131,12 @@ impl Store {
     /// Reads one consistent state of the ledger, without waiting for the writer.
     pub fn read<T>(&self, read: impl FnOnce(Ledger) -> Result<T>) -> Result<T> {
         let idle = self.readers.lock().pop();
-        let mut connection = match (idle, &self.directory) {
+        let mut connection = match (idle, &self.location) {
             (Some(connection), _) => connection,
-            (None, Some(directory)) => ledger::open_reader(&directory.join(ledger::FILE_NAME))?,
-            (None, None) => ledger::blank()?,
+            (None, Location::Directory(directory)) => {
+                ledger::open_reader(&directory.join(ledger::FILE_NAME))?
+            }
+            (None, Location::Memory(name)) => ledger::open_in_memory(name)?,
         };
         let result = match connection.transaction() {
             Ok(snapshot) => read(Ledger::new(&snapshot).with_row_check(&self.row_check)),

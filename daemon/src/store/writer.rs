@@ -24,7 +24,7 @@ use crate::{
 
 pub struct Writer {
     connection: Connection,
-    /// `None` for the blank store.
+    /// `None` for a store in memory.
     folder: Option<Folder>,
     /// The last version of each rule in its history.
     known: HashMap<KnowledgeId, Hex>,
@@ -74,9 +74,10 @@ impl Writer {
             .map(|file| (file.id().clone(), file.etag.clone()))
             .collect();
         let touched = change.touched.take();
-        if self.folder.is_none() {
-            // The blank store is shared, so what was done to it is rolled back.
-            return Ok(answer);
+        if self.folder.is_none() && !saved.is_empty() {
+            return Err(Code::StorageFailed
+                .because("the repository has no folder for rules yet")
+                .hint("Run `repo-knowledge sync` first."));
         }
         failpoints::point("before-commit");
         transaction.commit().map_err(failure(&self.connection))?;

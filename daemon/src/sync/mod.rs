@@ -1,4 +1,7 @@
 //! Keeping a repository's review threads current.
+//!
+//! `running` keeps to one sync a repository, `run` has the phases of that sync, and `ingest` stores
+//! each pull request that it reads.
 
 mod ingest;
 mod run;
@@ -7,119 +10,150 @@ mod running;
 use std::{sync::Arc, time::Duration};
 
 use proto::{
-    Code, Result,
+    Code, RepoName, Result, Time,
     calls::{
         GetSyncProgress, IngestPr, Ingested, RunSync, SyncProgress, SyncRepo, SyncSummary, Target,
     },
 };
 
-pub use self::running::Syncs;
+use self::running::RunningSyncs;
 use crate::{
-    Daemon,
-    github::{Reader, Urgency},
+    config_file::ConfigFile,
+    distill::{self, Distiller},
+    github::{GitHub, Reader, Urgency},
     os::blocking,
-    repos::Repo,
+    repos::{Registrar, Repo},
+    state::StateFile,
 };
 
 /// Agents give up on a call after a minute, and the shim may have spent some of it on starting us.
-const AGENT_PATIENCE: Duration = Duration::from_secs(42);
+const AGENT_TIMEOUT: Duration = Duration::from_secs(42);
+
+/// Starts syncs and keeps track of those that run.
+pub struct Syncer {
+    registrar: Arc<Registrar>,
+    github: Arc<GitHub>,
+    config: Arc<ConfigFile>,
+    state: Arc<StateFile>,
+    distiller: Arc<Distiller>,
+    running: RunningSyncs,
+}
+
+/// What to sync.
+#[derive(Clone)]
+pub struct Request {
+    pub repo: Repo,
+    /// The name that the repository was asked for by, which may be a former one.
+    pub asked: RepoName,
+    /// Pull requests updated after this are read even if an earlier sync has passed them.
+    pub since: Option<Time>,
+}
+
+/// How far a sync has come.
+#[derive(Debug, Clone, Default)]
+struct Report {
+    summary: SyncSummary,
+    progress: SyncProgress,
+    /// `None` while it runs.
+    ending: Option<Result<()>>,
+}
+
+impl Syncer {
+    pub fn new(
+        registrar: Arc<Registrar>,
+        github: Arc<GitHub>,
+        config: Arc<ConfigFile>,
+        state: Arc<StateFile>,
+        distiller: Arc<Distiller>,
+    ) -> Self {
+        Self {
+            registrar,
+            github,
+            config,
+            state,
+            distiller,
+            running: RunningSyncs::default(),
+        }
+    }
+
+    /// Finds the repository that `target` means.
+    pub async fn request(&self, target: Target, since: Option<Time>) -> Result<Request> {
+        let named = target.repo.clone();
+        let repo = self.registrar.repos().find(target).await?;
+        Ok(Request {
+            asked: named.unwrap_or_else(|| repo.name.clone()),
+            repo,
+            since,
+        })
+    }
+
+    /// Whether a background sync of a repository on `host` would have to wait.
+    pub fn is_rate_limited(&self, host: &str) -> bool {
+        self.github
+            .limited_until(host, &Urgency::default())
+            .is_some()
+    }
+
+    /// Leaves a sync for the scheduler to start at the time `at`.
+    async fn defer(&self, name: RepoName, since: Option<Time>, at: Time) {
+        let saved = self
+            .state
+            .update_async(|state| state.defer_sync(name, since, at));
+        if let Err(error) = saved.await {
+            tracing::warn!("{error}");
+        }
+    }
+}
 
 pub async fn sync_repo(
-    daemon: Arc<Daemon>,
+    syncer: Arc<Syncer>,
     target: Target,
     input: SyncRepo,
 ) -> Result<SyncSummary> {
-    let repo = daemon.repo(target).await?;
-    daemon
-        .syncs
-        .ask(&daemon, &repo, input.since, Some(AGENT_PATIENCE))
-        .await
+    let request = syncer.request(target, input.since).await?;
+    syncer.sync_and_wait(request, Some(AGENT_TIMEOUT)).await
 }
 
-pub async fn run_sync(daemon: Arc<Daemon>, target: Target, input: RunSync) -> Result<SyncSummary> {
-    let repo = daemon.repo(target).await?;
-    daemon
-        .syncs
-        .ask(
-            &daemon,
-            &repo,
-            input.since,
-            (!input.wait).then_some(Duration::ZERO),
-        )
-        .await
+pub async fn run_sync(syncer: Arc<Syncer>, target: Target, input: RunSync) -> Result<SyncSummary> {
+    let request = syncer.request(target, input.since).await?;
+    let timeout = if input.wait {
+        None
+    } else {
+        Some(Duration::ZERO)
+    };
+    syncer.sync_and_wait(request, timeout).await
 }
 
 pub async fn progress(
-    daemon: Arc<Daemon>,
+    syncer: Arc<Syncer>,
     target: Target,
     _: GetSyncProgress,
 ) -> Result<Option<SyncProgress>> {
-    Ok(daemon.syncs.progress(&daemon.repo(target).await?))
+    let repo = syncer.registrar.repos().find(target).await?;
+    Ok(syncer.progress(&repo))
 }
 
-pub async fn ingest_pr(daemon: Arc<Daemon>, target: Target, input: IngestPr) -> Result<Ingested> {
-    let repo = daemon.repo(target).await?;
+/// Reads and stores one pull request, outside any sync.
+pub async fn ingest_pr(syncer: Arc<Syncer>, target: Target, input: IngestPr) -> Result<Ingested> {
+    let number = input.pr_number.get();
+    let Request { repo, asked, .. } = syncer.request(target, None).await?;
     let urgency = Urgency::asked_for();
-    let mut reader = Reader::new(&daemon.github, repo.name.host(), &urgency);
-    let repo = identified(&daemon, repo, &mut reader).await?;
+    let mut reader = Reader::new(&syncer.github, repo.name.host(), &urgency);
+    let repo = syncer.registrar.identify(repo, &asked, &mut reader).await?;
     let found = reader
-        .find_pull_request(repo.store.repo_id(), &repo.name, input.pr_number.get())
+        .find_pull_request(repo.store.repo_id(), &repo.name, number)
         .await?;
-    note_name(&daemon, &repo, found.name_with_owner).await?;
-    let read = reader.read(&[found.pull_request.id]).await?.pop();
-    let read = read
-        .ok_or_else(|| Code::GithubResponseInvalid.because("GitHub returned no pull request"))??;
-    let stored_in = repo.clone();
-    let ingested = blocking(move || {
-        stored_in
-            .store
-            .write(|change| ingest::store(change, stored_in.config(), read))
-    })
-    .await?;
-    crate::distill::workers::distil_ingested(
-        Arc::clone(&daemon.workers),
-        repo,
-        input.pr_number.get(),
-        ingested,
-    )
-    .await
-}
-
-/// The repository with a store, asking GitHub who it is if need be.
-pub async fn registered(daemon: &Arc<Daemon>, repo: Repo) -> Result<Repo> {
-    if repo.is_registered() {
-        return Ok(repo);
-    }
-    let urgency = Urgency::asked_for();
-    let mut reader = Reader::new(&daemon.github, repo.name.host(), &urgency);
-    identified(daemon, repo, &mut reader).await
-}
-
-/// A former name is looked up too, since a new repository may have taken it.
-async fn identified(daemon: &Arc<Daemon>, repo: Repo, reader: &mut Reader<'_>) -> Result<Repo> {
-    let asked = repo
-        .target
-        .repo
-        .clone()
-        .unwrap_or_else(|| repo.name.clone());
-    if repo.is_registered() && asked == repo.name {
-        return Ok(repo);
-    }
-    let (id, current) = reader.find_repository(&asked).await?;
-    let (owner, name) = (Arc::clone(daemon), current.clone());
-    blocking(move || owner.repos.register(&id, &name, &asked)).await?;
-    daemon.repo(Target::named(current)).await
-}
-
-/// Follows a rename.
-async fn note_name(daemon: &Arc<Daemon>, repo: &Repo, current: proto::RepoName) -> Result<()> {
-    let (daemon, repo) = (Arc::clone(daemon), repo.clone());
-    blocking(move || {
-        daemon.repos.register(
-            repo.store.repo_id(),
-            &current.on_host(repo.name.host()),
-            &repo.name,
-        )
-    })
-    .await
+    syncer
+        .registrar
+        .record_name(&repo, found.name_with_owner)
+        .await?;
+    let Some(fetched) = reader.read(&[found.pull_request.id]).await?.pop() else {
+        return Err(Code::GithubResponseInvalid.because("GitHub returned no pull request"));
+    };
+    let fetched = fetched?;
+    let store = Arc::clone(&repo.store);
+    let config = Arc::clone(&repo.settings.config);
+    let ingested =
+        blocking(move || store.write(|change| ingest::store(change, &config, fetched))).await?;
+    distill::workers::distil_ingested(Arc::clone(&syncer.distiller), repo, number, ingested).await
 }

@@ -6,14 +6,13 @@
 use std::{sync::Arc, time::Duration};
 
 use proto::{
-    Code, Error, Result, Time,
+    Code, Error, RepoName, Result, Time,
     calls::{SyncFailure, SyncSummary},
 };
 use tokio::sync::watch;
 
-use super::{ingest, running::Report};
+use super::{Report, Request, Syncer, ingest};
 use crate::{
-    Daemon,
     github::{Read, Reader, Urgency, wire::Listed},
     model::{
         sync_record::{Queued, SyncRecord},
@@ -35,54 +34,63 @@ const OUTAGE: u32 = 3;
 /// A listed pull request that is not found in this many further syncs is given up.
 const PRESUMED_GONE: u32 = 3;
 
+/// Runs one sync to its end, and records how it went.
 pub async fn run(
-    daemon: Arc<Daemon>,
-    repo: Repo,
-    since: Option<Time>,
+    syncer: Arc<Syncer>,
+    request: Request,
     urgency: Arc<Urgency>,
     report: watch::Sender<Report>,
 ) {
-    let reader = Reader::new(&daemon.github, repo.name.host(), &urgency);
-    let mut sync = Sync {
-        daemon: &daemon,
-        repo,
-        reader,
+    let mut run = Run {
+        syncer: &syncer,
+        reader: Reader::new(&syncer.github, request.repo.name.host(), &urgency),
+        repo: request.repo,
         urgency: &urgency,
         report: &report,
     };
-    let ending = sync.sync(since.as_ref()).await;
-    let (repo, summary) = (sync.repo, report.borrow().summary.clone());
+    let ending = run.sync(&request.asked, request.since.as_ref()).await;
 
+    let name = &run.repo.name;
+    let summary = report.borrow().summary.clone();
     let error = ending.clone().err().or_else(|| summary.partial_failure());
     match &error {
-        None => tracing::info!("{}: synced {} pull requests", repo.name, summary.discovered),
-        Some(error) => tracing::warn!("{}: {error}", repo.name),
+        None => tracing::info!("{name}: synced {} pull requests", summary.discovered),
+        Some(error) => tracing::warn!("{name}: {error}"),
     }
-    if error
-        .as_ref()
-        .is_some_and(|error| error.code == Code::GithubRateLimited)
+    if let Some(error) = &error
+        && error.code == Code::GithubRateLimited
     {
-        let until = daemon
+        let until = syncer
             .github
-            .closed_until(repo.name.host(), &Urgency::default())
-            .await;
-        daemon.defer_sync(&repo.name, since, until.unwrap_or_else(Time::now));
+            .limited_until(name.host(), &Urgency::default());
+        let at = until.unwrap_or_else(Time::now);
+        syncer.defer(name.clone(), request.since, at).await;
     }
-    let noted = daemon.note_sync_ending(repo, error).await;
-    report.send_modify(|report| report.ending = Some(ending.and(noted)));
+    let recorded = run
+        .write(move |change| {
+            change.update_singleton(|record: &mut SyncRecord| {
+                record.note_ending(error, &change.now)
+            })?;
+            Ok(())
+        })
+        .await;
+    report.send_modify(|report| report.ending = Some(ending.and(recorded)));
 }
 
-struct Sync<'a> {
-    daemon: &'a Arc<Daemon>,
+struct Run<'a> {
+    syncer: &'a Syncer,
     repo: Repo,
     reader: Reader<'a>,
     urgency: &'a Urgency,
     report: &'a watch::Sender<Report>,
 }
 
-impl Sync<'_> {
-    async fn sync(&mut self, since: Option<&Time>) -> Result<()> {
-        self.repo = super::identified(self.daemon, self.repo.clone(), &mut self.reader).await?;
+impl Run<'_> {
+    async fn sync(&mut self, asked: &RepoName, since: Option<&Time>) -> Result<()> {
+        let registrar = &self.syncer.registrar;
+        self.repo = registrar
+            .identify(self.repo.clone(), asked, &mut self.reader)
+            .await?;
         self.list(since).await?;
         self.queue_rechecks().await?;
         self.read_queue().await
@@ -100,7 +108,10 @@ impl Sync<'_> {
                 .list(self.repo.store.repo_id(), &self.repo.name, after.as_deref())
                 .await?;
             if after.is_none() {
-                super::note_name(self.daemon, &self.repo, listing.name_with_owner).await?;
+                self.syncer
+                    .registrar
+                    .record_name(&self.repo, listing.name_with_owner)
+                    .await?;
             }
             let page = listing.pull_requests;
             let goes_on = page.page_info.has_next_page
@@ -200,7 +211,7 @@ impl Sync<'_> {
             }
             let (count, mut summary) =
                 (outcomes.len() as u32, self.report.borrow().summary.clone());
-            let config = self.daemon.config.current().config;
+            let config = self.syncer.config.current().config;
             let summary = self
                 .write(move |change| {
                     for (queued, outcome) in outcomes {

@@ -6,193 +6,181 @@ use parking_lot::Mutex;
 use proto::{
     Code, Error, RepoName, Result, Time,
     calls::{SyncProgress, SyncSummary},
+    ids::RepoId,
 };
 use tokio::{sync::watch, task::AbortHandle, time::Instant};
 
-use super::run;
-use crate::{Daemon, github::Urgency, model::sync_record::SyncRecord, repos::Repo};
+use super::{Report, Request, Syncer, run};
+use crate::{github::Urgency, model::sync_record::SyncRecord, os::blocking, repos::Repo};
 
-#[derive(Debug, Clone, Default)]
-pub struct Report {
-    pub summary: SyncSummary,
-    pub progress: SyncProgress,
-    pub ending: Option<Result<()>>,
-}
+#[derive(Default)]
+pub struct RunningSyncs(Mutex<Vec<RunningSync>>);
 
 #[derive(Clone)]
-struct Running {
+struct RunningSync {
     name: RepoName,
-    /// Tells a repository that was renamed since the sync began.
-    id: Option<proto::ids::RepoId>,
+    /// This identifies a repository that was renamed since the sync began.
+    id: Option<RepoId>,
     since: Option<Time>,
     urgency: Arc<Urgency>,
     report: watch::Receiver<Report>,
     task: AbortHandle,
 }
 
-#[derive(Default)]
-pub struct Syncs {
-    running: Mutex<Vec<Running>>,
-}
-
-impl Running {
+impl RunningSync {
     fn is_over(&self) -> bool {
         self.report.borrow().ending.is_some() || self.task.is_finished()
     }
 
     fn is_of(&self, repo: &Repo) -> bool {
-        !self.is_over()
-            && (self.name == repo.name || self.id.as_ref() == Some(repo.store.repo_id()))
+        self.name == repo.name || self.id.as_ref() == Some(repo.store.repo_id())
+    }
+
+    /// Whether this sync reads everything that one with `since` would.
+    fn covers(&self, since: Option<&Time>) -> bool {
+        match (&self.since, since) {
+            (_, None) => true,
+            (None, Some(_)) => false,
+            (Some(ours), Some(theirs)) => ours <= theirs,
+        }
+    }
+
+    /// The report when the sync ends, or at `deadline` if that comes first.
+    async fn wait(&mut self, deadline: Option<Instant>) -> Result<Report> {
+        let ended = self.report.wait_for(|report| report.ending.is_some());
+        let was_aborted = match deadline {
+            Some(deadline) => matches!(tokio::time::timeout_at(deadline, ended).await, Ok(Err(_))),
+            None => ended.await.is_err(),
+        };
+        if was_aborted {
+            return Err(Error::internal("the sync ended early"));
+        }
+        Ok(self.report.borrow().clone())
     }
 }
 
-impl Syncs {
-    /// Syncs for somebody who waits, for `patience` at most; then they get what is done so far.
-    pub async fn ask(
-        &self,
-        daemon: &Arc<Daemon>,
-        repo: &Repo,
-        since: Option<Time>,
-        patience: Option<Duration>,
+impl Syncer {
+    /// Syncs for a caller who waits. After `timeout` they get what is done so far.
+    pub(super) async fn sync_and_wait(
+        self: &Arc<Self>,
+        request: Request,
+        timeout: Option<Duration>,
     ) -> Result<SyncSummary> {
-        let deadline = patience.map(|patience| Instant::now() + patience);
+        let deadline = timeout.map(|timeout| Instant::now() + timeout);
         loop {
-            let mut running =
-                self.join_or_start(daemon, repo, since.clone(), Urgency::asked_for())?;
-            running.urgency.raise();
-            let ended = running.report.wait_for(|report| report.ending.is_some());
-            let was_cut_short = match deadline {
-                Some(deadline) => tokio::time::timeout_at(deadline, ended)
-                    .await
-                    .is_ok_and(|ended| ended.is_err()),
-                None => ended.await.is_err(),
+            let mut sync = self
+                .join_or_start(request.clone(), Urgency::asked_for())
+                .await?;
+            sync.urgency.raise();
+            let report = sync.wait(deadline).await?;
+            let is_covered = sync.covers(request.since.as_ref());
+            let Some(ending) = report.ending else {
+                if !is_covered {
+                    self.defer(request.repo.name, request.since, Time::now())
+                        .await;
+                }
+                return Ok(SyncSummary {
+                    in_progress: true,
+                    ..report.summary
+                });
             };
-            let Report {
-                summary, ending, ..
-            } = running.report.borrow().clone();
-            let covers_ours = since.is_none()
-                || running
-                    .since
-                    .as_ref()
-                    .is_some_and(|theirs| Some(theirs) <= since.as_ref());
-            match ending {
-                None if was_cut_short => return Err(Error::internal("the sync ended early")),
-                None if covers_ours => {
-                    return Ok(SyncSummary {
-                        in_progress: true,
-                        ..summary
-                    });
-                }
-                None => {
-                    daemon.defer_sync(&repo.name, since, Time::now());
-                    return Ok(SyncSummary {
-                        in_progress: true,
-                        ..summary
-                    });
-                }
-                Some(ending) if covers_ours => return ending.map(|()| summary),
-                Some(_) => {}
+            if is_covered {
+                ending?;
+                return Ok(report.summary);
+            }
+            // The sync that we joined did not reach back far enough, so ours comes next.
+        }
+    }
+
+    /// Starts a sync that nobody waits for, unless one of that repository runs.
+    pub async fn start_in_background(self: &Arc<Self>, request: Request) -> Result<()> {
+        self.join_or_start(request, Urgency::default()).await?;
+        Ok(())
+    }
+
+    async fn join_or_start(
+        self: &Arc<Self>,
+        request: Request,
+        urgency: Urgency,
+    ) -> Result<RunningSync> {
+        let repo = request.repo.clone();
+        let record = blocking(move || repo.sync_record()).await?;
+
+        let repo = &request.repo;
+        let mut all = self.running.0.lock();
+        all.retain(|sync| !sync.is_over());
+        if let Some(sync) = all.iter().find(|sync| sync.is_of(repo)) {
+            return Ok(sync.clone());
+        }
+        if urgency.is_asked_for() {
+            check_since(request.since.as_ref(), &record)?;
+        }
+        let mut first_report = Report::default();
+        first_report.summary.next_cursor = record.cursor(repo.store.repo_id());
+        let (sender, report) = watch::channel(first_report);
+        let urgency = Arc::new(urgency);
+        let run = run::run(
+            Arc::clone(self),
+            request.clone(),
+            Arc::clone(&urgency),
+            sender,
+        );
+        let sync = RunningSync {
+            name: repo.name.clone(),
+            id: repo.is_registered().then(|| repo.store.repo_id().clone()),
+            since: request.since.clone(),
+            urgency,
+            report,
+            task: tokio::spawn(run).abort_handle(),
+        };
+        all.push(sync.clone());
+        Ok(sync)
+    }
+
+    /// How far the sync of `repo` has come, if one runs.
+    pub fn progress(&self, repo: &Repo) -> Option<SyncProgress> {
+        let all = self.running.0.lock();
+        let sync = all
+            .iter()
+            .find(|sync| !sync.is_over() && sync.is_of(repo))?;
+        Some(sync.report.borrow().progress.clone())
+    }
+
+    pub fn any_running(&self) -> bool {
+        self.running.0.lock().iter().any(|sync| !sync.is_over())
+    }
+
+    /// Stops the syncs that nobody waits for. What they had not read stays queued.
+    pub fn stop_background(&self) {
+        for sync in self.running.0.lock().iter() {
+            if !sync.urgency.is_asked_for() {
+                sync.task.abort();
             }
         }
     }
 
-    pub fn start_in_background(
-        &self,
-        daemon: &Arc<Daemon>,
-        repo: &Repo,
-        since: Option<Time>,
-    ) -> Result<()> {
-        self.join_or_start(daemon, repo, since, Urgency::default())
-            .map(drop)
-    }
-
-    fn join_or_start(
-        &self,
-        daemon: &Arc<Daemon>,
-        repo: &Repo,
-        since: Option<Time>,
-        urgency: Urgency,
-    ) -> Result<Running> {
-        let mut all = self.running.lock();
-        all.retain(|running| !running.is_over());
-        if let Some(running) = all.iter().find(|running| running.is_of(repo)) {
-            return Ok(running.clone());
-        }
-        let record: SyncRecord = repo.store.read(|ledger| ledger.singleton())?;
-        if urgency.is_asked_for() {
-            check_since(since.as_ref(), &record)?;
-        }
-        let summary = SyncSummary {
-            next_cursor: record.cursor(repo.store.repo_id()),
-            ..SyncSummary::default()
-        };
-        let (sender, report) = watch::channel(Report {
-            summary,
-            ..Report::default()
-        });
-        let urgency = Arc::new(urgency);
-        let task = tokio::spawn(run::run(
-            Arc::clone(daemon),
-            repo.clone(),
-            since.clone(),
-            Arc::clone(&urgency),
-            sender,
-        ));
-        let running = Running {
-            name: repo.name.clone(),
-            id: repo.is_registered().then(|| repo.store.repo_id().clone()),
-            since,
-            urgency,
-            report,
-            task: task.abort_handle(),
-        };
-        all.push(running.clone());
-        Ok(running)
-    }
-
-    pub fn progress(&self, repo: &Repo) -> Option<SyncProgress> {
-        self.running
-            .lock()
-            .iter()
-            .find(|running| running.is_of(repo))
-            .map(|running| running.report.borrow().progress.clone())
-    }
-
-    pub fn any_running(&self) -> bool {
-        self.running.lock().iter().any(|running| !running.is_over())
-    }
-
-    /// What they had not read stays queued.
-    pub fn stop_background(&self) {
-        self.running
-            .lock()
-            .iter()
-            .filter(|running| !running.urgency.is_asked_for())
-            .for_each(|running| running.task.abort());
-    }
-
+    /// Stops the syncs of the repositories with these names.
     pub fn stop(&self, names: &[RepoName]) {
-        self.running
-            .lock()
-            .iter()
-            .filter(|running| names.contains(&running.name))
-            .for_each(|running| running.task.abort());
+        for sync in self.running.0.lock().iter() {
+            if names.contains(&sync.name) {
+                sync.task.abort();
+            }
+        }
     }
 }
 
 /// Starting after the checkpoint would leave a gap that no later sync fills.
 fn check_since(since: Option<&Time>, record: &SyncRecord) -> Result<()> {
-    match (since, &record.checkpoint) {
-        (Some(since), Some(checkpoint))
-            if since.millis() >= checkpoint.last_updated_at.millis() =>
-        {
-            Err(Code::SyncSinceBeyondCheckpoint
-                .because(format!(
-                    "{since} is not before the checkpoint, {}",
-                    checkpoint.last_updated_at
-                ))
-                .hint("Leave `since` out, or give an earlier time."))
-        }
-        _ => Ok(()),
+    if let Some(since) = since
+        && let Some(checkpoint) = &record.checkpoint
+        && *since >= checkpoint.last_updated_at
+    {
+        let checkpoint = &checkpoint.last_updated_at;
+        return Err(Code::SyncSinceBeyondCheckpoint
+            .because(format!(
+                "{since} is not before the checkpoint, {checkpoint}"
+            ))
+            .hint("Leave `since` out, or give an earlier time."));
     }
+    Ok(())
 }

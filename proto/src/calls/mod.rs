@@ -34,6 +34,28 @@ pub trait Call: Serialize + DeserializeOwned + Send + 'static {
     /// Whether the call may be sent again when it is unknown if it took effect.
     #[doc(hidden)]
     const REPEATABLE: bool;
+    /// Who may make the call. It follows from the route, so the two cannot disagree.
+    #[doc(hidden)]
+    const AUDIENCE: Audience = Audience::of_route(Self::ROUTE);
+}
+
+/// Who may make a call.
+#[doc(hidden)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Audience {
+    /// Any process of the user, such as an agent or a script.
+    AnyProgram,
+    /// Only a process with a terminal, because the call is a person's decision.
+    Person,
+}
+
+impl Audience {
+    const fn of_route(route: &str) -> Self {
+        match route.as_bytes().first_chunk() {
+            Some(b"/v1/person/") => Self::Person,
+            _ => Self::AnyProgram,
+        }
+    }
 }
 
 macro_rules! call {

@@ -9,25 +9,17 @@ use proto::{
     calls::{Evaluate, Evaluation, Score, Target},
     ids::Digest,
 };
-use serde::{Deserialize, Serialize};
 
 use self::corpus::Corpus;
 use super::{caller::Caller, prompt};
 use crate::{
-    distill::Distiller, gate, model::config::Config, providers, state::State, text::canonical,
+    distill::Distiller, gate, model::config::Config, model::quality::GateResult, providers,
+    state::State, text::canonical,
 };
 
 const THREADS_TO_A_CALL: usize = 8;
 const EXTRACTION_NEEDED: f64 = 0.85;
 const MERGE_NEEDED: f64 = 0.8;
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct GateResult {
-    at: Time,
-    passed: bool,
-    /// Of everything that the result depends on.
-    conditions: Digest,
-}
 
 fn conditions(config: &Config) -> Digest {
     let (llm, jev) = (&config.llm, &config.merge_classifier);

@@ -88,11 +88,16 @@ pub fn inspect(path: &Path, daemon_is_running: bool) -> Result<Connection> {
     Ok(connection)
 }
 
-/// An empty ledger in memory.
-pub fn blank() -> Result<Connection> {
-    let connection = Connection::open_in_memory().map_err(Error::internal)?;
+/// Makes an empty ledger in memory, which lasts until its last connection is closed.
+pub fn create_in_memory(name: &str) -> Result<Connection> {
+    let connection = open_in_memory(name)?;
     migrate(&connection, 0)?;
     Ok(connection)
+}
+
+/// Connects to the ledger in memory that has this name.
+pub fn open_in_memory(name: &str) -> Result<Connection> {
+    Connection::open(format!("file:/{name}?vfs=memdb")).map_err(Error::internal)
 }
 
 fn connect(path: &Path, flags: OpenFlags) -> Result<Connection> {

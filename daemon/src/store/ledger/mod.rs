@@ -25,7 +25,7 @@ use proto::{
 use rusqlite::{Connection, ErrorCode, Params, Row, ToSql, types::Assign};
 
 pub use self::{
-    database::{FILE_NAME, blank, create, inspect, open, open_reader},
+    database::{FILE_NAME, create, create_in_memory, inspect, open, open_in_memory, open_reader},
     rules::PendingWrite,
     unreadable::RowCheck,
 };

@@ -1,0 +1,48 @@
+//! The features that handlers can ask for. A handler gets one, and never sees the others.
+
+use std::sync::Arc;
+
+use crate::{
+    distill::Distiller,
+    doctor::Doctor,
+    lifecycle::Lifecycle,
+    maintenance::Maintenance,
+    repos::{Registrar, Repos},
+    schedule::Scheduler,
+    setup::Setup,
+    status::StatusReporter,
+    sync::Syncer,
+};
+
+/// A type that a handler can take, in an `Arc`, as its first parameter.
+pub trait Feature: Send + Sync + 'static {
+    fn of(features: &Features) -> Arc<Self>;
+}
+
+macro_rules! features {
+    ($($field:ident: $feature:ty,)+) => {
+        /// One of each [`Feature`]. `app::wiring` builds them.
+        pub struct Features {
+            $(pub $field: Arc<$feature>,)+
+        }
+
+        $(impl Feature for $feature {
+            fn of(features: &Features) -> Arc<Self> {
+                Arc::clone(&features.$field)
+            }
+        })+
+    };
+}
+
+features! {
+    distiller: Distiller,
+    doctor: Doctor,
+    lifecycle: Lifecycle,
+    maintenance: Maintenance,
+    registrar: Registrar,
+    repos: Repos,
+    scheduler: Scheduler,
+    setup: Setup,
+    status: StatusReporter,
+    syncer: Syncer,
+}

@@ -1,0 +1,89 @@
+//! Building every feature from the handles that it needs, lowest layer first.
+
+use std::sync::Arc;
+
+use proto::{Home, Result, calls::Launch};
+
+use crate::{
+    api::Features,
+    config_file::ConfigFile,
+    distill::Distiller,
+    doctor::Doctor,
+    github::GitHub,
+    lifecycle::Lifecycle,
+    maintenance::Maintenance,
+    os::process,
+    repos::{Registrar, Repos},
+    schedule::Scheduler,
+    setup::Setup,
+    state::StateFile,
+    status::StatusReporter,
+    sync::Syncer,
+};
+
+pub fn build(home: &Home, launch: Launch) -> Result<Features> {
+    let lifecycle = Arc::new(Lifecycle::new(launch));
+    let state = Arc::new(StateFile::open(home));
+    // This is process-wide, like the environment that it extends.
+    process::use_tools(state.get().tools);
+    let config = Arc::new(ConfigFile::open(home.config())?);
+    let github = Arc::new(GitHub::new(state.clone()));
+    let repos = Arc::new(Repos::new(home.clone(), config.clone())?);
+    let registrar = Arc::new(Registrar::new(repos.clone(), github.clone()));
+
+    let distiller = Arc::new(Distiller::new(repos.clone(), state.clone()));
+    let syncer = Arc::new(Syncer::new(
+        registrar.clone(),
+        github,
+        config.clone(),
+        state.clone(),
+        distiller.clone(),
+    ));
+    let scheduler = Arc::new(Scheduler {
+        started_at: lifecycle.started_at.clone(),
+        config: config.clone(),
+        state: state.clone(),
+        repos: repos.clone(),
+        syncer: syncer.clone(),
+        distiller: distiller.clone(),
+    });
+    let setup = Arc::new(Setup {
+        registrar: registrar.clone(),
+        config: config.clone(),
+        state: state.clone(),
+    });
+    let maintenance = Arc::new(Maintenance {
+        home: home.clone(),
+        config: config.clone(),
+        state: state.clone(),
+        repos: repos.clone(),
+        syncer: syncer.clone(),
+        distiller: distiller.clone(),
+    });
+    let status = Arc::new(StatusReporter {
+        lifecycle: lifecycle.clone(),
+        config,
+        state: state.clone(),
+        repos: repos.clone(),
+        syncer: syncer.clone(),
+        distiller: distiller.clone(),
+        scheduler: scheduler.clone(),
+    });
+    let doctor = Arc::new(Doctor {
+        home: home.clone(),
+        launch,
+        state,
+    });
+    Ok(Features {
+        distiller,
+        doctor,
+        lifecycle,
+        maintenance,
+        registrar,
+        repos,
+        scheduler,
+        setup,
+        status,
+        syncer,
+    })
+}

@@ -1,0 +1,64 @@
+//! Giving a repository its store on disk, under the identity that GitHub reports for it.
+
+use std::sync::Arc;
+
+use proto::{RepoName, Result, calls::Target, ids::RepoId};
+
+use super::{Repo, Repos};
+use crate::{
+    github::{GitHub, Reader, Urgency},
+    os::blocking,
+};
+
+/// [`Repos`] for the calls that may have to ask GitHub who a repository is.
+pub struct Registrar {
+    repos: Arc<Repos>,
+    github: Arc<GitHub>,
+}
+
+impl Registrar {
+    pub fn new(repos: Arc<Repos>, github: Arc<GitHub>) -> Self {
+        Self { repos, github }
+    }
+
+    pub fn repos(&self) -> &Repos {
+        &self.repos
+    }
+
+    /// The repository with a store on disk. GitHub is asked only if it has none yet.
+    pub async fn find_or_register(&self, target: Target) -> Result<Repo> {
+        let repo = self.repos.find(target).await?;
+        let name = repo.name.clone();
+        let urgency = Urgency::asked_for();
+        let mut reader = Reader::new(&self.github, name.host(), &urgency);
+        self.identify(repo, &name, &mut reader).await
+    }
+
+    /// The registered repository that the name `asked` means, where `repo` is what the registry
+    /// made of it. A former name is looked up again, since a new repository may have taken it.
+    pub async fn identify(
+        &self,
+        repo: Repo,
+        asked: &RepoName,
+        reader: &mut Reader<'_>,
+    ) -> Result<Repo> {
+        if repo.is_registered() && *asked == repo.name {
+            return Ok(repo);
+        }
+        let (id, current) = reader.find_repository(asked).await?;
+        self.register(id, current.clone(), asked.clone()).await?;
+        self.repos.find(Target::named(current)).await
+    }
+
+    /// Records the name that GitHub has for `repo` now, which differs after a rename.
+    pub async fn record_name(&self, repo: &Repo, current: RepoName) -> Result<()> {
+        let current = current.on_host(repo.name.host());
+        self.register(repo.store.repo_id().clone(), current, repo.name.clone())
+            .await
+    }
+
+    async fn register(&self, id: RepoId, current: RepoName, asked: RepoName) -> Result<()> {
+        let repos = Arc::clone(&self.repos);
+        blocking(move || repos.register(&id, &current, &asked)).await
+    }
+}
