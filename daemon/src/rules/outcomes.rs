@@ -71,10 +71,9 @@ fn id_from_key(key: &str, rule: &KnowledgeId, repo_id: &RepoId) -> Result<EventI
     }
     let identity = serde_json::json!({"event_key": key, "knowledge_id": rule, "repo_id": repo_id, "schema_version": 1});
     let hash = proto::sha256(canonical::json(&identity));
-    Ok(hash[..16]
-        .iter()
-        .fold(0, |bits: u128, byte| bits << 8 | u128::from(*byte))
-        .into())
+    let mut first_half = [0; 16];
+    first_half.copy_from_slice(&hash[..16]);
+    Ok(u128::from_be_bytes(first_half).into())
 }
 
 fn normalized(repo: &Repo, mut context: OutcomeContext) -> Result<OutcomeContext> {

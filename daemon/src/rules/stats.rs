@@ -1,4 +1,4 @@
-//! `stats`.
+//! `stats`: counts of rules, evidence, outcomes and jobs, in total or by day.
 
 use std::ops::Range;
 
@@ -27,11 +27,9 @@ pub fn stats(repo: &Repo, input: GetStats) -> Result<Stats> {
     let catalog = repo.store.catalog();
     let fronts = || catalog.entries().iter().map(|entry| entry.file.front());
     repo.store.read(|ledger| {
-        let (mut evidence, mut outcomes, jobs) = (
-            ledger.all_evidence()?,
-            ledger.all_outcomes()?,
-            ledger.jobs_by_state()?,
-        );
+        let mut evidence = ledger.all_evidence()?;
+        let mut outcomes = ledger.all_outcomes()?;
+        let jobs = ledger.jobs_by_state()?;
         let checkpoint = ledger.singleton::<SyncRecord>()?.checkpoint;
         let etags: Vec<_> = catalog
             .entries()
@@ -68,20 +66,7 @@ pub fn stats(repo: &Repo, input: GetStats) -> Result<Stats> {
                 by_category: tally(fronts().map(|front| (front.category, 1))),
                 by_severity: tally(fronts().map(|front| (front.severity, 1))),
             },
-            evidence: EvidenceStats {
-                total: evidence.len() as u64,
-                eligible_for_count: evidence
-                    .iter()
-                    .filter(|item| item.eligible_for_count)
-                    .count() as u64,
-                by_status: tally(evidence.iter().map(|item| (item.status, 1))),
-                by_source: tally(
-                    evidence
-                        .iter()
-                        .flat_map(|item| &item.sources)
-                        .map(|source| (*source, 1)),
-                ),
-            },
+            evidence: evidence_stats(&evidence),
             outcomes: OutcomeStats {
                 total: outcomes.len() as u64,
                 by_type: tally(outcomes.iter().map(|item| (item.outcome, 1))),
@@ -103,6 +88,23 @@ pub fn stats(repo: &Repo, input: GetStats) -> Result<Stats> {
             buckets: days.map(|days| days.map(|day| bucket(day, &evidence, &outcomes)).collect()),
         })
     })
+}
+
+fn evidence_stats(evidence: &[Evidence]) -> EvidenceStats {
+    EvidenceStats {
+        total: evidence.len() as u64,
+        eligible_for_count: evidence
+            .iter()
+            .filter(|item| item.eligible_for_count)
+            .count() as u64,
+        by_status: tally(evidence.iter().map(|item| (item.status, 1))),
+        by_source: tally(
+            evidence
+                .iter()
+                .flat_map(|item| &item.sources)
+                .map(|source| (*source, 1)),
+        ),
+    }
 }
 
 fn day_of(millis: i64) -> i64 {

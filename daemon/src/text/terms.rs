@@ -1,6 +1,7 @@
-//! Text as terms: identifiers split, English stemmed, Japanese in character pairs.
+//! Turns text into terms. Identifiers are split, English is stemmed, and Japanese is taken in
+//! pairs of characters.
 
-use std::{borrow::Cow, cell::RefCell, hash::BuildHasher};
+use std::{borrow::Cow, cell::RefCell, hash::BuildHasher, sync::LazyLock};
 
 use foldhash::{HashMap, fast::FixedState};
 use rust_stemmers::{Algorithm, Stemmer};
@@ -9,14 +10,15 @@ use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfkc_quick};
 /// Terms are only compared, so a hash stands in for the text.
 pub type Term = u32;
 
+/// These are in alphabetical order, for a binary search.
 const STOP_WORDS: &str = "a about all also an and any are as at be been being but by can could did do does else for \
     from had has have he here how i if in into is it its just may might must no not of on or our she should so than \
     that the them then there these they this those to too very was we were what when where which why will with would \
     you your";
 
 /// Longer runs are hashes and encoded data.
-const LONGEST_WORD: usize = 64;
-const MAX_REMEMBERED_WORDS: usize = 30_000;
+const MAX_WORD_BYTES: usize = 64;
+const MAX_CACHED_WORDS: usize = 30_000;
 
 /// How often each term stands in a text, sorted by term.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -55,22 +57,20 @@ impl TermCounts {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Script {
-    /// Written with spaces between words.
+    /// These are written with spaces between words.
     Spaced,
     /// Han characters and Hangul.
     Ideographic,
     Katakana,
-    /// Mostly particles and endings: Japanese's stop words.
+    /// Hiragana mostly writes particles and endings, which are the stop words of Japanese.
     Hiragana,
     Separator,
 }
 
-pub fn script(c: char) -> Script {
+fn script(c: char) -> Script {
     match c {
-        _ if c.is_ascii() => match c.is_ascii_alphanumeric() || c == '_' {
-            true => Script::Spaced,
-            false => Script::Separator,
-        },
+        'a'..='z' | 'A'..='Z' | '0'..='9' | '_' => Script::Spaced,
+        '\0'..='\x7f' => Script::Separator,
         'ぁ'..='ゟ' => Script::Hiragana,
         'ァ'..='ヺ' | 'ー' => Script::Katakana,
         '々' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{20000}'..='\u{2ffff}' => {
@@ -93,6 +93,7 @@ pub fn runs(text: &str) -> impl Iterator<Item = (Script, &str)> {
     })
 }
 
+/// The text in Unicode's form NFKC, where full-width and half-width letters are the usual ones.
 pub fn normalized(text: &str) -> Cow<'_, str> {
     if text.is_ascii() || is_nfkc_quick(text.chars()) == IsNormalized::Yes {
         text.into()
@@ -105,16 +106,18 @@ pub fn normalized(text: &str) -> Cow<'_, str> {
 pub fn each_term(text: &str, mut visit: impl FnMut(Term, &str)) {
     thread_local! {
         // Splitting and stemming are most of the cost of indexing, and few words make up most text.
-        static KNOWN: RefCell<HashMap<u64, Vec<Term>>> = RefCell::default();
+        static CACHE: RefCell<HashMap<u64, Vec<Term>>> = RefCell::default();
     }
-    let mut known = KNOWN.take();
+    let mut cache = CACHE.take();
     for (kind, run) in runs(&normalized(text)) {
         match kind {
-            Script::Spaced if run.len() <= LONGEST_WORD => {
-                let terms = known
+            Script::Spaced if run.len() <= MAX_WORD_BYTES => {
+                let terms = cache
                     .entry(FixedState::default().hash_one(run))
                     .or_insert_with(|| identifier(run));
-                terms.iter().for_each(|term| visit(*term, run));
+                for term in terms {
+                    visit(*term, run);
+                }
             }
             Script::Ideographic | Script::Katakana => {
                 let starts: Vec<usize> = run
@@ -129,8 +132,8 @@ pub fn each_term(text: &str, mut visit: impl FnMut(Term, &str)) {
             _ => {}
         }
     }
-    if known.len() < MAX_REMEMBERED_WORDS {
-        KNOWN.set(known);
+    if cache.len() < MAX_CACHED_WORDS {
+        CACHE.set(cache);
     }
 }
 
@@ -144,10 +147,12 @@ fn identifier(name: &str) -> Vec<Term> {
     };
     let is_upper = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_uppercase);
     let is_lower = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_lowercase);
-    let (mut terms, mut start, mut pieces) = (Vec::new(), 0, 0);
+    let mut terms = Vec::new();
+    let mut start = 0;
+    let mut pieces = 0;
     for at in 1..=bytes.len() {
-        let is_hump = is_upper(at) && (!is_upper(at - 1) || is_lower(at + 1));
-        if is_letter(at) && is_letter(at - 1) && !is_hump {
+        let starts_camel_case_word = is_upper(at) && (!is_upper(at - 1) || is_lower(at + 1));
+        if is_letter(at) && is_letter(at - 1) && !starts_camel_case_word {
             continue;
         }
         if is_letter(start) {
@@ -165,13 +170,14 @@ fn identifier(name: &str) -> Vec<Term> {
 
 fn word(word: &str) -> Option<Term> {
     let word = word.to_lowercase();
-    (word.len() >= 2 && !is_stop_word(&word))
-        .then(|| hash(&Stemmer::create(Algorithm::English).stem(&word)))
+    if word.len() < 2 || is_stop_word(&word) {
+        return None;
+    }
+    Some(hash(&Stemmer::create(Algorithm::English).stem(&word)))
 }
 
 pub fn is_stop_word(lower_case: &str) -> bool {
-    static SORTED: std::sync::LazyLock<Vec<&str>> =
-        std::sync::LazyLock::new(|| STOP_WORDS.split_whitespace().collect());
+    static SORTED: LazyLock<Vec<&str>> = LazyLock::new(|| STOP_WORDS.split_whitespace().collect());
     SORTED.binary_search(&lower_case).is_ok()
 }
 
