@@ -1,6 +1,6 @@
-//! Getting rules to agents unasked: hooks, `connect`, `export`, and `rules` for people.
+//! Getting rules to agents unasked: `connect`, `export`, and `rules` for people.
 
-use std::{fs, io::Write, process::Stdio};
+use std::fs;
 
 use crate::support::*;
 
@@ -21,129 +21,6 @@ fn in_checkout() -> Sandbox {
         &["src/a.rs", "lib/b.rs"],
     );
     sandbox
-}
-
-/// What the hook prints, if anything.
-fn hook(sandbox: &Sandbox, agent: &str, event: &Value) -> Option<Value> {
-    let mut child = sandbox
-        .command(SHIM, &["hook", agent])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let _ = child
-        .stdin
-        .take()
-        .unwrap()
-        .write_all(event.to_string().as_bytes());
-    let output = child.wait_with_output().unwrap();
-    assert!(output.status.success());
-    (!output.stdout.is_empty()).then(|| serde_json::from_slice(&output.stdout).unwrap())
-}
-
-/// A hook on a busy machine may give up, so each try is a new conversation. Returns that too.
-fn delivered(sandbox: &Sandbox, agent: &str, event: Value) -> (Value, Value) {
-    let mut delivery = None;
-    eventually("a delivery", || {
-        let event = with(
-            &event,
-            json!({"cwd": sandbox.cwd, "session_id": fastrand::u64(..).to_string()}),
-        );
-        delivery = hook(sandbox, agent, &event).map(|output| (output, event));
-        delivery.is_some()
-    });
-    delivery.unwrap()
-}
-
-#[test]
-fn a_rule_is_delivered_once_in_a_conversation_and_again_after_compaction() {
-    let sandbox = in_checkout();
-    sandbox.ok(&["ctl", "stop"]);
-    let read = json!({"hook_event_name": "PreToolUse", "tool_name": "Read", "tool_input": {"file_path": sandbox.cwd.join("src/a.rs")}});
-    let (output, event) = delivered(&sandbox, "claude", read);
-    let context = text(&output["hookSpecificOutput"]["additionalContext"]);
-    assert!(context.contains("Never log tokens.") && !context.contains("mutex"));
-    assert_eq!(
-        output,
-        json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "additionalContext": context}})
-    );
-    sandbox.ok(&["ctl", "stop"]);
-    assert_has(&sandbox.ok(&["stats"]), json!({"outcomes": {"total": 0}}));
-    assert_eq!(hook(&sandbox, "claude", &event), None);
-    assert!(
-        sandbox.ok(&["status"])["repos"][0]["deliveries"]["claude"]["count"].as_u64() >= Some(1)
-    );
-
-    let compaction = with(
-        &event,
-        json!({"hook_event_name": "SessionStart", "source": "compact"}),
-    );
-    eventually("a second delivery", || {
-        hook(&sandbox, "claude", &compaction).is_none()
-            && hook(&sandbox, "claude", &event).is_some()
-    });
-}
-
-#[test]
-fn each_agent_is_answered_in_its_format_and_only_when_something_fits() {
-    let sandbox = in_checkout();
-    let patch = json!({"hook_event_name": "PostToolUse", "tool_input": {"command": format!("*** Begin Patch\n*** Update File: src/a.rs\n{DIFF}")}});
-    assert_says(
-        &delivered(&sandbox, "codex", patch).0["hookSpecificOutput"].to_string(),
-        "mutex guard",
-    );
-    let shell = json!({"hook_event_name": "PostToolUse", "tool_input": {"command": "sed -n '1,80p' lib/b.rs"}});
-    assert_says(
-        &delivered(&sandbox, "codex", shell).0.to_string(),
-        "mutex guard",
-    );
-    let prompt = json!({"hook_event_name": "beforeSubmitPrompt", "cursor_version": "1", "prompt": "Add logging of the auth token"});
-    let (output, event) = delivered(&sandbox, "cursor", prompt);
-    assert!(
-        output["continue"] == true
-            && text(&output["additional_context"]).contains("Never log tokens.")
-    );
-
-    let fresh = |changes| with(&with(&event, json!({"session_id": "new"})), changes);
-    let outside = json!({"hook_event_name": "postToolUse", "tool_input": {"path": "/etc/hosts"}});
-    for silent in [
-        fresh(json!({"prompt": "What time is it?"})),
-        fresh(outside),
-        json!("nonsense"),
-    ] {
-        assert_eq!(hook(&sandbox, "cursor", &silent), None);
-    }
-    assert_eq!(hook(&sandbox, "--bogus", &fresh(json!({}))), None);
-    let mut stalled = sandbox
-        .command(SHIM, &["hook", "claude"])
-        .stdin(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let _never_closed = stalled.stdin.take();
-    assert!(stalled.wait().unwrap().success());
-}
-
-#[test]
-fn a_delivery_is_bounded_and_says_when_it_cuts_a_must() {
-    let sandbox = in_checkout();
-    let mut mcp = sandbox.mcp();
-    (0..12).for_each(|number| {
-        drop(sandbox.active_rule(
-            &mut mcp,
-            &format!("{number} {}", "word ".repeat(120)),
-            json!({"severity": "must"}),
-        ))
-    });
-    let (output, _) = delivered(
-        &sandbox,
-        "cursor",
-        json!({"hook_event_name": "postToolUse", "tool_input": {"filePath": "src/a.rs"}}),
-    );
-    let context = text(&output["additional_context"]);
-    assert!(
-        context.len() < 4600 && context.contains("more `must` rules apply"),
-        "{context}"
-    );
 }
 
 #[test]

@@ -8,7 +8,13 @@ mod agents;
 mod commands;
 mod console;
 mod daemon;
+mod diffs;
 mod files;
+#[cfg(debug_assertions)]
+mod hidden_text;
+// Only a debug build lets the tests lengthen the timeout of a hook.
+#[cfg(debug_assertions)]
+mod hooks;
 mod host_distillation;
 mod kills;
 mod manual;

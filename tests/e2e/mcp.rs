@@ -211,6 +211,20 @@ fn scope_decides_what_matches() {
 }
 
 #[test]
+fn an_answer_about_many_files_counts_the_reasons_that_it_leaves_out() {
+    let sandbox = Sandbox::new();
+    let mut mcp = sandbox.mcp();
+    sandbox.active_rule(&mut mcp, "A rule.", json!({"scope": ["src/**", "**/*.rs"]}));
+    let paths: Vec<String> = (0..10_000)
+        .map(|number| format!("src/{number}.rs"))
+        .collect();
+    assert_has(
+        &mcp.ok("get_rules", json!({"file_paths": paths}))["rules"],
+        json!([{"match_reasons": [{"file_path": "src/0.rs"}, {}, {}], "omitted_match_reason_count": 19_997}]),
+    );
+}
+
+#[test]
 fn an_outcome_is_recorded_once_and_counted_by_utc_day() {
     let sandbox = Sandbox::new();
     let mut mcp = sandbox.mcp();
