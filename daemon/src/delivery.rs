@@ -1,129 +1,198 @@
 //! What a hook puts in front of an agent: the few rules that fit, each once in a conversation.
+//!
+//! `ranking::select` chooses the rules and [`message`] words them. This module adds what needs a
+//! store and a clock: which rules a conversation has had, and whether the hook is still waiting.
 
+mod conversations;
 mod message;
 
-use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use proto::{
     Result, Time,
     calls::{Compacted, Deliver, Deliveries, Delivery, Done, Target},
-    ids::KnowledgeId,
     vocabulary::Agent,
 };
 
-use self::message::Offer;
+use self::{
+    conversations::{Conversations, GivenRules, Key},
+    message::{Message, Offer},
+};
 use crate::{
     model::kv::Conversation,
+    os::blocking,
     ranking::select,
     repos::{Repo, Repos},
     rules::serve,
-    store::{Ledger, LedgerChange, Store},
+    store::{Entry, Ledger, Store},
 };
 
-const CONVERSATION_LIFE: Duration = Duration::from_hours(14 * 24);
-const CONVERSATIONS_IN_MEMORY: usize = 500;
+/// The ledger forgets a conversation that has had no delivery for this long.
+const CONVERSATION_RETENTION: Duration = Duration::from_hours(14 * 24);
 
-/// In front of the ledger, which is written a moment later: agents run several hooks at once.
-#[derive(Default)]
-pub struct Conversations(Mutex<HashMap<String, BTreeSet<KnowledgeId>>>);
+pub struct Deliverer {
+    repos: Arc<Repos>,
+    /// Every hook takes this lock, so nothing waits for the disk while holding it.
+    conversations: Mutex<Conversations>,
+}
 
-pub fn deliver(repo: &Repo, input: Deliver) -> Result<Delivery> {
-    let catalog = repo.store.catalog();
-    let paths = serve::paths_of(repo, &input.question)?;
-    let question = serve::question(&input.question, &paths);
-    let ranked = catalog.index().rank(&question);
-    let mut offers = Vec::new();
-    for chosen in select::for_hook(&ranked, &question) {
-        let rule = &catalog.entry_of(chosen.doc).file.rule;
-        offers.push(Offer {
-            id: &rule.front.id,
-            severity: rule.front.severity,
-            rule: &rule.front.rule,
-            detail: &rule.body,
-        });
-    }
-    if offers.is_empty() {
-        return Ok(Delivery { context: None });
-    }
+pub async fn deliver(
+    deliverer: Arc<Deliverer>,
+    target: Target,
+    input: Deliver,
+) -> Result<Delivery> {
+    let repo = deliverer.repos.find(target).await?;
+    let context = blocking(move || deliverer.context_for(&repo, input)).await?;
+    Ok(Delivery { context })
+}
 
-    let mut conversations = repo.store.conversations.0.lock();
-    let mut told = match &input.conversation {
-        Some(key) if conversations.contains_key(key) => conversations[key].clone(),
-        Some(key) => repo
-            .store
-            .read(|ledger| ledger.record::<Conversation>(key))?
-            .map(|stored| stored.rules)
-            .unwrap_or_default(),
-        None => BTreeSet::new(),
-    };
-    let Some(message) = message::compose(&offers, |id| told.contains(id)) else {
-        return Ok(Delivery { context: None });
-    };
-    if Time::now() > input.deadline {
-        return Ok(Delivery { context: None });
-    }
-    let given = message.given.len();
-    told.extend(message.given);
-    if let Some(key) = input.conversation {
-        if conversations.len() > CONVERSATIONS_IN_MEMORY {
-            conversations.clear();
+/// Lets every rule be given again, because the agent has lost its context.
+pub async fn compacted(
+    deliverer: Arc<Deliverer>,
+    target: Target,
+    input: Compacted,
+) -> Result<Done> {
+    // This opens the checkout's store. If it fails, the other open stores still need the reset.
+    let _ = deliverer.repos.find(target).await;
+    blocking(move || {
+        for store in deliverer.repos.open_stores() {
+            deliverer.reset(&store, &input.conversation);
         }
-        conversations.insert(key.clone(), told.clone());
-        remember(&repo.store, key, told);
-    }
-    repo.store
-        .write_soon(move |ledger| count(ledger, input.agent, given as u64));
-    Ok(Delivery {
-        context: Some(message.text),
+        Ok(Done {})
     })
+    .await
 }
 
-pub async fn compacted(repos: Arc<Repos>, target: Target, input: Compacted) -> Result<Done> {
-    // Opens this checkout's store; the conversation may have strayed into others too.
-    let _ = repos.find(target).await;
-    for store in crate::os::blocking(move || Ok(repos.open_stores())).await? {
-        store
-            .conversations
-            .0
-            .lock()
-            .insert(input.conversation.clone(), BTreeSet::new());
-        remember(&store, input.conversation.clone(), BTreeSet::new());
+/// How much each agent has been given.
+pub fn counts(ledger: Ledger) -> Result<BTreeMap<Agent, Deliveries>> {
+    let mut counts = BTreeMap::new();
+    for (agent, deliveries) in ledger.records()? {
+        // A newer version may have recorded an agent that this one does not know.
+        if let Ok(agent) = agent.parse() {
+            counts.insert(agent, deliveries);
+        }
     }
-    Ok(Done {})
+    Ok(counts)
 }
 
-fn remember(store: &Arc<Store>, key: String, rules: BTreeSet<KnowledgeId>) {
+impl Deliverer {
+    pub fn new(repos: Arc<Repos>) -> Self {
+        Self {
+            repos,
+            conversations: Mutex::default(),
+        }
+    }
+
+    fn context_for(&self, repo: &Repo, input: Deliver) -> Result<Option<String>> {
+        let catalog = repo.store.catalog();
+        let paths = serve::paths_of(repo, &input.question)?;
+        let question = serve::question(&input.question, &paths);
+        let ranked = catalog.index().rank(&question);
+        let offers: Vec<Offer> = select::for_hook(&ranked, &question)
+            .iter()
+            .map(|chosen| offer(catalog.entry_of(chosen.doc)))
+            .collect();
+        if offers.is_empty() {
+            return Ok(None);
+        }
+        let message = match &input.conversation {
+            Some(conversation) => {
+                self.give_once(&repo.store, conversation, &offers, &input.deadline)?
+            }
+            None => compose_in_time(&offers, &GivenRules::new(), &input.deadline),
+        };
+        let Some(message) = message else {
+            return Ok(None);
+        };
+        count_soon(&repo.store, input.agent, message.given.len() as u64);
+        Ok(Some(message.text))
+    }
+
+    /// Composes a message of the offers that are new to the conversation, and marks them as given.
+    fn give_once(
+        &self,
+        store: &Arc<Store>,
+        conversation: &str,
+        offers: &[Offer],
+        deadline: &Time,
+    ) -> Result<Option<Message>> {
+        let key = key(store, conversation);
+        let known = self.load(store, &key)?;
+        let mut conversations = self.conversations.lock();
+        let given = conversations.get_or_insert(&key, known);
+        let Some(message) = compose_in_time(offers, given, deadline) else {
+            return Ok(None);
+        };
+        given.extend(message.given.iter().cloned());
+        // The write is queued under the lock, so that the ledger gets the changes in their order.
+        save_soon(store, key.conversation, given.clone());
+        Ok(Some(message))
+    }
+
+    fn load(&self, store: &Store, key: &Key) -> Result<GivenRules> {
+        let cached = self.conversations.lock().get(key).cloned();
+        if let Some(rules) = cached {
+            return Ok(rules);
+        }
+        let stored = store.read(|ledger| ledger.record::<Conversation>(&key.conversation))?;
+        Ok(stored.map(|stored| stored.rules).unwrap_or_default())
+    }
+
+    fn reset(&self, store: &Arc<Store>, conversation: &str) {
+        let key = key(store, conversation);
+        let mut conversations = self.conversations.lock();
+        conversations.get_or_insert(&key, GivenRules::new()).clear();
+        save_soon(store, key.conversation, GivenRules::new());
+    }
+}
+
+/// After the deadline the hook has given up, and rules that nobody saw must not count as given.
+fn compose_in_time(offers: &[Offer], given: &GivenRules, deadline: &Time) -> Option<Message> {
+    let message = message::compose(offers, |id| given.contains(id))?;
+    if Time::now() > *deadline {
+        return None;
+    }
+    Some(message)
+}
+
+fn key(store: &Store, conversation: &str) -> Key {
+    Key {
+        repo: store.repo_id().clone(),
+        conversation: conversation.to_owned(),
+    }
+}
+
+fn offer(entry: &Entry) -> Offer<'_> {
+    let rule = &entry.file.rule;
+    Offer {
+        id: &rule.front.id,
+        severity: rule.front.severity,
+        rule: &rule.front.rule,
+        detail: &rule.body,
+    }
+}
+
+fn save_soon(store: &Arc<Store>, conversation: String, rules: GivenRules) {
     store.write_soon(move |ledger| {
         let at = Time::now();
-        ledger.remove_conversations_before(&at.minus(CONVERSATION_LIFE))?;
-        ledger.put_record(&key, &Conversation { at, rules })
+        ledger.remove_conversations_before(&at.minus(CONVERSATION_RETENTION))?;
+        ledger.put_record(&conversation, &Conversation { at, rules })
     });
 }
 
-/// A delivery is no outcome: nobody has seen whether the rule was followed.
-fn count(ledger: LedgerChange, agent: Agent, rules: u64) -> Result<()> {
-    let (count, earlier) = ledger
-        .record::<Deliveries>(agent.into())?
-        .map_or((0, 0), |so_far| (so_far.count, so_far.rules));
-    ledger.put_record(
-        agent.into(),
-        &Deliveries {
+/// A delivery is counted, but it is not an outcome: nobody has seen whether a rule was followed.
+fn count_soon(store: &Arc<Store>, agent: Agent, rules: u64) {
+    store.write_soon(move |ledger| {
+        let mut total = Deliveries {
             last_at: Time::now(),
-            count: count + 1,
-            rules: earlier + rules,
-        },
-    )
-}
-
-pub fn counts(ledger: Ledger) -> Result<BTreeMap<Agent, Deliveries>> {
-    Ok(ledger
-        .records()?
-        .into_iter()
-        .filter_map(|(agent, deliveries)| Some((agent.parse().ok()?, deliveries)))
-        .collect())
+            count: 1,
+            rules,
+        };
+        if let Some(earlier) = ledger.record::<Deliveries>(agent.into())? {
+            total.count += earlier.count;
+            total.rules += earlier.rules;
+        }
+        ledger.put_record(agent.into(), &total)
+    });
 }

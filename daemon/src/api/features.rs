@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
+    delivery::Deliverer,
     distill::Distiller,
     doctor::Doctor,
     lifecycle::Lifecycle,
@@ -35,6 +36,7 @@ macro_rules! features {
 }
 
 features! {
+    deliverer: Deliverer,
     distiller: Distiller,
     doctor: Doctor,
     lifecycle: Lifecycle,

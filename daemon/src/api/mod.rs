@@ -52,7 +52,7 @@ fn routes() -> Routes {
         .on_new_store(rules::curate::add)
         .on_store(distill::host::prepare)
         .on_store(distill::host::submit)
-        .on_store(delivery::deliver)
+        .call(delivery::deliver)
         .call(delivery::compacted)
         .long(sync::ingest_pr)
         .long(sync::sync_repo)

@@ -7,6 +7,7 @@ use proto::{Home, Result, calls::Launch};
 use crate::{
     api::Features,
     config_file::ConfigFile,
+    delivery::Deliverer,
     distill::Distiller,
     doctor::Doctor,
     github::GitHub,
@@ -75,6 +76,7 @@ pub fn build(home: &Home, launch: Launch) -> Result<Features> {
         state,
     });
     Ok(Features {
+        deliverer: Arc::new(Deliverer::new(repos.clone())),
         distiller,
         doctor,
         lifecycle,

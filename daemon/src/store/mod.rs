@@ -45,7 +45,6 @@ pub struct Store {
     catalog: RwLock<Arc<Catalog>>,
     version: watch::Sender<u64>,
     deferred: Mutex<Vec<DeferredWrite>>,
-    pub conversations: crate::delivery::Conversations,
     pub leads: crate::suggestions::Cache,
 }
 
@@ -103,7 +102,6 @@ impl Store {
             catalog: RwLock::default(),
             version: watch::Sender::new(0),
             deferred: Mutex::default(),
-            conversations: Default::default(),
             leads: Default::default(),
         }
     }
