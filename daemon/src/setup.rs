@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fs, path::PathBuf, sync::Arc};
 
 use proto::{
-    Code, RepoName, Result, Time,
+    RepoName, Result, Time,
     calls::{
         BeginSetup, Consent, Done, ListReviewers, Reviewer, SaveSetup, SetupProgress, SetupView,
         Target, TrustReviewers,
@@ -16,7 +16,6 @@ use serde::{Deserialize, Serialize};
 use crate::{
     config_file::{ConfigEditor, ConfigFile},
     distill::queue,
-    git::checkout,
     model::{
         config::{ClassifierMode, Config},
         sync_record::SyncRecord,
@@ -28,7 +27,7 @@ use crate::{
         process,
     },
     providers::jev,
-    repos::{Registrar, Repo, Repos},
+    repos::{Registrar, Repo},
     state::StateFile,
 };
 
@@ -71,8 +70,10 @@ pub async fn begin(setup: Arc<Setup>, target: Target, input: BeginSetup) -> Resu
         .await?;
     let repo = setup.registrar.find_or_register(target.clone()).await?;
     let config = repo.settings.for_consent()?;
+    let resolver = setup.registrar.repos().resolver(repo.config())?;
+    let workspace = resolver.folder_to_map(&target, &repo.names).await?;
     Ok(SetupView {
-        workspace: workspace(setup.registrar.repos(), &repo, &target).await?,
+        workspace,
         repo: repo.name.clone(),
         repo_id: repo.store.repo_id().clone(),
         storage_path: repo
@@ -90,46 +91,6 @@ pub async fn begin(setup: Arc<Setup>, target: Target, input: BeginSetup) -> Resu
         policy: config.policy(&repo.names, |policy| policy.allow_cloud_transmission),
         has_jev_key: jev::key().await.is_some(),
     })
-}
-
-/// The directory to map to the repository, unless it belongs to another.
-async fn workspace(repos: &Repos, repo: &Repo, target: &Target) -> Result<Option<PathBuf>> {
-    let named = target.server_workspace.as_deref();
-    let Some(directory) = named.or(target.cwd.as_deref()) else {
-        return Ok(None);
-    };
-    let Some(root) = checkout::root_of(directory).or(named).map(real_or_given) else {
-        return Ok(None);
-    };
-    let remotes = repos
-        .checkouts
-        .around(&root)
-        .await
-        .map(|checkout| checkout.remotes.clone())
-        .unwrap_or_default();
-    let mapped = repo
-        .config()
-        .workspace_mappings
-        .iter()
-        .find(|(workspace, _)| real_or_given(&workspace.0) == root)
-        .map(|(_, name)| name);
-    let by_remote = remotes
-        .first()
-        .map(|(_, name)| name)
-        .filter(|_| remotes.iter().all(|(_, name)| !repo.names.contains(name)));
-    match mapped
-        .or(by_remote)
-        .filter(|owner| !repo.names.contains(owner))
-    {
-        Some(owner) => Err(Code::SetupRepositoryMismatch
-            .because(format!(
-                "{} belongs to {owner}, not to {}",
-                root.display(),
-                repo.name
-            ))
-            .hint("Run setup in that repository's own checkout, or outside any.")),
-        None => Ok(Some(root)),
-    }
 }
 
 fn consent(config: &Config) -> Consent {

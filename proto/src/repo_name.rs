@@ -5,6 +5,26 @@ use std::{borrow::Cow, fmt, str::FromStr};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
+/// What may follow `owner/name/` in the URL of a page, on a host that may not be GitHub's.
+const PAGES: [&str; 16] = [
+    "actions",
+    "blame",
+    "blob",
+    "branches",
+    "commit",
+    "commits",
+    "compare",
+    "discussions",
+    "issues",
+    "pull",
+    "pulls",
+    "releases",
+    "settings",
+    "tags",
+    "tree",
+    "wiki",
+];
+
 /// `owner/name`, or `host/owner/name` off github.com. Also parsed from the URL of a repository,
 /// a pull request or a git remote. Equality ignores letter case, as GitHub does.
 #[derive(Debug, Clone, SerializeDisplay, DeserializeFromStr)]
@@ -39,79 +59,104 @@ impl RepoName {
         }
     }
 
+    /// Whether the name of `host` alone says that it is GitHub or an Enterprise server.
+    #[doc(hidden)]
+    pub fn looks_like_github(host: &str) -> bool {
+        host.contains("github") || host.ends_with(".ghe.com")
+    }
+
     /// Reads a pull request's URL, or `owner/name#12`.
     #[doc(hidden)]
     pub fn with_pull_request(text: &str) -> Option<(Self, u32)> {
+        let text = text.trim();
         let (repo, rest) = text
-            .trim()
             .rsplit_once("/pull/")
-            .or_else(|| text.trim().rsplit_once('#'))?;
-        Some((
-            repo.parse().ok()?,
-            rest.split(['/', '#', '?']).next()?.parse().ok()?,
-        ))
+            .or_else(|| text.rsplit_once('#'))?;
+        let number = rest.split(['/', '#', '?']).next()?;
+        Some((repo.parse().ok()?, number.parse().ok()?))
     }
 
-    fn parse(text: &str) -> Option<Self> {
-        let (host, path) = match split_host(text) {
-            Some((host, path)) => (host, path.split(['?', '#']).next()?),
-            None => (Self::GITHUB.to_owned(), text),
-        };
-        let mut segments = path.trim_end_matches('/').split('/');
-        let (owner, name) = (segments.next()?, segments.next()?);
-        let is_url = path.len() < text.len();
+    /// The repository at `path` on `host`. The path is `owner/name` and no more: on GitLab,
+    /// `group/subgroup/one` and `group/subgroup/two` are different projects.
+    #[doc(hidden)]
+    pub fn from_remote(host: &str, path: &str) -> Option<Self> {
+        let host = usual_spelling(host);
+        let (owner, name) = path.trim_matches('/').split_once('/')?;
         let name = name.strip_suffix(".git").unwrap_or(name);
-        let consists_of = |text: &str, others: &str| {
-            text.chars()
-                .all(|c| c.is_ascii_alphanumeric() || others.contains(c))
-        };
-        // Accounts that an enterprise manages have an underscore.
-        let valid = (is_url || segments.next().is_none())
-            && !host.is_empty()
-            && !host.starts_with('-')
-            && consists_of(&host, ".-_")
-            && (1..=39).contains(&owner.len())
-            && consists_of(owner, "-_")
-            && !owner.starts_with(['-', '_'])
-            && !owner.ends_with('-')
-            && (1..=100).contains(&name.len())
-            && consists_of(name, "._-")
-            && !matches!(name, "." | "..");
-        valid.then(|| Self {
+        if !(is_host(&host) && is_owner(owner) && is_name(name)) {
+            return None;
+        }
+        Some(Self {
             host,
             owner: owner.to_owned(),
             name: name.to_owned(),
         })
     }
+
+    fn parse(text: &str) -> Option<Self> {
+        let Some((authority, path)) = split_authority(text) else {
+            if text.starts_with('/') {
+                return None;
+            }
+            return Self::from_remote(Self::GITHUB, text);
+        };
+        let host = authority.rsplit('@').next()?.split(':').next()?;
+        let path = path.split(['?', '#']).next()?.trim_matches('/');
+        let segments: Vec<&str> = path.split('/').collect();
+        if let [owner, name, page, ..] = segments[..]
+            && (Self::looks_like_github(&usual_spelling(host)) || PAGES.contains(&page))
+        {
+            return Self::from_remote(host, &format!("{owner}/{name}"));
+        }
+        Self::from_remote(host, path)
+    }
 }
 
-/// Splits `https://host/path`, `git@host:path` and `dotted.host/path`.
-fn split_host(text: &str) -> Option<(String, &str)> {
-    let (authority, path) = match text.split_once("://") {
-        Some((_, rest)) => rest.split_once('/')?,
-        None => text.split_once(':').or_else(|| {
-            text.split_once('/')
-                .filter(|(first, _)| first.contains('.'))
-        })?,
-    };
-    let host = authority
-        .rsplit('@')
-        .next()?
-        .split(':')
-        .next()?
-        .to_ascii_lowercase();
-    // `github.com-work` and `github-work` are the usual SSH aliases for a second account.
+/// Splits `https://host/path`, `git@host:path` and `dotted.host/path` before the path.
+fn split_authority(text: &str) -> Option<(&str, &str)> {
+    if let Some((_scheme, rest)) = text.split_once("://") {
+        return rest.split_once('/');
+    }
+    if let Some(parts) = text.split_once(':') {
+        return Some(parts);
+    }
+    let (first, rest) = text.split_once('/')?;
+    first.contains('.').then_some((first, rest))
+}
+
+/// Gives `github.com` for its subdomains, and for the usual ssh aliases of a second account, which
+/// are `github.com-work` and `github-work`.
+fn usual_spelling(host: &str) -> String {
+    let host = host.to_ascii_lowercase();
     let is_alias =
         host.starts_with("github.com-") || (host.starts_with("github") && !host.contains('.'));
-    let is_github = is_alias || matches!(host.as_str(), "www.github.com" | "ssh.github.com");
-    let host = if is_github {
-        RepoName::GITHUB.to_owned()
-    } else {
-        host
-    };
-    host.contains('.')
-        .then_some((host, path.trim_start_matches('/')))
-        .filter(|(host, _)| !host.starts_with('.'))
+    if is_alias || host.ends_with(".github.com") {
+        return RepoName::GITHUB.to_owned();
+    }
+    host
+}
+
+fn is_host(host: &str) -> bool {
+    host.contains('.') && !host.starts_with(['-', '.']) && is_alphanumeric_or(host, ".-_")
+}
+
+/// Accounts that an enterprise manages have an underscore.
+fn is_owner(owner: &str) -> bool {
+    (1..=39).contains(&owner.len())
+        && is_alphanumeric_or(owner, "-_")
+        && !owner.starts_with(['-', '_'])
+        && !owner.ends_with('-')
+}
+
+fn is_name(name: &str) -> bool {
+    (1..=100).contains(&name.len())
+        && is_alphanumeric_or(name, "._-")
+        && !matches!(name, "." | "..")
+}
+
+fn is_alphanumeric_or(text: &str, others: &str) -> bool {
+    text.chars()
+        .all(|c| c.is_ascii_alphanumeric() || others.contains(c))
 }
 
 impl FromStr for RepoName {
@@ -176,6 +221,7 @@ mod tests {
             "https://github.com/acme/app.js?tab=readme",
             "git@github.com:acme/app.js.git",
             "git@github.com-work:acme/app.js",
+            "git@job.github.com:acme/app.js",
             "ssh://git@ssh.github.com:443/acme/app.js",
         ] {
             assert_eq!(spelling.parse().as_ref(), Ok(&expected), "{spelling}");
@@ -187,6 +233,8 @@ mod tests {
         let name: RepoName = "git@Git.Example.com:acme/app.git".parse().unwrap();
         assert_eq!(name.to_string(), "git.example.com/acme/app");
         assert_eq!(name.to_string().parse(), Ok(name.clone()));
+        let page = "https://git.example.com/acme/app/pull/3/files";
+        assert_eq!(page.parse(), Ok(name.clone()));
         assert_ne!(Ok(name), "acme/app".parse());
     }
 
@@ -202,6 +250,10 @@ mod tests {
             "../a/b",
             "/srv/git/app",
             "https://github.com/acme",
+            "/acme/app",
+            "gitlab.com/g/sub/one",
+            "https://gitlab.com/g/sub/two.git",
+            "git@gitlab.com:g/sub/two.git",
         ] {
             assert!(text.parse::<RepoName>().is_err(), "{text}");
         }

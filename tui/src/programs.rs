@@ -11,7 +11,7 @@ pub const CLI: &str = "repo-knowledge";
 pub const SHIM: &str = "repo-knowledge-shim";
 
 /// The programs that the daemon runs. Provider CLIs that were installed with npm need `node`.
-const TOOLS: [&str; 6] = ["gh", "git", "claude", "codex", "grok", "node"];
+const TOOLS: [&str; 7] = ["gh", "git", "ssh", "claude", "codex", "grok", "node"];
 
 /// The variables that say where tools keep their logins and certificates. Tokens and proxy
 /// addresses are left out, because these values are written to disk.

@@ -89,7 +89,7 @@ impl Routes {
             let _open = features.lifecycle.open_request();
             let response = async {
                 check_audience(C::AUDIENCE, peer).await?;
-                let Request { target, input } = parse(request).await?;
+                let Request { target, input } = parse::<C>(request).await?.with_complete_target();
                 failpoints::panic_point();
                 respond(Arc::clone(&features), target, input).await
             };

@@ -17,7 +17,7 @@ use proto::{
 
 use crate::{
     config_file::ConfigFile,
-    git::checkout::Checkouts,
+    git::Checkouts,
     os::{blocking, process},
     repos::{Registry, Resolver, registry},
     state::StateFile,
@@ -78,7 +78,7 @@ async fn run(
 
     let name = Resolver {
         config: &config,
-        registry: &registry,
+        registry: registry.clone().into(),
         checkouts: &Checkouts::default(),
     }
     .resolve(target)

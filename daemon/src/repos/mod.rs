@@ -11,10 +11,14 @@ use std::{collections::HashMap, fs, path::PathBuf, sync::Arc};
 use parking_lot::Mutex;
 use proto::{Error, Home, RepoName, Result, calls::Target, ids::RepoId};
 
-pub use self::{registrar::Registrar, registry::Registry, resolve::Resolver};
+pub use self::{
+    registrar::Registrar,
+    registry::Registry,
+    resolve::{Outside, Resolver, Workspace},
+};
 use crate::{
     config_file::{ConfigFile, Settings},
-    git::checkout::Checkouts,
+    git::Checkouts,
     legacy,
     model::{config::Config, sync_record::SyncRecord},
     os::{
@@ -32,8 +36,8 @@ pub struct Repo {
     pub names: Vec<RepoName>,
     pub store: Arc<Store>,
     pub settings: Settings,
-    /// Where the caller is, for making sense of absolute paths.
-    pub target: Target,
+    /// Where the call's absolute paths may lie.
+    pub workspace: Workspace,
 }
 
 impl Repo {
@@ -95,7 +99,7 @@ pub struct Repos {
     slots: Mutex<HashMap<RepoId, Arc<Slot>>>,
     /// The stores in memory of repositories that were never synced.
     unregistered: Mutex<HashMap<RepoName, Arc<Store>>>,
-    pub checkouts: Checkouts,
+    checkouts: Checkouts,
     pub trees: tree::Trees,
 }
 
@@ -104,6 +108,7 @@ impl Repos {
         files::private_directory(&home.root().join("repos"))?;
         // A `forget` that was cut short may have left this behind.
         let _ = fs::remove_dir_all(trash(&home));
+        let checkouts = Checkouts::default();
         Ok(Self {
             config,
             home,
@@ -111,8 +116,8 @@ impl Repos {
             registering: Mutex::default(),
             slots: Mutex::default(),
             unregistered: Mutex::default(),
-            checkouts: Checkouts::default(),
-            trees: tree::Trees::default(),
+            trees: tree::Trees::new(checkouts.clone()),
+            checkouts,
         })
     }
 
@@ -139,36 +144,42 @@ impl Repos {
         Ok(names)
     }
 
-    pub async fn resolve(&self, target: &Target, config: &Config) -> Result<RepoName> {
-        Resolver {
+    pub fn resolver<'a>(&'a self, config: &'a Config) -> Result<Resolver<'a>> {
+        Ok(Resolver {
             config,
-            registry: &*self.registry()?,
+            registry: self.registry()?,
             checkouts: &self.checkouts,
-        }
-        .resolve(target)
-        .await
+        })
+    }
+
+    pub async fn resolve(&self, target: &Target, config: &Config) -> Result<RepoName> {
+        self.resolver(config)?.resolve(target).await
     }
 
     /// A repository that was never synced gets a store in memory, and nothing appears on disk.
     pub async fn find(&self, target: Target) -> Result<Repo> {
         let settings = self.config.current();
-        let asked = self.resolve(&target, &settings.config).await?;
-        let registry = self.registry()?;
-        let Some((id, entry)) = registry.find(&asked) else {
-            return Ok(Repo {
-                store: self.unregistered_store(&asked).await?,
-                names: vec![asked.clone()],
-                name: asked,
-                settings,
-                target,
-            });
+        let resolver = self.resolver(&settings.config)?;
+        let asked = resolver.resolve(&target).await?;
+        let (name, names, store) = match resolver.registry.find(&asked) {
+            Some((id, entry)) => (
+                entry.current_name.clone(),
+                entry.names(),
+                self.open(id, &settings).await?,
+            ),
+            None => (
+                asked.clone(),
+                vec![asked.clone()],
+                self.unregistered_store(&asked).await?,
+            ),
         };
+        let workspace = resolver.workspace(&target, &names).await?;
         Ok(Repo {
-            name: entry.current_name.clone(),
-            names: entry.names(),
-            store: self.open(id, &settings).await?,
+            workspace,
+            name,
+            names,
+            store,
             settings,
-            target,
         })
     }
 

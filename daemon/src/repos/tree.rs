@@ -1,102 +1,82 @@
 //! The files on the default branch of a repository's mapped checkout, and where files have moved.
 
-use std::{collections::HashMap, path::Path, sync::Arc};
+use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 use parking_lot::Mutex;
 use proto::ids::Glob;
 
 use super::Repo;
 use crate::{
-    git::checkout::{self, git},
-    text::glob::Pattern,
+    git::{
+        Checkouts,
+        default_branch::{self, Rename},
+    },
+    text::{composed, glob::Pattern},
 };
-
-/// Never `HEAD`: a feature branch that deletes a folder has not made its rules untrue.
-const DEFAULT_BRANCHES: [&str; 6] = [
-    "upstream/HEAD",
-    "origin/HEAD",
-    "origin/main",
-    "origin/master",
-    "main",
-    "master",
-];
-const COMMITS_SEARCHED: &str = "--max-count=300";
 
 #[derive(Debug)]
 pub struct Tree {
     commit: String,
     pub files: Vec<String>,
-    /// Former paths with the present ones.
+    /// Each former path with the present one.
     pub moves: Vec<(String, String)>,
-    is_alive: Mutex<HashMap<Glob, bool>>,
+    /// The answers of [`Self::has_files_for`] so far.
+    has_files: Mutex<HashMap<Glob, bool>>,
 }
 
-#[derive(Default)]
-pub struct Trees(Mutex<HashMap<std::path::PathBuf, Arc<Tree>>>);
+/// The tree of each checkout, which is read again when its default branch moves.
+pub struct Trees {
+    checkouts: Checkouts,
+    by_root: Mutex<HashMap<PathBuf, Arc<Tree>>>,
+}
 
 impl Trees {
+    pub fn new(checkouts: Checkouts) -> Self {
+        Self {
+            checkouts,
+            by_root: Mutex::default(),
+        }
+    }
+
+    /// `None` if no mapped checkout of `repo` can be read.
     pub async fn of(&self, repo: &Repo) -> Option<Arc<Tree>> {
         let root = repo
             .mapped_workspaces()
-            .find_map(|workspace| checkout::root_of(workspace))?;
-        let commit = default_branch(root).await?;
-        if let Some(tree) = self.0.lock().get(root).filter(|tree| tree.commit == commit) {
+            .find_map(|workspace| self.checkouts.locate(workspace).checkout.clone())?
+            .root;
+        let commit = default_branch::tip(&root).await?;
+        if let Some(tree) = self.by_root.lock().get(&root)
+            && tree.commit == commit
+        {
             return Some(Arc::clone(tree));
         }
-        let listing = git(root, &["ls-tree", "-r", "-z", "--name-only", &commit]).await?;
-        let files: Vec<String> = listing
-            .split_terminator('\0')
-            .map(crate::text::composed)
-            .collect();
-        let log = git(
-            root,
-            &[
-                "log",
-                "-z",
-                "-M",
-                "--diff-filter=R",
-                "--name-status",
-                "--format=",
-                COMMITS_SEARCHED,
-                &commit,
-            ],
-        )
-        .await;
+        let files = default_branch::files(&root, &commit).await?;
+        let files: Vec<String> = files.iter().map(|path| composed(path)).collect();
+        let renames = default_branch::renames(&root, &commit).await;
         let tree = Arc::new(Tree {
-            moves: moves(&log.unwrap_or_default(), &files),
+            moves: moves(&renames, &files),
             commit,
             files,
-            is_alive: Mutex::default(),
+            has_files: Mutex::default(),
         });
-        self.0.lock().insert(root.to_owned(), Arc::clone(&tree));
+        self.by_root.lock().insert(root, Arc::clone(&tree));
         Some(tree)
     }
 }
 
-async fn default_branch(root: &Path) -> Option<String> {
-    for branch in DEFAULT_BRANCHES {
-        if let Some(commit) = git(root, &["rev-parse", "--verify", "--quiet", branch]).await {
-            return Some(commit.trim().to_owned());
-        }
-    }
-    None
-}
-
-/// `log` has the newest rename first, so a chain of renames ends at the present path.
-fn moves(log: &str, files: &[String]) -> Vec<(String, String)> {
-    let mut present: HashMap<&str, &str> = files
+/// `renames` has the newest first, so a chain of renames ends at the present path.
+fn moves(renames: &[Rename], files: &[String]) -> Vec<(String, String)> {
+    let mut present_path: HashMap<&str, &str> = files
         .iter()
         .map(|path| (path.as_str(), path.as_str()))
         .collect();
     let mut moves = Vec::new();
-    for [_, from, to] in log.split_terminator('\0').collect::<Vec<_>>().as_chunks().0 {
-        if let Some(now) = present
-            .get(to)
-            .copied()
-            .filter(|_| !present.contains_key(from))
+    for Rename { from, to } in renames {
+        if !present_path.contains_key(from.as_str())
+            && let Some(&present) = present_path.get(to.as_str())
         {
-            present.insert(from, now);
-            moves.push(((*from).to_owned(), now.to_owned()));
+            present_path.insert(from, present);
+            moves.push((from.clone(), present.to_owned()));
         }
     }
     moves
@@ -104,17 +84,18 @@ fn moves(log: &str, files: &[String]) -> Vec<(String, String)> {
 
 impl Tree {
     pub fn has_files_for(&self, glob: &Glob) -> bool {
-        let has_files = || {
+        let search = || {
             Pattern::new(glob.as_str())
                 .is_some_and(|pattern| self.files.iter().any(|path| pattern.matches(path)))
         };
         *self
-            .is_alive
+            .has_files
             .lock()
             .entry(glob.clone())
-            .or_insert_with(has_files)
+            .or_insert_with(search)
     }
 
+    /// How many files lie in `scope`. An empty scope holds them all.
     pub fn count_in(&self, scope: &[Glob]) -> usize {
         let patterns: Vec<_> = scope
             .iter()

@@ -14,7 +14,8 @@ use crate::{
 
 call!(AddKnowledge => Added, "agent/add_knowledge", repeatable: false);
 call!(UpdateKnowledge => Proposed, "agent/update_knowledge", repeatable: false);
-call!(RecordOutcome => OutcomeRecorded, "agent/record_outcome", repeatable: true);
+call!(RecordOutcome => OutcomeRecorded, "agent/record_outcome", repeatable: true,
+    file_paths: |call| call.context.file_paths.iter().flatten());
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

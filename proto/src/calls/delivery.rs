@@ -5,9 +5,11 @@ use serde::{Deserialize, Serialize};
 use super::{Done, GetRules, RuleDocument, Rules, call};
 use crate::{RepoName, Time, ids::KnowledgeId, vocabulary::Agent};
 
-call!(Deliver => Delivery, "hook/deliver", repeatable: false);
+call!(Deliver => Delivery, "hook/deliver", repeatable: false,
+    file_paths: |call| call.question.file_paths.iter());
 call!(Compacted => Done, "hook/compacted", repeatable: true);
-call!(ExplainRules => Explanation, "ctl/explain", repeatable: true);
+call!(ExplainRules => Explanation, "ctl/explain", repeatable: true,
+    file_paths: |call| call.0.file_paths.iter());
 call!(ExportRules => ActiveRules, "ctl/export", repeatable: true);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

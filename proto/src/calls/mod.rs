@@ -15,7 +15,7 @@ mod setup;
 mod stats;
 mod sync;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_with::skip_serializing_none;
@@ -25,6 +25,9 @@ pub use self::{
     models::*, reading::*, review::*, rule::*, setup::*, stats::*, sync::*,
 };
 use crate::RepoName;
+
+/// The longest file path that a call may hold.
+pub const MAX_PATH_BYTES: usize = 4096;
 
 /// A request, sent as `POST ROUTE` with a [`Request`] as its body.
 pub trait Call: Serialize + DeserializeOwned + Send + 'static {
@@ -37,6 +40,12 @@ pub trait Call: Serialize + DeserializeOwned + Send + 'static {
     /// Who may make the call. It follows from the route, so the two cannot disagree.
     #[doc(hidden)]
     const AUDIENCE: Audience = Audience::of_route(Self::ROUTE);
+
+    /// The files that the call is about, whose absolute paths say which checkout is meant.
+    #[doc(hidden)]
+    fn file_paths(&self) -> Vec<&str> {
+        Vec::new()
+    }
 }
 
 /// Who may make a call.
@@ -59,11 +68,17 @@ impl Audience {
 }
 
 macro_rules! call {
-    ($input:ty => $answer:ty, $route:literal, repeatable: $repeatable:literal) => {
+    ($input:ty => $answer:ty, $route:literal, repeatable: $repeatable:literal
+     $(, file_paths: |$call:ident| $paths:expr)?) => {
         impl $crate::calls::Call for $input {
             type Answer = $answer;
             const ROUTE: &str = concat!("/v1/", $route);
             const REPEATABLE: bool = $repeatable;
+
+            $(fn file_paths(&self) -> Vec<&str> {
+                let $call = self;
+                $paths.map(|path| &**path).collect()
+            })?
         }
     };
 }
@@ -76,19 +91,60 @@ pub struct Request<T> {
     pub input: T,
 }
 
+impl<C: Call> Request<C> {
+    /// Completes the target with what the call itself says about the repository.
+    pub fn with_complete_target(mut self) -> Self {
+        let paths = self.input.file_paths();
+        let first_absolute = paths
+            .iter()
+            .find(|path| path.starts_with('/') && path.len() <= MAX_PATH_BYTES);
+        self.target.from_input = FromInput {
+            first_absolute_path: first_absolute.map(PathBuf::from),
+            has_relative_paths: paths.iter().any(|path| !path.starts_with('/')),
+            is_hook: C::ROUTE.starts_with("/v1/hook/"),
+        };
+        self
+    }
+}
+
 /// Everything that may say which repository a call is about, strongest first.
 #[skip_serializing_none]
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Target {
+    /// The repository that this call names.
     pub repo: Option<RepoName>,
-    /// Named in this call; it must lie in a directory that the user has vouched for.
+    /// The directory that this call names. It must lie in one that the user has mapped or opened.
     pub workspace_path: Option<PathBuf>,
-    /// From `serve --repo`.
+    /// The value of `serve --repo`.
     pub server_repo: Option<RepoName>,
-    /// From `serve --workspace`.
+    /// The value of `serve --workspace`.
     pub server_workspace: Option<PathBuf>,
+    /// The daemon fills this in; it is never sent.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub from_input: FromInput,
+    /// The folders that are open in the MCP client.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub roots: Vec<PathBuf>,
+    /// The caller's working directory.
     pub cwd: Option<PathBuf>,
+}
+
+/// What a call's route and input say about its repository.
+#[derive(Debug, Clone, Default)]
+pub struct FromInput {
+    first_absolute_path: Option<PathBuf>,
+    pub has_relative_paths: bool,
+    pub is_hook: bool,
+}
+
+impl FromInput {
+    /// One path is enough to find the checkout, because the others must lie in it too.
+    pub fn folder_of_first_absolute_path(&self) -> Option<&Path> {
+        self.first_absolute_path.as_deref()?.parent()
+    }
 }
 
 impl Target {
@@ -100,17 +156,26 @@ impl Target {
     /// The repository that `directory` belongs to.
     pub fn directory(directory: PathBuf) -> Self {
         // JSON cannot carry other paths, and a call that names its repository does not need this one.
+        let can_be_sent = directory.is_absolute() && directory.to_str().is_some();
         Self {
-            cwd: Some(directory).filter(|path| path.is_absolute() && path.to_str().is_some()),
+            cwd: can_be_sent.then_some(directory),
             ..Self::default()
         }
     }
 
+    /// The repository `repo`, wherever the caller is.
     pub fn named(repo: RepoName) -> Self {
         Self {
             repo: Some(repo),
             ..Self::default()
         }
+    }
+
+    /// The workspace that the call names, or else the server's.
+    #[doc(hidden)]
+    pub fn workspace(&self) -> Option<&Path> {
+        let named = self.workspace_path.as_deref();
+        named.or(self.server_workspace.as_deref())
     }
 }
 

@@ -12,7 +12,8 @@ use crate::{
     vocabulary::{Category, Severity, Source, words},
 };
 
-call!(GetRules => Rules, "agent/get_rules", repeatable: true);
+call!(GetRules => Rules, "agent/get_rules", repeatable: true,
+    file_paths: |call| call.file_paths.iter());
 call!(SearchKnowledge => SearchResults, "agent/search_knowledge", repeatable: true);
 call!(GetKnowledge => KnowledgePage, "agent/get_knowledge", repeatable: true);
 
