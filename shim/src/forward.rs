@@ -1,4 +1,4 @@
-//! One tool call: parse the arguments, ask the daemon, shape the result.
+//! One tool call: parsing its arguments, asking the daemon, and shaping the result.
 
 use std::{mem, pin::Pin};
 
@@ -11,15 +11,20 @@ use rmcp::model::{CallToolResult, ContentBlock};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-type Pending<'a> = Pin<Box<dyn Future<Output = CallToolResult> + Send + 'a>>;
+use crate::provider::is_inside_provider;
+
+type PendingCall<'a> = Pin<Box<dyn Future<Output = CallToolResult> + Send + 'a>>;
+
+/// Turns the daemon's answer, as JSON, or its error into the tool's result.
+type Shape = fn(Result<&[u8]>) -> Result<CallToolResult>;
 
 /// The call to the tool `name`, if there is such a tool.
 pub fn call<'a>(
     client: &'a Client,
-    target: &'a Target,
+    target: Target,
     name: &'a str,
     arguments: JsonObject,
-) -> Option<Pending<'a>> {
+) -> Option<PendingCall<'a>> {
     let mut dispatch = Dispatch {
         client,
         target,
@@ -31,64 +36,64 @@ pub fn call<'a>(
     dispatch.pending
 }
 
+/// Visits the catalogue to find the type of the tool that is called `name`.
 struct Dispatch<'a> {
     client: &'a Client,
-    target: &'a Target,
+    target: Target,
     name: &'a str,
     arguments: JsonObject,
-    pending: Option<Pending<'a>>,
+    pending: Option<PendingCall<'a>>,
 }
 
 impl Dispatch<'_> {
-    fn offer<T: Tool>(&mut self, shape: fn(Result<&[u8]>) -> CallToolResult) {
-        if self.name != T::NAME {
-            return;
+    fn start_if_named<T: Tool>(&mut self, shape: Shape) {
+        if self.name == T::NAME {
+            let target = mem::take(&mut self.target);
+            let arguments = mem::take(&mut self.arguments);
+            self.pending = Some(Box::pin(forward::<T>(
+                self.client,
+                target,
+                arguments,
+                shape,
+            )));
         }
-        let client = self.client;
-        let parsed = parse::<T>(self.target.clone(), mem::take(&mut self.arguments));
-        self.pending = Some(Box::pin(async move {
-            match parsed {
-                Err(problem) => failure(format!("Invalid arguments for {}: {problem}", T::NAME)),
-                Ok(_) if crate::is_inside_provider() => shape(Err(Error::nested())),
-                Ok((target, input)) => shape(
-                    client
-                        .call_for_json(&target, input)
-                        .await
-                        .as_deref()
-                        .map_err(Clone::clone),
-                ),
-            }
-        }));
     }
 }
 
 impl Visitor for Dispatch<'_> {
     fn read<T: Tool>(&mut self) {
-        // Passed on as it came: reads are frequent, and parsing them into types and back is most of our time.
-        self.offer::<T>(|json| {
-            json.and_then(|json| structured(json, true))
-                .unwrap_or_else(|error| failure(error.to_string()))
-        });
+        self.start_if_named::<T>(read_result);
     }
 
     fn write<T: Tool<Answer: Summarize>>(&mut self) {
-        self.offer::<T>(|json| {
-            let envelope = Envelope::from(json.and_then(|json| {
-                serde_json::from_slice::<T::Answer>(json).map_err(Error::internal)
-            }));
-            let json = serde_json::to_vec(&envelope).map_err(Error::internal);
-            json.and_then(|json| structured(&json, envelope.ok))
-                .unwrap_or_else(|error| failure(error.to_string()))
-        });
+        self.start_if_named::<T>(write_result::<T>);
     }
 }
 
-fn parse<T: Tool>(mut target: Target, mut arguments: JsonObject) -> Result<(Target, T), String> {
+async fn forward<T: Tool>(
+    client: &Client,
+    mut target: Target,
+    arguments: JsonObject,
+    shape: Shape,
+) -> CallToolResult {
+    let input: T = match parse(&mut target, arguments) {
+        Ok(input) => input,
+        Err(problem) => return failure(format!("Invalid arguments for {}: {problem}", T::NAME)),
+    };
+    let answer = if is_inside_provider() {
+        Err(Error::nested())
+    } else {
+        client.call_for_json(&target, input).await
+    };
+    shape(answer.as_deref().map_err(Clone::clone))
+        .unwrap_or_else(|error| failure(error.to_string()))
+}
+
+/// Moves the arguments that every tool takes into `target`, and parses the rest.
+fn parse<T: Tool>(target: &mut Target, mut arguments: JsonObject) -> Result<T, String> {
     target.repo = take(&mut arguments, "repo")?;
     target.workspace_path = take(&mut arguments, "workspace_path")?;
-    let input = serde_path_to_error::deserialize(Value::Object(arguments))
-        .map_err(|error| error.to_string())?;
-    Ok((target, input))
+    serde_path_to_error::deserialize(Value::Object(arguments)).map_err(|error| error.to_string())
 }
 
 fn take<T: DeserializeOwned>(arguments: &mut JsonObject, key: &str) -> Result<Option<T>, String> {
@@ -96,14 +101,29 @@ fn take<T: DeserializeOwned>(arguments: &mut JsonObject, key: &str) -> Result<Op
         .map_err(|error| format!("{key}: {error}"))
 }
 
-/// Some clients show the model only the text and others only the structure, so both say it all.
-fn structured(json: &[u8], ok: bool) -> Result<CallToolResult> {
-    let text = vec![ContentBlock::text(String::from_utf8_lossy(json))];
-    let mut result = if ok {
-        CallToolResult::success(text)
+/// A read's answer is passed on as it came: parsing it into types and back would be most of our time.
+fn read_result(answer: Result<&[u8]>) -> Result<CallToolResult> {
+    structured(answer?, CallToolResult::success)
+}
+
+fn write_result<T: Tool<Answer: Summarize>>(answer: Result<&[u8]>) -> Result<CallToolResult> {
+    let answer =
+        answer.and_then(|json| serde_json::from_slice::<T::Answer>(json).map_err(Error::internal));
+    let envelope = Envelope::from(answer);
+    let json = serde_json::to_vec(&envelope).map_err(Error::internal)?;
+    if envelope.ok {
+        structured(&json, CallToolResult::success)
     } else {
-        CallToolResult::error(text)
-    };
+        structured(&json, CallToolResult::error)
+    }
+}
+
+/// Some clients show the model only the text and others only the structure, so both say it all.
+fn structured(
+    json: &[u8],
+    with_content: fn(Vec<ContentBlock>) -> CallToolResult,
+) -> Result<CallToolResult> {
+    let mut result = with_content(vec![ContentBlock::text(String::from_utf8_lossy(json))]);
     result.structured_content = Some(serde_json::from_slice(json).map_err(Error::internal)?);
     Ok(result)
 }

@@ -1,9 +1,9 @@
-//! The MCP server: identity, tool list and lifetime.
+//! The MCP server: its identity, its list of tools and its lifetime.
 
 use std::sync::Arc;
 
 use proto::{
-    Client, Error, Result, VERSION,
+    Client, Code, Error, Result, VERSION,
     calls::{GetRules, Target},
     catalogue::{self, Envelope, JsonObject, Summarize, Tool, Visitor},
 };
@@ -13,18 +13,21 @@ use rmcp::{
         self, CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
         PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
     },
-    service::{RequestContext, ServerInitializeError},
+    service::{NotificationContext, RequestContext, ServerInitializeError},
 };
 
-use crate::forward;
+use crate::{forward, roots::Roots};
 
 struct Server {
     client: Client,
+    /// What the server's options and environment say about the repository.
     target: Target,
+    roots: Roots,
 }
 
 /// Speaks MCP on stdin and stdout until stdin closes.
 pub fn serve(client: Client, mut target: Target) -> Result<()> {
+    // Claude Code names its project, wherever it starts the server.
     if let Some(project) = std::env::var_os("CLAUDE_PROJECT_DIR") {
         target.cwd = Target::directory(project.into()).cwd.or(target.cwd);
     }
@@ -32,20 +35,28 @@ pub fn serve(client: Client, mut target: Target) -> Result<()> {
         .enable_all()
         .build()
         .map_err(Error::internal)?;
-    let outcome = runtime.block_on(async {
-        match (Server { client, target })
-            .serve(rmcp::transport::io::stdio_pipes())
-            .await
-        {
-            Ok(running) => running.waiting().await.map(drop).map_err(Error::internal),
-            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            Err(error) => Err(proto::Code::RequestInvalid
-                .because(format!("the client did not open an MCP session: {error}"))),
-        }
-    });
+    let server = Server {
+        client,
+        target,
+        roots: Roots::default(),
+    };
+    let outcome = runtime.block_on(run_session(server));
     // A blocking read of stdin cannot be cancelled, so it must not be waited for.
     runtime.shutdown_background();
     outcome
+}
+
+async fn run_session(server: Server) -> Result<()> {
+    let session = match server.serve(rmcp::transport::io::stdio_pipes()).await {
+        Ok(session) => session,
+        Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
+        Err(error) => {
+            let message = format!("the client did not open an MCP session: {error}");
+            return Err(Code::RequestInvalid.because(message));
+        }
+    };
+    session.waiting().await.map_err(Error::internal)?;
+    Ok(())
 }
 
 impl ServerHandler for Server {
@@ -75,14 +86,23 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        let mut target = self.target.clone();
+        target.roots = self.roots.get(&context).await;
         let arguments = request.arguments.unwrap_or_default();
-        let call = forward::call(&self.client, &self.target, &request.name, arguments).ok_or_else(
-            || ErrorData::invalid_params(format!("there is no tool named {}", request.name), None),
-        )?;
+        let Some(call) = forward::call(&self.client, target, &request.name, arguments) else {
+            let message = format!("there is no tool named {}", request.name);
+            return Err(ErrorData::invalid_params(message, None));
+        };
         tokio::select! {
             result = call => Ok(result.into()),
-            () = context.ct.cancelled() => Err(ErrorData::internal_error("the call was cancelled", None)),
+            () = context.ct.cancelled() => {
+                Err(ErrorData::internal_error("the call was cancelled", None))
+            }
         }
+    }
+
+    async fn on_roots_list_changed(&self, _: NotificationContext<RoleServer>) {
+        self.roots.forget().await;
     }
 }
 

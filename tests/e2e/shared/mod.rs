@@ -4,6 +4,7 @@
 mod faults;
 mod legacy_fixture;
 mod machine;
+mod ordinary_leaks;
 mod quality;
 mod real_gh;
 mod real_providers;

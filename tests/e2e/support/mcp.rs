@@ -14,6 +14,11 @@ pub struct Mcp {
     next_id: u64,
     pub tools: Vec<Value>,
     validators: HashMap<String, jsonschema::Validator>,
+    capabilities: Value,
+    /// The URIs that `roots/list` is answered with. With `None` it gets no answer.
+    roots: Option<Vec<String>>,
+    /// How often the server has sent `roots/list`.
+    pub roots_requests: usize,
 }
 
 /// A candidate that cites the first comment of a leased job.
@@ -37,20 +42,43 @@ impl Mcp {
             next_id: 0,
             tools: Vec::new(),
             validators: HashMap::new(),
+            capabilities: json!({}),
+            roots: None,
+            roots_requests: 0,
         }
     }
 
     pub fn connect(command: Command) -> Self {
+        Self::spawn(command).opened()
+    }
+
+    /// A client that declares roots, and answers with these URIs or, given `None`, never.
+    pub fn connect_with_roots(command: Command, roots: Option<Vec<String>>) -> Self {
         let mut mcp = Self::spawn(command);
-        mcp.initialize("2025-11-25");
-        mcp.tools = items(&mcp.request("tools/list", json!({}))["result"]["tools"]).clone();
-        mcp
+        mcp.capabilities = json!({"roots": {"listChanged": true}});
+        mcp.roots = roots;
+        mcp.opened()
+    }
+
+    fn opened(mut self) -> Self {
+        self.initialize("2025-11-25");
+        self.tools = items(&self.request("tools/list", json!({}))["result"]["tools"]).clone();
+        self
+    }
+
+    pub fn change_roots(&mut self, roots: Vec<String>) {
+        self.roots = Some(roots);
+        self.send(r#"{"jsonrpc": "2.0", "method": "notifications/roots/list_changed"}"#);
     }
 
     pub fn initialize(&mut self, version: &str) -> Value {
         let opening = self.request(
             "initialize",
-            json!({"protocolVersion": version, "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}),
+            json!({
+                "protocolVersion": version,
+                "capabilities": self.capabilities,
+                "clientInfo": {"name": "test", "version": "1"},
+            }),
         );
         self.send(r#"{"jsonrpc": "2.0", "method": "notifications/initialized"}"#);
         opening["result"].clone()
@@ -72,12 +100,24 @@ impl Mcp {
             &json!({"jsonrpc": "2.0", "id": self.next_id, "method": method, "params": params})
                 .to_string(),
         );
-        let mut messages = (&mut self.output)
-            .lines()
-            .map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
-        messages
-            .find(|message| message["id"] == self.next_id)
-            .unwrap()
+        loop {
+            let mut line = String::new();
+            self.output.read_line(&mut line).unwrap();
+            let message: Value = serde_json::from_str(&line).unwrap();
+            if message["method"] == "roots/list" {
+                self.answer_roots(&message["id"]);
+            } else if message["id"] == self.next_id {
+                return message;
+            }
+        }
+    }
+
+    fn answer_roots(&mut self, id: &Value) {
+        self.roots_requests += 1;
+        if let Some(uris) = &self.roots {
+            let roots: Vec<Value> = uris.iter().map(|uri| json!({"uri": uri})).collect();
+            self.send(&json!({"jsonrpc": "2.0", "id": id, "result": {"roots": roots}}).to_string());
+        }
     }
 
     pub fn call(&mut self, tool: &str, arguments: Value) -> Value {
@@ -124,10 +164,9 @@ impl Mcp {
             .pointer("/structuredContent/error")
             .cloned()
             .unwrap_or_else(|| json!({"message": result["content"][0]["text"]}));
-        assert!(
-            result["isError"] == true && text(&error["message"]).starts_with(beginning),
-            "{tool}: {result}"
-        );
+        assert_eq!(result["isError"], true, "{tool}: {result}");
+        let message = text(&error["message"]);
+        assert!(message.starts_with(beginning), "{tool}: {result}");
         error
     }
 

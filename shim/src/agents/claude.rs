@@ -1,0 +1,97 @@
+//! The hooks of Claude Code.
+
+use proto::vocabulary::Agent;
+
+use super::{HookFormat, cursor};
+use crate::{
+    event::Event,
+    payload::{ContextReply, EventKind, Payload},
+};
+
+pub const FORMAT: HookFormat = HookFormat { parse, reply };
+
+const EVENTS: &[(&str, EventKind)] = &[
+    ("SessionStart", EventKind::SessionStart),
+    ("PreCompact", EventKind::Compaction),
+    ("PostCompact", EventKind::Compaction),
+    ("UserPromptSubmit", EventKind::Prompt),
+    ("PreToolUse", EventKind::ToolUse),
+    ("PostToolUse", EventKind::ToolUse),
+];
+
+fn parse(input: &[u8]) -> Option<Event> {
+    let payload = Payload::parse(input)?;
+    // Cursor also runs Claude Code's hooks, and one of the two hooks is enough.
+    if payload.cursor_version.is_some() {
+        if cursor::has_its_own_hook() {
+            return None;
+        }
+        return payload.into_event(Agent::Cursor, cursor::EVENTS);
+    }
+    payload.into_event(Agent::Claude, EVENTS)
+}
+
+fn reply(event: &Event, text: &str) -> serde_json::Result<String> {
+    serde_json::to_string(&ContextReply::new(event, text))
+}
+
+#[cfg(test)]
+mod tests {
+    use proto::vocabulary::Agent::Claude;
+    use serde_json::json;
+
+    use crate::{agents::testing::*, event::Action::ContextReset};
+
+    #[test]
+    fn each_event_has_its_meaning() {
+        let read = tool(json!({"file_path": "/lib/a.rs"}));
+        let edit = tool(json!({"file_path": "a.rs", "old_string": "a", "new_string": "b\nc"}));
+        let edits = tool(json!({"file_path": "a.rs", "edits": [{"old_string": "a"}]}));
+        let write = tool(json!({"file_path": "src/../a.rs", "content": "b"}));
+        let notebook = tool(json!({"notebook_path": "a.ipynb", "new_source": "b"}));
+        let table = vec![
+            (
+                "SessionStart",
+                json!({"source": "startup"}),
+                Some(ContextReset),
+            ),
+            (
+                "SessionStart",
+                json!({"source": "compact"}),
+                Some(ContextReset),
+            ),
+            ("SessionStart", json!({"source": "resume"}), None),
+            ("PreCompact", json!({}), Some(ContextReset)),
+            ("UserPromptSubmit", json!({"prompt": "Go"}), prompt("Go")),
+            ("UserPromptSubmit", json!({}), None),
+            ("PreToolUse", read, files(&["/lib/a.rs"], "")),
+            ("PreToolUse", edit, files(&["/app/a.rs"], "-a\n+b\n+c\n")),
+            ("PreToolUse", edits, files(&["/app/a.rs"], "-a\n")),
+            ("PreToolUse", write, files(&["/app/a.rs"], "+b\n")),
+            ("PostToolUse", notebook, files(&["/app/a.ipynb"], "+b\n")),
+            ("PreToolUse", tool(json!({"pattern": "x"})), None),
+            ("PreToolUse", tool(json!("text")), None),
+            ("Notification", json!({}), None),
+        ];
+        check(Claude, table);
+    }
+
+    #[test]
+    fn a_subagent_has_a_conversation_of_its_own() {
+        let conversation = |fields| event(Claude, "PreCompact", fields).unwrap().conversation;
+        assert_eq!(conversation(json!({})), conversation(json!({})));
+        assert_ne!(
+            conversation(json!({})),
+            conversation(json!({"agent_id": "a"}))
+        );
+    }
+
+    #[test]
+    fn the_reply_repeats_the_events_name_and_grants_nothing() {
+        let output = json!({"hookEventName": "PreToolUse", "additionalContext": "Rules."});
+        assert_eq!(
+            reply(Claude, "PreToolUse", tool(json!({"file_path": "a.rs"}))),
+            json!({"hookSpecificOutput": output})
+        );
+    }
+}

@@ -1,0 +1,81 @@
+//! The hooks of Codex. It edits through patches and reads through the shell.
+
+use proto::vocabulary::Agent;
+
+use super::HookFormat;
+use crate::{
+    event::Event,
+    payload::{ContextReply, EventKind, Payload},
+};
+
+pub const FORMAT: HookFormat = HookFormat { parse, reply };
+
+/// `PreToolUse` is left out because older versions reject context there.
+const EVENTS: &[(&str, EventKind)] = &[
+    ("SessionStart", EventKind::SessionStart),
+    ("PreCompact", EventKind::Compaction),
+    ("PostCompact", EventKind::Compaction),
+    ("UserPromptSubmit", EventKind::Prompt),
+    ("PostToolUse", EventKind::ToolUse),
+];
+
+fn parse(input: &[u8]) -> Option<Event> {
+    Payload::parse(input)?.into_event(Agent::Codex, EVENTS)
+}
+
+fn reply(event: &Event, text: &str) -> serde_json::Result<String> {
+    serde_json::to_string(&ContextReply::new(event, text))
+}
+
+#[cfg(test)]
+mod tests {
+    use proto::vocabulary::Agent::Codex;
+    use serde_json::json;
+
+    use crate::{agents::testing::*, event::Action::ContextReset};
+
+    #[test]
+    fn each_event_has_its_meaning() {
+        let run = |command| tool(json!({"command": command}));
+        let update = "*** Begin Patch\n*** Update File: ../a.rs\n*** Move to: b.rs\n\
+                      @@\n-old\n+new\n*** End Patch";
+        let add = "*** Add File: a.rs\n+new\n*** Delete File: b.rs";
+        let manifest = concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml");
+        let table = vec![
+            (
+                "SessionStart",
+                json!({"source": "compact"}),
+                Some(ContextReset),
+            ),
+            ("SessionStart", json!({"source": "resume"}), None),
+            ("UserPromptSubmit", json!({"prompt": "Go"}), prompt("Go")),
+            (
+                "PostToolUse",
+                run(json!(update)),
+                files(&["/a.rs", "/app/b.rs"], "@@\n-old\n+new\n"),
+            ),
+            (
+                "PostToolUse",
+                run(json!(add)),
+                files(&["/app/a.rs", "/app/b.rs"], "+new\n"),
+            ),
+            (
+                "PostToolUse",
+                run(json!(["cat", manifest])),
+                files(&[manifest], ""),
+            ),
+            ("PostToolUse", run(json!("cargo test")), None),
+            ("PreToolUse", run(json!(add)), None),
+        ];
+        check(Codex, table);
+    }
+
+    #[test]
+    fn the_reply_has_only_the_keys_that_codex_allows() {
+        let output = json!({"hookEventName": "UserPromptSubmit", "additionalContext": "Rules."});
+        assert_eq!(
+            reply(Codex, "UserPromptSubmit", json!({"prompt": "Go"})),
+            json!({"hookSpecificOutput": output})
+        );
+    }
+}
