@@ -156,7 +156,8 @@ mod tests {
     fn the_prior_is_bounded_however_many_outcomes_there_are() {
         use Outcome::*;
         const MANY: u64 = 1_000_000;
-        let cases: &[(Severity, &[(Outcome, u64)], f64)] = &[
+        type Reports = &'static [(Outcome, u64)];
+        let cases: &[(Severity, Reports, f64)] = &[
             (Severity::Must, &[], 0.4),
             (Severity::Should, &[(Applied, 2)], 0.2),
             (Severity::Should, &[(Applied, 3)], 0.339),
