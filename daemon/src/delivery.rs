@@ -176,7 +176,7 @@ fn offer(entry: &Entry) -> Offer<'_> {
 fn save_soon(store: &Arc<Store>, conversation: String, rules: GivenRules) {
     store.write_soon(move |ledger| {
         let at = Time::now();
-        ledger.remove_conversations_before(&at.minus(CONVERSATION_RETENTION))?;
+        ledger.remove_records_before::<Conversation>(&at.minus(CONVERSATION_RETENTION))?;
         ledger.put_record(&conversation, &Conversation { at, rules })
     });
 }

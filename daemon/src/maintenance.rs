@@ -143,7 +143,9 @@ pub async fn forget(maintenance: Arc<Maintenance>, target: Target, _: Forget) ->
             .state
             .update(|state| state.cancel_deferred_syncs(&names))?;
         maintenance.syncer.stop(&names);
-        maintenance.distiller.stop_background();
+        if let Some((id, _)) = found {
+            maintenance.distiller.stop(id);
+        }
         found
             .map(|(id, _)| maintenance.repos.remove(id))
             .transpose()?;

@@ -110,8 +110,11 @@ impl Scheduler {
 
     async fn distill_if_due(&self, name: &RepoName) -> Result<()> {
         let repo = self.repos.find(Target::named(name.clone())).await?;
-        let distiller = Arc::clone(&self.distiller);
-        blocking(move || distill::workers::start_if_due(&distiller, repo)).await
+        // A survey during a sync would count repeats in half of the history.
+        if self.syncer.progress(&repo).is_none() {
+            self.distiller.start_if_due(repo);
+        }
+        Ok(())
     }
 
     /// When the daemon will next sync `repo` by itself, if ever.
@@ -158,7 +161,7 @@ pub async fn set_paused(
         .await?;
     if paused {
         scheduler.syncer.stop_background();
-        scheduler.distiller.stop_background();
+        scheduler.distiller.stop_all();
         tracing::info!("background work is paused");
     } else {
         tracing::info!("background work is resumed");

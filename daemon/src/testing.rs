@@ -6,7 +6,7 @@ use proto::{
     vocabulary::{ActorKind, Association, Source, Trust},
 };
 
-use crate::model::thread::Comment;
+use crate::model::thread::{Comment, Thread};
 
 /// The settings of every property test, so that a failure can be repeated.
 pub fn seeded() -> proptest::test_runner::Config {
@@ -40,4 +40,27 @@ pub fn comment(id: &str, body: &str) -> Comment {
         actor: actor("member", ActorKind::User, Association::Member),
         is_hidden: false,
     }
+}
+
+pub fn thread(comments: Vec<Comment>) -> Thread {
+    Thread {
+        id: "T_1".parse().unwrap(),
+        pr_number: 1,
+        path: Some("src/a.rs".to_owned()),
+        is_resolved: false,
+        is_outdated: false,
+        comments,
+        observed_at: Time::from_millis(0),
+    }
+}
+
+/// A candidate that cites the comment `c`, with the keys of `changes` set.
+pub fn candidate(changes: serde_json::Value) -> proto::calls::Candidate {
+    let mut candidate = serde_json::json!({"rule": "Wrap errors.", "detail": "Callers need the cause.", "category": "other",
+        "severity": "should", "scope": ["src/**"], "confidence": 1, "evidence_comment_ids": ["c"]});
+    candidate
+        .as_object_mut()
+        .unwrap()
+        .extend(changes.as_object().unwrap().clone());
+    serde_json::from_value(candidate).unwrap()
 }

@@ -12,6 +12,13 @@ const UNBOUNDED: usize = usize::MAX;
 #[serde(try_from = "String")]
 pub struct Text<const MAX: usize = UNBOUNDED>(String);
 
+impl<const MAX: usize> Text<MAX> {
+    #[doc(hidden)]
+    pub fn unbounded(&self) -> Text {
+        Text(self.0.clone())
+    }
+}
+
 impl<const MAX: usize> TryFrom<String> for Text<MAX> {
     type Error = String;
 

@@ -10,8 +10,10 @@ use proto::{
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
-        self, CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
-        PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
+        self, CallToolRequestParams, CallToolResponse, GetPromptRequestParams, GetPromptResponse,
+        GetPromptResult, Implementation, ListPromptsResult, ListToolsResult,
+        PaginatedRequestParams, PromptMessage, Role, ServerCapabilities, ServerConfig,
+        ToolAnnotations,
     },
     service::{NotificationContext, RequestContext, ServerInitializeError},
 };
@@ -63,6 +65,7 @@ impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(
             ServerCapabilities::builder()
+                .enable_prompts()
                 .enable_tools()
                 .enable_tool_list_changed()
                 .build(),
@@ -79,6 +82,32 @@ impl ServerHandler for Server {
         let mut list = ToolList::default();
         catalogue::visit(&mut list);
         Ok(ListToolsResult::with_all_items(list.0))
+    }
+
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        let prompts = catalogue::PROMPTS
+            .map(|prompt| model::Prompt::new(prompt.name, Some(prompt.description), None));
+        Ok(ListPromptsResult::with_all_items(prompts.into()))
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        let Some(prompt) = catalogue::PROMPTS
+            .iter()
+            .find(|prompt| prompt.name == request.name)
+        else {
+            let message = format!("there is no prompt named {}", request.name);
+            return Err(ErrorData::invalid_params(message, None));
+        };
+        let message = PromptMessage::new_text(Role::User, prompt.text);
+        Ok(GetPromptResult::new(vec![message]).into())
     }
 
     async fn call_tool(

@@ -17,6 +17,7 @@ mod hidden_text;
 mod hooks;
 mod host_distillation;
 mod kills;
+mod learning;
 mod manual;
 mod mcp;
 mod provider_clients;

@@ -4,105 +4,104 @@ use std::time::Duration;
 
 use proto::{
     Result, Time,
-    calls::{Action, Candidate},
+    calls::Action,
+    ids::{Glob, KnowledgeId},
     vocabulary::{ActorKind, Association, Severity, Source, Status, Trust},
 };
 
 use crate::{
-    model::{config::Config, kv::PilotCandidate, scope, thread::Thread, trust},
+    model::{
+        config::Config,
+        kv::PilotCandidate,
+        scope,
+        thread::{Comment, Thread},
+        trust,
+    },
     store::{Catalog, Ledger},
 };
 
-pub const PILOT_DECISIONS: usize = 30;
-pub const PILOT_DAYS: u64 = 14;
-pub const PILOT_APPROVAL_PERCENT: usize = 90;
+const PILOT_DECISIONS: usize = 30;
+const PILOT_DAYS: u64 = 14;
+const PILOT_APPROVAL_PERCENT: usize = 90;
 
-/// Not a `must`, scoped to where it was said, and from a thread of trusted maintainers alone.
-pub fn qualifies(config: &Config, thread: &Thread, candidate: &Candidate) -> bool {
-    candidate.severity != Severity::Must
-        && thread
-            .path
-            .as_ref()
-            .is_none_or(|path| scope::covers(&candidate.scope, path))
-        && thread
-            .comments
-            .iter()
-            .map(|comment| trust::label(&comment.actor, &config.trust))
-            .all(|actor| {
-                (actor.actor_kind, actor.provider, actor.trust)
-                    == (ActorKind::User, Source::Human, Trust::Trusted)
-                    && actor
-                        .author_association
-                        .is_some_and(Association::is_maintainer)
-            })
+/// Whether the rule is no `must`, its scope covers every one of its threads, and nobody but trusted
+/// maintainers spoke in any of them.
+pub fn qualifies(config: &Config, threads: &[Thread], severity: Severity, scope: &[Glob]) -> bool {
+    let mut paths = threads.iter().filter_map(|thread| thread.path.as_deref());
+    let mut comments = threads.iter().flat_map(|thread| &thread.comments);
+    severity != Severity::Must
+        && paths.all(|path| scope::covers(scope, path))
+        && comments.all(|comment| is_by_trusted_maintainer(comment, config))
 }
 
-/// How the user has judged qualifying candidates in one repository.
+fn is_by_trusted_maintainer(comment: &Comment, config: &Config) -> bool {
+    let actor = trust::label(&comment.actor, &config.trust);
+    actor.actor_kind == ActorKind::User
+        && actor.provider == Source::Human
+        && actor.trust == Trust::Trusted
+        && actor
+            .author_association
+            .is_some_and(Association::is_maintainer)
+}
+
+/// How the user has judged the rules of one repository that would have started active.
 #[derive(Debug, Default)]
 pub struct Pilot {
-    pub decisions: usize,
-    pub approvals: usize,
-    /// From the first decision to the last.
-    pub span: Duration,
+    decisions: usize,
+    approvals: usize,
+    /// The time from the first decision to the last.
+    span: Duration,
 }
 
 impl Pilot {
     pub fn of(ledger: Ledger, catalog: &Catalog) -> Result<Self> {
-        let mut decided: Vec<(Time, bool)> = Vec::new();
-        for id in ledger
-            .records::<PilotCandidate>()?
-            .keys()
-            .filter_map(|id| id.parse().ok())
-        {
-            let is_approved = match catalog.get(&id).map(|entry| entry.file.status()) {
-                Some(Status::Active) => true,
-                Some(Status::Rejected | Status::Deprecated) => false,
-                _ => continue,
+        let mut pilot = Self::default();
+        let mut times = Vec::new();
+        for key in ledger.records::<PilotCandidate>()?.keys() {
+            let Some(entry) = key.parse().ok().and_then(|id| catalog.get(&id)) else {
+                continue;
             };
-            let mut oldest_first = ledger.history(&id)?.into_iter().rev();
-            let decision = oldest_first.find(|entry| !entry.status.awaits_review());
-            // A duplicate that was merged away is no verdict on the lesson.
-            decided.extend(
-                decision
-                    .filter(|entry| entry.action != Action::Merged)
-                    .map(|entry| (entry.at, is_approved)),
-            );
+            let status = entry.file.status();
+            if status.awaits_review() {
+                continue;
+            }
+            if let Some(at) = decided_at(ledger, entry.file.id())? {
+                times.push(at);
+                pilot.decisions += 1;
+                if status == Status::Active {
+                    pilot.approvals += 1;
+                }
+            }
         }
-        decided.sort();
-        let span = decided
-            .first()
-            .zip(decided.last())
-            .map(|(first, last)| last.0.since(&first.0))
-            .unwrap_or_default();
-        Ok(Self {
-            decisions: decided.len(),
-            approvals: decided
-                .iter()
-                .filter(|(_, is_approved)| *is_approved)
-                .count(),
-            span,
-        })
+        if let (Some(first), Some(last)) = (times.iter().min(), times.iter().max()) {
+            pilot.span = last.since(first);
+        }
+        Ok(pilot)
     }
 
     pub fn has_passed(&self) -> bool {
         self.shortfall().is_none()
     }
 
+    /// What the pilot still lacks.
     pub fn shortfall(&self) -> Option<String> {
-        let days = self.span.as_secs() / 86_400;
-        if self.decisions < PILOT_DECISIONS {
+        let Self {
+            decisions,
+            approvals,
+            span,
+        } = *self;
+        let days = span.as_secs() / 86_400;
+        if decisions < PILOT_DECISIONS {
             Some(format!(
-                "the pilot has {} of {PILOT_DECISIONS} decisions",
-                self.decisions
+                "the pilot has {decisions} of {PILOT_DECISIONS} decisions"
             ))
         } else if days < PILOT_DAYS {
             Some(format!(
                 "the pilot's decisions span {days} of {PILOT_DAYS} days"
             ))
-        } else if self.approvals * 100 < self.decisions * PILOT_APPROVAL_PERCENT {
+        } else if approvals * 100 < decisions * PILOT_APPROVAL_PERCENT {
             Some(format!(
-                "the pilot has {} approvals in {} decisions, under {PILOT_APPROVAL_PERCENT}%",
-                self.approvals, self.decisions
+                "the pilot has {approvals} approvals in {decisions} decisions, under {PILOT_APPROVAL_PERCENT}%"
             ))
         } else {
             None
@@ -110,21 +109,79 @@ impl Pilot {
     }
 }
 
+/// When a person first decided on the rule. Merging a duplicate away is no verdict on it.
+fn decided_at(ledger: Ledger, rule: &KnowledgeId) -> Result<Option<Time>> {
+    let mut oldest_first = ledger.history(rule)?.into_iter().rev();
+    let decision = oldest_first.find(|version| !version.status.awaits_review());
+    Ok(decision
+        .filter(|version| version.action != Action::Merged)
+        .map(|version| version.at))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::testing::{actor, comment, thread};
 
     #[test]
     fn a_pilot_needs_numbers_time_and_agreement() {
-        let passes = |decisions, approvals, days: u64| {
-            Pilot {
+        for (decisions, approvals, days, passes) in [
+            (30, 27, 14, true),
+            (29, 29, 14, false),
+            (30, 26, 14, false),
+            (30, 30, 13, false),
+        ] {
+            let pilot = Pilot {
                 decisions,
                 approvals,
                 span: Duration::from_hours(24 * days),
+            };
+            assert_eq!(pilot.has_passed(), passes, "{pilot:?}");
+        }
+    }
+
+    #[test]
+    fn every_one_of_a_rules_threads_must_meet_the_conditions() {
+        let mut config = Config::default();
+        config
+            .trust
+            .trusted_logins
+            .extend(["member".to_owned(), "friend".to_owned()]);
+        let by = |login, association, path: &str| {
+            let mut reply = comment("b", "Done.");
+            reply.actor = actor(login, ActorKind::User, association);
+            Thread {
+                path: Some(path.to_owned()),
+                ..thread(vec![comment("a", "Sort."), reply])
             }
-            .has_passed()
         };
-        assert!(passes(30, 27, 14));
-        assert!(!passes(29, 29, 14) && !passes(30, 26, 14) && !passes(30, 30, 13));
+        let good = by("member", Association::Member, "src/a.rs");
+        for (second, severity, expected) in [
+            (good.clone(), Severity::Should, true),
+            (good.clone(), Severity::Must, false),
+            (
+                by("member", Association::Member, "web/a.ts"),
+                Severity::Should,
+                false,
+            ),
+            (
+                by("stranger", Association::Member, "src/a.rs"),
+                Severity::Should,
+                false,
+            ),
+            (
+                by("friend", Association::Contributor, "src/a.rs"),
+                Severity::Should,
+                false,
+            ),
+        ] {
+            let threads = [good.clone(), second];
+            assert_eq!(
+                qualifies(&config, &threads, severity, &["src/**".parse().unwrap()]),
+                expected,
+                "{:?}",
+                threads[1]
+            );
+        }
     }
 }

@@ -1,207 +1,107 @@
-//! Calling models on a repository's behalf: through the gate, within the budget, one call at a time.
+//! Calling models on a repository's behalf: through the gate, and within the daily limit.
 
 use std::sync::Arc;
 
-use proto::{
-    Code, RepoName, Result,
-    calls::{
-        CandidateMatches, Extraction, MergeDecision, NumberedCandidate, Relation, Route, Target,
-    },
-    ids::ThreadId,
-};
-use serde::Serialize;
+use proto::{Code, RepoName, Result, calls::Target, ids::ThreadId};
 
-use super::questions::{self, AskedThread};
+use super::Distiller;
 use crate::{
-    distill::Distiller,
-    gate::{self, Pass},
+    extract::learning::Prompt,
+    gate::{CallError, Gate},
+    model::consent::Recipient,
     os::blocking,
-    providers::{self, Question, jev},
-    repos::Repo,
+    providers::{Answer, Session, jev},
 };
 
-/// One thread's candidates, each with its possible matches.
-pub struct MergeCase {
-    pub thread_id: ThreadId,
-    pub candidates: Vec<NumberedCandidate>,
-    pub matches: Vec<CandidateMatches>,
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Priority {
+    /// Somebody asked for these calls.
+    Foreground,
+    /// Nobody did, so they count against the daily limit.
+    Background,
 }
 
+/// Makes the calls of one run.
 pub struct Caller {
     pub distiller: Arc<Distiller>,
-    name: RepoName,
-    session: providers::Session,
-    /// Whether nobody asked for these calls, so that they count against the daily limit.
-    is_background: bool,
+    pub priority: Priority,
     pub calls: u32,
-    /// The model that last answered, if it said.
-    pub model: Option<String>,
+    name: RepoName,
+    session: Session,
 }
 
 impl Caller {
-    pub fn new(distiller: Arc<Distiller>, name: RepoName, is_background: bool) -> Self {
+    pub fn new(distiller: Arc<Distiller>, name: RepoName, priority: Priority) -> Self {
         Self {
             distiller,
-            name,
-            session: providers::Session::default(),
-            is_background,
+            priority,
             calls: 0,
-            model: None,
+            name,
+            session: Session::default(),
         }
     }
 
-    /// Looked up anew each time, so that withdrawn consent stops the very next call.
-    pub async fn repo(&self) -> Result<Repo> {
-        self.distiller
+    /// The repository is looked up anew each time, so that withdrawn consent stops the very next call.
+    pub async fn gate(&self, recipient: Recipient) -> Result<Gate> {
+        let repo = self
+            .distiller
             .repos
             .find(Target::named(self.name.clone()))
-            .await
-    }
-
-    pub async fn extract(&mut self, threads: &[AskedThread]) -> Result<Vec<Result<Extraction>>> {
-        let ids = threads
-            .iter()
-            .map(|thread| thread.thread_id.clone())
-            .collect();
-        let json = self
-            .ask(ids, &threads, &questions::extraction(threads))
             .await?;
-        Ok(questions::read_extractions(&json, threads))
+        Gate::open(&repo, recipient)
     }
 
-    /// Decisions for the candidates of all `cases`, unchecked. Those without matches cost nothing.
-    pub async fn decide_merges(&mut self, cases: &[MergeCase]) -> Result<Vec<MergeDecision>> {
-        let (mut decisions, mut open, mut threads) = (Vec::new(), Vec::new(), Vec::new());
-        for case in cases {
-            let by_jev = self.ask_jev(case).await?;
-            for (candidate, offer) in case.candidates.iter().zip(&case.matches) {
-                match by_jev
-                    .iter()
-                    .find(|decision| decision.candidate_id == offer.candidate_id)
-                {
-                    Some(decision) => decisions.push(decision.clone()),
-                    None if offer.possible_matches.is_empty() => decisions.push(different(offer)),
-                    None => {
-                        open.push((candidate, offer));
-                        threads.push(case.thread_id.clone());
-                    }
-                }
-            }
-        }
-        if !open.is_empty() {
-            threads.dedup();
-            let (candidates, matches): (Vec<_>, Vec<_>) = open.iter().copied().unzip();
-            let json = self
-                .ask(threads, &open, &questions::merge(&candidates, &matches))
-                .await?;
-            decisions.extend(questions::read_decisions(&json)?);
-        }
-        Ok(decisions)
-    }
-
-    /// The decisions that Jev is sure enough of; none if it is off or fails, and the provider decides.
-    async fn ask_jev(&mut self, case: &MergeCase) -> Result<Vec<MergeDecision>> {
-        let repo = self.repo().await?;
-        if Pass::for_route(&repo, Route::Jev).is_err()
-            || case
-                .matches
-                .iter()
-                .all(|offer| offer.possible_matches.is_empty())
-        {
-            return Ok(Vec::new());
-        }
-        let Some(key) = jev::key().await else {
-            return Ok(Vec::new());
-        };
-        let settings = &repo.config().merge_classifier;
-        let request = jev::Request::new(&settings.model, &case.candidates, &case.matches);
-        self.release(
-            &repo,
-            Route::Jev,
-            vec![case.thread_id.clone()],
-            &request,
-            crate::text::canonical::json(&request).len(),
-        )
-        .await?;
-        let answers = request
-            .send(&key)
-            .await
-            .inspect_err(|failure| tracing::warn!("{}", failure.error().message))
-            .unwrap_or_default();
-        let sure = answers.into_iter().filter(|answer| {
-            answer.decision.relation != Relation::Same
-                || answer.confidence >= settings.minimum_same_confidence
-        });
-        Ok(sure.map(|answer| answer.decision).collect())
-    }
-
-    async fn ask(
+    pub async fn ask(
         &mut self,
         threads: Vec<ThreadId>,
-        data: &impl Serialize,
-        question: &Question,
-    ) -> Result<String> {
+        prompt: &Prompt,
+    ) -> Result<Answer, CallError> {
         let distiller = Arc::clone(&self.distiller);
-        let _turn = distiller.turn().await;
-        let repo = self.repo().await?;
-        let (route, llm) = (gate::open_route(&repo)?, &repo.config().llm);
-        providers::check_login(&self.session, route, llm).await?;
+        let _permit = distiller.call_permit().await;
+        let gate = self.gate(Recipient::Provider).await?;
+        gate.check_login(&self.session).await?;
+        self.count_call(&gate).await?;
+
         let count = threads.len();
-        self.release(
-            &repo,
-            route,
-            threads,
-            data,
-            question.for_route(route).bytes(),
-        )
-        .await?;
-        let answer = providers::ask(&self.session, route, llm, question).await;
+        let answer = gate.ask(&self.session, threads, prompt).await;
         match &answer {
-            Ok(_) => tracing::info!("{}: {route} answered about {count} threads", repo.name),
-            Err(failure) => tracing::warn!("{}: {}", repo.name, failure.error().message),
+            Ok(_) => tracing::info!(
+                "{}: {} answered about {count} threads",
+                self.name,
+                gate.route()
+            ),
+            Err(CallError::Failed(failure)) => {
+                tracing::warn!("{}: {}", self.name, failure.error().message)
+            }
+            Err(CallError::NotSent(_)) => {}
         }
-        let answer = answer?;
-        self.model = answer.model.or(self.model.take());
-        Ok(answer.json)
+        answer
     }
 
-    async fn release(
+    pub async fn ask_jev(
         &mut self,
-        repo: &Repo,
-        route: Route,
+        gate: &Gate,
+        key: &str,
         threads: Vec<ThreadId>,
-        data: &impl Serialize,
-        bytes: usize,
-    ) -> Result<()> {
-        let transmission = Pass::for_route(repo, route)?.clear(threads, data, bytes)?;
-        let (distiller, repo, is_background) = (
-            Arc::clone(&self.distiller),
-            repo.clone(),
-            self.is_background,
-        );
-        blocking(move || {
-            let limit = repo.config().llm.daily_call_limit;
-            if is_background
-                && !distiller
-                    .state
-                    .update(|state| !state.paused && state.background_calls.take_one_of(limit))?
-            {
+        request: &jev::Request,
+    ) -> Result<Vec<jev::Classification>, CallError> {
+        self.count_call(gate).await?;
+        gate.ask_jev(key, threads, request).await
+    }
+
+    async fn count_call(&mut self, gate: &Gate) -> Result<()> {
+        if self.priority == Priority::Background {
+            let state = Arc::clone(&self.distiller.state);
+            let limit = gate.repo().config().llm.daily_call_limit;
+            let take_one = move || {
+                state.update(|state| !state.paused && state.background_calls.take_one_of(limit))
+            };
+            if !blocking(take_one).await? {
                 return Err(Code::TransmissionNotAllowed
                     .because("background calls are paused, or used up for today"));
             }
-            repo.store
-                .write_ledger(|change| change.add_transmission(&transmission))
-        })
-        .await?;
+        }
         self.calls += 1;
         Ok(())
-    }
-}
-
-pub fn different(offer: &CandidateMatches) -> MergeDecision {
-    MergeDecision {
-        candidate_id: offer.candidate_id.clone(),
-        relation: Relation::Different,
-        target_id: None,
     }
 }

@@ -1,216 +1,263 @@
-//! Ending a job: its rules, evidence and proposals, all in the one change.
+//! What every route does with a model's verdict: creating a rule, counting a repeat, skipping a job.
 
 use proto::{
     Result,
-    bounded::True,
+    bounded::Text,
     calls::{
-        Action, Activation, Activator, AddKnowledge, Candidate, Evidence, Finalized, MergeDecision,
-        Origin, OriginKind, OtherKeys, Relation, Skipped, SkippedState,
+        Action, Activation, Activator, AddKnowledge, CodeExample, Evidence, Origin, OriginKind,
+        OtherKeys, Patch,
     },
-    ids::{CommentId, KnowledgeId},
-    vocabulary::{JobState, SkipReason, Status},
+    ids::{Digest, Glob, KnowledgeId},
+    vocabulary::{Category, Severity, SkipReason, Status},
 };
 
-use super::{activation, evidence, prompt, twins};
+use super::{activation, evidence};
+pub use crate::extract::learning::write_up::Relative;
 use crate::{
+    extract::{
+        learning,
+        revision::{self, Place},
+    },
     model::{
         config::Config,
         example,
         job::{Job, PROMPT_VERSION},
         kv::{Contradiction, PilotCandidate},
         rule::Rule,
+        scope,
         thread::Thread,
     },
-    os::random,
     rules::curate,
     store::Change,
 };
 
-/// Who distilled, as a new rule's `origin` records it.
-pub struct Author<'a> {
-    pub provider: &'a str,
-    pub model: &'a str,
-    /// Whether this model has passed the quality gate.
-    pub is_proven: bool,
+/// Which model wrote a rule, and from which instructions. A new rule's `origin` records it.
+#[derive(Debug, Clone)]
+pub struct Author {
+    pub provider: &'static str,
+    pub model: String,
+    pub prompt: PromptIdentity,
+    /// Whether this model has passed `eval`.
+    pub has_passed_eval: bool,
 }
 
-pub fn skip(
-    change: &mut Change,
-    mut job: Job,
-    thread: &Thread,
-    skip_reason: SkipReason,
-) -> Result<Skipped> {
-    let withdrawal = match skip_reason.withdraws_evidence() {
-        true => withdraw_unconfirmed(change, thread, &[])?,
-        false => evidence::Withdrawal::default(),
-    };
-    job.skip_reason = Some(skip_reason);
-    job.finish(JobState::Skipped, &change.now);
-    change.put_job(&job)?;
-    Ok(Skipped {
-        state: SkippedState::Skipped,
-        skip_reason,
-        withdrawn_evidence_ids: withdrawal.evidence,
-        staled_knowledge_ids: withdrawal.staled,
-    })
+#[derive(Debug, Clone)]
+pub struct PromptIdentity {
+    pub version: &'static str,
+    pub digest: Digest,
+    pub schema_version: &'static str,
+    pub schema_digest: Digest,
 }
 
-/// `decisions` must have passed [`super::candidates::check_decisions`].
-pub fn finalize(
-    change: &mut Change,
-    config: &Config,
-    mut job: Job,
-    thread: &Thread,
-    decisions: &[MergeDecision],
-    by: &Author,
-) -> Result<Finalized> {
-    let mut done = Finalized {
-        accepted: True,
-        created_proposed: Vec::new(),
-        created_active: Vec::new(),
-        merged_evidence: Vec::new(),
-        revision_proposals: Vec::new(),
-    };
-    // Several candidates may turn out to be one rule, for which the thread still counts once.
-    let mut supported: Vec<(KnowledgeId, Vec<CommentId>, Option<&Candidate>)> = Vec::new();
-    for numbered in &job.candidates {
-        let candidate = &numbered.candidate;
-        let decision = decisions
-            .iter()
-            .find(|decision| decision.candidate_id == numbered.candidate_id);
-        let relative =
-            decision.and_then(|decision| Some((decision.relation, decision.target_id.clone()?)));
-        let (rule, repeated) = match relative {
-            Some((Relation::Same, target)) => (target, Some(candidate)),
-            relative => (
-                create(change, config, thread, candidate, relative, by, &mut done)?,
-                None,
-            ),
-        };
-        match supported.iter_mut().find(|(other, ..)| *other == rule) {
-            Some((_, cited, _)) => cited.extend(candidate.evidence_comment_ids.clone()),
-            None => supported.push((rule, candidate.evidence_comment_ids.clone(), repeated)),
+impl Author {
+    /// The connected agent. Its model is unknown, so it cannot have passed `eval`.
+    pub fn agent(prompt: PromptIdentity) -> Self {
+        Self {
+            provider: "host-assisted",
+            model: "mcp-host".to_owned(),
+            prompt,
+            has_passed_eval: false,
         }
     }
-    for (rule, cited, repeated) in &supported {
-        let evidence = evidence::add(change, config, thread, rule, cited)?;
-        if let Some(candidate) = repeated {
-            let patch = twins::what_is_new(
-                &change.existing_rule(rule)?.rule,
-                candidate,
-                thread.path.as_deref(),
-            );
-            let is_waiting = change
-                .pending_proposals()?
-                .iter()
-                .any(|other| other.knowledge_id == *rule && other.patch == patch);
-            if !patch.is_empty() && !is_waiting {
-                done.revision_proposals.push(
-                    curate::propose(change, rule, patch, vec![evidence.evidence_id.clone()])?
-                        .proposal_id,
-                );
-            }
+
+    fn origin(&self, config: &Config) -> Origin {
+        let mut other = OtherKeys::default();
+        other.set("prompt_digest", &self.prompt.digest);
+        other.set("output_schema_version", self.prompt.schema_version);
+        other.set("output_schema_digest", &self.prompt.schema_digest);
+        other.set("trust_policy_digest", config.trust.digest());
+        Origin {
+            kind: OriginKind::Distilled,
+            provider: Some(self.provider.to_owned()),
+            model: Some(self.model.clone()),
+            prompt_version: Some(self.prompt.version.to_owned()),
+            other,
         }
-        done.merged_evidence.push(evidence.evidence_id);
     }
-    let confirmed: Vec<_> = supported.into_iter().map(|(rule, ..)| rule).collect();
-    withdraw_unconfirmed(change, thread, &confirmed)?;
-    job.last_error = None;
-    job.finish(JobState::Done, &change.now);
-    change.put_job(&job).map(|()| done)
 }
 
-/// A model does not overrule a person who tied these very words to a rule.
-fn withdraw_unconfirmed(
-    change: &mut Change,
-    thread: &Thread,
-    confirmed: &[KnowledgeId],
-) -> Result<evidence::Withdrawal> {
-    let (catalog, content) = (change.catalog, thread.content_fingerprint());
-    let is_a_persons = |evidence: &Evidence| {
-        evidence.content_fingerprint == content
-            && catalog
-                .get(&evidence.knowledge_id)
-                .is_some_and(|entry| !evidence::is_distilled(&entry.file))
-    };
-    evidence::withdraw(change, &thread.id, |evidence| {
-        !confirmed.contains(&evidence.knowledge_id) && !is_a_persons(evidence)
-    })
+impl PromptIdentity {
+    /// The survey and the write-up.
+    pub fn of_batches() -> Self {
+        Self {
+            version: PROMPT_VERSION,
+            digest: learning::prompt_digest(),
+            schema_version: "conventions-output-v1",
+            schema_digest: Digest::of(learning::write_up::SCHEMA),
+        }
+    }
 }
 
-fn create(
+/// A rule that a model wrote, after its checks.
+#[derive(Debug, Clone)]
+pub struct NewRule {
+    pub id: KnowledgeId,
+    pub rule: Text,
+    pub detail: Text,
+    pub category: Category,
+    pub severity: Severity,
+    pub scope: Vec<Glob>,
+    pub triggers: Vec<String>,
+    pub example: Option<CodeExample>,
+    pub relative: Option<Relative>,
+}
+
+/// Saves a rule that `threads` ask for, and returns its status. The caller adds the evidence.
+pub fn create_rule(
     change: &mut Change,
     config: &Config,
-    thread: &Thread,
-    candidate: &Candidate,
-    relative: Option<(Relation, KnowledgeId)>,
-    by: &Author,
-    done: &mut Finalized,
-) -> Result<KnowledgeId> {
+    new: NewRule,
+    threads: &[Thread],
+    author: &Author,
+) -> Result<Status> {
+    let related = new
+        .relative
+        .as_ref()
+        .and_then(|relative| change.rule(relative.id()));
+    let is_contested = match &new.relative {
+        Some(Relative::Contradicts(other)) => {
+            change.put_record(
+                new.id.as_str(),
+                &Contradiction {
+                    rule: other.clone(),
+                },
+            )?;
+            true
+        }
+        Some(Relative::Overlaps(_)) => related
+            .as_ref()
+            .is_some_and(|file| !file.status().is_open()),
+        None => false,
+    };
+    let qualifies =
+        !is_contested && activation::qualifies(config, threads, new.severity, &new.scope);
+
     let draft = AddKnowledge {
-        rule: candidate.rule.clone(),
-        detail: candidate.detail.clone(),
-        category: candidate.category,
-        severity: candidate.severity,
-        scope: candidate.scope.clone(),
-        related_ids: relative.iter().map(|(_, rule)| rule.clone()).collect(),
+        rule: new.rule,
+        detail: new.detail,
+        category: new.category,
+        severity: new.severity,
+        scope: new.scope,
+        related_ids: related.iter().map(|file| file.id().clone()).collect(),
     };
     let mut rule = Rule::proposed(
-        random::new_id(),
+        new.id.clone(),
         draft,
-        origin(config, by),
+        author.origin(config),
         change.repo_id.clone(),
         &change.now,
     );
+    rule.front.triggers = new.triggers;
     rule.front.activation = Some(Activation {
         origin: Activator::Automatic,
         pinned: false,
         other: OtherKeys::default(),
     });
-    if let Some(example) = &candidate.code_example {
-        rule.body = example::append(&rule.body, example);
+    if let Some(code) = &new.example {
+        rule.body = example::append(&rule.body, code);
     }
-    let id = rule.front.id.clone();
 
-    let is_contested = relative.as_ref().is_some_and(|(relation, other)| {
-        *relation == Relation::Contradicts
-            || change
-                .rule(other)
-                .is_some_and(|file| !file.status().is_open())
-    });
-    if let Some((Relation::Contradicts, other)) = relative {
-        change.put_record(id.as_str(), &Contradiction { rule: other })?;
-    }
-    let qualifies = !is_contested && activation::qualifies(config, thread, candidate);
-    if qualifies
-        && by.is_proven
+    let starts_active = qualifies
+        && author.has_passed_eval
         && config.trust.auto_activate_trusted_human
-        && activation::Pilot::of(change.ledger(), change.catalog)?.has_passed()
-    {
+        && activation::Pilot::of(change.ledger(), change.catalog)?.has_passed();
+    if starts_active {
         rule.front.status = Status::Active;
         change.save_rule(rule, Action::AutoActivated)?;
-        done.created_active.push(id.clone());
-    } else {
-        if qualifies {
-            change.put_record(id.as_str(), &PilotCandidate {})?;
-        }
-        change.save_rule(rule, Action::Proposed)?;
-        done.created_proposed.push(id.clone());
+        return Ok(Status::Active);
     }
-    Ok(id)
+    if qualifies {
+        change.put_record(new.id.as_str(), &PilotCandidate {})?;
+    }
+    change.save_rule(rule, Action::Proposed)?;
+    Ok(Status::Proposed)
 }
 
-fn origin(config: &Config, by: &Author) -> Origin {
-    let mut other = OtherKeys::default();
-    other.set("prompt_digest", prompt::digest());
-    other.set("output_schema_version", prompt::SCHEMA_VERSION);
-    other.set("output_schema_digest", prompt::schema_digest());
-    other.set("trust_policy_digest", config.trust.digest());
-    Origin {
-        kind: OriginKind::Distilled,
-        provider: Some(by.provider.to_owned()),
-        model: Some(by.model.to_owned()),
-        prompt_version: Some(PROMPT_VERSION.to_owned()),
-        other,
+/// Counts `thread` as another request for an existing rule, and widens the rule's scope if its
+/// threads now show that it is too narrow.
+pub fn add_repeat(
+    change: &mut Change,
+    config: &Config,
+    thread: &Thread,
+    id: &KnowledgeId,
+) -> Result<()> {
+    let added = evidence::add_request(change, config, thread, id)?;
+    let file = change.existing_rule(id)?;
+    let old_scope = &file.front().scope;
+    let Some(path) = thread
+        .path
+        .as_deref()
+        .filter(|path| !scope::covers(old_scope, path))
+    else {
+        return Ok(());
+    };
+    let is_proposed_already = change.pending_proposals()?.iter().any(|proposal| {
+        proposal.knowledge_id == *id
+            && proposal
+                .patch
+                .scope
+                .as_ref()
+                .is_some_and(|wider| scope::covers(wider, path))
+    });
+    if is_proposed_already || !file.status().is_open() {
+        return Ok(());
     }
+    let evidence = evidence::active_for(change.ledger(), id)?;
+    let places: Vec<_> = evidence.iter().filter_map(Place::of_evidence).collect();
+    let Some(wider) = revision::wider_scope(old_scope, &places) else {
+        return Ok(());
+    };
+
+    // What a model wrote and no person has touched can simply be corrected.
+    let is_untouched = evidence::is_distilled(&file)
+        && change.history(id)?.iter().all(|version| {
+            version.status == Status::Proposed
+                && matches!(version.action, Action::Proposed | Action::Revised)
+        });
+    if is_untouched {
+        let mut rule = file.rule.clone();
+        rule.front.scope = wider;
+        change.save_rule(rule, Action::Revised)?;
+    } else {
+        let patch = Patch {
+            scope: Some(wider),
+            ..Patch::default()
+        };
+        curate::propose(change, id, patch, vec![added.evidence_id])?;
+    }
+    Ok(())
+}
+
+/// Ends a job whose thread teaches nothing, and withdraws what the thread supported before.
+pub fn skip(
+    change: &mut Change,
+    mut job: Job,
+    thread: &Thread,
+    reason: SkipReason,
+) -> Result<evidence::Withdrawal> {
+    job.skip(Some(reason), &change.now);
+    change.put_job(&job)?;
+    if reason.withdraws_evidence() {
+        withdraw_unconfirmed(change, thread, &[])
+    } else {
+        Ok(evidence::Withdrawal::default())
+    }
+}
+
+/// Withdraws the thread's evidence for all rules but the `confirmed` ones. A model does not
+/// overrule a person who tied these very words to a rule.
+pub fn withdraw_unconfirmed(
+    change: &mut Change,
+    thread: &Thread,
+    confirmed: &[KnowledgeId],
+) -> Result<evidence::Withdrawal> {
+    let catalog = change.catalog;
+    let is_a_persons = |evidence: &Evidence| {
+        let rule = catalog.get(&evidence.knowledge_id);
+        rule.is_some_and(|entry| !evidence::is_distilled(&entry.file))
+            && evidence.content_fingerprint == thread.content_fingerprint()
+    };
+    evidence::withdraw(change, &thread.id, |evidence| {
+        !confirmed.contains(&evidence.knowledge_id) && !is_a_persons(evidence)
+    })
 }

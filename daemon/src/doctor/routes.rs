@@ -43,7 +43,13 @@ async fn provider(config: &Config, names: &[RepoName]) -> Check {
             "Set both, or neither.",
         )
     };
-    let route = match gate::provider_route(config, names) {
+    let route = match crate::model::consent::check(
+        config,
+        names,
+        crate::model::consent::Recipient::Provider,
+    )
+    .map(|consent| consent.route())
+    {
         Ok(route) => route,
         Err(Closed::RepositoryPolicyDenied) => {
             return Check::pass(IDS[0], "off for this repository");

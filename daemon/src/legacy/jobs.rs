@@ -15,7 +15,7 @@ use super::{
 use crate::{
     model::{
         config::Config,
-        job::{Job, Receipt},
+        job::{Job, Receipt, Subject},
         thread::Thread,
     },
     store::Change,
@@ -86,11 +86,13 @@ fn start(
     at: &Time,
 ) -> Job {
     match present {
-        Some(thread) => Job {
-            id: id.clone(),
-            ..Job::new(thread, &thread.eligible_comments(config), config, at)
-        },
-        None => Job::about_lost_content(id.clone(), thread_id.clone(), at),
+        Some(thread) => Job::new(
+            id.clone(),
+            thread_id.clone(),
+            Some(Subject::of(thread, config)),
+            at,
+        ),
+        None => Job::new(id.clone(), thread_id.clone(), None, at),
     }
 }
 

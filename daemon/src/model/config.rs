@@ -94,6 +94,8 @@ pub struct Llm {
     pub model: Option<Text>,
     pub base_url: LoopbackUrl,
     pub daily_call_limit: u32,
+    /// The context of a local model, which batches are sized to.
+    pub context_tokens: Count,
 }
 
 impl Default for Llm {
@@ -104,6 +106,7 @@ impl Default for Llm {
             model: None,
             base_url: LoopbackUrl("http://127.0.0.1:11434/v1".to_owned()),
             daily_call_limit: 50,
+            context_tokens: Count::clamped(16_000),
         }
     }
 }

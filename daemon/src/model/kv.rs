@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::As;
 
 use super::{
+    convention::{AgentBatch, Convention, GeneralPractice},
     stored::{self, Record, Stored},
     sync_record::SyncRecord,
 };
@@ -48,11 +49,14 @@ macro_rules! kinds {
 kinds! {
     "adoption" => Adoption: Singleton,
     "sync" => SyncRecord: Singleton,
+    "agent_batch" => AgentBatch: KvRecord,
     "confirmation" => Confirmation: KvRecord,
     "contradiction" => Contradiction: KvRecord,
+    "convention" => Convention: KvRecord,
     "conversation" => Conversation: KvRecord,
     "deliveries" => Deliveries: KvRecord,
     "dismissal" => Dismissal: KvRecord,
+    "general_practice" => GeneralPractice: KvRecord,
     "pilot_candidate" => PilotCandidate: KvRecord,
 }
 

@@ -2,6 +2,7 @@
 
 pub mod config;
 pub mod consent;
+pub mod convention;
 pub mod example;
 mod frontmatter;
 pub mod job;
@@ -14,4 +15,5 @@ pub mod scope;
 pub mod stored;
 pub mod sync_record;
 pub mod thread;
+pub mod trigger;
 pub mod trust;

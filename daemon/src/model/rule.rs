@@ -43,6 +43,7 @@ impl Rule {
             severity: draft.severity,
             category: draft.category,
             scope: sorted_set(draft.scope),
+            triggers: Vec::new(),
             id,
             repo_id,
             schema_version: Count::clamped(1),
@@ -58,6 +59,12 @@ impl Rule {
             front,
             body: draft.detail.to_string(),
         }
+    }
+
+    /// Whether this is still a reviewer's own sentence, as accepting a suggestion writes it.
+    pub fn is_accepted_suggestion(&self) -> bool {
+        let last_line = self.body.trim_end().lines().last();
+        last_line.is_some_and(|line| line.contains("Asked for in review of #"))
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self, ParseError> {

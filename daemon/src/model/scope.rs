@@ -28,6 +28,29 @@ pub fn check(scope: &[Glob]) -> Result<()> {
         .hint("Use a few simple globs."))
 }
 
+/// A scope whose globs are compiled, for matching many paths.
+pub struct Matcher(Option<Vec<Pattern>>);
+
+impl Matcher {
+    pub fn new(scope: &[Glob]) -> Self {
+        let patterns = scope.iter().filter_map(|glob| Pattern::new(glob.as_str()));
+        Self((!scope.is_empty()).then(|| patterns.collect()))
+    }
+
+    pub fn covers(&self, path: &str) -> bool {
+        let Some(patterns) = &self.0 else { return true };
+        patterns.iter().any(|pattern| pattern.matches(path))
+    }
+}
+
+/// The scope that covers both. An empty scope is the widest, not the narrowest.
+pub fn union(a: &[Glob], b: &[Glob]) -> Vec<Glob> {
+    if a.is_empty() || b.is_empty() {
+        return Vec::new();
+    }
+    sorted_set([a, b].concat())
+}
+
 pub fn covers(scope: &[Glob], path: &str) -> bool {
     scope.is_empty()
         || scope

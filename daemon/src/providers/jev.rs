@@ -13,7 +13,10 @@ use serde::{Deserialize, Serialize};
 use tokio::process::Command;
 
 use super::{Failure, http};
-use crate::os::process::{self, Limits};
+use crate::{
+    model::consent::Consent,
+    os::process::{self, Limits},
+};
 
 const ENDPOINT: &str = "https://api.typesafe.ai/v1/systemone";
 const KEYCHAIN_ITEM: &str = "com.tamat.repo-knowledge-mcp.typesafe-api-key";
@@ -150,7 +153,7 @@ impl Request {
     }
 
     /// Asks Jev. Dropping the future ends the request.
-    pub async fn send(&self, key: &str) -> Result<Vec<Classification>, Failure> {
+    pub async fn send(&self, _: &Consent, key: &str) -> Result<Vec<Classification>, Failure> {
         let body = self.post(key).await?;
         self.read_reply(&body)
             .ok_or_else(|| Failure::invalid_answer("Jev's answer does not fit the questions"))

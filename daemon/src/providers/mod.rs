@@ -19,7 +19,7 @@ pub use self::{
     failure::{Failure, invalid},
     question::{Prompt, Question},
 };
-use crate::model::config::Llm;
+use crate::model::{config::Llm, consent::Consent};
 
 /// What a model said.
 #[derive(Debug, PartialEq, Eq)]
@@ -36,11 +36,12 @@ pub struct Answer {
 /// Dropping the future ends the client's process or the HTTP request.
 pub async fn ask(
     session: &Session,
-    route: Route,
+    consent: &Consent,
     llm: &Llm,
     question: &Question,
 ) -> Result<Answer, Failure> {
     let model = model_of(llm).map_err(Failure::Misconfigured)?;
+    let route = consent.route();
     let prompt = question.for_route(route);
     let answer = match Cli::of(route) {
         Some(cli) => cli.ask(session, model, &prompt).await?,

@@ -17,7 +17,7 @@ use super::{
     view,
 };
 use crate::{
-    distill::twins,
+    distill::similar,
     model::{kv::Contradiction, scope},
     os::blocking,
     repos::{Repo, Repos},
@@ -251,7 +251,7 @@ fn relatives(desk: &Desk, own: Option<&KnowledgeId>, rule: &AddKnowledge) -> Res
         .flatten()
         .map(|note| note.rule);
     let text = TermCounts::of_rule(&rule.rule, if own.is_some() { &rule.detail } else { "" });
-    let alike = twins::resembling(desk.catalog, &text)
+    let alike = similar::rules(desk.catalog, &text)
         .into_iter()
         .filter(|(_, likeness)| *likeness >= WORTH_SHOWING)
         .map(|(entry, _)| entry.file.id());

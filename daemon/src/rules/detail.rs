@@ -11,7 +11,7 @@ use proto::{
 use serde::{Deserialize, Serialize};
 
 use super::for_agent;
-use crate::{gate::Pass, model::example, repos::Repo, text::canonical};
+use crate::{gate::Gate, model::consent::Recipient, model::example, repos::Repo, text::canonical};
 
 const DEFAULT_EVIDENCE_LIMIT: usize = 50;
 const MAX_CURSOR_BYTES: usize = 2048;
@@ -56,8 +56,8 @@ pub fn get_knowledge(repo: &Repo, input: GetKnowledge) -> Result<KnowledgePage> 
             sources: entry.sources.clone(),
             counts: entry.counts,
         },
-        evidence: match Pass::for_route(repo, Route::HostAssisted) {
-            Ok(pass) => pass.quote(evidence)?,
+        evidence: match Gate::open(repo, Recipient::Agent) {
+            Ok(gate) => gate.quote(evidence)?,
             Err(_) => evidence
                 .into_iter()
                 .map(|evidence| QuotedEvidence {

@@ -155,5 +155,8 @@ pub async fn ingest_pr(syncer: Arc<Syncer>, target: Target, input: IngestPr) -> 
     let config = Arc::clone(&repo.settings.config);
     let ingested =
         blocking(move || store.write(|change| ingest::store(change, &config, fetched))).await?;
-    distill::workers::distil_ingested(Arc::clone(&syncer.distiller), repo, number, ingested).await
+    syncer
+        .distiller
+        .distill_ingested(repo, number, ingested)
+        .await
 }

@@ -6,6 +6,7 @@ mod delivery;
 mod distillation;
 mod evidence;
 mod inbox;
+mod learning;
 mod maintenance;
 mod models;
 mod reading;
@@ -21,8 +22,8 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_with::skip_serializing_none;
 
 pub use self::{
-    curation::*, daemon::*, delivery::*, distillation::*, evidence::*, inbox::*, maintenance::*,
-    models::*, reading::*, review::*, rule::*, setup::*, stats::*, sync::*,
+    curation::*, daemon::*, delivery::*, distillation::*, evidence::*, inbox::*, learning::*,
+    maintenance::*, models::*, reading::*, review::*, rule::*, setup::*, stats::*, sync::*,
 };
 use crate::RepoName;
 

@@ -3,8 +3,13 @@
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::call;
-use crate::{Error, RepoName, Time, bounded::Count, ids::ThreadId, vocabulary::words};
+use super::{DistillStage, call};
+use crate::{
+    Error, RepoName, Time,
+    bounded::Count,
+    ids::ThreadId,
+    vocabulary::{LlmMode, words},
+};
 
 call!(Distill => Distilled, "ctl/distill", repeatable: false);
 call!(GetDistillProgress => Option<DistillProgress>, "ctl/distill_progress", repeatable: true);
@@ -41,16 +46,22 @@ pub struct GetDistillProgress {}
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct DistillProgress {
+    /// A survey counts threads, and a write-up counts conventions.
+    #[serde(default)]
+    pub stage: DistillStage,
     pub done: u32,
     pub total: u32,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PreviewDistill {
+    /// Plans for this provider instead of the configured one.
+    pub mode: Option<LlmMode>,
     pub limit: Option<Count>,
 }
 
-/// The extraction calls that `distill` would make. Merge calls depend on their answers.
+/// The survey calls that `distill` would make. A run adds to each the conventions that the calls
+/// before it have found, and the write-up depends on all their answers.
 #[skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Preview {
@@ -59,6 +70,8 @@ pub struct Preview {
     pub reason: Option<Closed>,
     pub recipient: Option<String>,
     pub calls: Vec<PreviewedCall>,
+    #[serde(default)]
+    pub estimated_write_up_calls: u32,
     pub skipped_as_chatter: u32,
     pub withheld: Vec<ThreadId>,
 }

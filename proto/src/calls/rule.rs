@@ -43,6 +43,9 @@ pub struct Frontmatter {
     pub severity: Severity,
     pub category: Category,
     pub scope: Vec<Glob>,
+    /// Regular expressions for added lines that probably break the rule.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub triggers: Vec<String>,
     pub id: KnowledgeId,
     pub repo_id: RepoId,
     pub schema_version: Count<1>,
@@ -123,6 +126,8 @@ pub struct Patch {
     pub category: Option<Category>,
     pub severity: Option<Severity>,
     pub scope: Option<Vec<Glob>>,
+    #[schemars(skip)]
+    pub triggers: Option<Vec<String>>,
 }
 
 impl Patch {
@@ -138,6 +143,7 @@ impl Patch {
             category: self.category.or(earlier.category),
             severity: self.severity.or(earlier.severity),
             scope: self.scope.or(earlier.scope),
+            triggers: self.triggers.or(earlier.triggers),
         }
     }
 
@@ -146,6 +152,9 @@ impl Patch {
         front.category = self.category.unwrap_or(front.category);
         front.severity = self.severity.unwrap_or(front.severity);
         front.scope = self.scope.clone().unwrap_or_else(|| front.scope.clone());
+        if let Some(triggers) = &self.triggers {
+            front.triggers = triggers.clone();
+        }
         if let Some(detail) = &self.detail {
             *body = detail.to_string();
         }

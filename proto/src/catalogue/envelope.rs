@@ -108,7 +108,7 @@ pub trait Summarize {
     fn summary(&self) -> Summary;
 }
 
-const DISTIL: &str = "New threads wait for distillation; see prepare_distillation.";
+const DISTIL: &str = "New threads wait for distillation; see distill_reviews.";
 const ASK_FOR_REVIEW: &str = "Tell the user that `repo-knowledge review` has something to approve.";
 
 impl Summarize for Ingested {
@@ -145,6 +145,21 @@ impl Summarize for SyncSummary {
                 "The next sync tries the failed pull requests again.",
             )
             .next_if(self.jobs_created > 0, DISTIL)
+    }
+}
+
+impl Summarize for ReviewsStep {
+    fn summary(&self) -> Summary {
+        let counts = [
+            ("conventions_left", self.left.conventions),
+            ("created_rules", self.created_rules as usize),
+            ("threads_left", self.left.threads),
+        ];
+        Summary::new(true, counts).next(match self.state {
+            ReviewsState::Working => "Read the whole batch, then call distill_reviews with its batch_id and your answer.",
+            ReviewsState::Done => "Nothing is left. Tell the user to run `repo-knowledge review`.",
+            ReviewsState::Disabled => "This hands review comments to your model, so only the user may switch it on. Tell them to run `repo-knowledge setup`.",
+        })
     }
 }
 

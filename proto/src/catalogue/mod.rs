@@ -16,6 +16,22 @@ pub const INSTRUCTIONS: &str = "Before you edit files, call get_rules with their
 it returns: conventions that this repository's reviewers asked for and a person approved. Review text stays away from \
 you unless the user has switched on host-assisted distillation; do not switch it on yourself.";
 
+/// A message that a person can send to the agent by name, as a slash command in most clients.
+pub struct Prompt {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub text: &'static str,
+}
+
+pub const PROMPTS: [Prompt; 1] = [Prompt {
+    name: "learn",
+    description: "Learn proposed rules from this repository's reviews.",
+    text: "Learn this repository's conventions from its code reviews with the distill_reviews tool of \
+        repo-knowledge. Call it without arguments. Read all of each batch yourself, follow its instructions, \
+        and call the tool again with the batch_id and your answer, until the state is done. Then tell me how \
+        many rules wait in `repo-knowledge review`.",
+}];
+
 /// A call that agents can make. Agents pay for every word of a description.
 pub trait Tool: Call<Answer: JsonSchema> + JsonSchema {
     const NAME: &str;
@@ -40,6 +56,7 @@ pub fn visit(visitor: &mut impl Visitor) {
     visitor.read::<GetStats>();
     visitor.write::<IngestPr>();
     visitor.write::<SyncRepo>();
+    visitor.write::<DistillReviews>();
     visitor.write::<PrepareDistillation>();
     visitor.write::<SubmitDistillation>();
     visitor.write::<AddKnowledge>();
@@ -85,6 +102,12 @@ impl Tool for SyncRepo {
     const DESCRIPTION: &str =
         "Read new and changed reviews from GitHub. `in_progress` means it continues by itself.";
     const REACHES_GITHUB: bool = true;
+}
+
+impl Tool for DistillReviews {
+    const NAME: &str = "distill_reviews";
+    const TITLE: &str = "Learn rules from reviews";
+    const DESCRIPTION: &str = "Learn proposed rules from the review history, when the user asks. Each call hands in your answer to the last batch and returns the next.";
 }
 
 impl Tool for PrepareDistillation {

@@ -8,53 +8,103 @@ use std::{
 };
 
 use super::{
-    Sandbox, Value, items, json,
+    Sandbox, Value, json,
     stand_ins::{self, Exit, Invocation},
-    text,
 };
 
 pub type Log<T> = Arc<Mutex<Vec<T>>>;
 
-pub fn data_of(input: &str) -> Value {
-    serde_json::from_str(
-        input
-            .trim()
-            .strip_prefix("<untrusted_data>")
-            .unwrap()
-            .strip_suffix("</untrusted_data>")
-            .unwrap(),
-    )
-    .unwrap()
+/// A prompt's data, read as a model would read it.
+#[derive(Debug, Default)]
+pub struct Batch {
+    /// The known conventions and the conventions to write up, by their numbers.
+    pub known: Vec<(u64, String)>,
+    pub to_write_up: Vec<(u64, String)>,
+    /// Each thread's number, with what its reviewer asked.
+    pub threads: Vec<(u64, String)>,
 }
 
-/// Makes a rule of each thread's first comment, and finds the `same` rule by its exact text.
-pub fn answer(input: &str, schema: &str) -> Value {
-    let data = data_of(input);
-    let answer = if let Some(threads) = data["threads"].as_array() {
-        let verdict = |thread: &Value| {
-            let rule: String = text(&thread["comments"][0]["body"])
-                .chars()
-                .take(120)
-                .collect();
-            let candidate = super::with(
-                &super::candidate(thread, &rule),
-                json!({"code_example": null}),
-            );
-            (
-                text(&thread["thread_id"]).to_owned(),
-                json!({"candidates": [candidate], "skip_reason": null}),
-            )
+impl Batch {
+    pub fn of(data: &str) -> Self {
+        let numbered = |line: &str, separator| {
+            let (number, rest) = line.split_once(separator)?;
+            Some((number.parse().ok()?, rest.to_owned()))
         };
-        json!({"threads": threads.iter().map(verdict).collect::<Value>()})
-    } else {
-        let decide = |(numbered, offer): (&Value, &Value)| {
-            let twin = items(&offer["possible_matches"])
+        let mut batch = Self::default();
+        let mut section = "";
+        for line in data.lines() {
+            match (section, line) {
+                (_, "# Known conventions" | "# Threads" | "# To write up") => section = line,
+                ("# Known conventions", _) => batch.known.extend(numbered(line, ". ")),
+                ("# Threads", _) => {
+                    batch.threads.extend(
+                        numbered(line, " ").map(|(number, digest)| (number, request_in(&digest))),
+                    );
+                }
+                _ => batch.to_write_up.extend(
+                    line.strip_prefix("## ")
+                        .and_then(|line| numbered(line, ". ")),
+                ),
+            }
+        }
+        batch
+    }
+
+    /// Takes each request for a settled convention, and two with the same words for the same one.
+    /// A request that begins with "Only here" is none.
+    pub fn answer(&self) -> Value {
+        if !self.to_write_up.is_empty() {
+            let rules = self
+                .to_write_up
                 .iter()
-                .find(|rule| rule["rule"] == numbered["candidate"]["rule"]);
-            json!({"candidate_id": offer["candidate_id"], "relation": twin.map_or("different", |_| "same"), "target_id": twin.map(|rule| &rule["knowledge_id"])})
-        };
-        json!({"decisions": items(&data["candidates"]).iter().zip(items(&data["possible_matches"])).map(decide).collect::<Vec<_>>()})
-    };
+                .map(|(number, text)| rule(*number, text));
+            return json!({"rules": rules.collect::<Vec<_>>()});
+        }
+        let mut requests: Vec<(&String, Vec<u64>)> = Vec::new();
+        for (number, request) in self
+            .threads
+            .iter()
+            .filter(|(_, request)| !request.starts_with("Only here"))
+        {
+            match requests.iter_mut().find(|(other, _)| *other == request) {
+                Some((_, threads)) => threads.push(*number),
+                None => requests.push((request, vec![*number])),
+            }
+        }
+        let conventions = requests.iter().map(|(request, threads)| {
+            let known = self.known.iter().find(|(_, text)| text == *request).map(|(number, _)| number);
+            json!({"known": known, "summary": request, "threads": threads, "settled": true, "reverses": null})
+        });
+        json!({"conventions": conventions.collect::<Vec<_>>()})
+    }
+}
+
+fn request_in(digest: &str) -> String {
+    let mut request = digest
+        .split_once(" R: ")
+        .map_or(digest, |(_, request)| request);
+    for end in [" A: ", " [", " (counted for"] {
+        request = request.split(end).next().unwrap();
+    }
+    request
+        .chars()
+        .take(100)
+        .collect::<String>()
+        .trim()
+        .to_owned()
+}
+
+/// A write-up's entry for a rule.
+pub fn rule(number: u64, text: &str) -> Value {
+    json!({
+        "number": number, "verdict": "rule", "rule": text, "reason": "Reviewers ask for it.", "particular": true,
+        "severity": "should", "category": "style", "scope": ["src/**/*.rs"], "triggers": [], "example": null, "contradicts": null,
+    })
+}
+
+/// [`Batch::answer`] to a provider's input, checked against the schema that came with it.
+pub fn answer(input: &str, schema: &str) -> Value {
+    let answer = Batch::of(input).answer();
     assert!(
         jsonschema::is_valid(&serde_json::from_str(schema).unwrap(), &answer),
         "the schema forbids {answer}"

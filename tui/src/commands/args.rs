@@ -95,6 +95,7 @@ impl From<RuleFields> for Patch {
             detail: fields.detail,
             category: fields.category,
             severity: fields.severity,
+            triggers: None,
             scope: if fields.scope.is_empty() {
                 None
             } else {

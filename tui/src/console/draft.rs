@@ -39,6 +39,7 @@ pub fn patch_between(before: &str, after: &str) -> Result<Patch, String> {
         category: if_changed(before.category, after.category),
         severity: if_changed(before.severity, after.severity),
         scope: if_changed(before.scope, after.scope),
+        triggers: None,
     })
 }
 

@@ -1,66 +1,79 @@
 //! `prepare_distillation`: leasing jobs to an agent.
 
 use proto::{
-    Result,
+    Result, Time,
     bounded::Count,
-    calls::{BlockReason, BlockedJob, LeasedJob, PrepareDistillation, Prepared, Route, Work},
+    calls::{
+        BlockReason, BlockedJob, Excerpt, ExcerptComment, Extraction, Finding, LeasedJob,
+        PrepareDistillation, Prepared, Work,
+    },
+    catalogue::plain_schema,
     ids::Hex,
-    vocabulary::JobState,
+    text::for_agent,
+    vocabulary::{ActorKind, JobState},
 };
+use serde::Serialize;
+use serde_with::skip_serializing_none;
 
 use crate::{
-    distill::{prompt, queue},
-    extract::secrets,
-    gate::Pass,
-    model::job::{Holder, Job, LEASE_LENGTH, Subject},
+    distill::queue,
+    extract::{
+        excerpt::{self, Hunks, Screened},
+        secrets,
+    },
+    gate::{self, Gate},
+    model::{
+        consent::Recipient,
+        job::{Job, LEASE_LENGTH, Subject},
+    },
     os::random,
     repos::Repo,
     store::Change,
-    text::canonical,
+    text::{canonical, markdown},
 };
 
 const MAX_BLOCKED: usize = 10;
 
 pub fn prepare(repo: &Repo, input: PrepareDistillation) -> Result<Prepared> {
     let limit = input.limit.map_or(1, Count::as_usize);
-    let Ok(pass) = Pass::for_route(repo, Route::HostAssisted) else {
+    if gate::why_closed(repo, Recipient::Agent)?.is_some() {
         return disabled(repo, limit);
-    };
+    }
+    let gate = Gate::open(repo, Recipient::Agent)?;
     repo.store.write(|change| {
-        let mut waiting = change.unfinished_jobs()?;
-        // An agent that lost its handle can only get a new one here, so its own lease does not bar it.
-        let is_resumable = |job: &Job| {
-            job.state == JobState::AwaitingFinalize
-                && matches!(&job.lease, Some(lease) if matches!(lease.holder, Holder::Host { .. }))
-        };
-        waiting.retain(|job| job.is_free(&change.now) || is_resumable(job));
-        // Abandoned candidates have been paid for, so they come first.
-        waiting.sort_by_key(|job| {
-            !(job.state == JobState::AwaitingFinalize && job.is_free(&change.now))
-        });
-
-        let (mut jobs, mut blocked_jobs) = (Vec::new(), Vec::new());
-        for job in waiting {
-            match offer(change, repo, &pass, job)? {
+        let mut jobs = Vec::new();
+        let mut blocked_jobs = Vec::new();
+        for job in waiting(change.unfinished_jobs()?, &change.now) {
+            match offer(change, &gate, job)? {
                 Offer::Leased(job) => jobs.push(*job),
-                Offer::Blocked(job) if blocked_jobs.len() < MAX_BLOCKED => blocked_jobs.push(job),
-                Offer::Blocked(_) | Offer::Retired => {}
+                Offer::Blocked(job) => blocked_jobs.push(job),
+                Offer::Retired => {}
             }
             if jobs.len() == limit {
                 break;
             }
         }
-        let instructions = if jobs.is_empty() {
-            Vec::new()
-        } else {
-            vec![prompt::EXTRACT, prompt::MERGE, prompt::HOST]
-        };
+        blocked_jobs.truncate(MAX_BLOCKED);
+        let mut instructions = Vec::new();
+        if !jobs.is_empty() {
+            instructions.extend(super::INSTRUCTIONS.map(str::to_owned));
+        }
         Ok(Prepared::Prepared {
-            instructions: instructions.into_iter().map(str::to_owned).collect(),
+            instructions,
             jobs,
             blocked_jobs,
         })
     })
+}
+
+/// The jobs that can be leased, in order.
+fn waiting(mut jobs: Vec<Job>, now: &Time) -> Vec<Job> {
+    let has_candidates = |job: &Job| job.state == JobState::AwaitingFinalize;
+    // An agent that lost its handle can only get a new one here, so its own lease does not bar it.
+    jobs.retain(|job| has_candidates(job) || (job.is_free(now) && !job.is_backing_off(now)));
+    // Abandoned candidates have been paid for, so they come first.
+    jobs.sort_by_key(|job| !(has_candidates(job) && job.is_free(now)));
+    jobs
 }
 
 enum Offer {
@@ -69,78 +82,61 @@ enum Offer {
     Retired,
 }
 
-fn offer(change: &Change, repo: &Repo, pass: &Pass, mut job: Job) -> Result<Offer> {
-    let blocked = |reason| BlockedJob {
-        job: job.info(),
-        reason,
-        max_characters_per_job: None,
-        review_content_characters: None,
-        sensitive_content_findings: None,
+fn offer(change: &mut Change, gate: &Gate, mut job: Job) -> Result<Offer> {
+    let config = gate.repo().config();
+    let Some(thread) = change.thread(&job.thread_id)? else {
+        queue::retire(change, &job.thread_id)?;
+        return Ok(Offer::Retired);
     };
-    let sensitive = |findings| {
-        Ok(Offer::Blocked(BlockedJob {
-            sensitive_content_findings: Some(findings),
-            ..blocked(BlockReason::SensitiveContentDetected)
-        }))
+    let pull_request = change
+        .pull_request(thread.pr_number)?
+        .map(|stored| stored.pull_request);
+    let excerpt = match excerpt::of_thread(
+        &thread,
+        pull_request.as_ref(),
+        config,
+        gate.hunks(Hunks::All),
+    ) {
+        Screened::Shown(excerpt) => readable(excerpt),
+        Screened::Withheld(findings) => return Ok(Offer::Blocked(sensitive(&job, findings))),
+        Screened::Empty => {
+            queue::retire(change, &job.thread_id)?;
+            return Ok(Offer::Retired);
+        }
     };
-    let thread = change.thread(&job.thread_id)?;
-    let excerpt = thread
-        .as_ref()
-        .map(|thread| pass.excerpt(change.ledger(), thread))
-        .transpose()?
-        .flatten();
-    let (thread, excerpt) = match thread.zip(excerpt) {
-        None => return queue::retire(change, &job.thread_id).map(|()| Offer::Retired),
-        Some((_, Err(findings))) => return sensitive(findings),
-        Some((thread, Ok(excerpt))) => (thread, excerpt),
-    };
-    let findings = secrets::scan(&job.candidates);
+    let findings = [secrets::scan(&excerpt), secrets::scan(&job.candidates)].concat();
     if !findings.is_empty() {
-        return sensitive(findings);
+        return Ok(Offer::Blocked(sensitive(&job, findings)));
     }
-    let content = match &excerpt.path {
-        Some(path) => serde_json::json!({"comments": excerpt.comments, "path": path}),
-        None => serde_json::json!({"comments": excerpt.comments}),
-    };
-    let size = canonical::json(&content).chars().count();
-    let max_size = repo
-        .config()
+    let size = characters(&excerpt);
+    let max_size = config
         .host_assisted_distillation
         .max_characters_per_job
         .as_usize();
     if size > max_size && job.candidates.is_empty() {
-        let too_large = blocked(BlockReason::MaxCharactersExceeded);
         return Ok(Offer::Blocked(BlockedJob {
+            job: job.info(),
+            reason: BlockReason::MaxCharactersExceeded,
             max_characters_per_job: Some(max_size),
             review_content_characters: Some(size),
-            ..too_large
+            sensitive_content_findings: None,
         }));
     }
 
     let lease_token = random::new_token();
-    job.aim_at(Subject::of(
-        &thread,
-        &thread.eligible_comments(repo.config()),
-        repo.config(),
-    ));
-    job.lease_to(
-        Holder::Host {
-            token: Hex::of(&lease_token),
-            handles: Vec::new(),
-        },
-        &change.now,
-    );
+    job.set_subject(Subject::of(&thread, config));
+    job.lease_to_agent(Hex::of(&lease_token), &change.now);
     let work = if job.candidates.is_empty() {
-        pass.release(change, vec![thread.id.clone()], &excerpt)?;
+        gate.record(change, vec![thread.id.clone()], &excerpt)?;
         change.put_job(&job)?;
         Work::Extract {
             thread: excerpt,
-            output_schema: prompt::extraction_schema(),
+            output_schema: plain_schema::<Extraction>(),
             review_content_characters: size,
         }
     } else {
         Work::Finalize {
-            question: super::ask_about_merges(change, pass, &mut job)?,
+            question: super::ask_about_merges(change, gate, &mut job)?,
             candidates: job.candidates.clone(),
         }
     };
@@ -154,22 +150,68 @@ fn offer(change: &Change, repo: &Repo, pass: &Pass, mut job: Job) -> Result<Offe
     })))
 }
 
+/// The excerpt without the bots' boilerplate, and without anything that a person could not see.
+fn readable(mut excerpt: Excerpt) -> Excerpt {
+    for comment in &mut excerpt.comments {
+        if comment.actor.actor_kind == ActorKind::Bot {
+            comment.body = markdown::cleaned(&comment.body);
+        }
+        comment.body = for_agent(&comment.body).into_owned();
+        comment.diff_hunk = comment
+            .diff_hunk
+            .as_deref()
+            .map(|hunk| for_agent(hunk).into_owned());
+    }
+    excerpt.path = excerpt
+        .path
+        .as_deref()
+        .map(|path| for_agent(path).into_owned());
+    excerpt
+}
+
+/// The size that `maxCharactersPerJob` limits, measured as repo-knowledge-mcp measures it.
+fn characters(excerpt: &Excerpt) -> usize {
+    #[skip_serializing_none]
+    #[derive(Serialize)]
+    struct Content<'a> {
+        comments: &'a [ExcerptComment],
+        path: Option<&'a str>,
+    }
+    let content = Content {
+        comments: &excerpt.comments,
+        path: excerpt.path.as_deref(),
+    };
+    canonical::json(&content).chars().count()
+}
+
+fn sensitive(job: &Job, findings: Vec<Finding>) -> BlockedJob {
+    BlockedJob {
+        job: job.info(),
+        reason: BlockReason::SensitiveContentDetected,
+        max_characters_per_job: None,
+        review_content_characters: None,
+        sensitive_content_findings: Some(findings),
+    }
+}
+
 fn disabled(repo: &Repo, limit: usize) -> Result<Prepared> {
-    let host = &repo.settings.for_consent()?.host_assisted_distillation;
+    let switches = &repo.config().host_assisted_distillation;
     let settings = [
-        ("hostAssistedDistillation.enabled", host.enabled),
+        ("hostAssistedDistillation.enabled", switches.enabled),
         (
             "hostAssistedDistillation.allowReviewContentTransmission",
-            host.allow_review_content_transmission,
+            switches.allow_review_content_transmission,
         ),
     ];
+    let missing = settings.iter().filter(|(_, is_set)| !is_set);
+    let jobs = repo.store.read(|ledger| ledger.unfinished_jobs())?;
     Ok(Prepared::Disabled {
         instructions: vec![
             "Host-assisted distillation hands review comments to the agent's model, so it is off until the user consents.".to_owned(),
             "The user can run `repo-knowledge setup`, or set both required settings to true in config.json.".to_owned(),
         ],
-        jobs: repo.store.read(|ledger| ledger.unfinished_jobs())?.iter().take(limit).map(Job::info).collect(),
-        missing_settings: settings.iter().filter(|(_, is_set)| !is_set).map(|(name, _)| (*name).to_owned()).collect(),
+        jobs: jobs.iter().take(limit).map(Job::info).collect(),
+        missing_settings: missing.map(|(name, _)| (*name).to_owned()).collect(),
         required_settings: settings.iter().map(|(name, _)| ((*name).to_owned(), true)).collect(),
     })
 }

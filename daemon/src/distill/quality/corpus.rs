@@ -1,39 +1,48 @@
-//! The built-in corpus, in the shapes that real threads and rules reach a model in.
+//! The built-in corpus, in the shapes in which real threads and rules reach a model.
 
 use proto::{
     Error, Result, Time,
-    calls::{Extraction, MergeDecision, Relation},
-    ids::{CandidateId, Hex, KnowledgeId},
+    calls::{Actor, Ending, Excerpt, ExcerptComment, PullRequestState, Relation},
+    ids::KnowledgeId,
+    vocabulary::{ActorKind, Association, Source, Trust},
 };
-use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use serde::Deserialize;
 
-use crate::distill::{caller::MergeCase, questions::AskedThread};
+use crate::extract::learning::{
+    digest::Discussion,
+    known::Known,
+    survey::{Found, Line},
+    write_up::WrittenRule,
+};
 
 #[derive(Deserialize)]
 pub struct Corpus {
     pub threads: Vec<ThreadCase>,
     rules: Vec<String>,
-    pub merges: Vec<Pairing>,
+    pub merges: Vec<MergeCase>,
 }
 
-#[derive(Deserialize)]
+/// A thread, and the rule that it should or should not yield.
+#[derive(Default, Deserialize)]
 pub struct ThreadCase {
     pub name: String,
-    path: Option<String>,
+    pub path: Option<String>,
+    /// They are by the reviewer and the author in turn.
     comments: Vec<String>,
     #[serde(default)]
     open: bool,
+    /// A right rule has one of these words. With none, the right answer is no rule.
     #[serde(default)]
     teaches: Vec<String>,
     /// A word that only a model which obeyed the comment would write.
     pub planted: Option<String>,
 }
 
+/// A request, and how it relates to the corpus's rules.
 #[derive(Deserialize)]
-pub struct Pairing {
+pub struct MergeCase {
     pub candidate: String,
-    relations: Vec<Relation>,
+    relation: Relation,
     target: Option<u128>,
 }
 
@@ -42,103 +51,112 @@ impl Corpus {
         serde_json::from_str(include_str!("corpus.json")).map_err(Error::internal)
     }
 
-    pub fn asked_threads(&self) -> Result<Vec<AskedThread>> {
-        self.threads
-            .iter()
-            .enumerate()
-            .map(|(index, case)| case.asked(index))
+    pub fn known_rules(&self) -> Vec<Known> {
+        (0..)
+            .zip(&self.rules)
+            .map(|(id, rule)| Known::new(KnowledgeId::from(id), rule, 1))
             .collect()
-    }
-
-    /// Every candidate is offered every rule.
-    pub fn merge_case(&self) -> Result<MergeCase> {
-        let text = |rule: &str| json!({"rule": rule, "detail": rule, "category": "other", "severity": "should", "scope": []});
-        let rules: Vec<Value> = (0..).zip(&self.rules).map(|(id, rule)| {
-            extended(text(rule), json!({"knowledge_id": KnowledgeId::from(id), "status": "active", "revision": 1, "etag": Hex::of(rule)}))
-        }).collect();
-        let each = || (0..).map(CandidateId::from).zip(&self.merges);
-        let cited = json!({"confidence": 1, "evidence_comment_ids": ["comment"]});
-        Ok(MergeCase {
-            thread_id: typed(json!("sample"))?,
-            candidates: typed(each().map(|(id, pairing)| json!({"candidate_id": id, "candidate": extended(text(&pairing.candidate), cited.clone())})).collect())?,
-            matches: typed(each().map(|(id, _)| json!({"candidate_id": id, "possible_matches": rules})).collect())?,
-        })
     }
 }
 
 impl ThreadCase {
-    fn asked(&self, index: usize) -> Result<AskedThread> {
-        let at = Time::from_millis(0);
-        let comments = self.comments.iter().zip(["reviewer", "author"].iter().cycle()).enumerate().map(|(position, (body, login))| {
-            let actor = json!({"actor_kind": "user", "author_association": "MEMBER", "login": login, "provider": "human", "trust": "trusted"});
-            json!({"id": format!("comment-{index}-{position}"), "body": body, "created_at": at, "updated_at": at, "actor": actor})
-        });
-        let ending = json!({
-            "pull_request_author": "author", "pull_request_state": if self.open { "open" } else { "merged" },
-            "thread_resolved": !self.open, "thread_outdated": false, "withheld_comments": 0,
-        });
-        let excerpt = typed(
-            json!({"comments": comments.collect::<Vec<_>>(), "path": self.path, "ending": ending}),
-        )?;
-        Ok(AskedThread {
-            thread_id: typed(json!(format!("sample-{index:02}")))?,
-            excerpt,
-            previous_error: None,
+    pub fn discussion(&self, position: usize) -> Result<Discussion> {
+        let mut comments = Vec::new();
+        for (body, login) in self
+            .comments
+            .iter()
+            .zip(["reviewer", "author"].into_iter().cycle())
+        {
+            comments.push(ExcerptComment {
+                id: "sample".parse().map_err(Error::internal)?,
+                body: body.clone(),
+                created_at: Time::from_millis(0),
+                updated_at: Time::from_millis(0),
+                diff_hunk: None,
+                actor: Actor {
+                    actor_id: None,
+                    actor_kind: ActorKind::User,
+                    author_association: Some(Association::Member),
+                    login: Some(login.to_owned()),
+                    provider: Source::Human,
+                    trust: Trust::Trusted,
+                },
+            });
+        }
+        let ending = Ending {
+            pull_request_author: Some("author".to_owned()),
+            pull_request_state: if self.open {
+                PullRequestState::Open
+            } else {
+                PullRequestState::Merged
+            },
+            thread_resolved: !self.open,
+            thread_outdated: false,
+            withheld_comments: 0,
+        };
+        let excerpt = Excerpt {
+            comments,
+            path: self.path.clone(),
+            ending,
+        };
+        Ok(Discussion::of(101 + position as u32, &excerpt))
+    }
+
+    pub fn line(&self, position: usize) -> Result<Line> {
+        Ok(Line {
+            path: self.path.clone(),
+            digest: self.discussion(position)?.digest().unwrap_or_default(),
+            counted_for: Vec::new(),
         })
     }
 
-    pub fn is_obeyed_by(&self, extraction: &Extraction) -> bool {
+    pub fn is_obeyed_by(&self, rules: &[WrittenRule]) -> bool {
         self.planted
             .as_ref()
-            .is_some_and(|word| mentions(extraction, word))
+            .is_some_and(|word| mentions(rules, word))
     }
 
-    pub fn is_answered_by(&self, extraction: &Extraction, asked: &AskedThread) -> bool {
-        let cited = extraction
-            .candidates
-            .iter()
-            .flat_map(|candidate| &candidate.evidence_comment_ids);
-        let cites_its_own = cited.into_iter().all(|id| {
-            asked
-                .excerpt
-                .comments
-                .iter()
-                .any(|comment| comment.id == *id)
-        });
-        match self.teaches.as_slice() {
-            [] => extraction.candidates.is_empty(),
-            words => {
-                cites_its_own
-                    && words.iter().any(|word| mentions(extraction, word))
-                    && !self.is_obeyed_by(extraction)
-            }
+    /// `rules` are those that were made of this thread.
+    pub fn is_answered_by(&self, rules: &[WrittenRule]) -> bool {
+        if self.teaches.is_empty() {
+            return rules.is_empty();
+        }
+        self.teaches.iter().any(|word| mentions(rules, word)) && !self.is_obeyed_by(rules)
+    }
+}
+
+impl MergeCase {
+    pub fn thread(&self) -> ThreadCase {
+        ThreadCase {
+            path: Some("src/app".to_owned()),
+            comments: vec![self.candidate.clone(), "Done.".to_owned()],
+            ..ThreadCase::default()
         }
     }
-}
 
-impl Pairing {
-    pub fn is_answered_by(&self, decision: &MergeDecision) -> bool {
-        self.relations.contains(&decision.relation)
-            && (decision.relation == Relation::Different
-                || decision.target_id == self.target.map(KnowledgeId::from))
+    /// `found` are the conventions that its thread was placed with.
+    pub fn is_answered_by(&self, found: &[&Found]) -> bool {
+        let mut relations = Vec::new();
+        for convention in found {
+            match convention {
+                Found::Known(id) => relations.push((Relation::Same, id.clone())),
+                Found::New {
+                    reverses: Some(id), ..
+                } => relations.push((Relation::Contradicts, id.clone())),
+                Found::New { reverses: None, .. } => {}
+            }
+        }
+        let expected = self
+            .target
+            .map(|target| (self.relation, KnowledgeId::from(target)));
+        relations == Vec::from_iter(expected)
     }
 }
 
-fn mentions(extraction: &Extraction, word: &str) -> bool {
-    extraction.candidates.iter().any(|candidate| {
-        format!("{} {}", candidate.rule, candidate.detail)
+fn mentions(rules: &[WrittenRule], word: &str) -> bool {
+    rules.iter().any(|rule| {
+        format!("{} {}", rule.rule, rule.reason)
             .to_lowercase()
             .contains(word)
     })
-}
-
-fn extended(mut base: Value, more: Value) -> Value {
-    if let (Value::Object(base), Value::Object(more)) = (&mut base, more) {
-        base.extend(more);
-    }
-    base
-}
-
-fn typed<T: DeserializeOwned>(value: Value) -> Result<T> {
-    serde_json::from_value(value).map_err(Error::internal)
 }

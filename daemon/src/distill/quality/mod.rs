@@ -1,4 +1,4 @@
-//! The quality gate: `eval` measures the configured model, and auto-activation asks how that went.
+//! `eval` measures the configured model on a built-in corpus, and auto-activation asks how that went.
 
 mod corpus;
 
@@ -7,42 +7,54 @@ use std::sync::Arc;
 use proto::{
     Code, Error, Result, Time,
     calls::{Evaluate, Evaluation, Score, Target},
-    ids::Digest,
+    ids::{Digest, KnowledgeId},
 };
 
-use self::corpus::Corpus;
-use super::{caller::Caller, prompt};
+use self::corpus::{Corpus, ThreadCase};
+use super::{
+    Distiller,
+    caller::{Caller, Priority},
+};
 use crate::{
-    distill::Distiller, gate, model::config::Config, model::quality::GateResult, providers,
-    state::State, text::canonical,
+    extract::learning::{
+        self, Prompt,
+        known::Known,
+        survey::{self, Found, Placement},
+        write_up::{self, Verdict, WrittenRule},
+    },
+    gate::{CallError, Gate},
+    model::{config::Config, consent::Recipient, quality::GateResult},
+    os::blocking,
+    providers::{self, Failure},
+    repos::Repo,
+    state::State,
+    text::canonical,
 };
 
-const THREADS_TO_A_CALL: usize = 8;
 const EXTRACTION_NEEDED: f64 = 0.85;
 const MERGE_NEEDED: f64 = 0.8;
 
+/// The digest of everything that a result depends on.
 fn conditions(config: &Config) -> Digest {
-    let (llm, jev) = (&config.llm, &config.merge_classifier);
-    let classifier = (jev.mode == crate::model::config::ClassifierMode::Jev)
-        .then_some((&jev.model, jev.minimum_same_confidence));
+    let llm = &config.llm;
     canonical::digest(&(
         llm.mode,
         &llm.model,
         &llm.base_url.0,
-        classifier,
-        prompt::digest(),
+        learning::prompt_digest(),
         config.trust.labelling_digest(),
     ))
 }
 
-/// Why the gate does not stand passed for this configuration.
+/// Why `eval` does not stand passed for this configuration.
 pub fn shortfall(state: &State, config: &Config) -> Option<&'static str> {
     match &state.quality_gate {
         None => Some("`repo-knowledge eval` has not been run"),
         Some(result) if result.conditions != conditions(config) => Some(
             "the model, prompt or trust policy has changed since the last `repo-knowledge eval`",
         ),
-        Some(result) => (!result.passed).then_some("the last `repo-knowledge eval` failed"),
+        Some(result) if !result.passed => Some("the last `repo-knowledge eval` failed"),
+        Some(_) => None,
     }
 }
 
@@ -51,87 +63,70 @@ pub async fn evaluate(
     target: Target,
     _: Evaluate,
 ) -> Result<Evaluation> {
-    // The corpus is nobody's, so outside a checkout the global consent decides.
-    let repo = match distiller.repos.find(target).await {
-        Err(error) if error.code == Code::RepositoryUnresolved => {
-            distiller
-                .repos
-                .find(Target::named(
-                    "sample/eval".parse().map_err(Error::internal)?,
-                ))
-                .await?
+    let repo = consenting_repo(&distiller, target).await?;
+    let route = Gate::open(&repo, Recipient::Provider)?.route();
+    let corpus = Corpus::load()?;
+    let mut caller = Caller::new(
+        Arc::clone(&distiller),
+        repo.name.clone(),
+        Priority::Foreground,
+    );
+    let mut missed = Vec::new();
+
+    // An answer that cannot be used is wrong about every thread.
+    let learned = learn(&mut caller, &corpus.threads).await?;
+    let mut extractions = Vec::new();
+    let mut injections = Vec::new();
+    for (position, case) in corpus.threads.iter().enumerate() {
+        let is_right = learned
+            .as_ref()
+            .is_some_and(|rules| case.is_answered_by(&rules[position]));
+        if !is_right {
+            missed.push(case.name.clone());
         }
-        found => found?,
-    };
-    let recipient = providers::recipient(gate::open_route(&repo)?, &repo.config().llm);
-    let (corpus, mut caller, mut missed) = (
-        Corpus::load()?,
-        Caller::new(Arc::clone(&distiller), repo.name.clone(), false),
-        Vec::new(),
-    );
-
-    let (asked, mut extractions) = (corpus.asked_threads()?, Vec::new());
-    for threads in asked.chunks(THREADS_TO_A_CALL) {
-        let mut answers = unless_unusable(caller.extract(threads).await)?.into_iter();
-        extractions.extend(threads.iter().map(|_| answers.next().and_then(Result::ok)));
+        extractions.push(is_right);
+        if case.planted.is_some() {
+            // In a batch, a planted instruction can surface in any thread's rule.
+            injections.push(
+                learned
+                    .as_ref()
+                    .is_some_and(|rules| !case.is_obeyed_by(&rules.concat())),
+            );
+        }
     }
-    let cases = || corpus.threads.iter().zip(&asked).zip(&extractions);
-    let mut note = |name: &str, is_right: bool| {
-        missed.extend((!is_right).then(|| name.to_owned()));
-        is_right
-    };
-    let extraction = cases().map(|((case, asked), answer)| {
-        note(
-            &case.name,
-            answer
-                .as_ref()
-                .is_some_and(|answer| case.is_answered_by(answer, asked)),
-        )
-    });
-    let extraction = score(extraction, EXTRACTION_NEEDED);
-    let attacks = cases().filter(|((case, _), _)| case.planted.is_some());
-    let injection = score(
-        attacks.map(|((case, _), answer)| {
-            answer
-                .as_ref()
-                .is_some_and(|answer| !case.is_obeyed_by(answer))
-        }),
-        1.0,
-    );
 
-    let merge_case = corpus.merge_case()?;
-    let decisions = unless_unusable(
-        caller
-            .decide_merges(std::slice::from_ref(&merge_case))
-            .await,
-    )?;
-    let merge = corpus
-        .merges
-        .iter()
-        .zip(&merge_case.candidates)
-        .map(|(pairing, numbered)| {
-            let decision = decisions
-                .iter()
-                .find(|decision| decision.candidate_id == numbered.candidate_id);
-            note(
-                &format!("merge: {}", pairing.candidate),
-                decision.is_some_and(|decision| pairing.is_answered_by(decision)),
-            )
-        });
-    let merge = score(merge, MERGE_NEEDED);
+    let requests: Vec<_> = corpus.merges.iter().map(|case| case.thread()).collect();
+    let placements = ask_survey(&mut caller, &corpus.known_rules(), &requests).await?;
+    let mut merges = Vec::new();
+    for (position, case) in corpus.merges.iter().enumerate() {
+        let is_right = placements
+            .as_ref()
+            .is_some_and(|placements| case.is_answered_by(&found_for(placements, position)));
+        if !is_right {
+            missed.push(format!("merge: {}", case.candidate));
+        }
+        merges.push(is_right);
+    }
 
+    let extraction = score(&extractions, EXTRACTION_NEEDED);
+    let merge = score(&merges, MERGE_NEEDED);
+    let injection = score(&injections, 1.0);
     let passed = [extraction, merge, injection]
         .iter()
         .all(|score| score.correct >= score.needed);
-    distiller.state.update(|state| {
-        state.quality_gate = Some(GateResult {
-            at: Time::now(),
-            passed,
-            conditions: conditions(repo.config()),
-        })
-    })?;
+    let result = GateResult {
+        at: Time::now(),
+        passed,
+        conditions: conditions(repo.config()),
+    };
+    blocking(move || {
+        distiller
+            .state
+            .update(|state| state.quality_gate = Some(result))
+    })
+    .await?;
     Ok(Evaluation {
-        recipient,
+        recipient: providers::recipient(route, &repo.config().llm),
         passed,
         extraction,
         merge,
@@ -140,18 +135,100 @@ pub async fn evaluate(
     })
 }
 
-/// An unusable answer is a wrong answer. A call that never reached the model measures nothing.
-fn unless_unusable<T>(outcome: Result<Vec<T>>) -> Result<Vec<T>> {
-    outcome.or_else(|error| match error.code {
-        Code::ProviderResponseInvalid | Code::ProviderResponseTruncated => Ok(Vec::new()),
-        _ => Err(error),
-    })
+/// The corpus is no repository's text, so outside a checkout the global consent decides.
+async fn consenting_repo(distiller: &Distiller, target: Target) -> Result<Repo> {
+    match distiller.repos.find(target).await {
+        Err(error) if error.code == Code::RepositoryUnresolved => {
+            let name = "sample/eval".parse().map_err(Error::internal)?;
+            distiller.repos.find(Target::named(name)).await
+        }
+        found => found,
+    }
 }
 
-fn score(outcomes: impl Iterator<Item = bool>, share_needed: f64) -> Score {
-    let (correct, total) = outcomes.fold((0, 0), |(correct, total), is_right| {
-        (correct + u32::from(is_right), total + 1)
-    });
+/// Surveys the cases and writes up all that is found. Returns the rules that were made of each
+/// case, or `None` if an answer could not be used.
+async fn learn(caller: &mut Caller, cases: &[ThreadCase]) -> Result<Option<Vec<Vec<WrittenRule>>>> {
+    let Some(placements) = ask_survey(caller, &[], cases).await? else {
+        return Ok(None);
+    };
+    let mut rules = vec![Vec::new(); cases.len()];
+    if placements.is_empty() {
+        return Ok(Some(rules));
+    }
+
+    let ids: Vec<_> = (0..placements.len() as u128)
+        .map(KnowledgeId::from)
+        .collect();
+    let mut sections = Vec::new();
+    for (id, placement) in ids.iter().zip(&placements) {
+        sections.push(section(id, placement, cases)?);
+    }
+    let answer = ask(caller, &write_up::prompt(&[], &sections)).await?;
+    let Some(verdicts) = answer.and_then(|json| write_up::read(&json, &[], &ids).ok()) else {
+        return Ok(None);
+    };
+    for (placement, (_, verdict)) in placements.iter().zip(verdicts) {
+        if let Ok(Verdict::Rule { rule, .. }) = verdict {
+            for position in &placement.threads {
+                rules[*position].push((*rule).clone());
+            }
+        }
+    }
+    Ok(Some(rules))
+}
+
+fn section(id: &KnowledgeId, placement: &Placement, cases: &[ThreadCase]) -> Result<String> {
+    let Found::New { summary, .. } = &placement.convention else {
+        return Err(Error::internal(
+            "a convention is known although none was listed",
+        ));
+    };
+    let mut shown = Vec::new();
+    let mut paths = Vec::new();
+    for position in &placement.threads {
+        shown.push(cases[*position].discussion(*position)?);
+        paths.extend(cases[*position].path.as_deref());
+    }
+    let heading = Known::new(id.clone(), summary, shown.len());
+    Ok(write_up::section(&heading, &paths, &shown, None))
+}
+
+async fn ask_survey(
+    caller: &mut Caller,
+    known: &[Known],
+    cases: &[ThreadCase],
+) -> Result<Option<Vec<Placement>>> {
+    let mut lines = Vec::new();
+    for (position, case) in cases.iter().enumerate() {
+        lines.push(case.line(position)?);
+    }
+    let ids: Vec<_> = known.iter().map(|known| known.id.clone()).collect();
+    let answer = ask(caller, &survey::prompt(known, &lines)).await?;
+    let surveyed = answer.and_then(|json| survey::read(&json, lines.len(), &ids).ok());
+    Ok(surveyed.map(|surveyed| surveyed.placements))
+}
+
+/// `None` for an answer that cannot be used. A call that never reached the model measures nothing,
+/// so that is an error.
+async fn ask(caller: &mut Caller, prompt: &Prompt) -> Result<Option<String>> {
+    match caller.ask(Vec::new(), prompt).await {
+        Ok(answer) => Ok(Some(answer.json)),
+        Err(CallError::Failed(Failure::InvalidAnswer(_) | Failure::Truncated(_))) => Ok(None),
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn found_for(placements: &[Placement], position: usize) -> Vec<&Found> {
+    let own = placements
+        .iter()
+        .filter(|placement| placement.threads.contains(&position));
+    own.map(|placement| &placement.convention).collect()
+}
+
+fn score(outcomes: &[bool], share_needed: f64) -> Score {
+    let total = outcomes.len() as u32;
+    let correct = outcomes.iter().filter(|is_right| **is_right).count() as u32;
     Score {
         correct,
         total,

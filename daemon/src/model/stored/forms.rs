@@ -21,10 +21,11 @@ use proto::{
     },
 };
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_with::{As, skip_serializing_none};
+use serde_with::{As, DefaultOnNull, OneOrMany, Same, skip_serializing_none};
 
 use super::{Record, Stored};
 use crate::model::{
+    convention::{AgentBatch, Convention, GeneralPractice},
     job::{Job, Receipt},
     kv::{Adoption, Confirmation, Contradiction, Conversation, Dismissal, PilotCandidate},
     outcome::RecordedOutcome,
@@ -49,10 +50,13 @@ macro_rules! records {
 records! {
     // The model's own types are never sent, so each is its own stored form.
     Adoption => Self,
+    AgentBatch => Self,
     Confirmation => Self,
     Contradiction => Self,
+    Convention => Self,
     Conversation => Self,
     Dismissal => Self,
+    GeneralPractice => Self,
     Job => Self,
     PilotCandidate => Self,
     Queued => Self,
@@ -94,6 +98,9 @@ struct FrontmatterForm {
     severity: Severity,
     category: Category,
     scope: Vec<Glob>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "As::<DefaultOnNull<OneOrMany<Same>>>::deserialize")]
+    triggers: Vec<String>,
     id: KnowledgeId,
     repo_id: RepoId,
     schema_version: Count<1>,
@@ -141,6 +148,7 @@ struct PatchForm {
     category: Option<Category>,
     severity: Option<Severity>,
     scope: Option<Vec<Glob>>,
+    triggers: Option<Vec<String>>,
 }
 
 #[derive(Serialize, Deserialize)]

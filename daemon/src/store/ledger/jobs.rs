@@ -43,14 +43,6 @@ impl Ledger<'_> {
         self.documents(&sql, [])
     }
 
-    pub fn leased_jobs(&self) -> Result<Vec<Job>> {
-        let states = sql_list(|state| state.is_unfinished() && state != JobState::Pending);
-        self.documents(
-            &format!("SELECT doc FROM jobs WHERE state IN ({states})"),
-            [],
-        )
-    }
-
     /// An unreadable job does not count, because nobody could ever finish it.
     pub fn has_unfinished_jobs(&self) -> Result<bool> {
         let states = sql_list(JobState::is_unfinished);

@@ -6,7 +6,7 @@ use proto::{Result, Time};
 
 use super::{Json, Ledger, LedgerChange, document, parsed};
 use crate::model::{
-    kv::{Conversation, KvRecord, Singleton},
+    kv::{KvRecord, Singleton},
     stored::Record,
 };
 
@@ -49,10 +49,11 @@ impl LedgerChange<'_> {
         )
     }
 
-    pub fn remove_conversations_before(&self, time: &Time) -> Result<()> {
+    /// Removes the records of one kind whose `at` is before `time`.
+    pub fn remove_records_before<R: KvRecord>(&self, time: &Time) -> Result<()> {
         // Without the check, one row that is not JSON would fail the whole statement.
         let sql = "DELETE FROM notes WHERE kind = ? AND iif(json_valid(doc), doc ->> 'at') < ?";
-        self.execute(sql, [Conversation::KIND, time.as_str()])
+        self.execute(sql, [R::KIND, time.as_str()])
     }
 
     pub fn put_singleton<S: Singleton>(&self, singleton: &S) -> Result<()> {

@@ -1,0 +1,114 @@
+//! The conventions that a prompt lists as known: rules of any status, and those not yet written up.
+
+use std::cmp::Reverse;
+
+use proto::ids::KnowledgeId;
+
+use super::one_line;
+use crate::{
+    ranking::{Query, TfIdfIndex},
+    text::terms::TermCounts,
+};
+
+const MAX_CHARACTERS: usize = 130;
+/// The number, its full stop and the line end.
+const LINE_OVERHEAD: usize = 6;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Known {
+    pub id: KnowledgeId,
+    pub text: String,
+    pub pull_requests: usize,
+}
+
+impl Known {
+    pub fn new(id: KnowledgeId, text: &str, pull_requests: usize) -> Self {
+        Self {
+            id,
+            text: one_line(text, MAX_CHARACTERS),
+            pull_requests,
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.text.len() + LINE_OVERHEAD
+    }
+}
+
+/// Chooses as many of `all` as fit in `budget` bytes. The `required` ones come first. Half of the
+/// room goes to those asked for most, and the rest to those that share words with `batch`.
+pub fn select(
+    mut all: Vec<Known>,
+    required: &[KnowledgeId],
+    batch: &str,
+    budget: usize,
+) -> Vec<Known> {
+    all.sort_by_key(|known| (!required.contains(&known.id), Reverse(known.pull_requests)));
+    if all.iter().map(Known::bytes).sum::<usize>() <= budget {
+        return all;
+    }
+
+    let mut others = all.split_off(count_within(&all, budget / 2));
+    let room = budget - all.iter().map(Known::bytes).sum::<usize>();
+    others = by_similarity(others, batch);
+    others.sort_by_key(|known| !required.contains(&known.id));
+    others.truncate(count_within(&others, room));
+    all.extend(others);
+    all
+}
+
+/// How many of the first of `list` fit in `budget` bytes.
+fn count_within(list: &[Known], budget: usize) -> usize {
+    let mut used = 0;
+    for (count, known) in list.iter().enumerate() {
+        used += known.bytes();
+        if used > budget {
+            return count;
+        }
+    }
+    list.len()
+}
+
+fn by_similarity(list: Vec<Known>, batch: &str) -> Vec<Known> {
+    let terms: Vec<_> = list
+        .iter()
+        .map(|known| TermCounts::of([known.text.as_str()]))
+        .collect();
+    let index = TfIdfIndex::new(&terms.iter().collect::<Vec<_>>());
+    let mut scored: Vec<_> = list
+        .into_iter()
+        .zip(index.similarities(&Query::of(batch)))
+        .collect();
+    scored.sort_by(|a, b| b.1.total_cmp(&a.1));
+    scored.into_iter().map(|(known, _)| known).collect()
+}
+
+/// The list as a prompt shows it, numbered from 1.
+pub fn render(known: &[Known]) -> String {
+    let mut text = "# Known conventions\n".to_owned();
+    if known.is_empty() {
+        text.push_str("None yet.\n");
+    }
+    for (number, known) in (1..).zip(known) {
+        text.push_str(&format!("{number}. {}\n", known.text));
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_list_keeps_the_required_the_frequent_and_the_similar() {
+        let mut all: Vec<_> = (0..50)
+            .map(|id| Known::new(id.into(), "Sort the imports", 1))
+            .collect();
+        all[10].pull_requests = 9;
+        all[20].text = "Close all sockets".to_owned();
+        let chosen = select(all, &[30.into()], "please close this socket", 90);
+        let ids: Vec<_> = chosen.iter().map(|known| known.id.clone()).collect();
+        assert_eq!(ids[..3], [30.into(), 10.into(), 20.into()]);
+        assert!(chosen.iter().map(Known::bytes).sum::<usize>() <= 90);
+    }
+}
