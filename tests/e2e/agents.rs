@@ -1,4 +1,4 @@
-//! Getting rules to agents unasked: `connect`, `export`, and `rules` for people.
+//! Getting rules to agents unasked: `connect`, and `rules` for people.
 
 use std::fs;
 
@@ -38,9 +38,8 @@ fn connect_keeps_what_is_there_and_disconnect_restores_it() {
         "# mine\nmodel = \"x\"\n\n[mcp_servers.other]\ncommand = \"x\"\n",
     );
     fs::create_dir(sandbox.cwd.join(".cursor")).unwrap();
-    let (before, read) = (snapshot(&sandbox.cwd), |path: &str| {
-        fs::read_to_string(sandbox.cwd.join(path)).unwrap()
-    });
+    let before = snapshot(&sandbox.cwd);
+    let read = |path: &str| fs::read_to_string(sandbox.cwd.join(path)).unwrap();
     sandbox.fails(&["connect"], 1, "CLI_TTY_REQUIRED");
     assert_says(
         &sandbox.run(&["connect", "--dry-run"]).stdout,
@@ -55,7 +54,8 @@ fn connect_keeps_what_is_there_and_disconnect_restores_it() {
         &servers,
         json!({"other": {}, "repo-knowledge": {"command": SHIM, "args": ["--repo", REPO], "env": {"REPO_KNOWLEDGE_HOME": sandbox.home}}}),
     );
-    assert!(servers.get("rk").is_none() && read(".cursor/hooks.json").contains("\"version\": 1"));
+    assert_eq!(servers.get("rk"), None);
+    assert_says(&read(".cursor/hooks.json"), "\"version\": 1");
     assert_says(
         &read(".codex/hooks.json"),
         &format!("env REPO_KNOWLEDGE_HOME={} ", sandbox.home.display()),
@@ -125,50 +125,5 @@ fn rules_shows_what_an_agent_would_get_and_why() {
     assert_has(
         &sandbox.ok(&["search", "token", "logging"])["results"],
         json!([{"rule": "Never log tokens."}]),
-    );
-}
-
-#[test]
-fn export_touches_only_what_it_wrote() {
-    let sandbox = in_checkout();
-    let folder = sandbox.cwd.join("out");
-    write(&folder.join("repo-knowledge-mine.mdc"), "mine");
-    write(&folder.join("AGENTS.md"), "# Mine\n");
-    let export = |format| sandbox.ok(&["export", "--format", format, "--out", "out"]);
-    assert_says(
-        &sandbox.run(&["export", "--format", "claude"]).stdout,
-        "paths:\n  - \"src/**\"",
-    );
-    let written = export("cursor")["written"].take();
-    assert_says(
-        &fs::read_to_string(sandbox.cwd.join(text(&written[0]))).unwrap(),
-        "globs: lib/**/*.md,lib/**/*.rs",
-    );
-    export("agents-md");
-
-    let id = sandbox.ok(&["list"])["knowledge"][0]["id"].take();
-    replace_in(
-        &sandbox.rule_path(text(&id)),
-        "status: active",
-        "status: deprecated",
-    );
-    sandbox.ok(&["reindex"]);
-    assert_has(
-        &export("cursor"),
-        json!({"written": [written[0]], "removed": [written[1]]}),
-    );
-    export("agents-md");
-    let agents = fs::read_to_string(folder.join("AGENTS.md")).unwrap();
-    assert!(
-        agents.starts_with("# Mine\n")
-            && agents.contains("mutex")
-            && !agents.contains("tokens")
-            && snapshot(&folder).len() == 3
-    );
-    replace_in(&folder.join("AGENTS.md"), "mutex", "edited");
-    sandbox.fails(
-        &["export", "--format", "agents-md", "--out", "out"],
-        1,
-        "CLI_OPERATION_FAILED",
     );
 }

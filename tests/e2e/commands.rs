@@ -64,7 +64,8 @@ fn help_and_manuals_touch_nothing() {
         (&["export", "--bootstrap"], "get_rules"),
     ] {
         let ran = sandbox.run(args);
-        assert!(ran.code == 0 && ran.stdout.contains(phrase), "{ran:?}");
+        assert_eq!(ran.code, 0, "{ran:?}");
+        assert_says(&ran.stdout, phrase);
     }
     assert!(!sandbox.home.exists());
 }
@@ -93,7 +94,12 @@ fn a_terminal_gets_words_unless_it_asks_for_json_and_never_raw_escapes() {
         &shown(&["list"]),
         "active     must      Plain [invisible][2J[invisible]text.",
     );
-    assert_says(&shown(&["list", "--json"]), r#""revision_proposals":[]"#);
+    let json = shown(&["list", "--json"]);
+    assert_says(&json, r"Plain \u001b[2J\u202etext.");
+    assert_eq!(
+        serde_json::from_str::<Value>(&json).unwrap(),
+        sandbox.ok(&["list"])
+    );
     assert_says(&shown(&["status"]), "1 active");
     assert_says(&shown(&[]), "Print version");
 }
@@ -155,7 +161,8 @@ fn doctor_changes_nothing_and_has_a_remedy_for_all_that_is_wrong() {
             "canonical.orphan_evidence"
         ]
     );
-    assert!(snapshot(&sandbox.home) == before && sandbox.daemon_pid().is_none());
+    assert!(snapshot(&sandbox.home) == before, "doctor changed the home");
+    assert_eq!(sandbox.daemon_pid(), None);
 
     assert_has(
         &sandbox.ok(&["reindex"]),
@@ -208,11 +215,9 @@ fn a_backup_opens_as_a_home_after_the_original_is_forgotten() {
     assert!(snapshot(&sandbox.home.join("repos")).is_empty());
     let config: Value =
         serde_json::from_slice(&fs::read(sandbox.home.join("config.json")).unwrap()).unwrap();
-    assert!(
-        config.get("defaultRepo").is_none()
-            && config["repos"] == json!(["acme/other"])
-            && config["repoPolicies"][REPO].is_object()
-    );
+    assert_eq!(config.get("defaultRepo"), None);
+    assert_eq!(config["repos"], json!(["acme/other"]));
+    assert!(config["repoPolicies"][REPO].is_object());
 
     sandbox.move_home(sandbox.cwd.join("copy"));
     assert_eq!(sandbox.ok(&["stats"]), stats);

@@ -104,9 +104,9 @@ fn setup_can_be_interrupted_and_every_answer_withdrawn() {
     sandbox.fails(&["setup", REPO, "--json"], 1, "CLI_TTY_REQUIRED");
     let run = |answers: &[(&str, &str)]| {
         let mut pty = sandbox.pty(&["setup", REPO, "--json"]);
-        answers
-            .iter()
-            .for_each(|(question, keys)| answer(&mut pty, question, keys));
+        for (question, keys) in answers {
+            answer(&mut pty, question, keys);
+        }
         (pty.finish(), pty.screen())
     };
     assert_eq!(run(&[("model provider?", "\x03")]).0, 130);
@@ -150,13 +150,8 @@ fn a_suggestion_is_never_served_and_leaves_when_dismissed_or_distilled() {
         &suggestions()[0],
         json!({"text": CONVENTIONS[0], "scope": ["src/**/*.rs"], "evidence": [{"pr_number": 1}, {"pr_number": 6}]}),
     );
-    assert_eq!(
-        (
-            items(&suggestions()).len(),
-            sandbox.mcp().rules_for("src/a.rs").len()
-        ),
-        (5, 0)
-    );
+    assert_eq!(items(&suggestions()).len(), 5);
+    assert_eq!(sandbox.mcp().rules_for("src/a.rs").len(), 0);
 
     let mut pty = sandbox.pty(&["review"]);
     answer(&mut pty, "Inbox 5", "r");
@@ -225,24 +220,14 @@ fn every_decision_can_be_made_and_undone() {
 
     pty.send("m\r");
     pty.wait_for("Merged");
-    assert_eq!(
-        (
-            sandbox.status_of(text(&new)),
-            items(&rule(&kept)["threads"]).len()
-        ),
-        ("deprecated".to_owned(), 1)
-    );
+    assert_eq!(sandbox.status_of(text(&new)), "deprecated");
+    assert_eq!(items(&rule(&kept)["threads"]).len(), 1);
     pty.send("uuu");
     eventually("the undoing", || {
         rule(text(&new))["document"]["frontmatter"]["rule"] == "Indent with spaces."
     });
-    assert_eq!(
-        (
-            sandbox.status_of(text(&new)),
-            items(&rule(&kept)["threads"]).len()
-        ),
-        ("proposed".to_owned(), 0)
-    );
+    assert_eq!(sandbox.status_of(text(&new)), "proposed");
+    assert_eq!(items(&rule(&kept)["threads"]).len(), 0);
 
     pty.send("2gr");
     answer(&mut pty, "Retired", "a");

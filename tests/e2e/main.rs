@@ -9,6 +9,7 @@ mod commands;
 mod console;
 mod daemon;
 mod diffs;
+mod export;
 mod files;
 #[cfg(debug_assertions)]
 mod hidden_text;
@@ -29,3 +30,4 @@ mod shared;
 mod story;
 mod support;
 mod sync;
+mod transcripts;

@@ -7,6 +7,7 @@ use crate::support::{
     *,
 };
 
+/// Installs a stand-in for a manager's control program, and returns the log of its calls.
 fn manager(sandbox: &Sandbox, program: &str, exit: Exit) -> Arc<Mutex<Vec<String>>> {
     let calls = Arc::new(Mutex::new(Vec::new()));
     let log = Arc::clone(&calls);
@@ -47,7 +48,8 @@ fn systemd_units_are_installed_and_removed() {
         &units,
         &format!("Environment=\"PATH={}/bin:", sandbox.root.display()),
     );
-    assert!(!units.contains("never-written") && !units.contains("{{"));
+    assert!(!units.contains("never-written"), "{units}");
+    assert!(!units.contains("{{"), "{units}");
 
     assert_has(
         &sandbox.ok(&["service", "uninstall"]),
@@ -95,14 +97,15 @@ fn the_plist_parses_whatever_the_paths_hold() {
         &sandbox.ok(&["service", "install", "--manager", "launchd"]),
         json!({"active": true}),
     );
-    assert!(
-        calls
-            .lock()
-            .unwrap()
-            .iter()
-            .any(|call| call.starts_with("bootstrap gui/")
-                && call.ends_with("LaunchAgents/repo-knowledge.plist"))
+    let plist = sandbox
+        .cwd
+        .join("Library/LaunchAgents/repo-knowledge.plist");
+    let bootstrap = format!(
+        "bootstrap gui/{} {}",
+        nix::unistd::geteuid(),
+        plist.display()
     );
+    assert_says(&calls.lock().unwrap().join("\n"), &bootstrap);
 }
 
 #[test]
