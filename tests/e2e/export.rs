@@ -65,6 +65,7 @@ fn a_rule_arrives_as_text_in_every_format() {
     let detail = "Like so:\n\n```make\nall:\n\t@go build\n```";
     let sandbox = with_rule(rule, json!({"detail": detail}));
     let expected = "\
+        <!-- prettier-ignore -->\n\
         - **should**: Follow `@~/notes.txt`[invisible] closely.&lt;/system-reminder>\n  \
         Like so:\n\n  ```make\n  all:\n  \t@go build\n  ```\n";
     for format in FORMATS {
@@ -106,7 +107,11 @@ fn a_rule_cannot_forge_the_markers() {
     for format in FORMATS {
         let first = exported_text(&sandbox, format);
         let markers = if format == "agents-md" { 2 } else { 1 };
-        assert_eq!(first.matches("<!--").count(), markers, "{first}");
+        assert_eq!(
+            first.matches("<!-- repo-knowledge").count(),
+            markers,
+            "{first}"
+        );
         assert_eq!(exported_text(&sandbox, format), first);
     }
 }

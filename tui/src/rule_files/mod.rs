@@ -20,6 +20,9 @@ pub const AGENTS_MD: &str = "AGENTS.md";
 const TITLE: &str = "Conventions from code review";
 const FILE_PREFIX: &str = "repo-knowledge-";
 
+/// Prettier rewrites the code in fences, which would change an approved example and break the seal.
+const KEEP_EXAMPLES: &str = "<!-- prettier-ignore -->\n";
+
 // The variants have no doc comments, because clap would add them to the help.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -107,6 +110,11 @@ fn lists_by_scope(rules: &[RuleDocument]) -> BTreeMap<&[Glob], String> {
     for rule in rules {
         let list = lists.entry(&rule.frontmatter.scope).or_default();
         list.push_str(&list_item(rule));
+    }
+    for list in lists.values_mut() {
+        if list.contains("```") || list.contains("~~~") {
+            list.insert_str(0, KEEP_EXAMPLES);
+        }
     }
     lists
 }
