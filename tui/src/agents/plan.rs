@@ -78,7 +78,7 @@ impl Plan {
     }
 
     pub fn apply(&self) -> Result<()> {
-        // A running agent rewrites its own files, and may have done so while the person was reading.
+        // A running agent rewrites its own files, and may have while the person was reading.
         for edit in &self.edits {
             if user_files::read(&edit.path)? != edit.before {
                 return Err(Code::CliOperationFailed
@@ -128,7 +128,7 @@ impl SettingsFile {
         })
     }
 
-    /// Returns `None` if nothing changed. A file that is left blank is removed, unless it is a link.
+    /// Returns `None` if nothing changed. A file left blank is removed, unless it is a link.
     fn into_edit(self) -> Option<FileEdit> {
         let text = self.document.text();
         if text == self.original.as_deref().unwrap_or_default() {

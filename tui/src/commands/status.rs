@@ -7,7 +7,8 @@ use proto::{
 
 use crate::{present, session::Session};
 
-/// Unlike `ctl status`, this starts the daemon: "not running" is rarely what a person came to learn.
+/// Unlike `ctl status`, this starts the daemon, because a person wants to know more than that it
+/// is not running.
 pub fn run(session: &Session) -> Result<()> {
     let status = session.call(&Target::default(), GetStatus {})?;
     session.print(&status, |status| {
