@@ -41,7 +41,7 @@ fn with_reviews(sandbox: &Sandbox) {
     );
 }
 
-fn answer(pty: &mut Pty, question: &str, keys: &str) {
+pub fn answer(pty: &mut Pty, question: &str, keys: &str) {
     pty.wait_for(question);
     pty.send(keys);
 }

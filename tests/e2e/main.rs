@@ -28,6 +28,7 @@ mod resolution;
 mod service;
 mod shared;
 mod story;
+mod suggestions;
 mod support;
 mod sync;
 mod transcripts;

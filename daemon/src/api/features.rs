@@ -9,9 +9,11 @@ use crate::{
     lifecycle::Lifecycle,
     maintenance::Maintenance,
     repos::{Registrar, Repos},
+    review::Reviewer,
     schedule::Scheduler,
     setup::Setup,
     status::StatusReporter,
+    suggestions::Suggester,
     sync::Syncer,
 };
 
@@ -43,8 +45,10 @@ features! {
     maintenance: Maintenance,
     registrar: Registrar,
     repos: Repos,
+    reviewer: Reviewer,
     scheduler: Scheduler,
     setup: Setup,
     status: StatusReporter,
+    suggester: Suggester,
     syncer: Syncer,
 }

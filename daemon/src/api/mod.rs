@@ -73,7 +73,7 @@ fn routes() -> Routes {
         .on_store(distill::preview::preview)
         .on_store(distill::preview::transmissions)
         .long(distill::quality::evaluate)
-        .on_store(suggestions::list)
+        .call(suggestions::list)
         .on_store(rules::explain::explain)
         .on_store(review::view::export)
         .call(review::inbox::inbox)

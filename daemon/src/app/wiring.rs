@@ -15,10 +15,12 @@ use crate::{
     maintenance::Maintenance,
     os::process,
     repos::{Registrar, Repos},
+    review::Reviewer,
     schedule::Scheduler,
     setup::Setup,
     state::StateFile,
     status::StatusReporter,
+    suggestions::Suggester,
     sync::Syncer,
 };
 
@@ -32,6 +34,7 @@ pub fn build(home: &Home, launch: Launch) -> Result<Features> {
     let repos = Arc::new(Repos::new(home.clone(), config.clone())?);
     let registrar = Arc::new(Registrar::new(repos.clone(), github.clone()));
 
+    let suggester = Arc::new(Suggester::new(repos.clone()));
     let distiller = Arc::new(Distiller::new(repos.clone(), state.clone()));
     let syncer = Arc::new(Syncer::new(
         registrar.clone(),
@@ -47,6 +50,10 @@ pub fn build(home: &Home, launch: Launch) -> Result<Features> {
         repos: repos.clone(),
         syncer: syncer.clone(),
         distiller: distiller.clone(),
+    });
+    let reviewer = Arc::new(Reviewer {
+        repos: repos.clone(),
+        suggester: suggester.clone(),
     });
     let setup = Arc::new(Setup {
         registrar: registrar.clone(),
@@ -83,9 +90,11 @@ pub fn build(home: &Home, launch: Launch) -> Result<Features> {
         maintenance,
         registrar,
         repos,
+        reviewer,
         scheduler,
         setup,
         status,
+        suggester,
         syncer,
     })
 }

@@ -1,4 +1,6 @@
-//! Threads that are plainly not worth a model's time. When in doubt, the model is asked.
+//! Recognises threads that are plainly not worth a model's time. When in doubt, the model is asked.
+
+use std::{collections::HashSet, sync::LazyLock};
 
 use proto::vocabulary::SkipReason;
 
@@ -13,27 +15,41 @@ const SMALL_TALK: &str = "a above ack addressed again agreed ah all also and app
     right s same sense sgtm ship so sounds sure thank thanks that the this thx to too ty typo typos updated very welcome \
     well will work yeah yep yes you your \
     修正 対応 確認 了解 承知 指摘 同上 良 思 問題 誤字 タイポ ナイス レビュー";
+const TYPO: [&str; 4] = ["typo", "typos", "誤字", "タイポ"];
 
+static SMALL_TALK_WORDS: LazyLock<HashSet<&str>> =
+    LazyLock::new(|| SMALL_TALK.split_whitespace().collect());
+
+/// Why the thread can be skipped, or `None` when any word in it has substance.
 pub fn verdict(comments: &[Comment]) -> Option<SkipReason> {
-    let said = comments
-        .iter()
-        .flat_map(|comment| comment.body.split_whitespace())
-        .filter(|word| !word.starts_with('@'));
-    let said = terms::normalized(&said.collect::<Vec<_>>().join(" ")).to_lowercase();
-    let words: Vec<_> = terms::runs(&said).collect();
-    let is_small_talk = |(script, word): &(Script, &str)| {
-        *script == Script::Hiragana
-            || *word == "1"
-            || SMALL_TALK.split_whitespace().any(|known| known == *word)
+    if !comments.iter().all(|comment| is_small_talk(&comment.body)) {
+        return None;
+    }
+    let names_typo = |comment: &Comment| {
+        terms::runs(&folded(&comment.body)).any(|(_, word)| TYPO.contains(&word))
     };
-    let is_typo = words
-        .iter()
-        .any(|(_, word)| ["typo", "typos", "誤字", "タイポ"].contains(word));
-    words.iter().all(is_small_talk).then_some(if is_typo {
-        SkipReason::Typo
+    if comments.iter().any(names_typo) {
+        Some(SkipReason::Typo)
     } else {
-        SkipReason::PraiseOrChitchat
+        Some(SkipReason::PraiseOrChitchat)
+    }
+}
+
+/// Whether the text only thanks, praises or acknowledges.
+pub fn is_small_talk(text: &str) -> bool {
+    terms::runs(&folded(text)).all(|(script, word)| {
+        // Hiragana alone spells particles and politeness, and "1" is what remains of "+1".
+        script == Script::Hiragana || word == "1" || SMALL_TALK_WORDS.contains(word)
     })
+}
+
+/// The text in lower case, without mentions.
+fn folded(text: &str) -> String {
+    let words: Vec<&str> = text
+        .split_whitespace()
+        .filter(|word| !word.starts_with('@'))
+        .collect();
+    terms::normalized(&words.join(" ")).to_lowercase()
 }
 
 #[cfg(test)]

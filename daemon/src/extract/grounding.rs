@@ -1,4 +1,4 @@
-//! Whether a code example uses only names that the review itself used, rather than invented ones.
+//! Checks that a code example uses only names that the review itself used, and invents none.
 
 use std::{collections::HashSet, sync::LazyLock};
 
@@ -27,33 +27,43 @@ static SPECIFIER: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
+/// Whether every name and import path in `example` also appears in one of `sources`.
 pub fn is_grounded<'a>(example: &str, sources: impl IntoIterator<Item = &'a str>) -> bool {
     let source = sources.into_iter().collect::<Vec<_>>().join("\n");
-    let trimmed = |specifier: &str| specifier.trim_end_matches(['.', ':', '/', '-']).to_owned();
-    // A removed line of a hunk starts with `-`, which is no part of the name after it.
-    let paths: HashSet<String> = PATH_LIKE
-        .find_iter(&source)
-        .map(|found| trimmed(found.as_str().trim_start_matches('-')))
-        .collect();
-    let mut specifiers = SPECIFIER
-        .captures_iter(example)
-        .filter_map(|captures| captures.iter().skip(1).flatten().next());
-    let is_quoted = |specifier: &str| {
-        ['"', '\'', '`']
-            .iter()
-            .any(|quote| source.contains(&format!("{quote}{specifier}{quote}")))
-    };
+    has_only_known_names(example, &source) && has_only_known_imports(example, &source)
+}
 
-    let folded = source.to_lowercase();
-    let names: HashSet<&str> = IDENTIFIER
-        .find_iter(&folded)
-        .map(|found| found.as_str())
+fn has_only_known_names(example: &str, source: &str) -> bool {
+    let source = source.to_lowercase();
+    let known: HashSet<&str> = IDENTIFIER
+        .find_iter(&source)
+        .map(|name| name.as_str())
         .chain(COMMON.split_whitespace())
         .collect();
-    specifiers.all(|found| paths.contains(&trimmed(found.as_str())) || is_quoted(found.as_str()))
-        && IDENTIFIER
-            .find_iter(&example.to_lowercase())
-            .all(|found| names.contains(found.as_str()))
+    IDENTIFIER
+        .find_iter(&example.to_lowercase())
+        .all(|name| known.contains(name.as_str()))
+}
+
+fn has_only_known_imports(example: &str, source: &str) -> bool {
+    // A removed line of a hunk starts with `-`, which is no part of the name after it.
+    let known: HashSet<&str> = PATH_LIKE
+        .find_iter(source)
+        .map(|path| without_punctuation(path.as_str().trim_start_matches('-')))
+        .collect();
+    let is_quoted = |path: &str| {
+        ['"', '\'', '`']
+            .iter()
+            .any(|quote| source.contains(&format!("{quote}{path}{quote}")))
+    };
+    SPECIFIER
+        .captures_iter(example)
+        .filter_map(|captures| captures.iter().skip(1).flatten().next())
+        .all(|path| known.contains(without_punctuation(path.as_str())) || is_quoted(path.as_str()))
+}
+
+fn without_punctuation(path: &str) -> &str {
+    path.trim_end_matches(['.', ':', '/', '-'])
 }
 
 #[cfg(test)]

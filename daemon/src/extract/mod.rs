@@ -9,3 +9,4 @@ pub mod grounding;
 pub mod learning;
 pub mod revision;
 pub mod secrets;
+pub mod suggest;

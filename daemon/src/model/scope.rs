@@ -1,5 +1,7 @@
 //! A rule's scope: the globs that say which files it is about. An empty scope means every file.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use proto::{Code, Result, ids::Glob};
 
 use crate::text::{
@@ -8,6 +10,33 @@ use crate::text::{
 };
 
 const MAX_GLOBS: usize = 1000;
+
+/// Files under these paths follow conventions that others of their type do not.
+const SPECIAL_PATHS: [&str; 3] = [".github/workflows/", ".github/actions/", ".circleci/"];
+/// So do files in directories with these names, wherever they are.
+const SPECIAL_DIRECTORIES: [&str; 8] = [
+    "test",
+    "tests",
+    "__tests__",
+    "spec",
+    "e2e",
+    "benches",
+    "migrations",
+    "migrate",
+];
+/// A file whose name ends like this, before its extension, is a test.
+const TEST_SUFFIXES: [&str; 7] = [
+    "_test", "_tests", "_spec", ".test", ".spec", "Test", "Tests",
+];
+/// These files have little in common with others that have their extension.
+const KNOWN_BY_NAME: [&str; 6] = [
+    "CHANGELOG.md",
+    "CMakeLists.txt",
+    "Cargo.toml",
+    "package.json",
+    "pyproject.toml",
+    "requirements.txt",
+];
 
 /// Refuses a scope that would be too costly to match.
 pub fn check(scope: &[Glob]) -> Result<()> {
@@ -28,18 +57,25 @@ pub fn check(scope: &[Glob]) -> Result<()> {
         .hint("Use a few simple globs."))
 }
 
-/// A scope whose globs are compiled, for matching many paths.
-pub struct Matcher(Option<Vec<Pattern>>);
+/// A scope with its globs compiled, for matching many paths.
+pub struct Matcher {
+    is_everything: bool,
+    patterns: Vec<Pattern>,
+}
 
 impl Matcher {
     pub fn new(scope: &[Glob]) -> Self {
-        let patterns = scope.iter().filter_map(|glob| Pattern::new(glob.as_str()));
-        Self((!scope.is_empty()).then(|| patterns.collect()))
+        Self {
+            is_everything: scope.is_empty(),
+            patterns: scope
+                .iter()
+                .filter_map(|glob| Pattern::new(glob.as_str()))
+                .collect(),
+        }
     }
 
     pub fn covers(&self, path: &str) -> bool {
-        let Some(patterns) = &self.0 else { return true };
-        patterns.iter().any(|pattern| pattern.matches(path))
+        self.is_everything || self.patterns.iter().any(|pattern| pattern.matches(path))
     }
 }
 
@@ -51,61 +87,193 @@ pub fn union(a: &[Glob], b: &[Glob]) -> Vec<Glob> {
     sorted_set([a, b].concat())
 }
 
+/// Whether the scope covers one path. A [`Matcher`] compiles the globs once for many.
 pub fn covers(scope: &[Glob], path: &str) -> bool {
-    scope.is_empty()
-        || scope
-            .iter()
-            .any(|glob| Pattern::new(glob.as_str()).is_some_and(|pattern| pattern.matches(path)))
+    Matcher::new(scope).covers(path)
 }
 
-/// Files of the same kinds, in the same top directory if they share one.
+/// A scope for files like these. It keeps to workflows, tests or migrations if all the files of a
+/// type are such, and otherwise to their top directory if they share one.
 pub fn around(paths: &[&str]) -> Vec<Glob> {
-    fn top(path: &str) -> Option<&str> {
-        path.split_once('/').map(|(top, _)| top)
+    let mut globs = Vec::new();
+    let mut by_type: BTreeMap<&str, Vec<File>> = BTreeMap::new();
+    for path in paths {
+        match File::new(path) {
+            Some(file) => by_type.entry(file.family()).or_default().push(file),
+            None => globs.push(by_name(path)),
+        }
     }
-    let glob = |path: &&str| {
-        let name = path.rsplit('/').next().unwrap_or(path);
-        let Some((_, extension)) = name.rsplit_once('.').filter(|(stem, _)| !stem.is_empty())
-        else {
-            return format!("**/{}", glob::escape(name));
-        };
-        let shared = top(path).filter(|_| {
-            paths
-                .iter()
-                .all(|other| !other.ends_with(extension) || top(other) == top(path))
-        });
-        format!(
-            "{}**/*.{}",
-            shared
-                .map(|top| glob::escape(top) + "/")
-                .unwrap_or_default(),
-            glob::escape(extension)
-        )
+    for files in by_type.values() {
+        let extensions = extensions(files);
+        let special: Option<Vec<String>> = files.iter().map(File::special_stem).collect();
+        let stems = special.unwrap_or_else(|| vec![ordinary_stem(files)]);
+        globs.extend(stems.iter().map(|stem| format!("{stem}.{extensions}")));
+    }
+    parsed(&globs)
+}
+
+/// A scope for files like this one, in whichever top directory they are.
+pub fn same_kind_as(path: &str) -> Vec<Glob> {
+    let Some(file) = File::new(path) else {
+        return parsed(&[by_name(path)]);
     };
-    sorted_set(
-        paths
+    let stem = file.special_stem().unwrap_or_else(|| "**/*".to_owned());
+    parsed(&[format!("{stem}.{}", extensions(&[file]))])
+}
+
+fn parsed(globs: &[String]) -> Vec<Glob> {
+    sorted_set(globs.iter().filter_map(|glob| glob.parse().ok()).collect())
+}
+
+fn by_name(path: &str) -> String {
+    format!("**/{}", glob::escape(file_name(path)))
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// A file whose extension tells its type.
+struct File<'a> {
+    path: &'a str,
+    stem: &'a str,
+    extension: &'a str,
+}
+
+impl<'a> File<'a> {
+    fn new(path: &'a str) -> Option<Self> {
+        let name = file_name(path);
+        let (stem, extension) = name.rsplit_once('.')?;
+        if stem.is_empty() || KNOWN_BY_NAME.contains(&name) {
+            return None;
+        }
+        Some(Self {
+            path,
+            stem,
+            extension,
+        })
+    }
+
+    /// Sources and their headers are one type, and so are both spellings of YAML.
+    fn family(&self) -> &'a str {
+        match self.extension {
+            "c" | "cc" | "cpp" | "cxx" | "h" | "hpp" => "c",
+            "yml" => "yaml",
+            other => other,
+        }
+    }
+
+    /// The glob, up to the extension, for files with the same special role, if this one has any.
+    fn special_stem(&self) -> Option<String> {
+        if let Some(prefix) = SPECIAL_PATHS
             .iter()
-            .filter_map(|path| glob(path).parse().ok())
-            .collect(),
-    )
+            .find(|prefix| self.path.starts_with(**prefix))
+        {
+            return Some(format!("{prefix}**/*"));
+        }
+        let mut parts = self.path.split('/');
+        if let Some(directory) = parts.find(|part| SPECIAL_DIRECTORIES.contains(part)) {
+            return Some(format!("**/{directory}/**/*"));
+        }
+        if let Some(suffix) = TEST_SUFFIXES
+            .iter()
+            .find(|suffix| self.stem.ends_with(**suffix))
+        {
+            return Some(format!("**/*{suffix}"));
+        }
+        self.stem
+            .starts_with("test_")
+            .then(|| "**/test_*".to_owned())
+    }
+
+    fn top_directory(&self) -> Option<&'a str> {
+        self.path.split_once('/').map(|(top, _)| top)
+    }
+}
+
+/// The glob, up to the extension, for the top directory that the files share, or for everywhere.
+fn ordinary_stem(files: &[File]) -> String {
+    let tops = sorted_set(files.iter().map(File::top_directory).collect());
+    match tops[..] {
+        [Some(top)] => format!("{}/**/*", glob::escape(top)),
+        _ => "**/*".to_owned(),
+    }
+}
+
+/// The glob for the extensions of files of one type, and for those that go with them.
+fn extensions(files: &[File]) -> String {
+    let has_only_headers = files.iter().all(|file| file.extension == "h");
+    let mut extensions = BTreeSet::new();
+    for file in files {
+        let companions: &[&str] = match file.extension {
+            "c" => &["h"],
+            "cc" | "cpp" | "cxx" => &["h", "hpp"],
+            "hpp" => &["cc", "cpp"],
+            // A header alone does not tell C from C++.
+            "h" if has_only_headers => &["c", "cc", "cpp"],
+            "yaml" | "yml" => &["yaml", "yml"],
+            _ => &[],
+        };
+        extensions.insert(file.extension);
+        extensions.extend(companions);
+    }
+    match Vec::from_iter(extensions).as_slice() {
+        [only] => glob::escape(only),
+        several => format!("{{{}}}", several.join(",")),
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn texts(scope: &[Glob]) -> Vec<&str> {
+        scope.iter().map(Glob::as_str).collect()
+    }
+
     #[test]
     fn a_scope_is_as_wide_as_the_places_where_it_was_said() {
-        let scope = |paths: &[&str]| {
-            around(paths)
-                .iter()
-                .map(Glob::to_string)
-                .collect::<Vec<_>>()
-        };
-        assert_eq!(
-            scope(&["src/a/b.rs", "src/c.rs", "ci/Dockerfile"]),
-            ["**/Dockerfile", "src/**/*.rs"]
-        );
-        assert_eq!(scope(&["src/a.rs", "tests/b.rs"]), ["**/*.rs"]);
+        for (paths, expected) in [
+            (
+                &["src/a/b.rs", "src/c.rs", "ci/Dockerfile"][..],
+                &["**/Dockerfile", "src/**/*.rs"][..],
+            ),
+            (&["src/a.rs", "tests/b.rs"], &["**/*.rs"]),
+            (&["src/a.rs", "build.rs"], &["**/*.rs"]),
+            (&["web/a.ts", "lib/b.mts"], &["lib/**/*.mts", "web/**/*.ts"]),
+            (&["a/tests/a.rs", "b/tests/b/c.rs"], &["**/tests/**/*.rs"]),
+            (&["src/a.c", "include/a.h"], &["**/*.{c,h}"]),
+            (&["src/a.cpp", "src/test/b.cpp"], &["src/**/*.{cpp,h,hpp}"]),
+        ] {
+            let scope = around(paths);
+            assert_eq!(texts(&scope), expected);
+            let matcher = Matcher::new(&scope);
+            assert!(paths.iter().all(|path| matcher.covers(path)), "{paths:?}");
+        }
+    }
+
+    #[test]
+    fn one_path_tells_a_kind_of_file() {
+        for (path, expected) in [
+            ("src/a.rs", "**/*.rs"),
+            ("src/latest.rs", "**/*.rs"),
+            (
+                ".github/workflows/ci.yml",
+                ".github/workflows/**/*.{yaml,yml}",
+            ),
+            ("test/functional/a_spec.lua", "**/test/**/*.lua"),
+            ("pkg/a_test.go", "**/*_test.go"),
+            ("web/a.test.ts", "**/*.test.ts"),
+            ("app/test_a.py", "**/test_*.py"),
+            ("shop/migrations/0001_a.py", "**/migrations/**/*.py"),
+            ("src/a.c", "**/*.{c,h}"),
+            ("src/a.h", "**/*.{c,cc,cpp,h}"),
+            ("src/CMakeLists.txt", "**/CMakeLists.txt"),
+            (".gitignore", "**/.gitignore"),
+        ] {
+            let scope = same_kind_as(path);
+            assert_eq!(texts(&scope), [expected]);
+            assert!(covers(&scope, path), "{path}");
+        }
     }
 }

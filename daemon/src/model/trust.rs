@@ -9,6 +9,9 @@ use proto::{
 
 use crate::model::config::{Config, Outsiders, TrustPolicy};
 
+/// GitHub shows its own reviewer under the first name, and reports it under either.
+const COPILOT_NAMES: [&str; 2] = ["Copilot", "copilot-pull-request-reviewer"];
+
 /// The actor with `provider` and `trust` as `policy` has them.
 pub fn label(actor: &Actor, policy: &TrustPolicy) -> Actor {
     let entry = |table: &BTreeMap<String, Source>| {
@@ -78,11 +81,20 @@ pub fn is_named(actor: &Actor, name: &str) -> bool {
     };
     let name = name.trim().trim_start_matches('@');
     match actor.actor_kind {
-        ActorKind::Bot => login
-            .trim_end_matches("[bot]")
-            .eq_ignore_ascii_case(name.trim_end_matches("[bot]")),
+        ActorKind::Bot => is_same_bot(login, name),
         ActorKind::User | ActorKind::Unknown => login.eq_ignore_ascii_case(name),
     }
+}
+
+fn is_same_bot(login: &str, name: &str) -> bool {
+    let login = login.trim_end_matches("[bot]");
+    let name = name.trim_end_matches("[bot]");
+    let is_copilot = |name: &str| {
+        COPILOT_NAMES
+            .iter()
+            .any(|known| known.eq_ignore_ascii_case(name))
+    };
+    login.eq_ignore_ascii_case(name) || (is_copilot(login) && is_copilot(name))
 }
 
 #[cfg(test)]
@@ -91,6 +103,22 @@ mod tests {
 
     use super::*;
     use crate::testing::actor;
+
+    #[test]
+    fn a_bot_is_named_as_github_shows_it_and_a_user_cannot_pose_as_one() {
+        let copilot = "copilot-pull-request-reviewer";
+        for (login, kind, name, expected) in [
+            ("rabbit", Bot, "@Rabbit[bot]", true),
+            ("rabbit", User, "rabbit[bot]", false),
+            (copilot, Bot, "Copilot", true),
+            ("Copilot", Bot, "copilot-pull-request-reviewer[bot]", true),
+            (copilot, User, "Copilot", false),
+            ("copilot-helper", Bot, "Copilot", false),
+        ] {
+            let actor = actor(login, kind, Association::None);
+            assert_eq!(is_named(&actor, name), expected, "{login} as {name}");
+        }
+    }
 
     #[test]
     fn each_kind_of_author_gets_its_class() {

@@ -13,6 +13,7 @@ use proto::{
 };
 
 use super::{
+    Reviewer,
     item::{Desk, Item},
     view,
 };
@@ -22,7 +23,6 @@ use crate::{
     os::blocking,
     repos::{Repo, Repos},
     store::{Entry, Ledger},
-    suggestions,
     text::terms::TermCounts,
 };
 
@@ -32,10 +32,10 @@ const MAX_THREADS: usize = 10;
 /// Higher than for a model, since a person reads every line.
 const WORTH_SHOWING: f32 = 0.18;
 
-pub async fn inbox(repos: Arc<Repos>, target: Target, _: GetInbox) -> Result<Inbox> {
-    let repo = repos.find(target).await?;
+pub async fn inbox(reviewer: Arc<Reviewer>, target: Target, _: GetInbox) -> Result<Inbox> {
+    let repo = reviewer.repos.find(target).await?;
     let version = version_of(&repo);
-    at_desk(&repos, repo, move |desk| {
+    at_desk(&reviewer, repo, move |desk| {
         let mut waiting: Vec<Row> = Vec::new();
         let mut rules = Vec::new();
         for entry in desk.catalog.entries() {
@@ -64,8 +64,10 @@ pub async fn inbox(repos: Arc<Repos>, target: Target, _: GetInbox) -> Result<Inb
             )
         });
         waiting.extend(
-            suggestions::clusters(desk.repo, desk.ledger)?
-                .into_iter()
+            desk.suggester
+                .clusters(desk.repo, desk.ledger)?
+                .iter()
+                .cloned()
                 .map(|cluster| Item::Suggestion(cluster).row()),
         );
         rules.sort_by_key(|row| {
@@ -86,8 +88,12 @@ pub async fn inbox(repos: Arc<Repos>, target: Target, _: GetInbox) -> Result<Inb
     .await
 }
 
-pub async fn show(repos: Arc<Repos>, target: Target, ShowItem(key): ShowItem) -> Result<ItemView> {
-    at_desk(&repos, repos.find(target).await?, move |desk| {
+pub async fn show(
+    reviewer: Arc<Reviewer>,
+    target: Target,
+    ShowItem(key): ShowItem,
+) -> Result<ItemView> {
+    at_desk(&reviewer, reviewer.repos.find(target).await?, move |desk| {
         let item = desk.find(&key)?;
         let (current, change, threads) = (item.current()?, item.change(), threads(desk, &item)?);
         let scope = change
@@ -106,10 +112,11 @@ pub async fn show(repos: Arc<Repos>, target: Target, ShowItem(key): ShowItem) ->
             repeats: own.map_or(Ok(0), |entry| repeats(desk.ledger, entry))?,
             ..item.row()
         };
+        let matcher = scope::Matcher::new(scope);
         let missed = threads
             .iter()
             .filter_map(|thread| thread.path.as_ref())
-            .find(|path| row.kind == Kind::Candidate && !scope::covers(scope, path));
+            .find(|path| row.kind == Kind::Candidate && !matcher.covers(path));
         warnings.extend(missed.map(|path| format!("Its scope misses {path}, where it was said.")));
         warnings
             .extend((row.kind == Kind::Stale).then(|| {
@@ -167,16 +174,18 @@ fn version_of(repo: &Repo) -> Version {
 }
 
 async fn at_desk<T: Send + 'static>(
-    repos: &Repos,
+    reviewer: &Reviewer,
     repo: Repo,
     work: impl FnOnce(&Desk) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let tree = repos.trees.of(&repo).await;
+    let tree = reviewer.repos.trees.of(&repo).await;
+    let suggester = Arc::clone(&reviewer.suggester);
     blocking(move || {
         let catalog = repo.store.catalog();
         repo.store.read(|ledger| {
             work(&Desk {
                 repo: &repo,
+                suggester: &suggester,
                 catalog: &catalog,
                 ledger,
                 tree: tree.as_deref(),
@@ -228,13 +237,13 @@ fn threads(desk: &Desk, item: &Item) -> Result<Vec<ThreadView>> {
             view::evidence_threads(desk.ledger, desk.repo.config(), entry.file.id())
         }
         Item::Suggestion(cluster) => {
-            let views = cluster.leads.iter().take(MAX_THREADS).map(|lead| {
-                let thread = desk.ledger.thread(&lead.source.thread_id)?;
+            let views = cluster.quotes.iter().take(MAX_THREADS).map(|quote| {
+                let thread = desk.ledger.thread(&quote.source.thread_id)?;
                 Ok(thread.map(|thread| {
                     view::thread_view(
                         &thread,
                         desk.repo.config(),
-                        std::slice::from_ref(&lead.comment_id),
+                        std::slice::from_ref(&quote.comment_id),
                     )
                 }))
             });

@@ -10,10 +10,11 @@ use proto::{
 
 use super::concerns::{self, Concern};
 use crate::{
+    extract::suggest::Cluster,
     model::kv::Confirmation,
     repos::{Repo, tree::Tree},
     store::{Catalog, Entry, Ledger},
-    suggestions::{self, Cluster},
+    suggestions::Suggester,
     text::canonical,
 };
 
@@ -27,6 +28,7 @@ pub enum Item {
 /// What items are made from, all of one moment.
 pub struct Desk<'a> {
     pub repo: &'a Repo,
+    pub suggester: &'a Suggester,
     pub catalog: &'a Catalog,
     pub ledger: Ledger<'a>,
     pub tree: Option<&'a Tree>,
@@ -46,9 +48,12 @@ impl Desk<'_> {
                 .map(|entry| self.recheck(entry))
                 .transpose()?
                 .flatten(),
-            ItemKey::Suggestion(id) => suggestions::clusters(self.repo, self.ledger)?
-                .into_iter()
+            ItemKey::Suggestion(id) => self
+                .suggester
+                .clusters(self.repo, self.ledger)?
+                .iter()
                 .find(|cluster| cluster.id == *id)
+                .cloned()
                 .map(Item::Suggestion),
         };
         item.ok_or_else(changed)
@@ -128,16 +133,12 @@ impl Item {
             ),
             Self::Suggestion(cluster) => Row {
                 key: ItemKey::Suggestion(cluster.id.clone()),
-                stamp: canonical::hex(&(
-                    cluster.quote(),
-                    &cluster.leads[0].example,
-                    cluster.scope(),
-                )),
+                stamp: canonical::hex(&(cluster.text(), cluster.detail(), cluster.scope())),
                 kind: Kind::Suggestion,
-                title: cluster.quote().to_owned(),
+                title: cluster.text().to_owned(),
                 severity: Severity::Should,
                 counts: Counts {
-                    evidence_count: cluster.leads.len() as u32,
+                    evidence_count: cluster.quotes.len() as u32,
                     ..Counts::default()
                 },
                 repeats: 0,
@@ -168,41 +169,14 @@ impl Item {
                     related_ids,
                 }
             }
-            // Only the quoted sentence and the code it points to are served: the person may not have read the rest of the comment.
-            Self::Suggestion(cluster) => {
-                let numbers = crate::text::sorted_set(
-                    cluster
-                        .leads
-                        .iter()
-                        .map(|lead| lead.source.pr_number)
-                        .collect(),
-                );
-                let places: Vec<_> = numbers
-                    .iter()
-                    .take(10)
-                    .map(|number| format!("#{number}"))
-                    .collect();
-                let example = cluster.leads[0]
-                    .example
-                    .as_ref()
-                    .map(|code| format!("{code}\n\n"))
-                    .unwrap_or_default();
-                let (rule, detail) = (
-                    text(cluster.quote())?,
-                    text(&format!(
-                        "{example}Asked for in review of {}.",
-                        places.join(", ")
-                    ))?,
-                );
-                AddKnowledge {
-                    rule,
-                    detail,
-                    category: Category::Other,
-                    severity: Severity::Should,
-                    scope: cluster.scope(),
-                    related_ids: Vec::new(),
-                }
-            }
+            Self::Suggestion(cluster) => AddKnowledge {
+                rule: text(cluster.text())?,
+                detail: text(&cluster.detail())?,
+                category: Category::Other,
+                severity: Severity::Should,
+                scope: cluster.scope(),
+                related_ids: Vec::new(),
+            },
         })
     }
 

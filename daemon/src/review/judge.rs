@@ -10,12 +10,14 @@ use proto::{
 };
 
 use super::{
+    Reviewer,
     concerns::{self, Concern},
     decide::{activated, close, patched, with_status},
     item::{self, Desk, Item},
 };
 use crate::{
     distill::evidence,
+    extract::suggest::Cluster,
     model::{
         config::Config,
         kv::{Confirmation, Dismissal},
@@ -23,20 +25,20 @@ use crate::{
         scope,
     },
     os::blocking,
-    repos::{Repo, Repos, tree::Tree},
+    repos::{Repo, tree::Tree},
     rules::curate,
     store::Change,
-    suggestions::Cluster,
     text::canonical,
 };
 
-pub async fn judge(repos: Arc<Repos>, target: Target, input: Judge) -> Result<Judged> {
-    let repo = repos.find(target).await?;
-    let tree = repos.trees.of(&repo).await;
+pub async fn judge(reviewer: Arc<Reviewer>, target: Target, input: Judge) -> Result<Judged> {
+    let repo = reviewer.repos.find(target).await?;
+    let tree = reviewer.repos.trees.of(&repo).await;
     blocking(move || {
         repo.store.write(|change| {
             let item = Desk {
                 repo: &repo,
+                suggester: &reviewer.suggester,
                 catalog: change.catalog,
                 ledger: change.ledger(),
                 tree: tree.as_deref(),
@@ -79,18 +81,7 @@ impl Court<'_, '_> {
             }
             (Item::Suggestion(cluster), Ruling::Reject) => {
                 self.undo.push(UndoStep::Undismiss(cluster.id.clone()));
-                let threads = cluster
-                    .leads
-                    .iter()
-                    .map(|lead| lead.source.thread_id.clone())
-                    .collect();
-                self.change.put_record(
-                    &cluster.id,
-                    &Dismissal {
-                        quote: cluster.quote().to_owned(),
-                        threads,
-                    },
-                )
+                self.change.put_record(&cluster.id, &cluster.dismissal())
             }
 
             (Item::Revision(_, proposal), Ruling::Edit(patch)) => {
@@ -245,9 +236,14 @@ impl Court<'_, '_> {
 
 fn citations(cluster: &Cluster) -> Vec<(ThreadId, Vec<CommentId>)> {
     cluster
-        .leads
+        .quotes
         .iter()
-        .map(|lead| (lead.source.thread_id.clone(), vec![lead.comment_id.clone()]))
+        .map(|quote| {
+            (
+                quote.source.thread_id.clone(),
+                vec![quote.comment_id.clone()],
+            )
+        })
         .collect()
 }
 

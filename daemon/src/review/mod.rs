@@ -6,3 +6,13 @@ pub mod inbox;
 mod item;
 pub mod judge;
 pub mod view;
+
+use std::sync::Arc;
+
+use crate::{repos::Repos, suggestions::Suggester};
+
+/// What the console's calls work with.
+pub struct Reviewer {
+    pub repos: Arc<Repos>,
+    pub suggester: Arc<Suggester>,
+}

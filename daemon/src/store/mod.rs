@@ -45,7 +45,6 @@ pub struct Store {
     catalog: RwLock<Arc<Catalog>>,
     version: watch::Sender<u64>,
     deferred: Mutex<Vec<DeferredWrite>>,
-    pub leads: crate::suggestions::Cache,
 }
 
 impl Store {
@@ -102,7 +101,6 @@ impl Store {
             catalog: RwLock::default(),
             version: watch::Sender::new(0),
             deferred: Mutex::default(),
-            leads: Default::default(),
         }
     }
 

@@ -1,203 +1,207 @@
-//! Suggestions: the team's own sentences that sound like conventions, found without a model.
+//! Serves the suggestions that `extract::suggest` finds, and remembers them between calls.
+//!
+//! Both cached steps are keyed by everything that they were computed from. Nothing has to
+//! invalidate them, and they are right in any transaction, even one that is later rolled back.
 
-mod cues;
-mod lead;
-
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+};
 
 use parking_lot::Mutex;
 use proto::{
     Result,
-    calls::{ListSuggestions, Suggestion, Suggestions},
-    ids::{Glob, Hex, ThreadId},
+    calls::{ListSuggestions, Suggestion, Suggestions, Target},
+    ids::{RepoId, ThreadId},
     vocabulary::{EvidenceStatus, JobState},
 };
 
-pub use self::lead::{Lead, lead};
 use crate::{
-    model::{config::Config, kv::Dismissal, scope},
-    ranking::{Query, TfIdfIndex},
-    repos::Repo,
-    store::Ledger,
-    text::{canonical, terms::TermCounts},
+    extract::suggest::{self, Cluster, ThreadQuotes},
+    model::{config::Config, kv::Dismissal},
+    os::blocking,
+    repos::{Repo, Repos},
+    store::{Ledger, Store},
 };
 
 const DEFAULT_LIMIT: usize = 20;
-const WEAKEST_LEAD: f32 = 1.5;
-const MAX_LEADS: usize = 600;
-/// Two quotes at least this alike say the same thing.
-const SAME_THING: f32 = 0.6;
+/// Clustering compares every pair of threads, and nobody reads further than this.
+const MAX_THREADS: usize = 600;
 
-/// Threads that say the same thing, the best first.
-#[derive(Debug, Clone)]
-pub struct Cluster {
-    pub id: String,
-    pub score: f32,
-    pub leads: Vec<Lead>,
+pub struct Suggester {
+    repos: Arc<Repos>,
+    caches: Mutex<HashMap<RepoId, Slot>>,
 }
 
-/// The leads of all threads, until a thread or the configuration changes.
+struct Slot {
+    /// The cache is dropped once its repository has been forgotten.
+    store: Weak<Store>,
+    cache: Arc<Mutex<Cache>>,
+}
+
 #[derive(Default)]
-pub struct Cache(Mutex<Option<Cached>>);
-
-struct Cached {
-    threads: Hex,
-    config: Arc<Config>,
-    leads: Arc<Vec<Lead>>,
+struct Cache {
+    /// These two are what `threads` was computed from.
+    snapshot_ids: Vec<String>,
+    config: Option<Arc<Config>>,
+    /// Best first.
+    threads: Vec<ThreadQuotes>,
+    /// These two are what `clusters` was computed from. The first holds positions in `threads`.
+    unhandled: Vec<usize>,
+    dismissals: Vec<Dismissal>,
+    clusters: Arc<[Cluster]>,
 }
 
-pub fn list(repo: &Repo, input: ListSuggestions) -> Result<Suggestions> {
-    let clusters = repo.store.read(|ledger| clusters(repo, ledger))?;
-    let best = clusters
-        .iter()
-        .take(input.limit.map_or(DEFAULT_LIMIT, |limit| limit.as_usize()))
-        .map(|cluster| Suggestion {
-            id: cluster.id.clone(),
-            text: cluster.quote().to_owned(),
-            score: (f64::from(cluster.score) * 100.0).round() / 100.0,
-            scope: cluster.scope(),
-            evidence: cluster
-                .leads
-                .iter()
-                .map(|lead| lead.source.clone())
-                .collect(),
-        });
-    Ok(Suggestions {
-        repo: repo.name.clone(),
-        suggestions: best.collect(),
+pub async fn list(
+    suggester: Arc<Suggester>,
+    target: Target,
+    input: ListSuggestions,
+) -> Result<Suggestions> {
+    let repo = suggester.repos.find(target).await?;
+    let limit = input.limit.map_or(DEFAULT_LIMIT, |limit| limit.as_usize());
+    blocking(move || {
+        let clusters = repo
+            .store
+            .read(|ledger| suggester.clusters(&repo, ledger))?;
+        Ok(Suggestions {
+            repo: repo.name,
+            suggestions: clusters.iter().take(limit).map(suggestion).collect(),
+        })
     })
+    .await
 }
 
-/// Best first.
-pub fn clusters(repo: &Repo, ledger: Ledger) -> Result<Vec<Cluster>> {
-    let dismissals: Vec<Dismissal> = ledger.records()?.into_values().collect();
-    let (all, mut open) = (all_leads(repo, ledger)?, Vec::new());
-    for lead in all.iter() {
-        let thread = &lead.source.thread_id;
-        if open.len() < MAX_LEADS
-            && dismissals
-                .iter()
-                .all(|dismissal| !dismissal.threads.contains(thread))
-            && is_unhandled(ledger, thread)?
-        {
-            open.push(lead);
+fn suggestion(cluster: &Cluster) -> Suggestion {
+    Suggestion {
+        id: cluster.id.clone(),
+        text: cluster.text().to_owned(),
+        detail: cluster.detail(),
+        score: (f64::from(cluster.score) * 100.0).round() / 100.0,
+        scope: cluster.scope(),
+        evidence: cluster
+            .quotes
+            .iter()
+            .map(|quote| quote.source.clone())
+            .collect(),
+    }
+}
+
+impl Suggester {
+    pub fn new(repos: Arc<Repos>) -> Self {
+        Self {
+            repos,
+            caches: Mutex::default(),
         }
     }
-    Ok(gather(&open, &dismissals))
+
+    /// The repository's suggestions as `ledger` has them, best first.
+    pub fn clusters(&self, repo: &Repo, ledger: Ledger) -> Result<Arc<[Cluster]>> {
+        self.cache_of(&repo.store)
+            .lock()
+            .clusters(ledger, &repo.settings.config)
+    }
+
+    fn cache_of(&self, store: &Arc<Store>) -> Arc<Mutex<Cache>> {
+        let mut caches = self.caches.lock();
+        caches.retain(|_, slot| slot.store.strong_count() > 0);
+        let slot = caches
+            .entry(store.repo_id().clone())
+            .or_insert_with(|| Slot {
+                store: Arc::downgrade(store),
+                cache: Arc::default(),
+            });
+        Arc::clone(&slot.cache)
+    }
 }
 
-fn is_unhandled(ledger: Ledger, thread: &ThreadId) -> Result<bool> {
+impl Cache {
+    fn clusters(&mut self, ledger: Ledger, config: &Arc<Config>) -> Result<Arc<[Cluster]>> {
+        let snapshot_ids = ledger.snapshot_ids()?;
+        let has_same_config = self
+            .config
+            .as_ref()
+            .is_some_and(|known| Arc::ptr_eq(known, config));
+        if !has_same_config || self.snapshot_ids != snapshot_ids {
+            *self = Self {
+                snapshot_ids,
+                config: Some(Arc::clone(config)),
+                threads: read_threads(ledger, config)?,
+                ..Self::default()
+            };
+        }
+
+        let mut unhandled = Vec::new();
+        for (position, thread) in self.threads.iter().enumerate() {
+            if unhandled.len() < MAX_THREADS && !is_handled(ledger, thread.thread_id())? {
+                unhandled.push(position);
+            }
+        }
+        let dismissals: Vec<Dismissal> = ledger.records()?.into_values().collect();
+        if self.unhandled != unhandled || self.dismissals != dismissals {
+            let threads: Vec<_> = unhandled
+                .iter()
+                .map(|position| &self.threads[*position])
+                .collect();
+            self.clusters = suggest::clusters(&threads, &dismissals).into();
+            self.unhandled = unhandled;
+            self.dismissals = dismissals;
+        }
+        Ok(Arc::clone(&self.clusters))
+    }
+}
+
+fn read_threads(ledger: Ledger, config: &Config) -> Result<Vec<ThreadQuotes>> {
+    let mut threads = Vec::new();
+    ledger.for_each_thread(|thread| {
+        let stored = ledger.pull_request(thread.pr_number)?;
+        let pull_request = stored.as_ref().map(|stored| &stored.pull_request);
+        threads.extend(ThreadQuotes::of(&thread, pull_request, config));
+        Ok(())
+    })?;
+    threads.sort_by(|a, b| b.best().score.total_cmp(&a.best().score));
+    Ok(threads)
+}
+
+/// Whether a model has judged the thread, or it already supports a rule.
+fn is_handled(ledger: Ledger, thread: &ThreadId) -> Result<bool> {
     let has_verdict = ledger.latest_job(thread)?.is_some_and(|job| {
         job.state == JobState::Done || job.skip_reason.is_some() || !job.candidates.is_empty()
     });
-    Ok(!has_verdict
-        && ledger
-            .evidence_from(thread)?
-            .iter()
-            .all(|evidence| evidence.status != EvidenceStatus::Active))
-}
-
-fn all_leads(repo: &Repo, ledger: Ledger) -> Result<Arc<Vec<Lead>>> {
-    let (threads, config) = (
-        canonical::hex(&ledger.snapshot_ids()?),
-        &repo.settings.config,
-    );
-    let mut cache = repo.store.leads.0.lock();
-    if let Some(cached) = cache
-        .as_ref()
-        .filter(|cached| cached.threads == threads && Arc::ptr_eq(&cached.config, config))
-    {
-        return Ok(Arc::clone(&cached.leads));
+    if has_verdict {
+        return Ok(true);
     }
-    let mut leads = Vec::new();
-    ledger.for_each_thread(|thread| {
-        lead(ledger, config, &thread)
-            .map(|lead| leads.extend(lead.filter(|lead| lead.score >= WEAKEST_LEAD)))
-    })?;
-    leads.sort_by(|a, b| b.score.total_cmp(&a.score));
-    Ok(Arc::clone(
-        &cache
-            .insert(Cached {
-                threads,
-                config: Arc::clone(config),
-                leads: Arc::new(leads),
-            })
-            .leads,
-    ))
-}
-
-fn gather(leads: &[&Lead], dismissals: &[Dismissal]) -> Vec<Cluster> {
-    let bags: Vec<TermCounts> = leads
+    let evidence = ledger.evidence_from(thread)?;
+    Ok(evidence
         .iter()
-        .map(|lead| TermCounts::of([lead.quote.as_str()]))
-        .collect();
-    let index = TfIdfIndex::new(&bags.iter().collect::<Vec<_>>());
-    let mut is_taken = vec![false; leads.len()];
-    let mut take_alike = |bag: &TermCounts, own: Option<usize>| -> Vec<Lead> {
-        let likenesses = index
-            .similarities(&Query::from(bag))
-            .into_iter()
-            .enumerate();
-        let alike = likenesses.filter(|(at, likeness)| *likeness >= SAME_THING || Some(*at) == own);
-        match own.is_some_and(|own| is_taken[own]) {
-            true => Vec::new(),
-            false => alike
-                .filter(|(at, _)| !std::mem::replace(&mut is_taken[*at], true))
-                .map(|(at, _)| leads[at].clone())
-                .collect(),
-        }
-    };
-    dismissals.iter().for_each(|dismissal| {
-        drop(take_alike(
-            &TermCounts::of([dismissal.quote.as_str()]),
-            None,
-        ))
-    });
-    let mut clusters: Vec<_> = bags
-        .iter()
-        .enumerate()
-        .filter_map(|(at, bag)| Cluster::of(take_alike(bag, Some(at))))
-        .collect();
-    clusters.sort_by(|a, b| b.score.total_cmp(&a.score));
-    clusters
+        .any(|evidence| evidence.status == EvidenceStatus::Active))
 }
 
-impl Cluster {
-    fn of(leads: Vec<Lead>) -> Option<Self> {
-        let best = leads.first()?;
-        let pull_requests = leads
-            .iter()
-            .map(|lead| lead.source.pr_number)
-            .collect::<BTreeSet<_>>()
-            .len();
-        let id = format!(
-            "sug_{}",
-            &proto::sha256_hex(best.source.thread_id.as_str())[..20]
-        );
-        Some(Self {
-            id,
-            score: best.score + (pull_requests as f32).ln().min(2.0),
-            leads,
-        })
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    pub fn quote(&self) -> &str {
-        &self.leads[0].quote
-    }
+    #[test]
+    fn clusters_are_computed_again_only_when_their_inputs_change() {
+        let directory = tempfile::tempdir().unwrap();
+        let store = Store::open(directory.path(), "repo".parse().unwrap(), |_| Ok(())).unwrap();
+        let config = Arc::new(Config::default());
+        let mut cache = Cache::default();
+        let mut clusters = || {
+            store
+                .read(|ledger| cache.clusters(ledger, &config))
+                .unwrap()
+        };
 
-    pub fn scope(&self) -> Vec<Glob> {
-        match self
-            .leads
-            .iter()
-            .map(|lead| lead.path.as_deref())
-            .collect::<Option<Vec<_>>>()
-            .as_deref()
-        {
-            // Said of a whole pull request even once, it is about no file in particular.
-            None => Vec::new(),
-            // One remark tells the kind of file, but not that the convention ends at its folder.
-            Some([only]) => scope::around(&[only.rsplit('/').next().unwrap_or(only)]),
-            Some(paths) => scope::around(paths),
-        }
+        let before = clusters();
+        let dismissal = Dismissal {
+            quote: "Never.".to_owned(),
+            threads: [].into(),
+        };
+        store
+            .write_ledger(|change| change.put_record("id", &dismissal))
+            .unwrap();
+        let after = clusters();
+        assert!(!Arc::ptr_eq(&before, &after));
+        assert!(Arc::ptr_eq(&after, &clusters()));
     }
 }

@@ -35,6 +35,9 @@ pub struct Suggestions {
 pub struct Suggestion {
     pub id: String,
     pub text: String,
+    /// The body that accepting gives the rule, with the reviewer's reason and example.
+    #[serde(default)]
+    pub detail: String,
     pub score: f64,
     pub scope: Vec<Glob>,
     /// The first is the thread quoted.

@@ -1,6 +1,6 @@
 //! Ranking, suggestions and the number of model calls, on real reviews.
 
-use std::fs;
+use std::{fs, path::Path, process::Command};
 
 use super::{Sim, material};
 use crate::support::{model, *};
@@ -10,7 +10,7 @@ use crate::support::{model, *};
 fn the_rule_that_a_reviewer_invoked_is_among_the_first_five() {
     let sandbox = Sandbox::bare();
     let python = |script: &str, arguments: &[&str]| {
-        let mut command = std::process::Command::new("python3");
+        let mut command = Command::new("python3");
         command
             .arg("-B")
             .arg(material(script))
@@ -80,6 +80,48 @@ fn most_of_the_first_twenty_suggestions_are_conventions() {
             .map(|each| (is_convention(&each), text(&each["text"])))
             .collect::<Vec<_>>()
     );
+}
+
+/// Runs `history.py` on a history and returns what it prints.
+fn history_tool(action: &str, history: &Path, configure: impl FnOnce(&mut Command)) -> Value {
+    let mut command = Command::new("python3");
+    command
+        .arg("-B")
+        .arg(material("tools/history.py"))
+        .arg(action)
+        .arg(history);
+    configure(&mut command);
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
+#[test]
+#[ignore = "needs gh, Node, Python and ../shared"]
+fn suggestions_from_half_a_history_cover_what_is_asked_again_later() {
+    for (name, of_twenty, of_fifty) in [("neovim", 0.176, 0.336), ("bitcoin", 0.117, 0.231)] {
+        let history = material(&format!("eval/histories/{name}.json"));
+        let scratch = tempfile::tempdir().unwrap();
+        let split = history_tool("split", &history, |command| {
+            command.arg(scratch.path());
+        });
+        let sim = Sim::start(&[
+            "--data",
+            scratch.path().join("early.json").to_str().unwrap(),
+        ]);
+        let sandbox = sim.sandbox(text(&split["repo"]));
+        sandbox.ok(&["sync", "--since", "2000-01-01"]);
+
+        let listed = scratch.path().join("suggestions.json");
+        let suggestions = sandbox.ok(&["ctl", "suggestions", "--limit", "50"]);
+        fs::write(&listed, suggestions.to_string()).unwrap();
+        let score = history_tool("score", &history, |command| {
+            command.stdin(fs::File::open(&listed).unwrap());
+        });
+        println!("{score}");
+        assert!(score["covers@20"].as_f64() >= Some(of_twenty), "{score}");
+        assert!(score["covers@50"].as_f64() >= Some(of_fifty), "{score}");
+    }
 }
 
 #[test]
