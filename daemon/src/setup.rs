@@ -17,7 +17,8 @@ use crate::{
     config_file::{ConfigEditor, ConfigFile},
     distill::queue,
     model::{
-        config::{ClassifierMode, Config},
+        config::Config,
+        consent::{self, Recipient},
         sync_record::SyncRecord,
         trust,
     },
@@ -93,20 +94,16 @@ pub async fn begin(setup: Arc<Setup>, target: Target, input: BeginSetup) -> Resu
     })
 }
 
+/// What the global switches allow, whatever one repository's policy says.
 fn consent(config: &Config) -> Consent {
-    let (llm, jev, host) = (
-        &config.llm,
-        &config.merge_classifier,
-        &config.host_assisted_distillation,
-    );
+    let allows = |recipient| consent::check(config, &[], recipient).is_ok();
     Consent {
-        provider: llm.mode == LlmMode::Local
-            || (llm.mode != LlmMode::Disabled && llm.allow_cloud_transmission),
-        mode: llm.mode,
-        model: llm.model.as_deref().map(str::to_owned),
-        base_url: llm.base_url.0.clone(),
-        jev: jev.mode == ClassifierMode::Jev && jev.allow_cloud_transmission,
-        host_assisted: host.enabled && host.allow_review_content_transmission,
+        provider: allows(Recipient::Provider),
+        mode: config.llm.mode,
+        model: config.llm.model.as_deref().map(str::to_owned),
+        base_url: config.llm.base_url.0.clone(),
+        jev: allows(Recipient::Jev),
+        host_assisted: allows(Recipient::Agent),
     }
 }
 

@@ -90,7 +90,8 @@ fn a_deep_home_works_and_the_daemon_leaves_when_it_is_deleted() {
     sandbox.move_home(sandbox.root.join("deep/".repeat(30)));
     sandbox.ok(&["list", REPO]);
     let socket = sandbox.socket();
-    assert!(socket.exists() && !socket.starts_with(&sandbox.home));
+    assert!(socket.exists());
+    assert!(!socket.starts_with(&sandbox.home));
     fs::remove_dir_all(&sandbox.home).unwrap();
     eventually("the daemon's exit", || !socket.exists());
 }
@@ -103,7 +104,8 @@ fn the_daemon_keeps_no_descriptor_of_its_starter() {
         .command("sh", &["-c", "\"$0\" list 7>&1", CLI])
         .output()
         .unwrap();
-    assert!(output.status.success() && sandbox.daemon_pid().is_some());
+    assert!(output.status.success());
+    assert!(sandbox.daemon_pid().is_some());
 }
 
 #[test]
@@ -201,4 +203,49 @@ fn bad_clients_harm_nobody_else() {
         );
     }
     assert_eq!(sandbox.daemon_pid(), pid);
+}
+
+#[test]
+fn every_call_has_a_handler() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&["list"]);
+    let calls = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("proto/src/calls");
+    let mut routes = Vec::new();
+    for source in snapshot(&calls).into_values() {
+        for call in String::from_utf8_lossy(&source).split("\ncall!(").skip(1) {
+            routes.push(call.split('"').nth(1).unwrap().to_owned());
+        }
+    }
+    assert!(routes.contains(&"hello".to_owned()));
+    for route in routes {
+        // The body is malformed, so no handler runs.
+        let answer = http(&sandbox.socket(), &format!("POST /v1/{route}"), "{");
+        assert_ne!(text(&answer["code"]), "PROTOCOL_MISMATCH", "{route}");
+    }
+}
+
+#[test]
+#[cfg(debug_assertions)]
+fn calls_that_take_long_do_not_hold_up_other_calls() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&["list"]);
+    let socket = sandbox.socket();
+    let request = json!({"target": {"repo": REPO}, "input": {}}).to_string();
+    let get_rules = || http(&socket, "POST /v1/agent/get_rules", &request);
+    thread::scope(|scope| {
+        // The daemon has two async workers, so two held calls would stop everything if they ran there.
+        for step in ["hold-1", "hold-2"] {
+            sandbox.crash_at(step);
+            scope.spawn(get_rules);
+            eventually("a held call", || {
+                !sandbox.root.join("crash").join(step).exists()
+            });
+        }
+        let greeting = http(&socket, "POST /v1/hello", r#"{"input": {}}"#);
+        let rules = get_rules();
+        sandbox.crash_at("release-1");
+        sandbox.crash_at("release-2");
+        assert_eq!(greeting["protocol"], 1);
+        assert_eq!(rules["readiness"]["state"], "setup_required");
+    });
 }

@@ -18,6 +18,7 @@ mod hidden_text;
 mod hooks;
 mod host_distillation;
 mod kills;
+mod layers;
 mod learning;
 mod manual;
 mod mcp;

@@ -28,8 +28,9 @@ pub fn from_thread_to_served_rule(sandbox: &Sandbox, unplug: impl FnOnce()) {
     assert_eq!(evidence["comments"][0]["id"], evidence["comment_ids"][0]);
 
     let log = std::fs::read_to_string(sandbox.home.join("logs/daemon.log")).unwrap();
+    assert_says(&log, "synced");
     assert!(
-        log.contains("synced") && !log.contains(text(&evidence["comments"][0]["body"])),
+        !log.contains(text(&evidence["comments"][0]["body"])),
         "{log}"
     );
 }
@@ -69,7 +70,8 @@ fn the_demo_needs_no_gh_and_leaves_nothing() {
     ] {
         assert_says(&ran.stdout, phrase);
     }
-    assert!(snapshot(&sandbox.cwd).is_empty() && !sandbox.home.exists());
+    assert!(snapshot(&sandbox.cwd).is_empty());
+    assert!(!sandbox.home.exists());
 }
 
 #[test]

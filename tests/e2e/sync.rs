@@ -152,10 +152,8 @@ fn a_failing_pull_request_holds_up_no_other_and_is_retried_until_stored() {
     });
     sandbox.github().broken = Some(2);
     let ran = sandbox.run(&["sync"]);
-    assert!(
-        ran.code == 1 && ran.stderr.starts_with("SYNC_PARTIAL_FAILURE"),
-        "{ran:?}"
-    );
+    assert_eq!(ran.code, 1);
+    assert!(ran.stderr.starts_with("SYNC_PARTIAL_FAILURE"), "{ran:?}");
     assert_has(
         &ran.json(),
         json!({"discovered": 5, "ingested": 4, "failed": 1, "failures": [{"pr_number": 2}]}),

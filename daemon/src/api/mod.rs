@@ -1,6 +1,7 @@
 //! The socket API: which function answers which call, and who may ask.
 
 mod features;
+mod http_status;
 mod peer;
 mod routes;
 

@@ -131,23 +131,22 @@ async fn parse<C: Call>(request: extract::Request) -> Result<Request<C>> {
 async fn reply_from_pool<C: Call>(
     work: impl FnOnce() -> Result<C::Answer> + Send + 'static,
 ) -> Result<Response> {
-    blocking(move || Ok(reply(work()?))).await
+    blocking(move || {
+        failpoints::hold_point();
+        Ok(reply(work()?))
+    })
+    .await
 }
 
 fn reply(answer: impl serde::Serialize) -> Response {
     Json(answer).into_response()
 }
 
+/// The response for an error.
 pub fn refusal(error: Error) -> Response {
-    let status = match error.code {
-        Code::PeerRefused | Code::CliTtyRequired => StatusCode::FORBIDDEN,
-        Code::ProtocolMismatch => StatusCode::NOT_FOUND,
-        Code::RequestTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-        Code::InternalError | Code::StorageFailed | Code::LedgerDamaged => {
-            tracing::error!("{error}");
-            StatusCode::INTERNAL_SERVER_ERROR
-        }
-        _ => StatusCode::BAD_REQUEST,
-    };
+    let status = super::http_status::of(&error.code);
+    if status == StatusCode::INTERNAL_SERVER_ERROR {
+        tracing::error!("{error}");
+    }
     (status, Json(error)).into_response()
 }

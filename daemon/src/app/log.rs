@@ -70,7 +70,8 @@ impl Write for CappedLog {
             fs::rename(self.home.log(), self.home.previous_log())?;
             self.file = append_to(&self.home)?;
         }
-        self.file.write_all(line).map(|()| line.len())
+        self.file.write_all(line)?;
+        Ok(line.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -87,15 +88,15 @@ mod tests {
         let scratch = tempfile::tempdir().unwrap();
         let home = Home::at(scratch.path()).unwrap();
         let mut log = CappedLog::open(home.clone(), false).unwrap();
-        (0..3500).for_each(|_| log.write_all(&[b'x'; 1000]).unwrap());
+        for _ in 0..3500 {
+            log.write_all(&[b'x'; 1000]).unwrap();
+        }
         let sizes: Vec<_> = files::walk(home.root())
             .unwrap()
             .iter()
             .map(|path| path.metadata().unwrap().len())
             .collect();
-        assert!(
-            sizes.len() == 2 && sizes.iter().all(|size| *size <= MAX_BYTES),
-            "{sizes:?}"
-        );
+        assert_eq!(sizes.len(), 2);
+        assert!(sizes.iter().all(|size| *size <= MAX_BYTES), "{sizes:?}");
     }
 }

@@ -1,21 +1,66 @@
 //! Reading `config.json` as people save it, and saying exactly what is wrong when it cannot be read.
 
+use jsonc_parser::{Scanner, ScannerOptions, tokens::Token};
 use serde::de::DeserializeOwned;
 
 use crate::{
-    model::config::Config,
+    model::config::{Config, Workspace},
     text::{self, ParseError},
 };
 
 pub fn config(bytes: &[u8]) -> Result<Config, ParseError> {
-    relaxed_json(bytes)
+    let mut config: Config = relaxed_json(bytes)?;
+    for (Workspace(mut root), name) in std::mem::take(&mut config.workspace_mappings) {
+        if let Ok(rest) = root.strip_prefix("~") {
+            let home = std::env::home_dir()
+                .ok_or_else(|| invalid_mapping(&root, "is not an absolute path"))?;
+            root = home.join(rest);
+        }
+        let earlier = config
+            .workspace_mappings
+            .insert(Workspace(root.clone()), name);
+        if earlier.is_some() {
+            return Err(invalid_mapping(&root, "is mapped twice"));
+        }
+    }
+    Ok(config)
+}
+
+fn invalid_mapping(root: &std::path::Path, problem: &str) -> ParseError {
+    let message = format!("`workspaceMappings`: `{}` {problem}", root.display());
+    std::io::Error::other(message).into()
+}
+
+/// Turns comments and trailing commas into spaces, so that line numbers hold. It stops at the first
+/// text that is no token, which the JSON parser then reports.
+fn as_plain_json(text: &str) -> String {
+    let mut plain = text.as_bytes().to_vec();
+    let mut scanner = Scanner::new(text, &ScannerOptions::default());
+    let mut last_comma = None;
+    while let Ok(Some(token)) = scanner.scan() {
+        match token {
+            Token::CommentLine(_) | Token::CommentBlock(_) => {
+                for byte in &mut plain[scanner.token_start()..scanner.token_end()] {
+                    if *byte != b'\n' {
+                        *byte = b' ';
+                    }
+                }
+            }
+            Token::Comma => last_comma = Some(scanner.token_start()),
+            Token::CloseBrace | Token::CloseBracket => {
+                if let Some(comma) = last_comma.take() {
+                    plain[comma] = b' ';
+                }
+            }
+            _ => last_comma = None,
+        }
+    }
+    String::from_utf8_lossy(&plain).into_owned()
 }
 
 /// JSON that may have comments and trailing commas. A blank file is an empty object.
 pub fn relaxed_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ParseError> {
-    let mut text = spaces_made_plain(&text::decode(bytes)?);
-    // Blanks them in place, so line numbers hold. What it cannot strip, the parser then reports.
-    let _ = json_strip_comments::strip(&mut text);
+    let text = as_plain_json(&spaces_made_plain(&text::decode(bytes)?));
     let text = if text.trim().is_empty() { "{}" } else { &text };
     if !text.trim_start().starts_with('{') {
         let line = text
@@ -124,10 +169,8 @@ mod tests {
             ("[]", 1, "expected a JSON object"),
         ] {
             let flaw = config(text.as_bytes()).unwrap_err();
-            assert!(
-                flaw.line == Some(line) && flaw.message.contains(expected),
-                "{text}: {flaw:?}"
-            );
+            assert_eq!(flaw.line, Some(line), "{text}");
+            assert!(flaw.message.contains(expected), "{text}: {flaw:?}");
         }
     }
 }

@@ -9,7 +9,7 @@ use proto::{
     vocabulary::EvidenceStatus,
 };
 
-use super::{failed, home::private, not_run};
+use super::{failed, home::private};
 use crate::{
     distill::activation::Pilot,
     legacy, maintenance,
@@ -22,18 +22,31 @@ use crate::{
     },
 };
 
+const STORE_PERMISSIONS: &str = "repository.permissions";
+const FILE_PERMISSIONS: &str = "canonical.permissions";
+const RULE_FILES: &str = "canonical.files";
+const REPO_IDENTITY: &str = "canonical.repo_identity";
+const LEDGER: &str = "sqlite.journal";
+const TRANSACTIONS: &str = "canonical.transactions";
+const DOUBLED_EVIDENCE: &str = "canonical.domain";
+const ORPHAN_EVIDENCE: &str = "canonical.orphan_evidence";
+const COUNTERS: &str = "canonical.derived_counts";
+const ADOPTION: &str = "legacy.adoption";
+const SYNC_HEALTH: &str = "sync.health";
+
+/// Every check of a store, in the order of the report.
 pub const IDS: [&str; 11] = [
-    "repository.permissions",
-    "canonical.permissions",
-    "canonical.files",
-    "canonical.repo_identity",
-    "sqlite.journal",
-    "canonical.transactions",
-    "canonical.domain",
-    "canonical.orphan_evidence",
-    "canonical.derived_counts",
-    "legacy.adoption",
-    "sync.health",
+    STORE_PERMISSIONS,
+    FILE_PERMISSIONS,
+    RULE_FILES,
+    REPO_IDENTITY,
+    LEDGER,
+    TRANSACTIONS,
+    DOUBLED_EVIDENCE,
+    ORPHAN_EVIDENCE,
+    COUNTERS,
+    ADOPTION,
+    SYNC_HEALTH,
 ];
 
 /// Also reads the `pilot`, since it has the ledger open.
@@ -59,26 +72,26 @@ pub fn checks(
     };
     let mut checks = vec![
         private(
-            IDS[0],
+            STORE_PERMISSIONS,
             [directory.to_owned(), folder.path().to_owned()],
             "only you can enter the store",
         ),
         private(
-            IDS[1],
+            FILE_PERMISSIONS,
             data.iter().filter(is_data).cloned(),
             "only you can read its files",
         ),
         match scanned {
-            Err(error) => failed(IDS[2], &error),
+            Err(error) => failed(RULE_FILES, &error),
             Ok(_) => none_of(
-                IDS[2],
+                RULE_FILES,
                 &unreadable,
                 &format!("all {} rule files can be read", folder.rules.len()),
                 "Correct or remove the file.",
             ),
         },
         none_of(
-            IDS[3],
+            REPO_IDENTITY,
             &foreign,
             "every rule belongs to this repository",
             "Correct `repo_id`, or move the file out.",
@@ -92,17 +105,20 @@ pub fn checks(
     if path.symlink_metadata().is_err() {
         const ADOPT: &str = "Run `repo-knowledge list`; any first use adopts it.";
         checks.push(Check::warn(
-            IDS[4],
+            LEDGER,
             "the store has no ledger yet: repo-knowledge-mcp wrote it",
             ADOPT,
         ));
         checks.push(match legacy::unfinished(directory).first() {
-            Some(path) => {
-                Check::fail(IDS[5], "repo-knowledge-mcp left a write unfinished", ADOPT).at(path)
-            }
-            None => Check::pass(IDS[5], "no write is unfinished"),
+            Some(path) => Check::fail(
+                TRANSACTIONS,
+                "repo-knowledge-mcp left a write unfinished",
+                ADOPT,
+            )
+            .at(path),
+            None => Check::pass(TRANSACTIONS, "no write is unfinished"),
         });
-        checks.extend(not_run(&IDS[checks.len()..], IDS[4]));
+        skip_remaining(&mut checks);
         return checks;
     }
     let inspected = ledger::inspect(&path, daemon_is_running).and_then(|connection| {
@@ -119,11 +135,20 @@ pub fn checks(
     match inspected {
         Ok(more) => checks.extend(more),
         Err(error) => {
-            checks.push(failed(IDS[4], &error).at(path));
-            checks.extend(not_run(&IDS[checks.len()..], IDS[4]));
+            checks.push(failed(LEDGER, &error).at(path));
+            skip_remaining(&mut checks);
         }
     }
     checks
+}
+
+/// Reports the checks that have not run as skipped for want of a ledger.
+fn skip_remaining(checks: &mut Vec<Check>) {
+    for id in IDS {
+        if checks.iter().all(|check| check.id != id) {
+            checks.push(Check::skipped(id, LEDGER));
+        }
+    }
 }
 
 fn ledger_checks(
@@ -152,48 +177,48 @@ fn ledger_checks(
     }
     Ok(vec![
         none_of(
-            IDS[4],
+            LEDGER,
             &ledger.unreadable_rows()?,
             "the ledger is sound",
             "Upgrade repo-knowledge if a newer version wrote the row, or else see docs/storage.md.",
         ),
         match (ledger.pending_writes()?.first(), displaced) {
             (Some(write), _) => Check::fail(
-                IDS[5],
+                TRANSACTIONS,
                 format!("{} has yet to be written", write.file_name),
                 "Free some disk space if need be, and run `repo-knowledge reindex`.",
             ),
             (None, Some(path)) => Check::warn(
-                IDS[5],
+                TRANSACTIONS,
                 "a hand edit got ahead of a change",
                 "Compare the file with its rule, then delete it.",
             )
             .at(path),
-            (None, None) => Check::pass(IDS[5], "no write is unfinished"),
+            (None, None) => Check::pass(TRANSACTIONS, "no write is unfinished"),
         },
         match doubled {
             Some(evidence) => Check::fail(
-                IDS[6],
+                DOUBLED_EVIDENCE,
                 format!("{} counts twice", evidence.occurrence_key),
                 "Restore the store from a backup.",
             ),
-            None => Check::pass(IDS[6], "each thread counts once for a rule"),
+            None => Check::pass(DOUBLED_EVIDENCE, "each thread counts once for a rule"),
         },
         match orphan {
             Some(evidence) => Check::fail(
-                IDS[7],
+                ORPHAN_EVIDENCE,
                 format!(
                     "evidence names {}, whose file is missing or unreadable",
                     evidence.knowledge_id
                 ),
                 "Correct the file or put it back; `status: deprecated` retires a rule without losing its history.",
             ),
-            None => Check::pass(IDS[7], "all evidence has its rule"),
+            None => Check::pass(ORPHAN_EVIDENCE, "all evidence has its rule"),
         },
         match outdated {
-            0 => Check::pass(IDS[8], "no counter in a rule file is out of date"),
+            0 => Check::pass(COUNTERS, "no counter in a rule file is out of date"),
             _ => Check::warn(
-                IDS[8],
+                COUNTERS,
                 format!("the counters in {outdated} rule files are out of date"),
                 "Run `repo-knowledge reconcile --write-derived-metadata`.",
             ),
@@ -201,11 +226,11 @@ fn ledger_checks(
         adoption(&ledger.singleton()?, legacy::total_bytes(directory)?),
         match ledger.singleton::<SyncRecord>()?.last_error {
             Some(error) => Check::warn(
-                IDS[10],
+                SYNC_HEALTH,
                 format!("the last sync failed: {}", error.message),
                 super::remedy(&error),
             ),
-            None => Check::pass(IDS[10], "no sync has failed since the last good one"),
+            None => Check::pass(SYNC_HEALTH, "no sync has failed since the last good one"),
         },
     ])
 }
@@ -215,15 +240,15 @@ fn adoption(adoption: &Adoption, log_bytes: u64) -> Check {
         let remedy =
             "Replace it in your MCP entries and cron lines; what it records now is not read.";
         return Check::warn(
-            IDS[9],
+            ADOPTION,
             "repo-knowledge-mcp has written to this store since it was adopted",
             remedy,
         );
     }
     match adoption.set_aside.as_slice() {
-        [] => Check::pass(IDS[9], "nothing was left behind"),
+        [] => Check::pass(ADOPTION, "nothing was left behind"),
         problems => Check::warn(
-            IDS[9],
+            ADOPTION,
             listed(problems),
             "The rest was adopted, and the old files are unchanged. See docs/migrating.md.",
         ),

@@ -19,7 +19,7 @@ const LIMITS: Limits = Limits {
 #[derive(Debug)]
 pub enum Fault {
     /// The same request may work in a moment.
-    Passing(Error),
+    Transient(Error),
     /// A smaller request may work.
     TooHeavy(Error),
     /// Nothing may be sent until then, if GitHub said when.
@@ -172,7 +172,7 @@ fn without_answer(host: &str, output: &Output) -> Fault {
             "stream error",
         ])
     {
-        Fault::Passing(
+        Fault::Transient(
             Code::GithubUnavailable
                 .because(format!("the connection broke: {first_line}"))
                 .hint(TRY_LATER),
@@ -194,12 +194,12 @@ struct Http<'a> {
 struct Body<'a> {
     #[serde(borrow)]
     data: Option<&'a RawValue>,
-    errors: Option<Vec<Complaint>>,
+    errors: Option<Vec<GraphqlError>>,
     message: Option<String>,
 }
 
 #[derive(Deserialize)]
-struct Complaint {
+struct GraphqlError {
     #[serde(rename = "type")]
     kind: Option<String>,
     #[serde(default)]
@@ -242,11 +242,11 @@ impl<'a> Http<'a> {
 
     fn verdict<T: DeserializeOwned>(&self, host: &str, now: &Time) -> Result<T, Fault> {
         let body = serde_json::from_str::<Body>(self.body).ok();
-        let complaints = body
+        let errors = body
             .as_ref()
             .and_then(|body| body.errors.as_deref())
             .unwrap_or_default();
-        let message = complaints
+        let message = errors
             .first()
             .map(|first| &first.message)
             .or(body.as_ref().and_then(|body| body.message.as_ref()));
@@ -255,7 +255,7 @@ impl<'a> Http<'a> {
             |text| text.chars().take(300).collect(),
         );
         let has = |kinds: &[&str]| {
-            complaints.iter().any(|each| {
+            errors.iter().any(|each| {
                 each.kind
                     .as_deref()
                     .is_some_and(|kind| kinds.contains(&kind))
@@ -297,14 +297,14 @@ impl<'a> Http<'a> {
             {
                 Err(Fault::TooHeavy(unavailable()))
             }
-            500.. => Err(Fault::Passing(unavailable())),
+            500.. => Err(Fault::Transient(unavailable())),
             200 if has(&["FORBIDDEN", "INSUFFICIENT_SCOPES"]) => {
                 Err(Fault::Rejected(denied(&message)))
             }
-            200 if complaints.is_empty() => {
+            200 if errors.is_empty() => {
                 let data = body
                     .and_then(|body| body.data)
-                    .ok_or_else(|| Fault::Passing(invalid("it is cut short or not JSON")))?;
+                    .ok_or_else(|| Fault::Transient(invalid("it is cut short or not JSON")))?;
                 // Only where it fails, because serde's message can quote review text.
                 serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(
                     data.get(),
@@ -337,7 +337,7 @@ mod tests {
         };
         match interpret::<Many<u32>>("github.com", &output, &Time::from_millis(0)).result {
             Ok(many) => format!("{:?}", many.nodes),
-            Err(Fault::Passing(error)) => format!("passing {}", error.code),
+            Err(Fault::Transient(error)) => format!("passing {}", error.code),
             Err(Fault::TooHeavy(_)) => "too heavy".to_owned(),
             Err(Fault::RateLimited(until)) => {
                 format!("limited {:?}", until.map(|at| at.millis() / 1000))

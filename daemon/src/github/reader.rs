@@ -139,7 +139,10 @@ impl<'a> Reader<'a> {
                 Ok(many) if many.nodes.iter().map(|node| &node.id).eq(ids) => {
                     let mut outcomes = Vec::new();
                     for node in many.nodes {
-                        outcomes.push(own_fault(self.complete(node, &began_at).await, changed)?);
+                        outcomes.push(outcome_of_one(
+                            self.complete(node, &began_at).await,
+                            changed,
+                        )?);
                     }
                     return Ok(outcomes);
                 }
@@ -149,7 +152,7 @@ impl<'a> Reader<'a> {
                 }
                 Err(Fault::Fatal(error)) => return Err(error),
                 Err(fault) if ids.len() == 1 => {
-                    return Ok(vec![own_fault(Err(fault), || {
+                    return Ok(vec![outcome_of_one(Err(fault), || {
                         Code::PullRequestNotFound.because("it no longer exists")
                     })?]);
                 }
@@ -170,16 +173,16 @@ impl<'a> Reader<'a> {
         began_at: &Time,
     ) -> Result<Read, Fault> {
         let is_small = node.is_whole();
-        self.follow(
+        self.read_remaining_pages(
             wire::MORE_THREADS,
             node.id.as_str(),
             &mut node.review_threads,
         )
         .await?;
-        self.follow(wire::MORE_REVIEWS, node.id.as_str(), &mut node.reviews)
+        self.read_remaining_pages(wire::MORE_REVIEWS, node.id.as_str(), &mut node.reviews)
             .await?;
         for thread in &mut node.review_threads.nodes {
-            self.follow(
+            self.read_remaining_pages(
                 wire::MORE_COMMENTS,
                 thread.id.as_str(),
                 &mut thread.comments,
@@ -196,7 +199,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Appends every further page. If the list changes meanwhile, what is missing from it proves nothing.
-    async fn follow<T: DeserializeOwned>(
+    async fn read_remaining_pages<T: DeserializeOwned>(
         &mut self,
         query: &str,
         id: &str,
@@ -258,7 +261,7 @@ impl<'a> Reader<'a> {
                 .query(&self.host, self.urgency, query, variables)
                 .await;
             match (&result, pauses.next()) {
-                (Err(Fault::Passing(_)), Some(pause)) => sleep(pause).await,
+                (Err(Fault::Transient(_)), Some(pause)) => sleep(pause).await,
                 (Ok(_), _) => {
                     self.note_success();
                     return result;
@@ -271,16 +274,17 @@ impl<'a> Reader<'a> {
     fn note_success(&mut self) {
         self.streak += 1;
         if self.streak.is_multiple_of(STREAK_TO_GROW) {
-            match self.page < MAX_PAGE {
-                true => self.page = (self.page * 2).min(MAX_PAGE),
-                false => self.batch = (self.batch * 2).min(MAX_BATCH),
+            if self.page < MAX_PAGE {
+                self.page = (self.page * 2).min(MAX_PAGE);
+            } else {
+                self.batch = (self.batch * 2).min(MAX_BATCH);
             }
         }
     }
 }
 
 /// Separates one pull request's failure from one that ends the whole run.
-fn own_fault(result: Result<Read, Fault>, not_found: fn() -> Error) -> Result<Result<Read>> {
+fn outcome_of_one(result: Result<Read, Fault>, not_found: fn() -> Error) -> Result<Result<Read>> {
     match result {
         Err(Fault::Fatal(error)) => Err(error),
         other => Ok(other.map_err(|fault| explain(fault, not_found))),
@@ -289,7 +293,7 @@ fn own_fault(result: Result<Read, Fault>, not_found: fn() -> Error) -> Result<Re
 
 fn explain(fault: Fault, not_found: impl FnOnce() -> Error) -> Error {
     match fault {
-        Fault::Passing(error)
+        Fault::Transient(error)
         | Fault::TooHeavy(error)
         | Fault::Rejected(error)
         | Fault::Fatal(error) => error,

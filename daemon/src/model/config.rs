@@ -69,7 +69,7 @@ impl Config {
     }
 }
 
-/// An absolute path; `~/` stands for the user's home directory.
+/// An absolute path. The file may begin it with `~`, which `config_file` expands.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "PathBuf")]
 pub struct Workspace(pub PathBuf);
@@ -78,11 +78,10 @@ impl TryFrom<PathBuf> for Workspace {
     type Error = String;
 
     fn try_from(path: PathBuf) -> Result<Self, String> {
-        match (path.strip_prefix("~"), std::env::home_dir()) {
-            (Ok(rest), Some(home)) => Ok(Self(home.join(rest))),
-            _ if path.is_absolute() => Ok(Self(path)),
-            _ => Err(format!("`{}` is not an absolute path", path.display())),
+        if path.is_absolute() || path.starts_with("~") {
+            return Ok(Self(path));
         }
+        Err(format!("`{}` is not an absolute path", path.display()))
     }
 }
 
@@ -125,7 +124,7 @@ impl TryFrom<String> for LoopbackUrl {
                 "`{text}` is not an http:// address on this machine, like http://127.0.0.1:11434/v1"
             )
         };
-        let url: axum::http::Uri = text.trim().parse().map_err(|_| refusal())?;
+        let url: http::Uri = text.trim().parse().map_err(|_| refusal())?;
         let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
         let is_loopback = host == "localhost"
             || host

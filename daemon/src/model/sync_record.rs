@@ -43,7 +43,27 @@ pub struct Queued {
     pub failures: u32,
 }
 
+/// The stored `updated_at` of an entry that no listing gave. It sorts before all the others.
+const UNLISTED_MILLIS: i64 = 0;
+
 impl Queued {
+    /// A recheck that is due by the clock, of a pull request that no listing named.
+    pub fn unlisted(id: PullRequestId, number: u32) -> Self {
+        Self {
+            id,
+            number,
+            updated_at: Time::from_millis(UNLISTED_MILLIS),
+            is_recheck: true,
+            failures: 0,
+        }
+    }
+
+    /// Only an entry from a listing may move the checkpoint.
+    pub fn was_listed(&self) -> bool {
+        self.updated_at.millis() != UNLISTED_MILLIS
+    }
+
+    /// Its place in the queue, which is ordered by time and then by number.
     pub fn position(&self) -> (i64, u32) {
         (self.updated_at.millis(), self.number)
     }
@@ -112,7 +132,7 @@ impl SyncRecord {
         self.last_attempt.as_ref().map(|last| last.plus(wait))
     }
 
-    /// What an agent should be told. One failure is weather.
+    /// The error that an agent should be told of. A single failure after a success is not one.
     pub fn lasting_error(&self) -> Option<&Error> {
         self.last_error
             .as_ref()

@@ -15,6 +15,19 @@ fn is_armed(step: &str) -> bool {
     })
 }
 
+/// Blocks one thread for each of the steps `hold-1` and `hold-2` that is armed, until the test arms
+/// `release-1` or `release-2`.
+pub fn hold_point() {
+    for number in 1..=2 {
+        if cfg!(debug_assertions) && is_armed(&format!("hold-{number}")) {
+            while !is_armed(&format!("release-{number}")) {
+                std::thread::sleep(std::time::Duration::from_millis(5));
+            }
+            return;
+        }
+    }
+}
+
 pub fn panic_point() {
     assert!(
         !(cfg!(debug_assertions) && is_armed("panic")),

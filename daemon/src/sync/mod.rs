@@ -6,6 +6,7 @@
 mod ingest;
 mod run;
 mod running;
+mod window;
 
 use std::{sync::Arc, time::Duration};
 

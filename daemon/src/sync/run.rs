@@ -1,7 +1,12 @@
-//! One sync: list what changed into the ledger's queue, then read the queue, oldest first.
+//! One sync, in four phases:
 //!
-//! The checkpoint moves only in the second half, when everything before it is stored or queued,
-//! so a run can die at any point and the next one picks up the rest.
+//! 1. Identify the repository with GitHub, if it is new or was asked for by a former name.
+//! 2. List its pull requests, newest first, and queue those in the [`Window`] in the ledger.
+//! 3. Queue the live pull requests that are due for a recheck.
+//! 4. Read the queue, oldest first, and store each batch in one write.
+//!
+//! The checkpoint moves only in the last phase, when everything before it is stored or queued, so a
+//! run can die at any point and the next one picks up the rest.
 
 use std::{sync::Arc, time::Duration};
 
@@ -11,7 +16,10 @@ use proto::{
 };
 use tokio::sync::watch;
 
-use super::{Report, Request, Syncer, ingest};
+use super::{
+    Report, Request, Syncer, ingest,
+    window::{Verdict, Window},
+};
 use crate::{
     github::{Read, Reader, Urgency, wire::Listed},
     model::{
@@ -23,8 +31,6 @@ use crate::{
     store::Change,
 };
 
-/// GitHub's order of updates can lag by days.
-const LOOK_BACK: Duration = Duration::from_hours(7 * 24);
 /// Resolving a thread moves no timestamp, so pull requests that are still alive are read on a timer.
 const RECHECK_EVERY: Duration = Duration::from_hours(6);
 const RECENTLY_CLOSED: Duration = Duration::from_hours(14 * 24);
@@ -99,7 +105,12 @@ impl Run<'_> {
     async fn list(&mut self, since: Option<&Time>) -> Result<()> {
         let (since, is_asked_for) = (since.cloned(), self.urgency.is_asked_for());
         let window = self
-            .write(move |change| Window::open(change, since, is_asked_for))
+            .write(move |change| {
+                let mut record: SyncRecord = change.singleton()?;
+                let window = Window::open(&mut record, since, is_asked_for);
+                change.update_singleton(|stored: &mut SyncRecord| *stored = record)?;
+                Ok(window)
+            })
             .await?;
         let mut after = None;
         loop {
@@ -115,13 +126,17 @@ impl Run<'_> {
             }
             let page = listing.pull_requests;
             let goes_on = page.page_info.has_next_page
-                && page.nodes.last().is_none_or(|last| window.reaches(last));
+                && page
+                    .nodes
+                    .last()
+                    .is_none_or(|last| window.reaches(&last.updated_at));
             self.report
                 .send_modify(|report| report.progress.listed += page.nodes.len() as u32);
             self.write(move |change| {
-                page.nodes
-                    .into_iter()
-                    .try_for_each(|listed| window.consider(change, listed))
+                for listed in page.nodes {
+                    queue_if_wanted(change, &window, listed)?;
+                }
+                Ok(())
             })
             .await?;
             if !goes_on {
@@ -157,15 +172,8 @@ impl Run<'_> {
                 {
                     if stored.read_at <= due || (spare > 0 && stored.is_small) {
                         spare = spare.saturating_sub(1);
-                        let (id, number) = (stored.pull_request.id, stored.pull_request.number);
-                        // At the start of time, because only a listing may move the checkpoint.
-                        change.enqueue(&Queued {
-                            id,
-                            number,
-                            updated_at: Time::from_millis(0),
-                            is_recheck: true,
-                            failures: 0,
-                        })?;
+                        let pull_request = stored.pull_request;
+                        change.enqueue(&Queued::unlisted(pull_request.id, pull_request.number))?;
                     }
                 }
                 change.queue_length()
@@ -177,13 +185,13 @@ impl Run<'_> {
     }
 
     async fn read_queue(&mut self) -> Result<()> {
-        let (mut position, mut failures_in_a_row) = ((i64::MIN, 0), 0);
+        let mut position = (i64::MIN, 0);
+        let mut failures_in_a_row = 0;
         loop {
             let size = self.reader.batch_size();
-            let batch = self
-                .repo
-                .store
-                .read(|ledger| ledger.queued_after(position, size))?;
+            let store = Arc::clone(&self.repo.store);
+            let batch =
+                blocking(move || store.read(|ledger| ledger.queued_after(position, size))).await?;
             let ids: Vec<_> = batch.iter().map(|queued| queued.id.clone()).collect();
             let outcomes: Vec<_> = batch
                 .into_iter()
@@ -209,8 +217,8 @@ impl Run<'_> {
                     Err(_) => {}
                 }
             }
-            let (count, mut summary) =
-                (outcomes.len() as u32, self.report.borrow().summary.clone());
+            let count = outcomes.len() as u32;
+            let mut summary = self.report.borrow().summary.clone();
             let config = self.syncer.config.current().config;
             let summary = self
                 .write(move |change| {
@@ -224,9 +232,12 @@ impl Run<'_> {
                 })
                 .await?;
             self.report.send_modify(|report| {
-                (report.summary, report.progress.read) = (summary, report.progress.read + count)
+                report.summary = summary;
+                report.progress.read += count;
             });
-            outage.map_or(Ok(()), Err)?;
+            if let Some(error) = outage {
+                return Err(error);
+            }
         }
     }
 
@@ -260,7 +271,7 @@ fn settle(
                 summary.unchanged += u32::from(!changed);
                 summary.jobs_created += ingested.jobs_created;
             }
-            if queued.updated_at.millis() > 0 {
+            if queued.was_listed() {
                 change.update_singleton(|record: &mut SyncRecord| {
                     record.advance(&queued, &change.now)
                 })?;
@@ -296,81 +307,23 @@ fn settle(
     change.dequeue(queued.number)
 }
 
-/// Which of the listed pull requests a sync is about.
-#[derive(Clone, Copy)]
-struct Window {
-    /// All after this position are read.
-    new_after: (i64, u32),
-    /// Those from this time on are read if they differ from what is stored.
-    look_back_to: i64,
-}
-
-impl Window {
-    fn open(change: &Change, since: Option<Time>, is_asked_for: bool) -> Result<Self> {
-        let mut record: SyncRecord = change.singleton()?;
-        let is_first = record.checkpoint.is_none();
-        // The schedule never fetches more history than the user last asked for.
-        let since = if is_first && !is_asked_for {
-            since.or(record.floor.clone())
-        } else {
-            since
-        };
-        let floor = match (&record.floor, &since) {
-            _ if is_first => since.clone(),
-            (Some(floor), Some(since)) => Some(floor.min(since).clone()),
-            (floor, _) => floor.clone(),
-        };
-        let since = since
-            .into_iter()
-            .chain(record.unlisted_since.clone().filter(|_| !is_first))
-            .min();
-        record = change.update_singleton(|record: &mut SyncRecord| {
-            (record.floor, record.unlisted_since) = (floor, since.clone())
-        })?;
-        let asked = since.map(|since| (since.millis(), u32::MAX));
-        let new_after = asked
-            .into_iter()
-            .chain(record.position())
-            .min()
-            .unwrap_or((i64::MIN, 0));
-        let look_back = record.checkpoint.map_or(i64::MAX, |checkpoint| {
-            checkpoint.last_updated_at.minus(LOOK_BACK).millis()
-        });
-        Ok(Self {
-            new_after,
-            look_back_to: look_back.max(record.floor.map_or(i64::MIN, |floor| floor.millis() + 1)),
-        })
-    }
-
-    fn reaches(&self, listed: &Listed) -> bool {
-        listed.updated_at.millis() >= self.look_back_to.min(self.new_after.0)
-    }
-
-    fn consider(&self, change: &Change, listed: Listed) -> Result<()> {
-        let Listed {
-            id,
-            number,
-            updated_at,
-        } = listed;
-        let failures = change.queued(number)?.map_or(0, |earlier| earlier.failures);
-        let mut queued = Queued {
-            id,
-            number,
-            updated_at,
-            is_recheck: false,
-            failures,
-        };
-        if queued.position() <= self.new_after {
-            if queued.updated_at.millis() < self.look_back_to {
-                return Ok(());
-            }
-            match change.pull_request(number)? {
-                Some(stored) if is_current(&stored, &queued.updated_at) => return Ok(()),
-                stored => queued.is_recheck = stored.is_some(),
-            }
-        }
-        change.enqueue(&queued)
-    }
+fn queue_if_wanted(change: &Change, window: &Window, listed: Listed) -> Result<()> {
+    let is_recheck = match window.verdict(&listed.updated_at, listed.number) {
+        Verdict::Skip => return Ok(()),
+        Verdict::Read => false,
+        Verdict::ReadIfChanged => match change.pull_request(listed.number)? {
+            Some(stored) if is_current(&stored, &listed.updated_at) => return Ok(()),
+            stored => stored.is_some(),
+        },
+    };
+    let earlier = change.queued(listed.number)?;
+    change.enqueue(&Queued {
+        id: listed.id,
+        number: listed.number,
+        updated_at: listed.updated_at,
+        is_recheck,
+        failures: earlier.map_or(0, |earlier| earlier.failures),
+    })
 }
 
 /// GitHub's times have whole seconds, so a read within the second of an update may have missed the next one.
