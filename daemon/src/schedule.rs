@@ -16,7 +16,7 @@ use tokio_cron_scheduler::{Job, JobScheduler};
 
 use crate::{
     config_file::ConfigFile,
-    distill::{self, Distiller},
+    distill::Distiller,
     model::sync_record::SyncRecord,
     os::blocking,
     repos::{Repo, Repos},

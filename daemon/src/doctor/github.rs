@@ -12,12 +12,13 @@ use crate::{
     state::StateFile,
 };
 
-const STEPS: [&str; 4] = [
-    "github.cli",
-    "github.auth",
-    "github.graphql",
-    "repository.identity",
-];
+const CLI: &str = "github.cli";
+const AUTH: &str = "github.auth";
+const GRAPHQL: &str = "github.graphql";
+const IDENTITY: &str = "repository.identity";
+
+/// Each of these checks runs only if the one before it has passed.
+const STEPS: [&str; 4] = [CLI, AUTH, GRAPHQL, IDENTITY];
 
 pub async fn checks(
     state: Arc<StateFile>,
@@ -55,13 +56,13 @@ async fn ask(
             .filter(process::Output::succeeded)
     };
     passes(match gh(&["--version"]).await {
-        Some(output) => Check::pass(STEPS[0], output.text().lines().next().unwrap_or("gh runs")),
-        None => failed(STEPS[0], &gh::not_installed()),
+        Some(output) => Check::pass(CLI, output.text().lines().next().unwrap_or("gh runs")),
+        None => failed(CLI, &gh::not_installed()),
     })?;
     passes(match gh(&["auth", "status", "--hostname", host]).await {
-        Some(_) => Check::pass(STEPS[1], format!("gh is logged in to {host}")),
+        Some(_) => Check::pass(AUTH, format!("gh is logged in to {host}")),
         None => Check::fail(
-            STEPS[1],
+            AUTH,
             format!("gh has no working login for {host}"),
             format!("Check the network, then run `gh auth login --hostname {host}`."),
         ),
@@ -69,12 +70,12 @@ async fn ask(
     let urgency = Urgency::asked_for();
     let mut reader = Reader::new(github, host, &urgency);
     passes(verdict(
-        STEPS[2],
+        GRAPHQL,
         &reader.check_access().await,
         "GitHub answers queries",
     ))?;
     let identity = reader.find_repository(name?).await;
-    passes(verdict(STEPS[3], &identity, "GitHub knows the repository"))?;
+    passes(verdict(IDENTITY, &identity, "GitHub knows the repository"))?;
     identity.ok()
 }
 

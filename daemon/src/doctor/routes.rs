@@ -8,18 +8,20 @@ use proto::{
 use super::verdict;
 use crate::{
     distill::{activation::Pilot, quality},
-    gate,
-    model::config::{ClassifierMode, Config},
+    model::{
+        config::Config,
+        consent::{self, Recipient},
+    },
     providers::{self, jev},
     state::State,
 };
 
-pub const IDS: [&str; 4] = [
-    "config.provider_transmission",
-    "config.merge_classifier_transmission",
-    "config.host_assisted_transmission",
-    "config.auto_activation",
-];
+const PROVIDER: &str = "config.provider_transmission";
+const CLASSIFIER: &str = "config.merge_classifier_transmission";
+const HOST_ASSISTED: &str = "config.host_assisted_transmission";
+const AUTO_ACTIVATION: &str = "config.auto_activation";
+
+pub const IDS: [&str; 4] = [PROVIDER, CLASSIFIER, HOST_ASSISTED, AUTO_ACTIVATION];
 
 pub async fn checks(
     config: &Config,
@@ -38,32 +40,27 @@ pub async fn checks(
 async fn provider(config: &Config, names: &[RepoName]) -> Check {
     let half_set = || {
         Check::warn(
-            IDS[0],
+            PROVIDER,
             "only one of llm.mode and llm.allowCloudTransmission is set, so it is off",
             "Set both, or neither.",
         )
     };
-    let route = match crate::model::consent::check(
-        config,
-        names,
-        crate::model::consent::Recipient::Provider,
-    )
-    .map(|consent| consent.route())
-    {
-        Ok(route) => route,
-        Err(Closed::RepositoryPolicyDenied) => {
-            return Check::pass(IDS[0], "off for this repository");
-        }
-        Err(Closed::ModeDisabled) if !config.llm.allow_cloud_transmission => {
-            return Check::pass(IDS[0], "off");
-        }
-        Err(_) => return half_set(),
-    };
+    let route =
+        match consent::check(config, names, Recipient::Provider).map(|consent| consent.route()) {
+            Ok(route) => route,
+            Err(Closed::RepositoryPolicyDenied) => {
+                return Check::pass(PROVIDER, "off for this repository");
+            }
+            Err(Closed::ModeDisabled) if !config.llm.allow_cloud_transmission => {
+                return Check::pass(PROVIDER, "off");
+            }
+            Err(_) => return half_set(),
+        };
     let works = providers::check(route, &config.llm)
         .await
         .map_err(Error::from);
     verdict(
-        IDS[0],
+        PROVIDER,
         &works,
         &format!(
             "on: review text goes to {}",
@@ -73,26 +70,21 @@ async fn provider(config: &Config, names: &[RepoName]) -> Check {
 }
 
 async fn classifier(config: &Config, names: &[RepoName]) -> Check {
-    let (settings, policy) = (
-        &config.merge_classifier,
-        config.policy(names, |policy| policy.allow_cloud_merge_classification),
-    );
-    match (
-        settings.mode == ClassifierMode::Jev,
-        policy.unwrap_or(settings.allow_cloud_transmission),
-    ) {
-        (true, true) if jev::key().await.is_some() => {
-            Check::pass(IDS[1], "on: candidate rules go to TypeSafe")
+    let policy = config.policy(names, |policy| policy.allow_cloud_merge_classification);
+    let is_allowed = policy.unwrap_or(config.merge_classifier.allow_cloud_transmission);
+    match consent::check(config, names, Recipient::Jev) {
+        Ok(_) if jev::key().await.is_some() => {
+            Check::pass(CLASSIFIER, "on: candidate rules go to TypeSafe")
         }
-        (true, true) => Check::fail(
-            IDS[1],
+        Ok(_) => Check::fail(
+            CLASSIFIER,
             "Jev is on, and there is no key",
             "Set TYPESAFE_API_KEY where the daemon starts, or use the macOS keychain.",
         ),
-        (false, false) => Check::pass(IDS[1], "off"),
-        (true, false) if policy.is_some() => Check::pass(IDS[1], "off for this repository"),
-        _ => Check::warn(
-            IDS[1],
+        Err(Closed::ModeDisabled) if !is_allowed => Check::pass(CLASSIFIER, "off"),
+        Err(Closed::RepositoryPolicyDenied) => Check::pass(CLASSIFIER, "off for this repository"),
+        Err(_) => Check::warn(
+            CLASSIFIER,
             "only one of its mode and its consent is set, so it is off",
             "Set both, or neither.",
         ),
@@ -108,13 +100,13 @@ fn auto_activation(config: &Config, state: &State, pilot: &Pilot) -> Check {
         pilot.shortfall(),
     ];
     match missing.into_iter().flatten().collect::<Vec<_>>() {
-        _ if !config.trust.auto_activate_trusted_human => Check::pass(IDS[3], "off"),
+        _ if !config.trust.auto_activate_trusted_human => Check::pass(AUTO_ACTIVATION, "off"),
         missing if missing.is_empty() => Check::pass(
-            IDS[3],
+            AUTO_ACTIVATION,
             "on: rules from trusted maintainers start active, except `must` rules",
         ),
         missing => Check::warn(
-            IDS[3],
+            AUTO_ACTIVATION,
             format!("asked for but not in force: {}", missing.join("; ")),
             "Until then, new rules wait in `repo-knowledge review`.",
         ),
@@ -122,12 +114,14 @@ fn auto_activation(config: &Config, state: &State, pilot: &Pilot) -> Check {
 }
 
 fn host_assisted(config: &Config) -> Check {
-    let (id, host) = (IDS[2], &config.host_assisted_distillation);
-    match (host.enabled, host.allow_review_content_transmission) {
-        (true, true) => Check::pass(id, "on: agents may be handed review text"),
-        (false, false) => Check::pass(id, "off"),
-        _ => Check::warn(
-            id,
+    let is_allowed = config
+        .host_assisted_distillation
+        .allow_review_content_transmission;
+    match consent::check(config, &[], Recipient::Agent) {
+        Ok(_) => Check::pass(HOST_ASSISTED, "on: agents may be handed review text"),
+        Err(Closed::ModeDisabled) if !is_allowed => Check::pass(HOST_ASSISTED, "off"),
+        Err(_) => Check::warn(
+            HOST_ASSISTED,
             "only one of its two flags is set, so it is off",
             "Set both `enabled` and `allowReviewContentTransmission`, or neither.",
         ),

@@ -20,7 +20,7 @@ use proto::{
 use self::running::RunningSyncs;
 use crate::{
     config_file::ConfigFile,
-    distill::{self, Distiller},
+    distill::Distiller,
     github::{GitHub, Reader, Urgency},
     os::blocking,
     repos::{Registrar, Repo},

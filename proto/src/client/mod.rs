@@ -238,14 +238,13 @@ impl Client {
                 .header(header::CONTENT_TYPE, "application/json")
                 .body(Full::new(body))
                 .map_err(|error| Failure::Refused(Error::internal(error)))?;
-        let response =
-            self.http
-                .request(request)
-                .await
-                .map_err(|error| match error.is_connect() {
-                    true => Failure::NotSent,
-                    false => Failure::NoAnswer,
-                })?;
+        let response = self.http.request(request).await.map_err(|error| {
+            if error.is_connect() {
+                Failure::NotSent
+            } else {
+                Failure::NoAnswer
+            }
+        })?;
         let succeeded = response.status().is_success();
         let bytes = response
             .into_body()
