@@ -57,6 +57,8 @@ pub fn reindex(repo: &Repo, _: Reindex) -> Result<Reindexed> {
 }
 
 pub fn reconcile(repo: &Repo, _: Reconcile) -> Result<Reconciled> {
+    // Every rule may be rewritten, so every file is read first.
+    repo.store.rescan()?;
     repo.store.write(|change| {
         let (entries, mut written) = (change.catalog.entries(), 0);
         for entry in entries {

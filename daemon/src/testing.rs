@@ -2,11 +2,49 @@
 
 use proto::{
     Time,
-    calls::Actor,
-    vocabulary::{ActorKind, Association, Source, Trust},
+    calls::{Actor, Origin},
+    vocabulary::{ActorKind, Association, Category, Severity, Source, Status, Trust},
+};
+use serde_json::{Map, Value};
+
+use crate::model::{
+    rule::{Rule, RuleDraft},
+    stored::{self, Record},
+    thread::{Comment, Thread},
 };
 
-use crate::model::thread::{Comment, Thread};
+/// A rule of the repository `R_1` whose id is made of `number`.
+pub fn numbered_rule(number: u128, status: Status) -> Rule {
+    let draft = RuleDraft {
+        rule: format!("Rule {number}.").parse().unwrap(),
+        detail: "Why.".parse().unwrap(),
+        category: Category::Other,
+        severity: Severity::Should,
+        scope: Vec::new(),
+        related_ids: Vec::new(),
+    };
+    let repo_id = "R_1".parse().unwrap();
+    let mut rule = Rule::proposed(
+        number.into(),
+        draft,
+        Origin::manual(),
+        repo_id,
+        &Time::from_millis(0),
+    );
+    rule.front.status = status;
+    rule
+}
+
+/// The samples of one stored record, by label. They are about the first [`numbered_rule`].
+pub fn stored_samples(name: &str) -> Map<String, Value> {
+    let all: Value = serde_json::from_str(include_str!("model/stored/samples.json")).unwrap();
+    all[name].as_object().unwrap().clone()
+}
+
+/// The sample of a stored record that has every field.
+pub fn stored_sample<T: Record>(name: &str) -> T {
+    stored::from_json(stored_samples(name)["full"].to_string().as_bytes()).unwrap()
+}
 
 /// The settings of every property test, so that a failure can be repeated.
 pub fn seeded() -> proptest::test_runner::Config {

@@ -139,15 +139,16 @@ fn finished_jobs_stay_finished_and_stranded_ones_run_again() {
     );
     sandbox.ok(&["ctl", "stop"]);
     let after = snapshot(&sandbox.home);
-    assert!(before.iter().all(|(path, content)| after[path] == *content));
+    for (path, content) in &before {
+        assert!(after[path] == *content, "{}", path.display());
+    }
 }
 
 #[test]
 fn an_unfinished_transaction_is_rolled_forward() {
     let (sandbox, store) = legacy_home();
-    let (target, hash) = (format!("knowledge/{RULE}.md"), |status| {
-        proto::sha256_hex(rule_file(status))
-    });
+    let target = format!("knowledge/{RULE}.md");
+    let hash = |status| proto::sha256_hex(rule_file(status));
     let manifest = json!({
         "preconditions": [{"path": target, "expected_sha256": hash("proposed")}],
         "file_writes": [{"ordinal": 0, "staged_path": "transactions/t1/rule", "target_path": target, "new_sha256": hash("active")}],

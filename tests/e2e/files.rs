@@ -8,10 +8,8 @@ use crate::support::*;
 fn hand_edits_are_served_and_recorded_and_one_bad_file_harms_no_other() {
     let sandbox = Sandbox::new();
     let mut mcp = sandbox.mcp();
-    let (edited, broken) = (
-        sandbox.active_rule(&mut mcp, "One.", json!({})),
-        sandbox.active_rule(&mut mcp, "Two.", json!({})),
-    );
+    let edited = sandbox.active_rule(&mut mcp, "One.", json!({}));
+    let broken = sandbox.active_rule(&mut mcp, "Two.", json!({}));
     let folder = sandbox.store().join("knowledge");
     for litter in [".DS_Store", "._x.md", ".#x.md", "x.md~", "drafts/x.md"] {
         write(&folder.join(litter), [0xff, 0]);
@@ -154,4 +152,50 @@ fn a_damaged_or_newer_ledger_is_reported_and_left_untouched() {
         &sandbox.ok(&["list"])["knowledge"],
         json!([{"rule": "A rule."}]),
     );
+}
+
+#[test]
+fn one_unreadable_row_is_named_and_everything_else_is_served() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .github()
+        .thread(1, "src/a.rs", &[("reviewer", "Fix it.")]);
+    sandbox.ok(&["sync"]);
+    let mut mcp = sandbox.mcp();
+    let id = mcp.distil_new("A rule.");
+    sandbox.confirm(&["approve", &id]);
+    sandbox.ok(&["ctl", "stop"]);
+    let spoil = "UPDATE evidence SET doc = json_set(doc, '$.sources[0]', 'a_later_reviewer')";
+    sandbox.ledger().execute_batch(spoil).unwrap();
+    let row = sandbox
+        .rows("SELECT json_quote(id) FROM evidence")
+        .remove(0);
+
+    assert_eq!(mcp.rules_for("src/a.rs"), ["A rule."]);
+    let named = format!("the row {row} of the table `evidence`");
+    for message in [
+        &sandbox.ok(&["list"])["problems"][0]["message"],
+        &sandbox.ok(&["status"])["repos"][0]["problems"][0]["message"],
+        &sandbox.check("sqlite.journal")["message"],
+    ] {
+        assert_says(text(message), &named);
+    }
+}
+
+#[test]
+fn a_rule_approved_for_files_that_do_not_exist_yet_is_not_asked_about_again() {
+    let sandbox = Sandbox::new();
+    let checkout = sandbox.checkout("app", "git@github.com:acme/app.git", &["src/a.rs"]);
+    sandbox.configure(json!({"workspaceMappings": {checkout.to_str().unwrap(): REPO}}));
+    let mut mcp = sandbox.mcp();
+    let scope = json!({"scope": ["later/**"]});
+    sandbox.active_rule(&mut mcp, "Activated by hand.", scope.clone());
+    let approved = mcp.propose("Approved.", scope);
+    sandbox.confirm(&["approve", &approved]);
+
+    let mut pty = sandbox.pty(&["review"]);
+    pty.wait_for("Inbox 1");
+    pty.wait_for("Activated by hand.");
+    pty.send("q");
+    assert_eq!(pty.finish(), 0);
 }

@@ -6,6 +6,7 @@
 use std::{collections::BTreeMap, fs, thread, time::Duration};
 
 use nix::sys::signal::{Signal, kill};
+use rusqlite::{Connection, OpenFlags};
 
 use crate::support::*;
 
@@ -18,188 +19,285 @@ const STEPS: [&str; 5] = [
 ];
 const KILLS_TO_A_HOME: u64 = 25;
 
+#[derive(Debug, Clone, Copy)]
+enum Work {
+    Propose,
+    Sync,
+    Distil,
+    Approve,
+    RecordOutcome,
+    EditByHand,
+}
+
+/// In this order, each kind of work finds what it needs.
+const WORK: [Work; 6] = [
+    Work::Sync,
+    Work::Distil,
+    Work::Propose,
+    Work::Approve,
+    Work::RecordOutcome,
+    Work::EditByHand,
+];
+
+struct KnownRule {
+    /// No two rules have the same title.
+    title: String,
+    is_approved: bool,
+}
+
 /// What the daemon has said is stored.
 #[derive(Default)]
 struct Acknowledged {
-    /// Each rule's unique text, and whether it was approved.
-    rules: BTreeMap<String, (String, bool)>,
-    hand_edits: BTreeMap<String, u64>,
+    rules: BTreeMap<String, KnownRule>,
+    /// The last line that was added to each rule by hand.
+    hand_edits: BTreeMap<String, String>,
     outcomes: Vec<Value>,
     threads: u64,
 }
 
+struct Harness<'a> {
+    sandbox: &'a Sandbox,
+    mcp: Mcp,
+    known: Acknowledged,
+    random: &'a mut fastrand::Rng,
+}
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}
+
 #[test]
 fn every_acknowledged_write_is_there_exactly_once() {
-    let setting =
-        |name, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
-    let (kills, mut random) = (
-        setting("KILLS", KILLS_TO_A_HOME),
-        fastrand::Rng::with_seed(setting("SEED", 1)),
-    );
-    let mut writes = 0;
-    for _ in 0..kills.div_ceil(KILLS_TO_A_HOME) {
-        let (sandbox, mut known) = (Sandbox::new(), Acknowledged::default());
-        let mut mcp = sandbox.mcp();
-        let first = sandbox.active_rule(&mut mcp, "The first rule.", json!({}));
-        known
+    let mut random = fastrand::Rng::with_seed(setting("SEED", 1));
+    for _ in 0..setting("KILLS", KILLS_TO_A_HOME).div_ceil(KILLS_TO_A_HOME) {
+        let sandbox = Sandbox::new();
+        let mut harness = Harness {
+            sandbox: &sandbox,
+            mcp: sandbox.mcp(),
+            known: Acknowledged::default(),
+            random: &mut random,
+        };
+        for kill in 0..KILLS_TO_A_HOME {
+            // A daemon that refused all work would lose nothing, so from time to time, with no kill
+            // due, every kind of work must succeed.
+            if kill % 8 == 0 {
+                for work in WORK {
+                    assert!(
+                        harness.attempt(work).is_some(),
+                        "{work:?} was not acknowledged"
+                    );
+                }
+            }
+            harness.work_until_killed();
+            harness.check_files_before_recovery();
+            harness.check_acknowledged_work();
+            harness.check_files_after_recovery();
+        }
+    }
+}
+
+impl Harness<'_> {
+    fn work_until_killed(&mut self) {
+        let pid = self.sandbox.daemon_pid().unwrap();
+        let killer = match STEPS.get(self.random.usize(..2 * STEPS.len())) {
+            Some(step) => {
+                self.sandbox.crash_at(step);
+                None
+            }
+            None => {
+                let delay = Duration::from_micros(self.random.u64(..120_000));
+                Some(thread::spawn(move || {
+                    thread::sleep(delay);
+                    kill(pid, Signal::SIGKILL).unwrap();
+                }))
+            }
+        };
+        while self.sandbox.daemon_pid() == Some(pid) {
+            let work = self.random.choice(WORK).unwrap();
+            self.attempt(work);
+        }
+        if let Some(killer) = killer {
+            killer.join().unwrap();
+        }
+    }
+
+    /// Returns `None` if the work was not acknowledged, or if there was nothing to do it on.
+    fn attempt(&mut self, work: Work) -> Option<()> {
+        let title = format!("Rule {}", self.random.u64(..));
+        match work {
+            Work::Propose => {
+                let draft = json!({"rule": title, "detail": "d", "category": "docs", "severity": "must", "scope": []});
+                let added = self.call("add_knowledge", draft)?;
+                self.remember(&added["id"], title);
+            }
+            Work::Sync => {
+                let number = self.sandbox.github().pull_requests.len() as u64 + 1;
+                self.sandbox
+                    .github()
+                    .thread(number, "a.rs", &[("reviewer", "Fix it.")]);
+                self.call("sync_repo", json!({}))?;
+                self.known.threads = number;
+            }
+            Work::Distil => {
+                let prepared = self.call("prepare_distillation", json!({}))?;
+                let job = prepared["jobs"]
+                    .get(0)
+                    .filter(|job| job["phase"] == "extract")?;
+                let extraction = Mcp::extraction(job, json!([candidate(job, &title)]));
+                let question = self.call("submit_distillation", extraction)?;
+                let finalization = Mcp::finalization(job, &question, "different", None);
+                let done = self.call("submit_distillation", finalization)?;
+                self.remember(&done["created_proposed"][0], title);
+            }
+            Work::Approve => {
+                let id = self.choose_rule(|rule| !rule.is_approved)?;
+                let mut pty = self.sandbox.pty(&["approve", &id]);
+                pty.send(&format!("approve {id}\r"));
+                if pty.finish() != 0 {
+                    return None;
+                }
+                self.known.rules.get_mut(&id)?.is_approved = true;
+            }
+            Work::RecordOutcome => {
+                let id = self.choose_rule(|rule| rule.is_approved)?;
+                let mut recorded = self.call("record_outcome", crate::mcp::outcome(&id, &title))?;
+                self.known.outcomes.push(recorded["event_id"].take());
+            }
+            Work::EditByHand => {
+                let id = self.choose_rule(|_| true)?;
+                let line = format!("\nEdit of {title}");
+                // The file is saved as editors do it, so that the daemon never reads half of it.
+                let draft = self.sandbox.root.join("draft");
+                write(&draft, self.text_of(&id) + &line);
+                fs::rename(draft, self.sandbox.rule_path(&id)).unwrap();
+                self.known.hand_edits.insert(id, line);
+            }
+        }
+        Some(())
+    }
+
+    fn call(&mut self, tool: &str, arguments: Value) -> Option<Value> {
+        let result = self.mcp.call(tool, arguments)["structuredContent"]["result"].take();
+        Some(result).filter(Value::is_object)
+    }
+
+    fn remember(&mut self, id: &Value, title: String) {
+        let rule = KnownRule {
+            title,
+            is_approved: false,
+        };
+        self.known.rules.insert(text(id).to_owned(), rule);
+    }
+
+    fn choose_rule(&mut self, fits: fn(&KnownRule) -> bool) -> Option<String> {
+        let fitting: Vec<_> = self
+            .known
             .rules
-            .insert(first, ("The first rule.".to_owned(), true));
-        for _ in 0..KILLS_TO_A_HOME {
-            work_until_killed(&sandbox, &mut mcp, &mut known, &mut random);
-            verify(&sandbox, &known);
-        }
-        writes += known.rules.len() + known.outcomes.len() + known.hand_edits.len();
-    }
-    println!("{kills} kills, {writes} acknowledged rules, outcomes and edits");
-}
-
-fn work_until_killed(
-    sandbox: &Sandbox,
-    mcp: &mut Mcp,
-    known: &mut Acknowledged,
-    random: &mut fastrand::Rng,
-) {
-    let pid = sandbox.daemon_pid().unwrap();
-    let killer = match STEPS.get(random.usize(..2 * STEPS.len())) {
-        Some(step) => {
-            sandbox.crash_at(step);
-            None
-        }
-        None => {
-            let delay = Duration::from_micros(random.u64(..120_000));
-            Some(thread::spawn(move || {
-                thread::sleep(delay);
-                kill(pid, Signal::SIGKILL).unwrap();
-            }))
-        }
-    };
-    while sandbox.daemon_pid() == Some(pid) {
-        act(sandbox, mcp, known, random);
-    }
-    killer.map(thread::JoinHandle::join);
-}
-
-fn act(
-    sandbox: &Sandbox,
-    mcp: &mut Mcp,
-    known: &mut Acknowledged,
-    random: &mut fastrand::Rng,
-) -> Option<()> {
-    let unique = random.u64(..);
-    let mut call = |tool, arguments| {
-        Some(mcp.call(tool, arguments)["structuredContent"]["result"].take())
-            .filter(Value::is_object)
-    };
-    let (id, (_, is_active)) = known
-        .rules
-        .iter()
-        .nth(random.usize(..known.rules.len()))
-        .map(|(id, rule)| (id.clone(), rule.clone()))?;
-    let title = format!("Rule {unique}");
-    match random.u8(..6) {
-        0 => {
-            let added = call(
-                "add_knowledge",
-                json!({"rule": title, "detail": "d", "category": "docs", "severity": "must", "scope": []}),
-            )?;
-            known
-                .rules
-                .insert(text(&added["id"]).to_owned(), (title, false));
-        }
-        1 => {
-            let number = sandbox.github().pull_requests.len() as u64 + 1;
-            sandbox
-                .github()
-                .thread(number, "a.rs", &[("reviewer", "Fix it.")]);
-            call("sync_repo", json!({}))?;
-            known.threads = number;
-        }
-        2 => {
-            let job = call("prepare_distillation", json!({}))?["jobs"]
-                .get(0)
-                .filter(|job| job["phase"] == "extract")?
-                .clone();
-            let question = call(
-                "submit_distillation",
-                Mcp::extraction(&job, json!([candidate(&job, &title)])),
-            )?;
-            let done = call(
-                "submit_distillation",
-                Mcp::finalization(&job, &question, "different", None),
-            )?;
-            known.rules.insert(
-                text(&done["created_proposed"][0]).to_owned(),
-                (title, false),
-            );
-        }
-        3 if is_active => known
-            .outcomes
-            .push(call("record_outcome", crate::mcp::outcome(&id, &title))?["event_id"].take()),
-        3 | 4 if !is_active => {
-            let mut pty = sandbox.pty(&["approve", &id]);
-            pty.send(&format!("approve {id}\r"));
-            known.rules.get_mut(&id)?.1 = pty.finish() == 0;
-        }
-        _ => {
-            // Saved as editors do, so that the daemon never reads half a file.
-            let (path, draft) = (sandbox.rule_path(&id), sandbox.root.join("draft"));
-            write(
-                &draft,
-                fs::read_to_string(&path).unwrap() + &format!("\nEdit {unique}"),
-            );
-            fs::rename(draft, path).unwrap();
-            known.hand_edits.insert(id, unique);
-        }
-    }
-    Some(())
-}
-
-fn verify(sandbox: &Sandbox, known: &Acknowledged) {
-    let listed = sandbox.ok(&["list"]);
-    assert_eq!(listed.get("problems"), None);
-    for (id, (title, is_active)) in &known.rules {
-        let copies: Vec<_> = items(&listed["knowledge"])
             .iter()
-            .filter(|rule| rule["rule"] == *title)
+            .filter(|(_, rule)| fits(rule))
             .collect();
-        assert!(
-            copies.len() == 1
-                && copies[0]["id"] == *id
-                && (!is_active || copies[0]["status"] == "active"),
-            "{title}: {copies:?}"
-        );
+        let (id, _) = self.random.choice(fitting)?;
+        Some(id.clone())
     }
-    for (id, unique) in &known.hand_edits {
-        assert_says(
-            &fs::read_to_string(sandbox.rule_path(id)).unwrap(),
-            &format!("Edit {unique}"),
-        );
-    }
-    let outcomes = sandbox.rows("SELECT json_quote(id) FROM outcomes");
-    assert!(
-        outcomes.len() == known.outcomes.len()
-            && known.outcomes.iter().all(|id| outcomes.contains(id))
-    );
-    assert!(sandbox.rows("SELECT doc FROM threads").len() as u64 >= known.threads);
 
-    // Files and ledger agree: each file is the last version in its history, and each finished job has one rule.
-    sandbox.ok(&["reindex"]);
-    let versions = sandbox
-        .rows("SELECT json_array(rule_id, etag, max(position)) FROM history GROUP BY rule_id");
-    assert_eq!(versions.len(), items(&listed["knowledge"]).len());
-    assert!(versions.iter().all(|version| version[1]
-        == proto::sha256_hex(fs::read(sandbox.rule_path(text(&version[0]))).unwrap())));
-    let count = |table: &str| {
-        sandbox
-            .rows(&format!("SELECT json_quote(count(*)) FROM {table}"))
-            .remove(0)
-    };
-    assert_eq!(
-        (count("pending_writes"), count("jobs"), count("evidence")),
-        (
-            json!(0),
-            count("threads"),
-            count("jobs WHERE state = 'done'")
-        )
-    );
+    fn text_of(&self, id: &str) -> String {
+        fs::read_to_string(self.sandbox.rule_path(id)).unwrap()
+    }
+
+    /// Reads the ledger without writing to it, so that the test itself recovers nothing.
+    fn last_versions(&self) -> Vec<LastVersion> {
+        let path = self.sandbox.store().join("ledger.sqlite");
+        let ledger = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY).unwrap();
+        let sql = "SELECT rule_id, etag, rule_id || '.md' IN (SELECT file_name FROM pending_writes), max(position)
+                   FROM history GROUP BY rule_id";
+        let mut query = ledger.prepare(sql).unwrap();
+        let versions = query.query_map([], |row| {
+            Ok(LastVersion {
+                id: row.get(0)?,
+                etag: row.get(1)?,
+                is_pending: row.get(2)?,
+            })
+        });
+        versions.unwrap().map(Result::unwrap).collect()
+    }
+
+    fn file_is(&self, version: &LastVersion) -> bool {
+        proto::sha256_hex(self.text_of(&version.id)) == version.etag
+    }
+
+    /// As the kill left them, a file differs from its history only through a pending write or a hand edit.
+    fn check_files_before_recovery(&self) {
+        for version in self.last_versions() {
+            if version.is_pending || self.file_is(&version) {
+                continue;
+            }
+            let edit = self.known.hand_edits.get(&version.id);
+            let text = self.text_of(&version.id);
+            assert!(edit.is_some_and(|line| text.ends_with(line)), "{text}");
+        }
+    }
+
+    fn check_acknowledged_work(&mut self) {
+        let listed = self.sandbox.ok(&["list"]);
+        assert_eq!(listed.get("problems"), None);
+        for (id, rule) in &mut self.known.rules {
+            let copies: Vec<_> = items(&listed["knowledge"])
+                .iter()
+                .filter(|copy| copy["rule"] == rule.title)
+                .collect();
+            assert_eq!(copies.len(), 1, "{}", rule.title);
+            assert_eq!(copies[0]["id"], *id);
+            if rule.is_approved {
+                assert_eq!(copies[0]["status"], "active", "{id}");
+            }
+            // An approval that was cut off before its answer may have taken effect all the same.
+            rule.is_approved = copies[0]["status"] == "active";
+        }
+        for (id, line) in &self.known.hand_edits {
+            assert_says(&self.text_of(id), line);
+        }
+        let outcomes = self.sandbox.rows("SELECT json_quote(id) FROM outcomes");
+        assert_eq!(outcomes.len(), self.known.outcomes.len());
+        for id in &self.known.outcomes {
+            assert!(outcomes.contains(id), "{id}");
+        }
+        assert!(self.count("threads") >= self.known.threads);
+        assert_eq!(self.count("jobs"), self.count("threads"));
+        assert_eq!(
+            self.count("evidence"),
+            self.count("jobs WHERE state = 'done'")
+        );
+    }
+
+    /// An ordinary start is all the recovery that there is. Nothing here runs `reindex`.
+    fn check_files_after_recovery(&self) {
+        assert_eq!(self.count("pending_writes"), 0);
+        let files = snapshot(&self.sandbox.store().join("knowledge"));
+        assert_eq!(
+            files.len(),
+            self.last_versions().len(),
+            "{:?}",
+            files.keys()
+        );
+        // The watcher may still be recording the last hand edit.
+        eventually("each file to be the last version in its history", || {
+            self.last_versions()
+                .iter()
+                .all(|version| self.file_is(version))
+        });
+    }
+
+    fn count(&self, rows: &str) -> u64 {
+        let counts = self
+            .sandbox
+            .rows(&format!("SELECT json_quote(count(*)) FROM {rows}"));
+        counts[0].as_u64().unwrap()
+    }
+}
+
+/// The newest entry in a rule's history.
+struct LastVersion {
+    id: String,
+    etag: String,
+    is_pending: bool,
 }

@@ -21,6 +21,7 @@ fn a_home_in_format_1_opens_whole() {
         &listed,
         json!({"knowledge": [{"status": "active"}], "revision_proposals": [{}]}),
     );
+    assert_eq!(listed.get("problems"), None);
     let shown = sandbox.ok(&["show", text(&listed["knowledge"][0]["id"])]);
     assert_has(
         &shown,
@@ -35,11 +36,11 @@ fn a_home_in_format_1_opens_whole() {
 #[ignore = "writes a home in the present format to the directory that HOME_FIXTURE names"]
 fn write_a_home() {
     let sandbox = Sandbox::new();
-    (1..=3).for_each(|number| {
-        _ = sandbox
+    for number in 1..=3 {
+        sandbox
             .github()
-            .thread(number, "src/a.rs", &[("reviewer", "We never unwrap.")])
-    });
+            .thread(number, "src/a.rs", &[("reviewer", "We never unwrap.")]);
+    }
     sandbox.ok(&["sync"]);
     let mut mcp = sandbox.mcp();
     let id = mcp.distil_new("Return errors instead of unwrapping.");

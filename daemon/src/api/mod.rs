@@ -87,7 +87,7 @@ fn routes() -> Routes {
         .call(review::decide::decide)
         .call(maintenance::forget)
         .call(review::judge::judge)
-        .on_store(review::judge::undo)
+        .on_store(review::undo::undo)
         .long(setup::begin)
         .call(setup::save)
         .on_store(setup::reviewers)

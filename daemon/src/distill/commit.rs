@@ -4,8 +4,7 @@ use proto::{
     Result,
     bounded::Text,
     calls::{
-        Action, Activation, Activator, AddKnowledge, CodeExample, Evidence, Origin, OriginKind,
-        OtherKeys, Patch,
+        Action, Activation, Activator, CodeExample, Evidence, Origin, OriginKind, OtherKeys, Patch,
     },
     ids::{Digest, Glob, KnowledgeId},
     vocabulary::{Category, Severity, SkipReason, Status},
@@ -23,7 +22,7 @@ use crate::{
         example,
         job::{Job, PROMPT_VERSION},
         kv::{Contradiction, PilotCandidate},
-        rule::Rule,
+        rule::{Rule, RuleDraft},
         scope,
         thread::Thread,
     },
@@ -132,7 +131,7 @@ pub fn create_rule(
     let qualifies =
         !is_contested && activation::qualifies(config, threads, new.severity, &new.scope);
 
-    let draft = AddKnowledge {
+    let draft = RuleDraft {
         rule: new.rule,
         detail: new.detail,
         category: new.category,

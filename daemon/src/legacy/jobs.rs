@@ -21,9 +21,14 @@ use crate::{
     store::Change,
 };
 
+struct AdoptedJob {
+    job: Job,
+    /// Whether the job is about its thread's present content.
+    is_current: bool,
+}
+
 pub fn adopt(change: &Change, config: &Config, records: &Records, threads: &Adopted) -> Result<()> {
-    // With each job, whether it is about its thread's present content.
-    let mut by_thread: BTreeMap<ThreadId, Vec<(Job, bool)>> = BTreeMap::new();
+    let mut by_thread: BTreeMap<ThreadId, Vec<AdoptedJob>> = BTreeMap::new();
     for (id, events) in &records.jobs {
         let Some(created) = events.iter().find(|event| event.kind == "Created") else {
             continue;
@@ -34,19 +39,22 @@ pub fn adopt(change: &Change, config: &Config, records: &Records, threads: &Adop
         let content = content_at(records, thread_id, &created.at);
         let present = threads
             .get(thread_id)
-            .filter(|(_, fingerprint)| Some(fingerprint) == content)
-            .map(|(thread, _)| thread);
+            .filter(|adopted| Some(&adopted.fingerprint) == content)
+            .map(|adopted| &adopted.thread);
         if let Some(job) = fold(start(id, thread_id, present, config, &created.at), events) {
             by_thread
                 .entry(thread_id.clone())
                 .or_default()
-                .push((resumable(job, records), present.is_some()));
+                .push(AdoptedJob {
+                    job: resumable(job, records),
+                    is_current: present.is_some(),
+                });
         }
     }
     for jobs in by_thread.into_values() {
-        without_duplicates(jobs)
-            .iter()
-            .try_for_each(|job| change.put_job(job))?;
+        for job in without_duplicates(jobs) {
+            change.put_job(&job)?;
+        }
     }
     for record in &records.receipts {
         let answer = match &record.stable_response {
@@ -96,7 +104,7 @@ fn start(
     }
 }
 
-/// `None` for a job that repo-knowledge-mcp itself had written off.
+/// Returns `None` for a job that repo-knowledge-mcp itself had written off.
 fn fold(mut job: Job, events: &[JobEvent]) -> Option<Job> {
     let mut events: Vec<_> = events.iter().collect();
     events.sort_by_key(|event| {
@@ -121,9 +129,10 @@ fn fold(mut job: Job, events: &[JobEvent]) -> Option<Job> {
         // Receipts are adopted as round 0, so they do not stand in the way of a job that was reset.
         job.round += u32::from(kind == "RedistillRequested");
         job.generation = job.generation.max(payload.lease_generation.unwrap_or(0));
-        job.skip_reason = payload
-            .skip_reason
-            .filter(|_| job.state == JobState::Skipped);
+        job.skip_reason = match job.state {
+            JobState::Skipped => payload.skip_reason,
+            _ => None,
+        };
         job.last_error = payload.last_error.clone();
         job.updated_at = Time::from_millis(at.millis());
     }
@@ -150,32 +159,34 @@ fn resumable(mut job: Job, records: &Records) -> Job {
     job
 }
 
-/// One thread's finished jobs, followed by the one job that stands for its present content.
-fn without_duplicates(mut jobs: Vec<(Job, bool)>) -> Vec<Job> {
+/// Returns one thread's finished jobs, followed by the one job that stands for its present content.
+fn without_duplicates(mut jobs: Vec<AdoptedJob>) -> Vec<Job> {
     let is_finished = |job: &Job| matches!(job.state, JobState::Done | JobState::Skipped);
-    let standing = |job: &Job| {
-        (
-            is_finished(job),
-            job.state == JobState::AwaitingFinalize,
-            job.state == JobState::Pending,
-        )
+    let progress = |job: &Job| match job.state {
+        JobState::Done | JobState::Skipped => 3,
+        JobState::AwaitingFinalize => 2,
+        JobState::Pending => 1,
+        JobState::Processing | JobState::Failed => 0,
     };
     let last_verdict = jobs
         .iter()
-        .filter(|(job, is_present)| *is_present && is_finished(job))
-        .map(|(job, _)| job.updated_at.clone())
+        .filter(|adopted| adopted.is_current && is_finished(&adopted.job))
+        .map(|adopted| adopted.job.updated_at.clone())
         .max();
     let was_asked_for_again =
         |job: &Job| job.round > 0 && Some(&job.updated_at) >= last_verdict.as_ref();
-    jobs.sort_by_key(|(job, is_present)| {
+    jobs.sort_by_key(|AdoptedJob { job, is_current }| {
         (
-            *is_present,
+            *is_current,
             was_asked_for_again(job),
-            standing(job),
+            progress(job),
             job.updated_at.clone(),
         )
     });
-    let last = jobs.pop_if(|(_, is_present)| *is_present);
-    jobs.retain(|(job, _)| is_finished(job));
-    jobs.into_iter().chain(last).map(|(job, _)| job).collect()
+    let last = jobs.pop_if(|adopted| adopted.is_current);
+    jobs.retain(|adopted| is_finished(&adopted.job));
+    jobs.into_iter()
+        .chain(last)
+        .map(|adopted| adopted.job)
+        .collect()
 }

@@ -11,13 +11,14 @@ use nix::{errno::Errno, sys::signal::kill, unistd::Pid};
 use proto::{Code, Result};
 use serde::Deserialize;
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 pub const HINT: &str =
     "Let it finish or stop it (its MCP entries and cron lines too), then try again.";
 
+/// Waits a few seconds for repo-knowledge-mcp to give up `locks`.
 pub fn wait_for_writer(locks: &[PathBuf]) -> Result<()> {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     while let Some((lock, pid)) = locks
         .iter()
         .find_map(|lock| Some((lock, live_holder(lock)?)))

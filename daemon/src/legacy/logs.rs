@@ -36,6 +36,7 @@ fn paths(directory: &Path) -> Result<Vec<PathBuf>> {
     Ok(logs)
 }
 
+/// The size of all logs together, which grows whenever repo-knowledge-mcp writes.
 pub fn total_bytes(directory: &Path) -> Result<u64> {
     Ok(paths(directory)?
         .iter()
@@ -49,9 +50,10 @@ pub fn read_all(
     records: &mut Records,
     set_aside: &mut Vec<Problem>,
 ) -> Result<()> {
-    paths(directory)?
-        .iter()
-        .try_for_each(|path| read(path, records, set_aside))
+    for path in paths(directory)? {
+        read(&path, records, set_aside)?;
+    }
+    Ok(())
 }
 
 /// A file that cannot be read at all is an error: adopting without it would lose it for good.

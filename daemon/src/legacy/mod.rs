@@ -19,7 +19,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use self::records::Records;
 pub use self::{lock::wait_for_writer, logs::total_bytes, transactions::unfinished};
 use crate::{
-    model::{config::Config, kv::Adoption, sync_record::SyncRecord},
+    model::{config::Config, kv::Adoption, sync_record::SyncRecord, thread::Thread},
     store::Change,
     text::ParseError,
 };
@@ -37,26 +37,21 @@ pub fn adopt(directory: &Path, change: &mut Change, config: &Config) -> Result<(
 
     let adopted = threads::adopt(change, &mut records, &mut set_aside)?;
     jobs::adopt(change, config, &records, &adopted)?;
-    records
-        .evidence
-        .values()
-        .try_for_each(|evidence| change.put_evidence(evidence))?;
-    // repo-knowledge-mcp kept the evidence of deleted threads active; the next read of their pull requests withdraws it.
-    for evidence in records
-        .evidence
-        .values()
-        .filter(|evidence| !adopted.contains_key(&evidence.thread_id))
-    {
-        change.put_thread(&crate::model::thread::Thread::emptied(evidence))?;
+
+    for evidence in records.evidence.values() {
+        change.put_evidence(evidence)?;
+        // repo-knowledge-mcp kept the evidence of a deleted thread active. With an empty thread in
+        // its place, the next read of the pull request withdraws that evidence.
+        if !adopted.contains_key(&evidence.thread_id) {
+            change.put_thread(&Thread::emptied(evidence))?;
+        }
     }
-    records
-        .proposals
-        .values()
-        .try_for_each(|proposal| change.put_proposal(proposal))?;
-    records
-        .outcomes
-        .iter()
-        .try_for_each(|(id, outcome)| change.put_outcome(id, outcome))?;
+    for proposal in records.proposals.values() {
+        change.put_proposal(proposal)?;
+    }
+    for (id, outcome) in &records.outcomes {
+        change.put_outcome(id, outcome)?;
+    }
     adopt_sync_state(directory, change, &mut set_aside)?;
 
     if total_bytes(directory)? != log_bytes {
@@ -116,12 +111,14 @@ fn adopt_sync_state(directory: &Path, change: &Change, set_aside: &mut Vec<Probl
 }
 
 fn read_json<T: DeserializeOwned>(path: &Path, set_aside: &mut Vec<Problem>) -> Option<T> {
-    let flaw = match fs::read(path).map(|bytes| serde_json::from_slice(&bytes)) {
-        Ok(Ok(value)) => return Some(value),
+    let error = match fs::read(path) {
+        Ok(bytes) => match serde_json::from_slice(&bytes) {
+            Ok(value) => return Some(value),
+            Err(error) => ParseError::at(error.line(), "it is not in the expected format"),
+        },
         Err(error) if error.kind() == io::ErrorKind::NotFound => return None,
         Err(error) => error.into(),
-        Ok(Err(error)) => ParseError::at(error.line(), "it is not in the expected format"),
     };
-    set_aside.push(flaw.in_file(path));
+    set_aside.push(error.in_file(path));
     None
 }

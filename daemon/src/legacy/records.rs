@@ -1,6 +1,6 @@
 //! The records in the logs, folded to the latest state of each thing.
 
-use std::collections::{BTreeMap, HashMap, HashSet, btree_map};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use proto::{
     Time,
@@ -110,7 +110,7 @@ pub enum StableResponse {
     },
 }
 
-/// For each key the value with the latest time; on a tie, the later line.
+/// Keeps for each key the value with the latest time. On a tie, the later line wins.
 pub struct Latest<K, V>(BTreeMap<K, (i64, V)>);
 
 impl<K, V> Default for Latest<K, V> {
@@ -121,9 +121,8 @@ impl<K, V> Default for Latest<K, V> {
 
 impl<K: Ord, V> Latest<K, V> {
     fn offer(&mut self, key: K, millis: i64, value: V) {
-        match self.0.entry(key) {
-            btree_map::Entry::Occupied(held) if held.get().0 > millis => {}
-            entry => drop(entry.insert_entry((millis, value))),
+        if self.0.get(&key).is_none_or(|(held, _)| *held <= millis) {
+            self.0.insert(key, (millis, value));
         }
     }
 
@@ -231,24 +230,24 @@ impl Records {
                     record,
                 );
             }
-            kind => {
-                if let Some(kind) = if kind == "DistillJob" {
-                    Some("Created")
-                } else {
-                    kind.strip_prefix("DistillationJob")
-                } {
-                    let event = JobEvent {
-                        kind: kind.to_owned(),
-                        at: line.recorded_at.clone(),
-                        payload: line.payload()?,
-                    };
-                    self.jobs
-                        .entry(event.payload.job_id.clone())
-                        .or_default()
-                        .push(event);
+            "DistillJob" => self.add_job_event("Created", line)?,
+            other => {
+                if let Some(kind) = other.strip_prefix("DistillationJob") {
+                    self.add_job_event(kind, line)?;
                 }
             }
         }
+        Ok(())
+    }
+
+    fn add_job_event(&mut self, kind: &str, line: &Line) -> serde_json::Result<()> {
+        let event = JobEvent {
+            kind: kind.to_owned(),
+            at: line.recorded_at.clone(),
+            payload: line.payload()?,
+        };
+        let events = self.jobs.entry(event.payload.job_id.clone()).or_default();
+        events.push(event);
         Ok(())
     }
 }

@@ -14,8 +14,13 @@ use crate::{
     store::Change,
 };
 
-/// Each thread with the fingerprint that the logs have for its present content.
-pub type Adopted = HashMap<ThreadId, (Thread, Digest)>;
+pub type Adopted = HashMap<ThreadId, AdoptedThread>;
+
+pub struct AdoptedThread {
+    pub thread: Thread,
+    /// The fingerprint that the logs have for the thread's present content.
+    pub fingerprint: Digest,
+}
 
 pub fn adopt(
     change: &Change,
@@ -61,27 +66,30 @@ pub fn adopt(
         };
         thread.sort_comments();
         change.put_thread(&thread)?;
-        adopted.insert(thread.id.clone(), (thread, record.content_fingerprint));
+        let fingerprint = record.content_fingerprint;
+        adopted.insert(
+            thread.id.clone(),
+            AdoptedThread {
+                thread,
+                fingerprint,
+            },
+        );
     }
     Ok(adopted)
 }
 
 /// A thread whose snapshot was lost with a damaged line is kept: only a snapshot proves a deletion.
 fn is_current(thread: &ThreadRecord, records: &Records) -> bool {
-    let latest = records
-        .pull_requests
-        .get(&thread.pr_number)
-        .map(|record| &record.snapshot_id);
-    latest
-        .filter(|id| **id != thread.snapshot_id)
-        .and_then(|id| records.snapshots.get(id))
-        .is_none_or(|snapshot| {
-            snapshot.thread_ids.contains(&thread.thread_id)
-                || snapshot
-                    .review_summary_ids
-                    .iter()
-                    .any(|review| ThreadId::of_review(review) == thread.thread_id)
-        })
+    let Some(latest) = records.pull_requests.get(&thread.pr_number) else {
+        return true;
+    };
+    let Some(snapshot) = records.snapshots.get(&latest.snapshot_id) else {
+        return true;
+    };
+    let mut summaries = snapshot.review_summary_ids.iter().map(ThreadId::of_review);
+    latest.snapshot_id == thread.snapshot_id
+        || snapshot.thread_ids.contains(&thread.thread_id)
+        || summaries.any(|id| id == thread.thread_id)
 }
 
 fn pull_request(record: &PullRequestRecord) -> StoredPullRequest {

@@ -43,7 +43,8 @@ struct Append {
     staged_path: PathBuf,
 }
 
-/// One without a manifest never took effect, and one marked `COMMITTED` took all of it.
+/// Returns the directories of the unfinished transactions. A transaction without a manifest never
+/// took effect, and one that is marked `COMMITTED` took all of it.
 pub fn unfinished(directory: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(directory.join("transactions"))
         .into_iter()
@@ -92,11 +93,12 @@ pub fn roll_forward(
             );
             continue;
         };
-        writes.iter().try_for_each(|write| change.add_file(write))?;
-        lines
-            .iter()
-            .filter(|path| path.is_file())
-            .try_for_each(|path| logs::read(path, records, set_aside))?;
+        for write in &writes {
+            change.add_file(write)?;
+        }
+        for path in lines.iter().filter(|path| path.is_file()) {
+            logs::read(path, records, set_aside)?;
+        }
     }
     Ok(())
 }
@@ -121,13 +123,17 @@ fn pending(directory: &Path, manifest: &Manifest, write: &FileWrite) -> Option<P
         Some(condition) => condition.expected_sha256.clone(),
         None => read(&write.target_path).map(Hex::of),
     };
-    (folder::is_rule_name(file_name) && !file_name.contains('/')).then(|| PendingWrite {
+    if !folder::is_rule_name(file_name) {
+        return None;
+    }
+    Some(PendingWrite {
         file_name: file_name.to_owned(),
         replaces,
         content,
     })
 }
 
+/// Joins the paths, unless `relative` could lead out of `directory`.
 fn inside(directory: &Path, relative: &Path) -> Option<PathBuf> {
     relative
         .components()

@@ -4,6 +4,7 @@ use proto::{bounded::True, calls::CodeExample};
 
 const MARKER: &str = "<!-- generated_example: true; evidence_comment_ids: ";
 
+/// Returns `detail` followed by the example, in a fence that its content cannot close.
 pub fn append(detail: &str, example: &CodeExample) -> String {
     let longest_run = example
         .content
@@ -25,26 +26,26 @@ pub fn append(detail: &str, example: &CodeExample) -> String {
     )
 }
 
-/// The body's detail and its example. Anything malformed is no example.
+/// Splits a body into its detail and its example. A malformed example counts as detail.
 pub fn split(body: &str) -> (&str, Option<CodeExample>) {
-    let starts = body.rmatch_indices(MARKER).map(|(at, _)| at);
-    let last = starts
-        .into_iter()
-        .find(|at| *at == 0 || body[..*at].ends_with('\n'));
-    match last.and_then(|at| Some((at, parse(&body[at + MARKER.len()..])?))) {
-        Some((at, example)) => (body[..at].trim_end(), Some(example)),
-        None => (body, None),
+    let mut starts = body.rmatch_indices(MARKER).map(|(at, _)| at);
+    if let Some(at) = starts.find(|at| *at == 0 || body[..*at].ends_with('\n'))
+        && let Some(example) = parse(&body[at + MARKER.len()..])
+    {
+        return (body[..at].trim_end(), Some(example));
     }
+    (body, None)
 }
 
 fn parse(after_marker: &str) -> Option<CodeExample> {
     let (ids, rest) = after_marker.split_once('\n')?;
     let (opening, rest) = rest.trim().split_once('\n')?;
     let (content, closing) = rest.rsplit_once('\n')?;
-    let language = opening
-        .trim_end()
-        .strip_prefix(closing)
-        .filter(|_| closing.len() >= 3 && closing.bytes().all(|byte| byte == b'`'))?;
+    let is_fence = closing.len() >= 3 && closing.bytes().all(|byte| byte == b'`');
+    if !is_fence {
+        return None;
+    }
+    let language = opening.trim_end().strip_prefix(closing)?;
     let ids = ids
         .trim_end()
         .strip_suffix("-->")?

@@ -1,7 +1,13 @@
 //! The YAML of a rule file: forgiving where a person's meaning is plain, exact about the rest.
 
-use proto::{Error, Time, calls::Frontmatter};
+use proto::{
+    Error, Time,
+    calls::Frontmatter,
+    vocabulary::{Category, Severity, Status},
+};
 use serde_json::{Map, Value};
+use serde_saphyr::{DefaultMessageFormatter, MessageFormatter, budget::BudgetBreach};
+use strum::VariantNames;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::{
@@ -29,9 +35,16 @@ const REQUIRED: [&str; 11] = [
 const WIDE_SPACES: [char; 2] = ['\u{a0}', '\u{3000}'];
 
 pub fn parse(yaml: &str) -> Result<Frontmatter, ParseError> {
-    let attempt = |yaml: &str| read(yaml).and_then(|keys| interpret(yaml, keys));
+    let error = match parse_as_written(yaml) {
+        Ok(front) => return Ok(front),
+        Err(error) => error,
+    };
     // Repairs come second, so that they can never change what valid YAML means.
-    attempt(yaml).or_else(|flaw| attempt(&with_plain_spacing(yaml)).map_err(|_| flaw))
+    parse_as_written(&with_plain_spacing(yaml)).or(Err(error))
+}
+
+fn parse_as_written(yaml: &str) -> Result<Frontmatter, ParseError> {
+    interpret(yaml, read(yaml)?)
 }
 
 pub fn render(front: &Frontmatter) -> proto::Result<String> {
@@ -46,27 +59,39 @@ fn read(yaml: &str) -> Result<Map<String, Value>, ParseError> {
         with_snippet: false,
         budget: serde_saphyr::budget! { max_depth: MAX_DEPTH, max_aliases: 0 },
     };
-    serde_saphyr::from_str_with_options(yaml, options).map_err(|error| {
-        let line = error.location().map_or(1, |location| location.line() as usize).max(1);
-        let text = yaml.lines().nth(line - 1).unwrap_or_default();
-        let cause = error.to_string();
-        let cause = cause.split(" at line ").next().unwrap_or_default();
-        ParseError::at(
-            line,
-            if cause.contains("duplicate") {
-                "this key stands twice; keep one".to_owned()
-            } else if cause.to_lowercase().contains("depth") {
-                format!("values are nested more than {MAX_DEPTH} deep")
-            } else if text.contains(['*', '`', '@']) || text.matches(": ").count() > 1 {
-                format!("{cause}; put quotes around a value that starts with *, ` or @, or holds a colon")
-            } else {
-                cause.to_owned()
-            },
-        )
-    })
+    serde_saphyr::from_str_with_options(yaml, options).map_err(|error| explain_syntax(yaml, &error))
 }
 
-/// Tabs and wide spaces in indentation, and a wide or missing space after a known key.
+fn explain_syntax(yaml: &str, error: &serde_saphyr::Error) -> ParseError {
+    let line = error
+        .location()
+        .map_or(1, |location| location.line() as usize)
+        .max(1);
+    let text = yaml.lines().nth(line - 1).unwrap_or_default();
+    let may_need_quotes = text.contains(['*', '`', '@']) || text.matches(": ").count() > 1;
+    let error = error.original_error();
+    let cause = DefaultMessageFormatter
+        .format_message(error)
+        .replace(char::is_control, " ");
+    let message = match error {
+        serde_saphyr::Error::DuplicateMappingKey { .. } => {
+            "this key stands twice; keep one".to_owned()
+        }
+        serde_saphyr::Error::Budget {
+            breach: BudgetBreach::Depth { .. },
+            ..
+        } => {
+            format!("values are nested more than {MAX_DEPTH} deep")
+        }
+        _ if may_need_quotes => format!(
+            "{cause}; put quotes around a value that starts with *, ` or @, or holds a colon"
+        ),
+        _ => cause,
+    };
+    ParseError::at(line, message)
+}
+
+/// Repairs tabs and wide spaces in indentation, and a wide or missing space after a known key.
 fn with_plain_spacing(yaml: &str) -> String {
     let repair = |line: &str| {
         let rest = line.trim_start_matches([' ', '\t', WIDE_SPACES[0], WIDE_SPACES[1]]);
@@ -91,73 +116,94 @@ fn with_plain_spacing(yaml: &str) -> String {
 }
 
 fn interpret(yaml: &str, mut keys: Map<String, Value>) -> Result<Frontmatter, ParseError> {
-    let flaw = |key: &str, message: String| {
-        ParseError::at(line_of(yaml, key).map_or(1, |(_, number)| number), message)
-    };
     for key in REQUIRED {
-        let other_case = keys
-            .keys()
-            .find(|other| *other != key && other.eq_ignore_ascii_case(key))
-            .cloned();
-        let value = match (keys.remove(key), other_case) {
-            (Some(_), Some(other)) => {
-                return Err(flaw(
-                    &other,
-                    format!("`{key}` stands twice, once as `{other}`"),
-                ));
-            }
-            (None, Some(other)) => keys.remove(&other),
-            (value, None) => value,
-        };
-        let Some(value) = value else {
-            let unknown = keys
-                .keys()
-                .map(String::as_str)
-                .filter(|other| !REQUIRED.contains(other));
-            return Err(match text::nearest(key, unknown) {
-                Some(typo) => flaw(
-                    typo,
-                    format!("`{key}` is missing; is `{typo}` meant to be it?"),
-                ),
-                None => flaw(key, format!("`{key}` is missing")),
-            });
-        };
-        let value = tidy(key, value).map_err(|cause| flaw(key, format!("`{key}`: {cause}")))?;
+        let value = take_required(yaml, &mut keys, key)?;
+        let value =
+            tidy(key, value).map_err(|cause| error_at(yaml, key, format!("`{key}`: {cause}")))?;
         keys.insert(key.to_owned(), value);
     }
     if line_of(yaml, "rule").is_some_and(|(line, _)| is_cut_by_comment(line)) {
-        return Err(flaw(
-            "rule",
-            "`rule`: YAML drops all that follows ` #`; put quotes around the text".to_owned(),
-        ));
+        let message = "`rule`: YAML drops all that follows ` #`; put quotes around the text";
+        return Err(error_at(yaml, "rule", message));
     }
     let Loaded::<Frontmatter>(front) = serde_path_to_error::deserialize(Value::Object(keys))
         .map_err(|error| {
-            let (path, cause) = (error.path().to_string(), error.inner().to_string());
-            let mut quoted = cause.split('`').skip(1).step_by(2);
-            let message = match quoted.next().and_then(|word| text::nearest(word, quoted)) {
-                Some(known) => format!("`{path}`: {cause}; did you mean `{known}`?"),
-                None => format!("`{path}`: {cause}"),
-            };
-            flaw(
-                path.split(['.', '[']).next().unwrap_or_default(),
-                message.replace("unknown variant", "unknown value"),
-            )
+            let path = error.path().to_string();
+            let key = path.split(['.', '[']).next().unwrap_or_default();
+            error_at(yaml, key, format!("`{path}`: {}", error.inner()))
         })?;
-    scope::check(&front.scope).map_err(|error| flaw("scope", error.message))?;
+    scope::check(&front.scope).map_err(|error| error_at(yaml, "scope", error.message))?;
     Ok(front)
+}
+
+/// Removes `key` in whatever letter case it is written, and returns its value.
+fn take_required(
+    yaml: &str,
+    keys: &mut Map<String, Value>,
+    key: &str,
+) -> Result<Value, ParseError> {
+    let exact = keys.remove(key);
+    let other_case = keys
+        .keys()
+        .find(|other| other.eq_ignore_ascii_case(key))
+        .cloned();
+    let value = match (exact, other_case) {
+        (Some(_), Some(other)) => {
+            let message = format!("`{key}` stands twice, once as `{other}`");
+            return Err(error_at(yaml, &other, message));
+        }
+        (None, Some(other)) => keys.remove(&other),
+        (exact, None) => exact,
+    };
+    if let Some(value) = value {
+        return Ok(value);
+    }
+    let unknown = keys
+        .keys()
+        .map(String::as_str)
+        .filter(|other| !REQUIRED.contains(other));
+    Err(match text::nearest(key, unknown) {
+        Some(typo) => error_at(
+            yaml,
+            typo,
+            format!("`{key}` is missing; is `{typo}` meant to be it?"),
+        ),
+        None => error_at(yaml, key, format!("`{key}` is missing")),
+    })
+}
+
+fn error_at(yaml: &str, key: &str, message: impl Into<String>) -> ParseError {
+    let line = line_of(yaml, key).map_or(1, |(_, number)| number);
+    ParseError::at(line, message)
+}
+
+/// Returns the one of the `known` words that a person has written, in whatever case and width.
+fn one_of(known: &[&str], written: &str) -> Result<Value, String> {
+    let word = written
+        .nfkc()
+        .collect::<String>()
+        .trim()
+        .to_lowercase()
+        .replace([' ', '_'], "-");
+    if known.contains(&word.as_str()) {
+        return Ok(word.into());
+    }
+    let mut message = format!(
+        "unknown value `{word}`, expected one of `{}`",
+        known.join("`, `")
+    );
+    if let Some(nearest) = text::nearest(&word, known.iter().copied()) {
+        message.push_str(&format!("; did you mean `{nearest}`?"));
+    }
+    Err(message)
 }
 
 /// Turns the ways in which people write a value into the one that the format has.
 fn tidy(key: &str, value: Value) -> Result<Value, String> {
     Ok(match (key, value) {
-        ("status" | "severity" | "category", Value::String(word)) => word
-            .nfkc()
-            .collect::<String>()
-            .trim()
-            .to_lowercase()
-            .replace([' ', '_'], "-")
-            .into(),
+        ("status", Value::String(word)) => one_of(Status::VARIANTS, &word)?,
+        ("severity", Value::String(word)) => one_of(Severity::VARIANTS, &word)?,
+        ("category", Value::String(word)) => one_of(Category::VARIANTS, &word)?,
         ("schema_version" | "revision", Value::String(digits)) => digits
             .trim()
             .parse::<u32>()
@@ -187,7 +233,7 @@ fn line_of<'a>(yaml: &'a str, key: &str) -> Option<(&'a str, usize)> {
     })
 }
 
-/// ` #[derive]` or ` #123` in unquoted text, as opposed to a deliberate ` # comment`.
+/// Whether unquoted text holds something like ` #[derive]` or ` #123`, which is not meant as a comment.
 fn is_cut_by_comment(line: &str) -> bool {
     let value = line
         .split_once(':')

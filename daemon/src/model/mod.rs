@@ -15,5 +15,8 @@ pub mod scope;
 pub mod stored;
 pub mod sync_record;
 pub mod thread;
+mod transition;
 pub mod trigger;
 pub mod trust;
+
+pub use self::transition::{Decision, check_merge_target, transition};

@@ -30,6 +30,7 @@ static CI_NOTICE: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// Whether a comment is hidden, empty, only emoji, or a CI bot's status report.
 pub fn is_noise(comment: &Comment) -> bool {
     let body = comment.body.trim();
     let could_be_emoji = !body.bytes().any(|byte| byte.is_ascii_alphabetic());

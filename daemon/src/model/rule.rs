@@ -2,10 +2,10 @@
 
 use proto::{
     Time,
-    bounded::Count,
+    bounded::{Count, Text},
     calls::{AddKnowledge, Frontmatter, Origin, OtherKeys, RuleDocument},
-    ids::{Hex, KnowledgeId, RepoId},
-    vocabulary::Status,
+    ids::{Glob, Hex, KnowledgeId, RepoId},
+    vocabulary::{Category, Severity, Status},
 };
 
 use super::frontmatter;
@@ -29,10 +29,47 @@ pub struct RuleFile {
     pub etag: Hex,
 }
 
+/// What the author of a new rule chooses. [`Rule::proposed`] adds the rest.
+#[derive(Debug, Clone)]
+pub struct RuleDraft {
+    pub rule: Text,
+    pub detail: Text,
+    pub category: Category,
+    pub severity: Severity,
+    pub scope: Vec<Glob>,
+    pub related_ids: Vec<KnowledgeId>,
+}
+
+impl From<AddKnowledge> for RuleDraft {
+    fn from(request: AddKnowledge) -> Self {
+        Self {
+            rule: request.rule,
+            detail: request.detail,
+            category: request.category,
+            severity: request.severity,
+            scope: request.scope,
+            related_ids: request.related_ids,
+        }
+    }
+}
+
+impl From<RuleDraft> for AddKnowledge {
+    fn from(draft: RuleDraft) -> Self {
+        Self {
+            rule: draft.rule,
+            detail: draft.detail,
+            category: draft.category,
+            severity: draft.severity,
+            scope: draft.scope,
+            related_ids: draft.related_ids,
+        }
+    }
+}
+
 impl Rule {
     pub fn proposed(
         id: KnowledgeId,
-        draft: AddKnowledge,
+        draft: RuleDraft,
         origin: Origin,
         repo_id: RepoId,
         now: &Time,
@@ -219,11 +256,9 @@ Why.
                 "nested",
             ),
         ] {
-            let flaw = parse(&SAMPLE.replace(old, new)).unwrap_err();
-            assert!(
-                flaw.line == Some(line) && flaw.message.contains(expected),
-                "{new}: {flaw:?}"
-            );
+            let error = parse(&SAMPLE.replace(old, new)).unwrap_err();
+            assert_eq!(error.line, Some(line), "{new}: {error:?}");
+            assert!(error.message.contains(expected), "{new}: {error:?}");
         }
     }
 
@@ -256,7 +291,7 @@ Why.
         #[test]
         fn a_mangled_file_is_read_or_refused_with_a_line(at in 0..SAMPLE.len(), junk in prop::collection::vec(any::<u8>(), 1..8)) {
             let mangled = [&SAMPLE.as_bytes()[..at], &junk, &SAMPLE.as_bytes()[at..]].concat();
-            prop_assert!(Rule::parse(&mangled).err().is_none_or(|flaw| flaw.line.is_some()));
+            prop_assert!(Rule::parse(&mangled).err().is_none_or(|error| error.line.is_some()));
         }
     }
 }

@@ -22,7 +22,7 @@ pub struct PullRequest {
     pub author: Option<String>,
     pub state: PullRequestState,
     pub closed_at: Option<Time>,
-    /// Unknown for one that repo-knowledge-mcp read.
+    /// This is unknown for a pull request that repo-knowledge-mcp read.
     pub updated_at: Option<Time>,
 }
 
@@ -30,7 +30,7 @@ pub struct PullRequest {
 pub struct StoredPullRequest {
     #[serde(flatten)]
     pub pull_request: PullRequest,
-    /// Changes when one of its threads does.
+    /// This changes whenever one of its threads does.
     pub snapshot_id: SnapshotId,
     /// When the last whole read began.
     pub read_at: Time,
@@ -45,7 +45,7 @@ pub struct Thread {
     pub path: Option<String>,
     pub is_resolved: bool,
     pub is_outdated: bool,
-    /// Oldest first.
+    /// The oldest comment comes first.
     pub comments: Vec<Comment>,
     pub observed_at: Time,
 }
@@ -59,7 +59,7 @@ pub struct Comment {
     pub url: String,
     pub created_at: Time,
     pub updated_at: Time,
-    /// Labelled under the trust settings of the time; decisions label it afresh.
+    /// The actor is labelled under the trust settings of its time, so decisions label it afresh.
     #[serde(with = "As::<Stored>")]
     pub actor: Actor,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -67,7 +67,7 @@ pub struct Comment {
 }
 
 impl Thread {
-    /// Stands in for a thread that only its evidence remembers.
+    /// Makes a thread without comments, for one that is known only from its evidence.
     pub fn emptied(evidence: &proto::calls::Evidence) -> Self {
         Self {
             id: evidence.thread_id.clone(),
@@ -116,12 +116,12 @@ impl Thread {
         self.comments.first().map(|comment| comment.url.as_str())
     }
 
-    /// The same digest as repo-knowledge-mcp's, which adopted evidence carries.
+    /// This digest must equal repo-knowledge-mcp's, because adopted evidence carries it.
     pub fn content_fingerprint(&self) -> Digest {
         #[skip_serializing_none]
         #[derive(Serialize)]
         #[serde(rename_all = "camelCase")]
-        struct Remark<'a> {
+        struct HashedComment<'a> {
             id: &'a CommentId,
             body: &'a str,
             created_at: &'a Time,
@@ -130,7 +130,7 @@ impl Thread {
         }
         let comments: Vec<_> = self
             .non_noise_comments()
-            .map(|comment| Remark {
+            .map(|comment| HashedComment {
                 id: &comment.id,
                 body: &comment.body,
                 created_at: &comment.created_at,

@@ -12,14 +12,9 @@ use crate::model::config::{Config, Outsiders, TrustPolicy};
 /// GitHub shows its own reviewer under the first name, and reports it under either.
 const COPILOT_NAMES: [&str; 2] = ["Copilot", "copilot-pull-request-reviewer"];
 
-/// The actor with `provider` and `trust` as `policy` has them.
+/// Returns the actor with `provider` and `trust` as `policy` has them.
 pub fn label(actor: &Actor, policy: &TrustPolicy) -> Actor {
-    let entry = |table: &BTreeMap<String, Source>| {
-        table
-            .iter()
-            .find_map(|(login, source)| is_named(actor, login).then_some(*source))
-    };
-    let reviewer = entry(&policy.ai_reviewers);
+    let reviewer = source_in(&policy.ai_reviewers, actor);
     let is_trusted = actor
         .actor_id
         .as_ref()
@@ -41,7 +36,7 @@ pub fn label(actor: &Actor, policy: &TrustPolicy) -> Actor {
     } else {
         Trust::Unknown
     };
-    let provider = entry(&policy.source_aliases)
+    let provider = source_in(&policy.source_aliases, actor)
         .or(reviewer)
         .unwrap_or(if is_user {
             Source::Human
@@ -55,14 +50,21 @@ pub fn label(actor: &Actor, policy: &TrustPolicy) -> Actor {
     }
 }
 
-/// For an actor that [`label`] returned.
+fn source_in(sources: &BTreeMap<String, Source>, actor: &Actor) -> Option<Source> {
+    let (_, source) = sources.iter().find(|(login, _)| is_named(actor, login))?;
+    Some(*source)
+}
+
+/// Whether an actor's words may become rules. The actor must come from [`label`].
 pub fn is_eligible(actor: &Actor, config: &Config) -> bool {
-    !is_excluded(actor, config)
-        && match actor.trust {
-            Trust::Trusted => true,
-            Trust::Untrusted => config.trust.external_contributors == Outsiders::Proposed,
-            Trust::Unknown => actor.actor_kind == ActorKind::User,
-        }
+    if is_excluded(actor, config) {
+        return false;
+    }
+    match actor.trust {
+        Trust::Trusted => true,
+        Trust::Untrusted => config.trust.external_contributors == Outsiders::Proposed,
+        Trust::Unknown => actor.actor_kind == ActorKind::User,
+    }
 }
 
 pub fn is_excluded(actor: &Actor, config: &Config) -> bool {

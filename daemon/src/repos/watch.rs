@@ -14,6 +14,7 @@ use super::Repos;
 use crate::{
     model::rule,
     os::{blocking, files::real_or_given},
+    store::Store,
 };
 
 /// Editors save in several steps, so a rescan waits this long after the first one.
@@ -46,7 +47,7 @@ pub fn start(repos: Arc<Repos>) {
     };
 }
 
-/// Rescans the open stores that lie in one of the `edited` directories.
+/// Lets each open store take in those of the `edited` paths that concern it.
 async fn rescan(repos: &Arc<Repos>, root: &Path, edited: BTreeSet<PathBuf>) {
     let repos = Arc::clone(repos);
     let root = root.to_owned();
@@ -55,10 +56,8 @@ async fn rescan(repos: &Arc<Repos>, root: &Path, edited: BTreeSet<PathBuf>) {
             let Some(name) = store.directory().and_then(Path::file_name) else {
                 continue;
             };
-            let directory = root.join(name);
-            if edited.iter().any(|path| directory.starts_with(path))
-                && let Err(error) = store.rescan()
-            {
+            let folder = root.join(name).join(rule::FOLDER);
+            if let Err(error) = rescan_store(&store, &folder, &edited) {
                 tracing::warn!("{error}");
             }
         }
@@ -69,7 +68,21 @@ async fn rescan(repos: &Arc<Repos>, root: &Path, edited: BTreeSet<PathBuf>) {
     }
 }
 
-/// Sends the directory of each store whose rules were edited, or `root` when that is unknown.
+fn rescan_store(store: &Store, folder: &Path, edited: &BTreeSet<PathBuf>) -> proto::Result<()> {
+    if edited.iter().any(|path| folder.starts_with(path)) {
+        return store.rescan();
+    }
+    let names: Vec<String> = edited
+        .iter()
+        .filter_map(|path| Some(path.strip_prefix(folder).ok()?.to_str()?.to_owned()))
+        .collect();
+    if names.is_empty() {
+        return Ok(());
+    }
+    store.rescan_files(names)
+}
+
+/// Sends the path of each rule file or folder of rules that was edited, or `root` when that is unknown.
 fn watch(
     root: &Path,
     sender: mpsc::UnboundedSender<PathBuf>,
@@ -77,8 +90,8 @@ fn watch(
     let everything = root.to_owned();
     let report = move |event: notify::Result<Event>| match event {
         Ok(event) if !event.need_rescan() => {
-            for directory in event.paths.iter().filter_map(|path| store_of(path)) {
-                let _ = sender.send(directory.to_owned());
+            for path in event.paths.into_iter().filter(|path| concerns_rules(path)) {
+                let _ = sender.send(path);
             }
         }
         _ => {
@@ -92,10 +105,9 @@ fn watch(
     Ok(watcher)
 }
 
-/// The store's directory, if `path` is a folder of rules or a file in one.
-fn store_of(path: &Path) -> Option<&Path> {
-    let mut candidates = path.ancestors().take(2);
-    candidates
-        .find(|path| path.ends_with(rule::FOLDER))?
-        .parent()
+/// Whether `path` is a folder of rules or a file in one.
+fn concerns_rules(path: &Path) -> bool {
+    path.ancestors()
+        .take(2)
+        .any(|path| path.ends_with(rule::FOLDER))
 }

@@ -17,8 +17,12 @@ use crate::{
     },
 };
 
+/// A rule is rechecked after this many reports that it was wrong.
 const FALSE_POSITIVES: u64 = 3;
+/// If renaming gives more globs than this, one scope around all the files is proposed instead.
+const MAX_RENAMED_GLOBS: usize = 3;
 
+/// Confirmations store the hash of a concern's JSON, so these names are part of the storage format.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub enum Concern {
     FilesGone(Vec<Glob>),
@@ -54,16 +58,20 @@ pub fn about(entry: &Entry, tree: Option<&Tree>) -> Vec<Concern> {
     let wrong = outcomes(Outcome::FalsePositive);
     let is_mostly_wrong = wrong >= FALSE_POSITIVES
         && wrong > outcomes(Outcome::Applied) + outcomes(Outcome::Violated);
-    let concerns = [
-        tree.and_then(|tree| about_scope(&entry.file.front().scope, tree)),
-        entry
-            .has_lost_its_evidence
-            .then_some(Concern::EvidenceWithdrawn),
-        is_mostly_wrong.then_some(Concern::FalsePositives(wrong - wrong % FALSE_POSITIVES)),
-    ];
-    concerns.into_iter().flatten().collect()
+    let mut concerns = Vec::new();
+    if let Some(tree) = tree {
+        concerns.extend(about_scope(&entry.file.front().scope, tree));
+    }
+    if entry.has_lost_its_evidence {
+        concerns.push(Concern::EvidenceWithdrawn);
+    }
+    if is_mostly_wrong {
+        concerns.push(Concern::FalsePositives(wrong - wrong % FALSE_POSITIVES));
+    }
+    concerns
 }
 
+/// Returns a concern if no file of `tree` is in `scope`.
 pub fn about_scope(scope: &[Glob], tree: &Tree) -> Option<Concern> {
     if scope.is_empty() || scope.iter().any(|glob| tree.has_files_for(glob)) {
         return None;
@@ -71,7 +79,7 @@ pub fn about_scope(scope: &[Glob], tree: &Tree) -> Option<Concern> {
     let moved = sorted_set(
         scope
             .iter()
-            .flat_map(|glob| follow(glob, &tree.moves))
+            .flat_map(|glob| moved_globs(glob, &tree.moves))
             .collect(),
     );
     Some(if moved.is_empty() {
@@ -81,8 +89,8 @@ pub fn about_scope(scope: &[Glob], tree: &Tree) -> Option<Concern> {
     })
 }
 
-/// The glob with its leading folders renamed as its files' were; else one around where they went.
-fn follow(glob: &Glob, moves: &[(String, String)]) -> Vec<Glob> {
+/// Returns globs for the new places of the files that `glob` used to match.
+fn moved_globs(glob: &Glob, moves: &[(String, String)]) -> Vec<Glob> {
     let Some(pattern) = Pattern::new(glob.as_str()) else {
         return Vec::new();
     };
@@ -90,39 +98,53 @@ fn follow(glob: &Glob, moves: &[(String, String)]) -> Vec<Glob> {
         .iter()
         .filter(|(from, _)| pattern.matches(from))
         .collect();
-    let renamed = |(from, to): &&(String, String)| {
-        let shared: usize = from
-            .split('/')
-            .zip(glob.as_str().split('/'))
-            .take_while(|(a, b)| a == b)
-            .map(|(name, _)| name.len() + 1)
-            .sum();
-        let text = match from.get(shared..) {
-            Some(rest) => format!(
-                "{}{}",
-                glob::escape(to.strip_suffix(rest)?),
-                glob.as_str().get(shared..)?
-            ),
-            None => glob::escape(to),
-        };
-        text.parse::<Glob>()
-            .ok()
-            .filter(|new| Pattern::new(new.as_str()).is_some_and(|pattern| pattern.matches(to)))
-    };
-    match moved
+    let renamed: Option<Vec<_>> = moved
         .iter()
-        .map(renamed)
-        .collect::<Option<Vec<_>>>()
-        .map(sorted_set)
+        .map(|(from, to)| renamed_glob(glob, from, to))
+        .collect();
+    if let Some(globs) = renamed.map(sorted_set)
+        && globs.len() <= MAX_RENAMED_GLOBS
     {
-        Some(globs) if globs.len() <= 3 => globs,
-        _ => scope::around(&moved.iter().map(|(_, to)| to.as_str()).collect::<Vec<_>>()),
+        return globs;
     }
+    let destinations: Vec<_> = moved.iter().map(|(_, to)| to.as_str()).collect();
+    scope::around(&destinations)
+}
+
+/// Renames the leading folders of `glob` in the way that one file's were.
+fn renamed_glob(glob: &Glob, from: &str, to: &str) -> Option<Glob> {
+    let shared: usize = from
+        .split('/')
+        .zip(glob.as_str().split('/'))
+        .take_while(|(a, b)| a == b)
+        .map(|(name, _)| name.len() + 1)
+        .sum();
+    let text = match from.get(shared..) {
+        Some(rest) => glob::escape(to.strip_suffix(rest)?) + glob.as_str().get(shared..)?,
+        None => glob::escape(to),
+    };
+    if !Pattern::new(&text)?.matches(to) {
+        return None;
+    }
+    text.parse().ok()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_json_that_confirmations_hash_stays_the_same() {
+        let scope = || vec!["a/**".parse().unwrap()];
+        for (concern, json) in [
+            (Concern::FilesGone(scope()), r#"{"FilesGone":["a/**"]}"#),
+            (Concern::FilesMoved(scope()), r#"{"FilesMoved":["a/**"]}"#),
+            (Concern::EvidenceWithdrawn, r#""EvidenceWithdrawn""#),
+            (Concern::FalsePositives(3), r#"{"FalsePositives":3}"#),
+        ] {
+            assert_eq!(concern.key(), Hex::of(json));
+        }
+    }
 
     #[test]
     fn a_scope_follows_its_files() {
@@ -138,7 +160,7 @@ mod tests {
             ("*.js", "web/**/*.ts"),
         ] {
             assert_eq!(
-                follow(&old.parse().unwrap(), &moves),
+                moved_globs(&old.parse().unwrap(), &moves),
                 [new.parse().unwrap()]
             );
         }

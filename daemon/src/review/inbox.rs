@@ -5,8 +5,8 @@ use std::{cmp::Reverse, sync::Arc, time::Duration};
 use proto::{
     Result,
     calls::{
-        AddKnowledge, AwaitChange, Coverage, GetInbox, Inbox, ItemView, Kind, Relative, Row,
-        ShowItem, Target, ThreadView, Version,
+        AwaitChange, Coverage, GetInbox, Inbox, ItemView, Kind, Relative, Row, ShowItem, Target,
+        ThreadView, Version,
     },
     ids::KnowledgeId,
     vocabulary::{EvidenceStatus, Status},
@@ -14,12 +14,12 @@ use proto::{
 
 use super::{
     Reviewer,
-    item::{Desk, Item},
+    item::{InboxSnapshot, Item},
     view,
 };
 use crate::{
     distill::similar,
-    model::{kv::Contradiction, scope},
+    model::{kv::Contradiction, rule::RuleDraft, scope},
     os::blocking,
     repos::{Repo, Repos},
     store::{Entry, Ledger},
@@ -35,23 +35,24 @@ const WORTH_SHOWING: f32 = 0.18;
 pub async fn inbox(reviewer: Arc<Reviewer>, target: Target, _: GetInbox) -> Result<Inbox> {
     let repo = reviewer.repos.find(target).await?;
     let version = version_of(&repo);
-    at_desk(&reviewer, repo, move |desk| {
+    with_snapshot(&reviewer, repo, move |snapshot| {
         let mut waiting: Vec<Row> = Vec::new();
         let mut rules = Vec::new();
-        for entry in desk.catalog.entries() {
+        for entry in snapshot.catalog.entries() {
             let row = Item::Rule(Arc::clone(entry)).row();
             waiting.extend(entry.file.status().awaits_review().then(|| row.clone()));
-            waiting.extend(desk.recheck(entry)?.as_ref().map(Item::row));
+            waiting.extend(snapshot.recheck(entry)?.as_ref().map(Item::row));
             rules.push(Row {
-                repeats: repeats(desk.ledger, entry)?,
+                repeats: repeats(snapshot.ledger, entry)?,
                 ..row
             });
         }
         waiting.extend(
-            desk.ledger
+            snapshot
+                .ledger
                 .pending_proposals()?
                 .into_iter()
-                .filter_map(|proposal| desk.revision(proposal))
+                .filter_map(|proposal| snapshot.revision(proposal))
                 .map(|item| item.row()),
         );
         // What is served and may be wrong comes first, then what most threads have asked for.
@@ -64,8 +65,9 @@ pub async fn inbox(reviewer: Arc<Reviewer>, target: Target, _: GetInbox) -> Resu
             )
         });
         waiting.extend(
-            desk.suggester
-                .clusters(desk.repo, desk.ledger)?
+            snapshot
+                .suggester
+                .clusters(snapshot.repo, snapshot.ledger)?
                 .iter()
                 .cloned()
                 .map(|cluster| Item::Suggestion(cluster).row()),
@@ -79,7 +81,7 @@ pub async fn inbox(reviewer: Arc<Reviewer>, target: Target, _: GetInbox) -> Resu
             )
         });
         Ok(Inbox {
-            repo: desk.repo.name.clone(),
+            repo: snapshot.repo.name.clone(),
             version,
             waiting,
             rules,
@@ -93,63 +95,69 @@ pub async fn show(
     target: Target,
     ShowItem(key): ShowItem,
 ) -> Result<ItemView> {
-    at_desk(&reviewer, reviewer.repos.find(target).await?, move |desk| {
-        let item = desk.find(&key)?;
-        let (current, change, threads) = (item.current()?, item.change(), threads(desk, &item)?);
-        let scope = change
-            .as_ref()
-            .and_then(|patch| patch.scope.as_ref())
-            .unwrap_or(&current.scope);
-        let own = item.entry();
-        let relatives = relatives(desk, own.map(|entry| entry.file.id()), &current)?;
+    with_snapshot(
+        &reviewer,
+        reviewer.repos.find(target).await?,
+        move |snapshot| {
+            let item = snapshot.find(&key)?;
+            let (current, change, threads) =
+                (item.draft()?, item.change(), threads(snapshot, &item)?);
+            let scope = change
+                .as_ref()
+                .and_then(|patch| patch.scope.as_ref())
+                .unwrap_or(&current.scope);
+            let own = item.entry();
+            let relatives = relatives(snapshot, own.map(|entry| entry.file.id()), &current)?;
 
-        let mut warnings = if let Item::Recheck(_, open) = &item {
-            open.iter().map(|concern| concern.describe()).collect()
-        } else {
-            Vec::new()
-        };
-        let row = Row {
-            repeats: own.map_or(Ok(0), |entry| repeats(desk.ledger, entry))?,
-            ..item.row()
-        };
-        let matcher = scope::Matcher::new(scope);
-        let missed = threads
-            .iter()
-            .filter_map(|thread| thread.path.as_ref())
-            .find(|path| row.kind == Kind::Candidate && !matcher.covers(path));
-        warnings.extend(missed.map(|path| format!("Its scope misses {path}, where it was said.")));
-        warnings
-            .extend((row.kind == Kind::Stale).then(|| {
+            let mut warnings = if let Item::Recheck(_, open) = &item {
+                open.iter().map(|concern| concern.describe()).collect()
+            } else {
+                Vec::new()
+            };
+            let row = Row {
+                repeats: own.map_or(Ok(0), |entry| repeats(snapshot.ledger, entry))?,
+                ..item.row()
+            };
+            let matcher = scope::Matcher::new(scope);
+            let missed = threads
+                .iter()
+                .filter_map(|thread| thread.path.as_ref())
+                .find(|path| row.kind == Kind::Candidate && !matcher.covers(path));
+            warnings
+                .extend(missed.map(|path| format!("Its scope misses {path}, where it was said.")));
+            warnings.extend((row.kind == Kind::Stale).then(|| {
                 "The review comments behind it are gone, so it is not served.".to_owned()
             }));
-        warnings.extend((row.repeats > 0).then(|| {
-            format!(
-                "Reviewers asked for it in {} more threads after it was approved.",
-                row.repeats
-            )
-        }));
-        let coverage = desk.tree.map(|tree| Coverage {
-            matching: tree.count_in(scope),
-            files: tree.files.len(),
-        });
-        if row.kind != Kind::Recheck && coverage.is_some_and(|coverage| coverage.matching == 0) {
-            warnings.push("Its scope covers no file of the checkout.".to_owned());
-        }
-        Ok(ItemView {
-            coverage,
-            outcomes: own.map(|entry| entry.outcomes.clone()).unwrap_or_default(),
-            history: own
-                .map(|entry| desk.ledger.history(entry.file.id()))
-                .transpose()?
-                .unwrap_or_default(),
-            row,
-            current,
-            change,
-            warnings,
-            threads,
-            relatives,
-        })
-    })
+            warnings.extend((row.repeats > 0).then(|| {
+                format!(
+                    "Reviewers asked for it in {} more threads after it was approved.",
+                    row.repeats
+                )
+            }));
+            let coverage = snapshot.tree.map(|tree| Coverage {
+                matching: tree.count_in(scope),
+                files: tree.files.len(),
+            });
+            if row.kind != Kind::Recheck && coverage.is_some_and(|coverage| coverage.matching == 0)
+            {
+                warnings.push("Its scope covers no file of the checkout.".to_owned());
+            }
+            Ok(ItemView {
+                coverage,
+                outcomes: own.map(|entry| entry.outcomes.clone()).unwrap_or_default(),
+                history: own
+                    .map(|entry| snapshot.ledger.history(entry.file.id()))
+                    .transpose()?
+                    .unwrap_or_default(),
+                row,
+                current: current.into(),
+                change,
+                warnings,
+                threads,
+                relatives,
+            })
+        },
+    )
     .await
 }
 
@@ -173,26 +181,14 @@ fn version_of(repo: &Repo) -> Version {
     }
 }
 
-async fn at_desk<T: Send + 'static>(
+async fn with_snapshot<T: Send + 'static>(
     reviewer: &Reviewer,
     repo: Repo,
-    work: impl FnOnce(&Desk) -> Result<T> + Send + 'static,
+    work: impl FnOnce(&InboxSnapshot) -> Result<T> + Send + 'static,
 ) -> Result<T> {
     let tree = reviewer.repos.trees.of(&repo).await;
     let suggester = Arc::clone(&reviewer.suggester);
-    blocking(move || {
-        let catalog = repo.store.catalog();
-        repo.store.read(|ledger| {
-            work(&Desk {
-                repo: &repo,
-                suggester: &suggester,
-                catalog: &catalog,
-                ledger,
-                tree: tree.as_deref(),
-            })
-        })
-    })
-    .await
+    blocking(move || InboxSnapshot::read(&repo, &suggester, tree.as_deref(), work)).await
 }
 
 /// Threads that began after the rule became active: a sign that it does not reach whoever writes the code.
@@ -231,18 +227,18 @@ fn repeats(ledger: Ledger, entry: &Entry) -> Result<u32> {
     Ok(count)
 }
 
-fn threads(desk: &Desk, item: &Item) -> Result<Vec<ThreadView>> {
+fn threads(snapshot: &InboxSnapshot, item: &Item) -> Result<Vec<ThreadView>> {
     match item {
         Item::Rule(entry) | Item::Revision(entry, _) | Item::Recheck(entry, _) => {
-            view::evidence_threads(desk.ledger, desk.repo.config(), entry.file.id())
+            view::evidence_threads(snapshot.ledger, snapshot.repo.config(), entry.file.id())
         }
         Item::Suggestion(cluster) => {
             let views = cluster.quotes.iter().take(MAX_THREADS).map(|quote| {
-                let thread = desk.ledger.thread(&quote.source.thread_id)?;
+                let thread = snapshot.ledger.thread(&quote.source.thread_id)?;
                 Ok(thread.map(|thread| {
                     view::thread_view(
                         &thread,
-                        desk.repo.config(),
+                        snapshot.repo.config(),
                         std::slice::from_ref(&quote.comment_id),
                     )
                 }))
@@ -253,14 +249,18 @@ fn threads(desk: &Desk, item: &Item) -> Result<Vec<ThreadView>> {
 }
 
 /// What it contradicts, what it names as related, and what resembles it.
-fn relatives(desk: &Desk, own: Option<&KnowledgeId>, rule: &AddKnowledge) -> Result<Vec<Relative>> {
+fn relatives(
+    snapshot: &InboxSnapshot,
+    own: Option<&KnowledgeId>,
+    rule: &RuleDraft,
+) -> Result<Vec<Relative>> {
     let opposed = own
-        .map(|id| desk.ledger.record::<Contradiction>(id.as_str()))
+        .map(|id| snapshot.ledger.record::<Contradiction>(id.as_str()))
         .transpose()?
         .flatten()
         .map(|note| note.rule);
     let text = TermCounts::of_rule(&rule.rule, if own.is_some() { &rule.detail } else { "" });
-    let alike = similar::rules(desk.catalog, &text)
+    let alike = similar::rules(snapshot.catalog, &text)
         .into_iter()
         .filter(|(_, likeness)| *likeness >= WORTH_SHOWING)
         .map(|(entry, _)| entry.file.id());
@@ -270,7 +270,7 @@ fn relatives(desk: &Desk, own: Option<&KnowledgeId>, rule: &AddKnowledge) -> Res
         .chain(&rule.related_ids)
         .chain(alike)
         .filter(|id| Some(*id) != own)
-        .filter_map(|id| desk.catalog.get(id))
+        .filter_map(|id| snapshot.catalog.get(id))
     {
         let front = entry.file.front();
         if relatives.len() < MAX_RELATIVES

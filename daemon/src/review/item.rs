@@ -1,17 +1,17 @@
-//! One thing that a person can rule on, whatever its kind.
+//! One thing that a person can judge, whatever its kind.
 
 use std::sync::Arc;
 
 use proto::{
     Code, Error, Result,
-    calls::{AddKnowledge, Counts, ItemKey, Kind, Patch, Proposal, Row},
+    calls::{Counts, ItemKey, Kind, Patch, Proposal, Row},
     vocabulary::{Category, ProposalStatus, Severity, Status},
 };
 
 use super::concerns::{self, Concern};
 use crate::{
     extract::suggest::Cluster,
-    model::kv::Confirmation,
+    model::{kv::Confirmation, rule::RuleDraft},
     repos::{Repo, tree::Tree},
     store::{Catalog, Entry, Ledger},
     suggestions::Suggester,
@@ -25,8 +25,8 @@ pub enum Item {
     Suggestion(Cluster),
 }
 
-/// What items are made from, all of one moment.
-pub struct Desk<'a> {
+/// What items are made from, all read at one moment.
+pub struct InboxSnapshot<'a> {
     pub repo: &'a Repo,
     pub suggester: &'a Suggester,
     pub catalog: &'a Catalog,
@@ -34,20 +34,31 @@ pub struct Desk<'a> {
     pub tree: Option<&'a Tree>,
 }
 
-impl Desk<'_> {
+impl InboxSnapshot<'_> {
+    pub fn read<T>(
+        repo: &Repo,
+        suggester: &Suggester,
+        tree: Option<&Tree>,
+        work: impl FnOnce(&InboxSnapshot) -> Result<T>,
+    ) -> Result<T> {
+        let catalog = repo.store.catalog();
+        repo.store.read(|ledger| {
+            work(&InboxSnapshot {
+                repo,
+                suggester,
+                catalog: &catalog,
+                ledger,
+                tree,
+            })
+        })
+    }
+
     pub fn find(&self, key: &ItemKey) -> Result<Item> {
+        let entry = |id| self.catalog.get(id).ok_or_else(changed);
         let item = match key {
-            ItemKey::Rule(id) => self.catalog.get(id).cloned().map(Item::Rule),
-            ItemKey::Revision(id) => self
-                .ledger
-                .proposal(id)?
-                .and_then(|proposal| self.revision(proposal)),
-            ItemKey::Recheck(id) => self
-                .catalog
-                .get(id)
-                .map(|entry| self.recheck(entry))
-                .transpose()?
-                .flatten(),
+            ItemKey::Rule(id) => Some(Item::Rule(Arc::clone(entry(id)?))),
+            ItemKey::Revision(id) => self.revision(self.ledger.proposal(id)?.ok_or_else(changed)?),
+            ItemKey::Recheck(id) => self.recheck(entry(id)?)?,
             ItemKey::Suggestion(id) => self
                 .suggester
                 .clusters(self.repo, self.ledger)?
@@ -59,21 +70,21 @@ impl Desk<'_> {
         item.ok_or_else(changed)
     }
 
+    /// Returns the item for a proposal that is pending and whose rule is still open.
     pub fn revision(&self, proposal: Proposal) -> Option<Item> {
-        let entry = self
-            .catalog
-            .get(&proposal.knowledge_id)
-            .filter(|entry| entry.file.status().is_open())?;
-        (proposal.status == ProposalStatus::Pending)
-            .then(|| Item::Revision(Arc::clone(entry), proposal))
+        let entry = self.catalog.get(&proposal.knowledge_id)?;
+        if proposal.status != ProposalStatus::Pending || !entry.file.status().is_open() {
+            return None;
+        }
+        Some(Item::Revision(Arc::clone(entry), proposal))
     }
 
+    /// Returns the item for an active rule with concerns that no person has seen yet.
     pub fn recheck(&self, entry: &Arc<Entry>) -> Result<Option<Item>> {
-        let mut open = if entry.file.status() == Status::Active {
-            concerns::about(entry, self.tree)
-        } else {
-            Vec::new()
-        };
+        if entry.file.status() != Status::Active {
+            return Ok(None);
+        }
+        let mut open = concerns::about(entry, self.tree);
         if !open.is_empty() {
             let Confirmation(seen) = self
                 .ledger
@@ -81,10 +92,14 @@ impl Desk<'_> {
                 .unwrap_or_default();
             open.retain(|concern| !seen.contains(&concern.key()));
         }
-        Ok((!open.is_empty()).then(|| Item::Recheck(Arc::clone(entry), open)))
+        if open.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Item::Recheck(Arc::clone(entry), open)))
     }
 }
 
+/// The error for a judgement of something that is no longer as it was shown.
 pub fn changed() -> Error {
     Code::ReviewItemChanged
         .because("the item changed since it was shown, and nothing was written")
@@ -147,7 +162,7 @@ impl Item {
     }
 
     /// The rule as it is, or as accepting a suggestion would write it.
-    pub fn current(&self) -> Result<AddKnowledge> {
+    pub fn draft(&self) -> Result<RuleDraft> {
         let text = |text: &str| {
             if text.trim().is_empty() { " " } else { text }
                 .parse()
@@ -160,7 +175,7 @@ impl Item {
                     text(&entry.file.rule.body)?,
                     front.related_ids.unwrap_or_default(),
                 );
-                AddKnowledge {
+                RuleDraft {
                     rule: front.rule,
                     detail,
                     category: front.category,
@@ -169,7 +184,7 @@ impl Item {
                     related_ids,
                 }
             }
-            Self::Suggestion(cluster) => AddKnowledge {
+            Self::Suggestion(cluster) => RuleDraft {
                 rule: text(cluster.text())?,
                 detail: text(&cluster.detail())?,
                 category: Category::Other,

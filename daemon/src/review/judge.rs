@@ -1,300 +1,247 @@
-//! The console's verdicts, each of which says how to take it back.
+//! The console's judgements. Each is answered with the steps that would undo it.
 
 use std::sync::Arc;
 
 use proto::{
-    Code, Error, Result,
-    calls::{Action, Done, Judge, Judged, Patch, Proposal, Ruling, Target, Undo, UndoStep},
-    ids::{CommentId, Hex, KnowledgeId, ThreadId},
+    Code, Result,
+    calls::{Judge, Judged, Judgement, Patch, Proposal, Target, Undo, UndoStep},
+    ids::{CommentId, KnowledgeId, ThreadId},
     vocabulary::{EvidenceStatus, ProposalStatus, Status},
 };
 
 use super::{
     Reviewer,
-    concerns::{self, Concern},
-    decide::{activated, close, patched, with_status},
-    item::{self, Desk, Item},
+    apply::DecisionWriter,
+    item::{self, InboxSnapshot, Item},
 };
 use crate::{
     distill::evidence,
     extract::suggest::Cluster,
     model::{
-        config::Config,
-        kv::{Confirmation, Dismissal},
-        rule::Rule,
-        scope,
+        Decision, check_merge_target, config::Config, kv::Dismissal, rule::Rule, scope, transition,
     },
     os::blocking,
-    repos::{Repo, tree::Tree},
     rules::curate,
     store::Change,
-    text::canonical,
 };
+
+/// The comments of one thread that speak for a rule.
+struct Citation {
+    thread: ThreadId,
+    comments: Vec<CommentId>,
+}
 
 pub async fn judge(reviewer: Arc<Reviewer>, target: Target, input: Judge) -> Result<Judged> {
     let repo = reviewer.repos.find(target).await?;
     let tree = reviewer.repos.trees.of(&repo).await;
     blocking(move || {
+        // Finding a suggestion can mean clustering them all, so it is done before the write begins.
+        let item = InboxSnapshot::read(&repo, &reviewer.suggester, tree.as_deref(), |inbox| {
+            inbox.find(&input.key)
+        })?;
+        if item.row().stamp != input.stamp {
+            return Err(item::changed());
+        }
         repo.store.write(|change| {
-            let item = Desk {
-                repo: &repo,
-                suggester: &reviewer.suggester,
-                catalog: change.catalog,
-                ledger: change.ledger(),
-                tree: tree.as_deref(),
-            }
-            .find(&input.key)?;
-            if item.row().stamp != input.stamp {
-                return Err(item::changed());
-            }
-            let mut court = Court {
-                change,
-                config: repo.config(),
-                tree: tree.as_deref(),
-                undo: Vec::new(),
-            };
-            court.rule_on(&item, input.ruling)?;
+            let mut writer = DecisionWriter::new(change, tree.as_deref());
+            apply(&mut writer, repo.config(), &item, &input.judgement)?;
             Ok(Judged {
-                undo: Undo(court.undo),
+                undo: Undo(writer.undo),
             })
         })
     })
     .await
 }
 
-struct Court<'a, 'change> {
-    change: &'a mut Change<'change>,
-    config: &'a Config,
-    tree: Option<&'a Tree>,
-    undo: Vec<UndoStep>,
+pub(super) fn apply(
+    writer: &mut DecisionWriter,
+    config: &Config,
+    item: &Item,
+    judgement: &Judgement,
+) -> Result<()> {
+    if has_changed(writer.change, item)? {
+        return Err(item::changed());
+    }
+    match item {
+        Item::Suggestion(cluster) => match judgement {
+            Judgement::Approve => accept(writer, config, item, cluster, &Patch::default()),
+            Judgement::Edit(patch) => accept(writer, config, item, cluster, patch),
+            Judgement::Reject => dismiss(writer, cluster),
+            Judgement::MergeInto(target) => {
+                check_merge_target(&writer.change.existing_rule(target)?.rule)?;
+                let undo = add_evidence(writer.change, config, target, citations(cluster))?;
+                writer.undo.extend(undo);
+                Ok(())
+            }
+        },
+        Item::Revision(entry, proposal) => {
+            judge_revision(writer, &entry.file.rule, proposal, judgement)
+        }
+        Item::Recheck(entry, concerns) if *judgement == Judgement::Approve => {
+            writer.confirm(entry.file.id(), concerns)?;
+            if let Some(patch) = item.change() {
+                writer.apply_decision(&entry.file.rule, Decision::Revise(&patch))?;
+            }
+            Ok(())
+        }
+        Item::Rule(entry) | Item::Recheck(entry, _) => {
+            judge_rule(writer, config, &entry.file.rule, judgement)
+        }
+    }
 }
 
-impl Court<'_, '_> {
-    fn rule_on(&mut self, item: &Item, ruling: Ruling) -> Result<()> {
-        match (item, ruling) {
-            (Item::Suggestion(cluster), Ruling::Approve) => {
-                self.accept(item, cluster, &Patch::default())
-            }
-            (Item::Suggestion(cluster), Ruling::Edit(patch)) => self.accept(item, cluster, &patch),
-            (Item::Suggestion(cluster), Ruling::MergeInto(target)) => {
-                self.support(&target, citations(cluster))
-            }
-            (Item::Suggestion(cluster), Ruling::Reject) => {
-                self.undo.push(UndoStep::Undismiss(cluster.id.clone()));
-                self.change.put_record(&cluster.id, &cluster.dismissal())
-            }
-
-            (Item::Revision(_, proposal), Ruling::Edit(patch)) => {
-                scope::check(patch.scope.as_deref().unwrap_or_default())?;
-                self.undo.push(UndoStep::RestoreProposal(proposal.clone()));
-                self.change.put_proposal(&Proposal {
-                    patch: patch.over(proposal.patch.clone()),
-                    updated_at: self.change.now.clone(),
-                    ..proposal.clone()
-                })
-            }
-            (Item::Revision(_, proposal), Ruling::Reject) => {
-                self.close(proposal, ProposalStatus::Rejected)
-            }
-            (Item::Revision(entry, proposal), Ruling::Approve) => {
-                self.close(proposal, ProposalStatus::Approved)?;
-                self.save(
-                    &entry.file.rule,
-                    patched(entry.file.rule.clone(), &proposal.patch)?,
-                    Action::Revised,
-                )
-            }
-            (Item::Revision(..), Ruling::MergeInto(_)) => {
-                Err(Code::InvalidAdminState.because("a revision already belongs to a rule"))
-            }
-
-            (Item::Recheck(entry, open), Ruling::Approve) => {
-                self.keep(&entry.file.rule, open, item.change())
-            }
-            (Item::Rule(entry) | Item::Recheck(entry, _), ruling) => {
-                self.rule_on_rule(&entry.file.rule, ruling)
-            }
+/// The item was found before the write began, so a hand edit or another judgement may have come since.
+fn has_changed(change: &Change, item: &Item) -> Result<bool> {
+    if let Some(entry) = item.entry() {
+        let on_disk = change.rule(entry.file.id());
+        if on_disk.is_none_or(|file| file.etag != entry.file.etag) {
+            return Ok(true);
         }
     }
-
-    fn rule_on_rule(&mut self, rule: &Rule, ruling: Ruling) -> Result<()> {
-        let (id, status) = (&rule.front.id, rule.front.status);
-        let (after, action) = match ruling {
-            Ruling::Approve if status.awaits_review() => {
-                (activated(rule.clone()), Action::Approved)
-            }
-            Ruling::Approve if !status.is_open() => (activated(rule.clone()), Action::Restored),
-            Ruling::Reject if status.awaits_review() => (
-                with_status(rule.clone(), Status::Rejected),
-                Action::Rejected,
-            ),
-            Ruling::Reject if status == Status::Active => (
-                with_status(rule.clone(), Status::Deprecated),
-                Action::Retired,
-            ),
-            Ruling::Edit(patch) => (patched(rule.clone(), &patch)?, Action::Edited),
-            Ruling::MergeInto(target) if target != *id && status.is_open() => {
-                let evidence = self
-                    .change
-                    .evidence_for(id)?
-                    .into_iter()
-                    .filter(|evidence| evidence.status == EvidenceStatus::Active);
-                self.support(
-                    &target,
-                    evidence
-                        .map(|evidence| (evidence.thread_id, evidence.comment_ids))
-                        .collect(),
-                )?;
-                let mut merged = with_status(rule.clone(), Status::Deprecated);
-                merged
-                    .front
-                    .related_ids
-                    .get_or_insert_default()
-                    .push(target);
-                (merged, Action::Merged)
-            }
-            _ => return Err(Error::wrong_status(id, status)),
-        };
-        self.save(rule, after, action)
+    match item {
+        Item::Rule(_) | Item::Recheck(..) => Ok(false),
+        Item::Revision(_, seen) => Ok(change.proposal(&seen.proposal_id)?.as_ref() != Some(seen)),
+        Item::Suggestion(cluster) => is_handled(change, cluster),
     }
+}
 
-    /// Taken back, it becomes a candidate, so that an edit is not lost.
-    fn accept(&mut self, item: &Item, cluster: &Cluster, patch: &Patch) -> Result<()> {
-        let proposed = patched(curate::manual_rule(self.change, item.current()?)?, patch)?;
-        self.save(&proposed, activated(proposed.clone()), Action::Added)?;
-        let steps = self.undo.len();
-        self.support(&proposed.front.id, citations(cluster))?;
-        self.undo.truncate(steps);
-        Ok(())
+fn is_handled(change: &Change, cluster: &Cluster) -> Result<bool> {
+    if change.record::<Dismissal>(&cluster.id)?.is_some() {
+        return Ok(true);
     }
-
-    fn keep(&mut self, rule: &Rule, open: &[Concern], change: Option<Patch>) -> Result<()> {
-        self.confirm(&rule.front.id, open)?;
-        change.map_or(Ok(()), |patch| {
-            self.save(rule, patched(rule.clone(), &patch)?, Action::Revised)
-        })
-    }
-
-    fn confirm(&mut self, id: &KnowledgeId, open: &[Concern]) -> Result<()> {
-        let Confirmation(mut seen) = self.change.record(id.as_str())?.unwrap_or_default();
-        seen.extend(open.iter().map(Concern::key));
-        self.change.put_record(id.as_str(), &Confirmation(seen))?;
-        self.undo.push(UndoStep::Unconfirm(id.clone()));
-        Ok(())
-    }
-
-    fn support(
-        &mut self,
-        rule: &KnowledgeId,
-        citations: Vec<(ThreadId, Vec<CommentId>)>,
-    ) -> Result<()> {
-        self.change.existing_rule(rule)?;
-        let present = self.change.evidence_for(rule)?;
-        for (id, cited) in citations {
-            let is_counted = present.iter().any(|evidence| {
-                evidence.thread_id == id && evidence.status == EvidenceStatus::Active
-            });
-            if let Some(thread) = self
-                .change
-                .thread(&id)?
-                .filter(|thread| !is_counted && !thread.comments.is_empty())
-            {
-                let added = evidence::add(self.change, self.config, &thread, rule, &cited)?;
-                self.undo.push(UndoStep::RemoveEvidence {
-                    rule: rule.clone(),
-                    id: added.evidence_id,
-                });
-            }
-        }
-        Ok(())
-    }
-
-    fn close(&mut self, proposal: &Proposal, status: ProposalStatus) -> Result<()> {
-        self.undo.push(UndoStep::RestoreProposal(proposal.clone()));
-        close(self.change, proposal, status)
-    }
-
-    fn save(&mut self, before: &Rule, after: Rule, action: Action) -> Result<()> {
-        let saved = self.change.save_rule(after, action)?;
-        // The person saw that it covers no file yet, so that is no reason to ask again.
-        if before.front.status != Status::Active
-            && saved.status() == Status::Active
-            && let Some(gone @ Concern::FilesGone(_)) = self
-                .tree
-                .and_then(|tree| concerns::about_scope(&saved.front().scope, tree))
+    for citation in citations(cluster) {
+        let evidence = change.evidence_from(&citation.thread)?;
+        if evidence
+            .iter()
+            .any(|item| item.status == EvidenceStatus::Active)
         {
-            self.confirm(saved.id(), &[gone])?;
+            return Ok(true);
         }
-        self.undo.push(UndoStep::RestoreRule {
-            front: Box::new(before.front.clone()),
-            body: before.body.clone(),
-            if_still: substance(&saved.rule),
+    }
+    Ok(false)
+}
+
+fn judge_rule(
+    writer: &mut DecisionWriter,
+    config: &Config,
+    rule: &Rule,
+    judgement: &Judgement,
+) -> Result<()> {
+    let status = rule.front.status;
+    let decision = match judgement {
+        Judgement::Approve if status.is_open() => Decision::Approve,
+        Judgement::Approve => Decision::Restore,
+        Judgement::Reject if status == Status::Active => Decision::Retire,
+        Judgement::Reject => Decision::Reject,
+        Judgement::Edit(patch) if status.is_open() => Decision::Edit(patch),
+        Judgement::Edit(patch) => Decision::EditClosed(patch),
+        Judgement::MergeInto(target) => return merge(writer, config, rule, target),
+    };
+    writer.apply_decision(rule, decision)?;
+    Ok(())
+}
+
+fn merge(
+    writer: &mut DecisionWriter,
+    config: &Config,
+    rule: &Rule,
+    target: &KnowledgeId,
+) -> Result<()> {
+    let target = writer.change.existing_rule(target)?;
+    writer.apply_decision(rule, Decision::MergeInto(&target.rule))?;
+    let evidence = writer.change.evidence_for(&rule.front.id)?;
+    let citations = evidence
+        .into_iter()
+        .filter(|evidence| evidence.status == EvidenceStatus::Active)
+        .map(|evidence| Citation {
+            thread: evidence.thread_id,
+            comments: evidence.comment_ids,
         });
-        Ok(())
+    let undo = add_evidence(writer.change, config, target.id(), citations.collect())?;
+    writer.undo.extend(undo);
+    Ok(())
+}
+
+fn judge_revision(
+    writer: &mut DecisionWriter,
+    rule: &Rule,
+    proposal: &Proposal,
+    judgement: &Judgement,
+) -> Result<()> {
+    match judgement {
+        Judgement::Approve => {
+            writer.approve_proposal(&rule.front.id, proposal)?;
+            writer.apply_decision(rule, Decision::Revise(&proposal.patch))?;
+            Ok(())
+        }
+        Judgement::Reject => {
+            writer.update_proposal(proposal, |stored| stored.status = ProposalStatus::Rejected)
+        }
+        Judgement::Edit(patch) => {
+            scope::check(patch.scope.as_deref().unwrap_or_default())?;
+            let combined = patch.clone().over(proposal.patch.clone());
+            writer.update_proposal(proposal, |stored| stored.patch = combined)
+        }
+        Judgement::MergeInto(_) => {
+            Err(Code::InvalidAdminState.because("a revision already belongs to a rule"))
+        }
     }
 }
 
-fn citations(cluster: &Cluster) -> Vec<(ThreadId, Vec<CommentId>)> {
-    cluster
-        .quotes
-        .iter()
-        .map(|quote| {
-            (
-                quote.source.thread_id.clone(),
-                vec![quote.comment_id.clone()],
-            )
-        })
-        .collect()
+fn accept(
+    writer: &mut DecisionWriter,
+    config: &Config,
+    item: &Item,
+    cluster: &Cluster,
+    patch: &Patch,
+) -> Result<()> {
+    let suggested = curate::manual_rule(writer.change, item.draft()?)?;
+    let edited = transition(&suggested, Decision::Edit(patch))?.rule;
+    let saved = writer.add_active(&edited)?;
+    // An undo leaves the rule as a candidate, and the candidate keeps its evidence.
+    add_evidence(writer.change, config, saved.id(), citations(cluster))?;
+    Ok(())
 }
 
-/// Not the ETag, which undoing one step changes before the step before it is undone.
-fn substance(rule: &Rule) -> Hex {
-    let front = &rule.front;
-    canonical::hex(&(
-        &front.rule,
-        front.status,
-        front.severity,
-        front.category,
-        &front.scope,
-        &front.other,
-        &rule.body,
-    ))
+fn dismiss(writer: &mut DecisionWriter, cluster: &Cluster) -> Result<()> {
+    writer.undo.push(UndoStep::Undismiss(cluster.id.clone()));
+    writer.change.put_record(&cluster.id, &cluster.dismissal())
 }
 
-pub fn undo(repo: &Repo, Undo(steps): Undo) -> Result<Done> {
-    repo.store.write(|change| {
-        for step in steps.into_iter().rev() {
-            match step {
-                UndoStep::RestoreRule {
-                    front,
-                    body,
-                    if_still,
-                } => {
-                    if substance(&change.existing_rule(&front.id)?.rule) != if_still {
-                        return Err(item::changed());
-                    }
-                    change.save_rule(
-                        Rule {
-                            front: *front,
-                            body,
-                        },
-                        Action::Undone,
-                    )?;
-                }
-                UndoStep::RestoreProposal(proposal) => change.put_proposal(&proposal)?,
-                UndoStep::RemoveEvidence { rule, id } => {
-                    let added = change
-                        .evidence_for(&rule)?
-                        .into_iter()
-                        .find(|evidence| evidence.evidence_id == id);
-                    added
-                        .map(|evidence| change.remove_evidence(&evidence))
-                        .transpose()?;
-                }
-                UndoStep::Undismiss(id) => change.remove_record::<Dismissal>(&id)?,
-                UndoStep::Unconfirm(rule) => change.remove_record::<Confirmation>(rule.as_str())?,
-            }
+/// Adds the citations that `rule` does not count yet, and returns the steps that remove them.
+fn add_evidence(
+    change: &mut Change,
+    config: &Config,
+    rule: &KnowledgeId,
+    citations: Vec<Citation>,
+) -> Result<Vec<UndoStep>> {
+    let mut counted = change.evidence_for(rule)?;
+    counted.retain(|evidence| evidence.status == EvidenceStatus::Active);
+    let mut undo = Vec::new();
+    for citation in citations {
+        if counted
+            .iter()
+            .any(|evidence| evidence.thread_id == citation.thread)
+        {
+            continue;
         }
-        Ok(Done {})
-    })
+        if let Some(thread) = change.thread(&citation.thread)?
+            && !thread.comments.is_empty()
+        {
+            let added = evidence::add(change, config, &thread, rule, &citation.comments)?;
+            undo.push(UndoStep::RemoveEvidence {
+                rule: rule.clone(),
+                id: added.evidence_id,
+            });
+        }
+    }
+    Ok(undo)
+}
+
+fn citations(cluster: &Cluster) -> Vec<Citation> {
+    let citations = cluster.quotes.iter().map(|quote| Citation {
+        thread: quote.source.thread_id.clone(),
+        comments: vec![quote.comment_id.clone()],
+    });
+    citations.collect()
 }

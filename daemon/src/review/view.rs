@@ -46,15 +46,12 @@ pub fn list(repo: &Repo, input: ListKnowledge) -> Result<Listing> {
             knowledge_id: proposal.knowledge_id,
             updated_at: proposal.updated_at,
         });
+    let unreadable_rows = repo.store.read(|ledger| ledger.unreadable_rows())?;
     Ok(Listing {
         repo: repo.name.clone(),
         knowledge: rules.collect(),
         revision_proposals: proposals.collect(),
-        problems: [
-            catalog.problems.clone(),
-            repo.store.read(|ledger| ledger.unreadable_rows())?,
-        ]
-        .concat(),
+        problems: [catalog.problems.clone(), unreadable_rows].concat(),
     })
 }
 
@@ -103,34 +100,27 @@ pub fn no_proposal(id: &ProposalId) -> Error {
         .hint("`repo-knowledge list` shows the pending ones.")
 }
 
+/// Returns the newest threads behind a rule, including those that no longer support it.
 pub fn evidence_threads(
     ledger: Ledger,
     config: &Config,
     rule: &KnowledgeId,
 ) -> Result<Vec<ThreadView>> {
-    let evidence = ledger
-        .evidence_for(rule)?
-        .into_iter()
-        .filter(|evidence| evidence.status != EvidenceStatus::Superseded);
-    let views = evidence.take(MAX_THREADS).map(|evidence| {
-        let withdrawn = evidence.status == EvidenceStatus::Withdrawn;
-        Ok(match ledger.thread(&evidence.thread_id)? {
-            Some(thread) => ThreadView {
-                withdrawn,
-                ..thread_view(&thread, config, &evidence.comment_ids)
-            },
+    let mut evidence = ledger.evidence_for(rule)?;
+    evidence.retain(|evidence| evidence.status != EvidenceStatus::Superseded);
+    let mut views = Vec::new();
+    for evidence in evidence.iter().take(MAX_THREADS) {
+        let mut view = match ledger.thread(&evidence.thread_id)? {
+            Some(thread) => thread_view(&thread, config, &evidence.comment_ids),
             None => ThreadView {
-                thread_id: evidence.thread_id,
-                pr_number: evidence.pr_number,
-                url: evidence.url,
-                path: evidence.path,
-                diff_hunk: None,
-                withdrawn,
-                comments: Vec::new(),
+                url: evidence.url.clone(),
+                ..thread_view(&Thread::emptied(evidence), config, &[])
             },
-        })
-    });
-    views.collect()
+        };
+        view.withdrawn = evidence.status == EvidenceStatus::Withdrawn;
+        views.push(view);
+    }
+    Ok(views)
 }
 
 pub fn thread_view(thread: &Thread, config: &Config, cited: &[CommentId]) -> ThreadView {

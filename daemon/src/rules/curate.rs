@@ -11,7 +11,7 @@ use proto::{
 
 use crate::{
     model::{
-        rule::{Rule, RuleFile},
+        rule::{Rule, RuleDraft, RuleFile},
         scope,
     },
     os::random,
@@ -22,7 +22,7 @@ use crate::{
 pub fn add(repo: &Repo, input: AddKnowledge) -> Result<Added> {
     let file = repo
         .store
-        .write(|change| change.save_rule(manual_rule(change, input)?, Action::Proposed))?;
+        .write(|change| change.save_rule(manual_rule(change, input.into())?, Action::Proposed))?;
     Ok(Added {
         id: file.id().clone(),
         repo: repo.name.clone(),
@@ -33,7 +33,7 @@ pub fn add(repo: &Repo, input: AddKnowledge) -> Result<Added> {
     })
 }
 
-pub fn manual_rule(change: &Change, draft: AddKnowledge) -> Result<Rule> {
+pub fn manual_rule(change: &Change, draft: RuleDraft) -> Result<Rule> {
     scope::check(&draft.scope)?;
     if let Some(missing) = draft
         .related_ids

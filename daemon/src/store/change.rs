@@ -6,12 +6,12 @@ use proto::{
     Code, Error, Result, Time,
     bounded::Count,
     calls::{Action, Evidence, HistoryEntry, Proposal},
-    ids::{EventId, KnowledgeId, RepoId, ThreadId},
+    ids::{EventId, Hex, KnowledgeId, RepoId, ThreadId},
 };
 
 use super::{
     Catalog, LedgerChange,
-    folder::{self, Rules},
+    folder::{self, Folder, Rules},
     ledger::PendingWrite,
 };
 use crate::model::{
@@ -20,16 +20,21 @@ use crate::model::{
     thread::Thread,
 };
 
-/// Nothing done through this is visible, or survives a crash, unless all of it is.
+/// Nothing that is done through a change is visible, or survives a crash, unless all of it is.
+/// A change also reads as a [`Ledger`](super::Ledger) does.
 pub struct Change<'a> {
     ledger: LedgerChange<'a>,
     pub now: Time,
     pub repo_id: &'a RepoId,
-    /// The rules as they were when the change began.
+    /// The rules as they were served when the change began. A hand edit of the last moment may be
+    /// missing here, so a decision about one rule rests on [`Self::rule`].
     pub catalog: &'a Catalog,
+    folder: Option<&'a RefCell<Folder>>,
+    /// The rules that this change has read from disk, as it read them.
+    read: RefCell<Rules>,
     saved: Rules,
-    /// Rules whose counters have to be read again.
-    pub(super) touched: RefCell<BTreeSet<KnowledgeId>>,
+    /// The rules whose entries in the catalog have to be derived again.
+    touched: RefCell<BTreeSet<KnowledgeId>>,
 }
 
 impl<'a> Deref for Change<'a> {
@@ -41,23 +46,33 @@ impl<'a> Deref for Change<'a> {
 }
 
 impl<'a> Change<'a> {
-    pub(super) fn new(ledger: LedgerChange<'a>, repo_id: &'a RepoId, catalog: &'a Catalog) -> Self {
+    pub(super) fn new(
+        ledger: LedgerChange<'a>,
+        repo_id: &'a RepoId,
+        catalog: &'a Catalog,
+        folder: Option<&'a RefCell<Folder>>,
+    ) -> Self {
         Self {
             ledger,
             now: Time::now(),
             repo_id,
             catalog,
+            folder,
+            read: RefCell::default(),
             saved: Rules::new(),
             touched: RefCell::default(),
         }
     }
 
-    /// A rule with this change's own writes applied.
+    /// Returns a rule as it is on disk, with this change's own writes applied.
     pub fn rule(&self, id: &KnowledgeId) -> Option<Arc<RuleFile>> {
-        self.saved
-            .get(id)
-            .or_else(|| self.catalog.get(id).map(|entry| &entry.file))
-            .cloned()
+        let mut read = self.read.borrow_mut();
+        if let Some(file) = self.saved.get(id).or(read.get(id)) {
+            return Some(Arc::clone(file));
+        }
+        let file = self.folder?.borrow_mut().current(id)?;
+        read.insert(id.clone(), Arc::clone(&file));
+        Some(file)
     }
 
     pub fn existing_rule(&self, id: &KnowledgeId) -> Result<Arc<RuleFile>> {
@@ -66,7 +81,7 @@ impl<'a> Change<'a> {
 
     /// Writes a new rule, or the next revision of an existing one.
     pub fn save_rule(&mut self, mut rule: Rule, action: Action) -> Result<Arc<RuleFile>> {
-        let before = self.rule(&rule.front.id);
+        let before = self.version_to_replace(&rule.front.id)?;
         if let Some(before) = &before {
             rule.front.revision = Count::clamped(before.front().revision.get().saturating_add(1));
             rule.front.updated_at = self.now.clone();
@@ -80,16 +95,16 @@ impl<'a> Change<'a> {
                 ))
                 .hint("Shorten its text."));
         }
-        let file_name = before.as_ref().map_or_else(
-            || folder::file_name(&rule.front.id),
-            |file| file.file_name.clone(),
-        );
-        // Parsed back, so that a file which could not be read again is never committed.
+        let file_name = match &before {
+            Some(file) => file.file_name.clone(),
+            None => folder::file_name(&rule.front.id),
+        };
+        // The content is parsed back, so that a file which could not be read is never committed.
         let file = RuleFile::parse(file_name.clone(), &content)
             .map(Arc::new)
-            .map_err(|flaw| {
+            .map_err(|error| {
                 Code::RequestInvalid
-                    .because(format!("the rule cannot be stored: {}", flaw.message))
+                    .because(format!("the rule cannot be stored: {}", error.message))
                     .hint("Reword it.")
             })?;
         let entry = HistoryEntry {
@@ -105,6 +120,28 @@ impl<'a> Change<'a> {
         })?;
         self.saved.insert(file.id().clone(), Arc::clone(&file));
         Ok(file)
+    }
+
+    /// Returns the version that saving a rule replaces, and sees to it that the history holds it.
+    fn version_to_replace(&self, id: &KnowledgeId) -> Result<Option<Arc<RuleFile>>> {
+        if let Some(saved) = self.saved.get(id) {
+            return Ok(Some(Arc::clone(saved)));
+        }
+        let was_read = self.read.borrow().contains_key(id);
+        let on_disk = self.rule(id);
+        // A caller that has not read the rule has taken it from the catalog.
+        let in_catalog = self.catalog.get(id).map(|entry| &entry.file.etag);
+        if !was_read && on_disk.as_ref().map(|file| &file.etag) != in_catalog {
+            return Err(Code::KnowledgeConflict
+                .because(format!(
+                    "{id} was edited a moment ago, and nothing was written"
+                ))
+                .hint("Try again."));
+        }
+        if let (Some(file), Some(folder)) = (&on_disk, self.folder) {
+            record_hand_edit(self.ledger, &folder.borrow(), file)?;
+        }
+        Ok(on_disk)
     }
 
     /// Writes bytes into the rule folder as they are.
@@ -159,7 +196,32 @@ impl<'a> Change<'a> {
         self.touched.borrow_mut().insert(rule.clone());
     }
 
-    pub(super) fn saved(&self) -> impl Iterator<Item = &Arc<RuleFile>> {
-        self.saved.values()
+    pub(super) fn into_saved_and_touched(self) -> (Rules, BTreeSet<KnowledgeId>) {
+        (self.saved, self.touched.into_inner())
     }
+}
+
+/// Adds `file` to its rule's history unless it is the last version there, and says whether it now is.
+pub(super) fn record_hand_edit(
+    ledger: LedgerChange,
+    folder: &Folder,
+    file: &RuleFile,
+) -> Result<bool> {
+    let action = match ledger.last_etag(file.id())? {
+        Some(etag) if etag == file.etag => return Ok(true),
+        Some(_) => Action::EditedByHand,
+        None => Action::Found,
+    };
+    let content = folder.read(&file.file_name).unwrap_or_default();
+    // If the file has changed again, the next scan records that version instead.
+    if Hex::of(&content) != file.etag {
+        return Ok(false);
+    }
+    let entry = HistoryEntry {
+        at: Time::now(),
+        action,
+        status: file.status(),
+    };
+    ledger.add_history(file.id(), &entry, &content)?;
+    Ok(true)
 }

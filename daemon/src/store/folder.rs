@@ -23,7 +23,7 @@ use crate::{
     text::ParseError,
 };
 
-/// Added to the name of a file that holds a write which a hand edit got ahead of.
+/// This is added to the name of a file that holds a write which a hand edit got ahead of.
 pub const DISPLACED_SUFFIX: &str = ".displaced";
 
 /// How the problem of a rule from another repository begins.
@@ -31,22 +31,34 @@ pub const FOREIGN: &str = "`repo_id` is not this repository's";
 
 pub type Rules = BTreeMap<KnowledgeId, Arc<RuleFile>>;
 
+/// The stamp of each file by its name. A file that is gone has none.
+type Stamps = BTreeMap<String, Option<Stamp>>;
+
+/// What the folder held when its files were last read.
 pub struct Folder {
     path: PathBuf,
     repo_id: RepoId,
-    files: BTreeMap<String, (Stamp, Result<Arc<RuleFile>, ParseError>)>,
+    files: BTreeMap<String, ReadFile>,
     pub rules: Rules,
     pub problems: Vec<Problem>,
+    /// Whether a file has changed since the writer last made a catalog.
+    pub(super) has_changed: bool,
+}
+
+struct ReadFile {
+    stamp: Stamp,
+    parsed: Result<Arc<RuleFile>, ParseError>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Written {
     Done,
+    /// A hand edit got ahead of the write, whose bytes are now in a file beside it.
     Displaced,
 }
 
 impl Folder {
-    /// Empty until the first [`Self::scan`].
+    /// The folder counts as empty until the first [`Self::scan`].
     pub fn new(repo_directory: &Path, repo_id: RepoId) -> Self {
         Self {
             path: repo_directory.join(FOLDER),
@@ -54,6 +66,7 @@ impl Folder {
             files: BTreeMap::new(),
             rules: Rules::new(),
             problems: Vec::new(),
+            has_changed: false,
         }
     }
 
@@ -61,117 +74,168 @@ impl Folder {
         &self.path
     }
 
-    /// Makes the next scan read every file.
-    pub fn forget_stamps(&mut self) {
-        self.files.clear();
+    /// Lists the folder, and reads the files that have changed.
+    pub fn scan(&mut self) -> Result<()> {
+        let mut stamps: Stamps = self.files.keys().map(|name| (name.clone(), None)).collect();
+        stamps.extend(self.list()?);
+        self.update(stamps);
+        Ok(())
     }
 
-    /// Reads the files that changed since the last scan, and says whether there were any.
-    pub fn scan(&mut self) -> Result<bool> {
+    /// Lists the folder, and reads every file whether or not it has changed.
+    pub(super) fn scan_afresh(&mut self) -> Result<()> {
         let stamps = self.list()?;
-        let before = self.files.len();
-        self.files
-            .retain(|name, (stamp, _)| stamps.get(name) == Some(stamp));
-        let fresh: Vec<_> = stamps
-            .into_iter()
-            .filter(|(name, _)| !self.files.contains_key(name))
-            .collect();
-        if fresh.is_empty() && self.files.len() == before && before > 0 {
-            return Ok(false);
+        self.files.clear();
+        if !self.update(stamps) {
+            self.choose_rules();
         }
-        let had_any = !self.rules.is_empty() || !self.problems.is_empty();
-        self.files
-            .extend(parallel::map(fresh.into_iter(), |(name, stamp)| {
-                let bytes = files::read_regular(&self.path.join(&name), MAX_BYTES)
-                    .map_err(ParseError::from);
-                (
-                    name.clone(),
-                    (
-                        stamp,
-                        bytes
-                            .and_then(|bytes| RuleFile::parse(name, &bytes))
-                            .map(Arc::new),
-                    ),
-                )
-            }));
-        self.sort_out();
-        Ok(had_any || !self.files.is_empty())
+        Ok(())
     }
 
-    fn list(&self) -> Result<BTreeMap<String, Stamp>> {
+    /// Reads those of the named files that have changed, and says whether there were any.
+    /// It looks at no other file.
+    pub(super) fn reload(&mut self, names: impl IntoIterator<Item = String>) -> bool {
+        let mut stamps = Stamps::new();
+        for name in names.into_iter().filter(|name| is_rule_name(name)) {
+            let stamp = stamp_of_file(self.path.join(&name).symlink_metadata());
+            stamps.insert(name, stamp);
+        }
+        self.update(stamps)
+    }
+
+    /// Returns a rule as it is on disk now, even if the watcher has yet to report an edit.
+    pub(super) fn current(&mut self, id: &KnowledgeId) -> Option<Arc<RuleFile>> {
+        let mut names = vec![file_name(id)];
+        names.extend(self.rules.get(id).map(|file| file.file_name.clone()));
+        // A rule that has just left its file may have moved to another, which only a listing finds.
+        if self.reload(names)
+            && !self.rules.contains_key(id)
+            && let Err(error) = self.scan()
+        {
+            tracing::warn!("{error}");
+        }
+        self.rules.get(id).cloned()
+    }
+
+    fn list(&self) -> Result<Stamps> {
         files::refuse_symlink(&self.path)?;
+        let mut stamps = Stamps::new();
         let entries = match fs::read_dir(&self.path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(BTreeMap::new()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(stamps),
             entries => entries.map_err(Error::io("list", &self.path))?,
         };
-        let stamps = entries.flatten().filter_map(|entry| {
-            let name = entry
-                .file_name()
-                .into_string()
-                .ok()
-                .filter(|name| is_rule_name(name))?;
-            let found = entry.metadata().ok().filter(|found| !found.is_dir())?;
-            Some((name, Stamp::of(&found)))
-        });
-        Ok(stamps.collect())
+        for entry in entries.flatten() {
+            if let Ok(name) = entry.file_name().into_string()
+                && is_rule_name(&name)
+            {
+                stamps.insert(name, stamp_of_file(entry.metadata()));
+            }
+        }
+        Ok(stamps)
     }
 
-    fn sort_out(&mut self) {
+    /// Reads or forgets each file whose stamp is new, and says whether there were any.
+    fn update(&mut self, mut stamps: Stamps) -> bool {
+        stamps.retain(|name, stamp| self.files.get(name).map(|file| file.stamp) != *stamp);
+        if stamps.is_empty() {
+            return false;
+        }
+        let mut present = Vec::new();
+        for (name, stamp) in stamps {
+            self.files.remove(&name);
+            if let Some(stamp) = stamp {
+                present.push((name, stamp));
+            }
+        }
+        let read = parallel::map(present.into_iter(), |(name, stamp)| {
+            let parsed = self.parse(&name);
+            (name, ReadFile { stamp, parsed })
+        });
+        self.files.extend(read);
+        self.choose_rules();
+        true
+    }
+
+    fn parse(&self, name: &str) -> Result<Arc<RuleFile>, ParseError> {
+        Ok(Arc::new(RuleFile::parse(
+            name.to_owned(),
+            &self.read(name)?,
+        )?))
+    }
+
+    pub(super) fn read(&self, name: &str) -> io::Result<Vec<u8>> {
+        files::read_regular(&self.path.join(name), MAX_BYTES)
+    }
+
+    /// Decides which of the files that were read count as rules, and sets the others aside.
+    fn choose_rules(&mut self) {
         let mut problems = Vec::new();
-        let mut set_aside =
-            |name: &str, flaw: ParseError| problems.push(flaw.in_file(&self.path.join(name)));
-        let whole_file = |message| ParseError {
-            line: None,
-            message,
-        };
-        let mut claims: BTreeMap<&KnowledgeId, Vec<&Arc<RuleFile>>> = BTreeMap::new();
-        for (name, (_, parsed)) in &self.files {
-            match parsed {
-                Err(flaw) => set_aside(name, flaw.clone()),
+        let mut by_id: BTreeMap<&KnowledgeId, Vec<&Arc<RuleFile>>> = BTreeMap::new();
+        for (name, file) in &self.files {
+            match &file.parsed {
+                Err(error) => problems.push(error.clone().in_file(&self.path.join(name))),
                 Ok(file) if file.front().repo_id != self.repo_id => {
-                    set_aside(name, whole_file(format!("{FOREIGN}, {}", self.repo_id)));
+                    problems.push(self.problem(name, format!("{FOREIGN}, {}", self.repo_id)));
                 }
-                Ok(file) => claims.entry(file.id()).or_default().push(file),
+                Ok(file) => by_id.entry(file.id()).or_default().push(file),
             }
         }
         let mut rules = Rules::new();
-        for (id, copies) in claims {
+        for (id, copies) in by_id {
             let original = self.original(id, &copies);
-            for copy in copies
-                .iter()
-                .filter(|copy| original.is_none_or(|original| !Arc::ptr_eq(original, copy)))
-            {
-                let message = format!(
-                    "another file also has the id {id}; delete one, or give it an id of its own"
-                );
-                set_aside(&copy.file_name, whole_file(message));
+            for copy in copies {
+                if original.is_some_and(|original| Arc::ptr_eq(original, copy)) {
+                    rules.insert(id.clone(), Arc::clone(copy));
+                } else {
+                    let message = format!(
+                        "another file also has the id {id}; delete one, or give it an id of its own"
+                    );
+                    problems.push(self.problem(&copy.file_name, message));
+                }
             }
-            rules.extend(original.map(|original| (id.clone(), Arc::clone(original))));
         }
-        (self.rules, self.problems) = (rules, problems);
+        self.rules = rules;
+        self.problems = problems;
+        self.has_changed = true;
     }
 
-    /// Of files with one id, the one named after it; else any, if they agree. While the one named
-    /// after it is broken no copy stands in, because a copy may be from before a rejection.
+    fn problem(&self, name: &str, message: String) -> Problem {
+        ParseError {
+            line: None,
+            message,
+        }
+        .in_file(&self.path.join(name))
+    }
+
+    /// Of several files with one id, the one that is named after it counts. Otherwise any does, if
+    /// they all agree.
     fn original<'a>(
         &self,
         id: &KnowledgeId,
         copies: &[&'a Arc<RuleFile>],
     ) -> Option<&'a Arc<RuleFile>> {
         let name = file_name(id);
-        let named = copies.iter().find(|copy| copy.file_name == name);
-        let original_is_broken = self
+        if let Some(named) = copies.iter().find(|copy| copy.file_name == name) {
+            return Some(named);
+        }
+        // No copy stands in for a broken original, because the copy may be from before a rejection.
+        if self
             .files
             .get(&name)
-            .is_some_and(|(_, parsed)| parsed.is_err());
-        let agreed = copies.first().filter(|first| {
-            !original_is_broken && copies.iter().all(|copy| copy.rule == first.rule)
-        });
-        named.or(agreed).copied()
+            .is_some_and(|file| file.parsed.is_err())
+        {
+            return None;
+        }
+        let first = *copies.first()?;
+        copies
+            .iter()
+            .all(|copy| copy.rule == first.rule)
+            .then_some(first)
     }
 
+    /// Whether the file already has the bytes of `write`.
     pub fn holds(&self, write: &PendingWrite) -> bool {
-        files::read_regular(&self.path.join(&write.file_name), MAX_BYTES)
+        self.read(&write.file_name)
             .is_ok_and(|bytes| bytes == write.content)
     }
 
@@ -179,21 +243,29 @@ impl Folder {
     pub fn write(&self, write: &PendingWrite) -> Result<Written> {
         files::private_directory(&self.path)?;
         let path = self.path.join(&write.file_name);
-        let is_as_read = match (files::read_regular(&path, MAX_BYTES), &write.replaces) {
+        let is_as_read = match (self.read(&write.file_name), &write.replaces) {
             (Ok(bytes), Some(etag)) => Hex::of(bytes) == *etag,
             (Err(error), None) => error.kind() == io::ErrorKind::NotFound,
             _ => false,
         };
         if is_as_read {
-            return files::replace(&path, &write.content).map(|()| Written::Done);
+            files::replace(&path, &write.content)?;
+            return Ok(Written::Done);
         }
         let aside = self
             .path
             .join(format!("{}{DISPLACED_SUFFIX}", write.file_name));
-        files::replace(&aside, &write.content).map(|()| Written::Displaced)
+        files::replace(&aside, &write.content)?;
+        Ok(Written::Displaced)
     }
 }
 
+fn stamp_of_file(metadata: io::Result<fs::Metadata>) -> Option<Stamp> {
+    let metadata = metadata.ok().filter(|metadata| !metadata.is_dir())?;
+    Some(Stamp::of(&metadata))
+}
+
+/// The name of the file in which a new rule is saved.
 pub fn file_name(id: &KnowledgeId) -> String {
     format!("{id}.md")
 }

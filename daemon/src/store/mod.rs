@@ -1,14 +1,38 @@
 //! One repository's store: Markdown rules, the SQLite ledger, and a catalog in memory for reads.
+//!
+//! # The two-part write
+//!
+//! A rule's file and the ledger cannot be changed in one step, so [`Store::write`] takes two.
+//!
+//! 1. It commits a transaction that holds the new rows and, in `pending_writes`, the new bytes of
+//!    each file with the hash of the bytes that they replace. From here on the change is durable.
+//! 2. It writes each file and then deletes the pending writes. A file that no longer has the
+//!    expected hash was edited by hand, so it stays, and the new bytes are put beside it.
+//!
+//! After a crash or on a full disk, the next write, rescan or start does the second part again.
+//! A write looks only at the files of the rules that it reads or saves. The watcher reports the rest.
+//!
+//! # Locks
+//!
+//! `writer` is held for a whole write or rescan, and is always taken first. `catalog`, `readers`
+//! and `deferred` are held only to move a value in or out, and nothing else is locked meanwhile.
+//! A read never takes `writer`, so it never waits for a write. The closure of a write may read, but
+//! must not write again.
 
 mod catalog;
 mod change;
 pub mod folder;
 pub mod ledger;
+#[cfg(test)]
+pub mod testing;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
+    thread,
 };
 
 use parking_lot::{Mutex, RwLock};
@@ -38,7 +62,7 @@ enum Location {
 pub struct Store {
     repo_id: RepoId,
     location: Location,
-    /// `None` once the repository has been forgotten.
+    /// The writer is gone once the store has been closed.
     writer: Mutex<Option<Writer>>,
     readers: Mutex<Vec<Connection>>,
     row_check: RowCheck,
@@ -62,7 +86,12 @@ impl Store {
         let path = directory.join(ledger::FILE_NAME);
         if path.symlink_metadata().is_err() {
             ledger::create(&path, |ledger| {
-                first_use(&mut Change::new(ledger, &repo_id, &Catalog::default()))
+                first_use(&mut Change::new(
+                    ledger,
+                    &repo_id,
+                    &Catalog::default(),
+                    None,
+                ))
             })?;
         }
         let store = Self::new(
@@ -119,7 +148,7 @@ impl Store {
         Arc::clone(&self.catalog.read())
     }
 
-    /// Counts the changes since the store was opened.
+    /// Counts the changes since the store was opened, apart from those of [`Self::write_ledger`].
     pub fn version(&self) -> watch::Receiver<u64> {
         self.version.subscribe()
     }
@@ -145,65 +174,99 @@ impl Store {
         result
     }
 
-    /// Runs `change` on the rules as they are on disk now. When this returns `Ok`, all of it is durable.
+    /// Runs `change` on the ledger and the rule files. When this returns `Ok`, all of it is durable.
     pub fn write<T>(&self, change: impl FnOnce(&mut Change) -> Result<T>) -> Result<T> {
         self.with_writer(|writer| writer.write(&self.repo_id, change))
     }
 
-    /// Runs `change` on the ledger alone. When this returns `Ok`, all of it is durable.
+    /// Runs `change` on the ledger alone, for records that the console does not show. It neither
+    /// touches the rule folder nor changes [`Self::version`].
     pub fn write_ledger<T>(&self, change: impl FnOnce(LedgerChange) -> Result<T>) -> Result<T> {
-        self.write(|whole| change(**whole))
+        self.with_writer(|writer| writer.write_ledger(change))
     }
 
-    /// A small write on behalf of a read, which must not wait for the disk or for a sync.
-    /// It is done a moment later, and before the daemon stops.
+    /// Defers a small write to the ledger, for a read that must not wait for the disk or for a sync.
+    /// The write is done a moment later, and before the daemon stops.
     pub fn write_soon(
         self: &Arc<Self>,
         write: impl FnOnce(LedgerChange) -> Result<()> + Send + 'static,
     ) {
-        let mut deferred = self.deferred.lock();
-        deferred.push(Box::new(write));
-        if deferred.len() == 1 {
+        let waiting = {
+            let mut deferred = self.deferred.lock();
+            deferred.push(Box::new(write));
+            deferred.len()
+        };
+        // The thread that was started for the first write does all that are waiting by then.
+        if waiting == 1 {
             let store = Arc::clone(self);
-            tokio::task::spawn_blocking(move || store.flush());
+            thread::spawn(move || store.flush());
         }
     }
 
     fn flush(&self) {
-        let write_all = |change: &mut Change| {
-            let deferred = std::mem::take(&mut *self.deferred.lock());
-            deferred.into_iter().try_for_each(|write| write(**change))
+        // The writes are taken under the writer's lock, so that two flushes cannot swap their order.
+        let writer = self.writer.lock();
+        let deferred = std::mem::take(&mut *self.deferred.lock());
+        let Some(writer) = writer.as_ref() else {
+            return;
         };
-        if !self.deferred.lock().is_empty()
-            && let Err(error) = self.write(write_all)
-        {
-            self.deferred.lock().clear();
+        if deferred.is_empty() {
+            return;
+        }
+        let flushed = writer.write_ledger(|ledger| {
+            for write in deferred {
+                if let Err(error) = ledger.attempt(write) {
+                    tracing::warn!("{error}");
+                }
+            }
+            Ok(())
+        });
+        if let Err(error) = flushed {
             tracing::warn!("{error}");
         }
     }
 
-    /// Takes in hand edits.
+    /// Takes in hand edits of any file.
     pub fn rescan(&self) -> Result<()> {
-        self.with_writer(Writer::catch_up)
+        self.with_writer(|writer| writer.catch_up(Folder::scan))
     }
 
-    /// For a person who has just saved a file and would otherwise be ahead of the watcher.
+    /// Takes in hand edits of the named files, without looking at any other.
+    pub fn rescan_files(&self, names: Vec<String>) -> Result<()> {
+        self.with_writer(|writer| {
+            writer.catch_up(|folder| {
+                files::refuse_symlink(folder.path())?;
+                folder.reload(names);
+                Ok(())
+            })
+        })
+    }
+
+    /// Rescans for a person who has just saved a file and would otherwise be ahead of the watcher.
+    /// While a write is running this does nothing, because a read must not wait for it.
     pub fn rescan_if_idle(&self) {
-        if !self.writer.is_locked() {
-            self.rescan()
-                .unwrap_or_else(|error| tracing::warn!("{error}"));
+        if let Some(mut guard) = self.writer.try_lock()
+            && let Some(writer) = guard.as_mut()
+        {
+            if let Err(error) = writer.catch_up(Folder::scan) {
+                tracing::warn!("{error}");
+            }
+            self.publish(writer);
         }
     }
 
     /// Reads everything again, trusting nothing that was derived earlier.
     pub fn rebuild(&self) -> Result<()> {
         self.row_check.reset();
-        self.with_writer(Writer::rebuild)
+        self.with_writer(|writer| writer.catch_up(Folder::scan_afresh))
     }
 
     /// Runs `work` while nothing is written, with files and ledger in agreement.
     pub fn frozen<T>(&self, work: impl FnOnce(Ledger) -> Result<T>) -> Result<T> {
-        self.with_writer(|writer| writer.catch_up().and_then(|()| work(writer.ledger())))
+        self.with_writer(|writer| {
+            writer.catch_up(Folder::scan)?;
+            work(writer.ledger())
+        })
     }
 
     /// Waits for a running write, folds the WAL into the ledger, and refuses all later writes.
@@ -215,19 +278,25 @@ impl Store {
 
     fn with_writer<T>(&self, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
         let mut guard = self.writer.lock();
-        let writer = guard.as_mut().ok_or_else(|| {
-            Code::DaemonUnavailable
+        let Some(writer) = guard.as_mut() else {
+            return Err(Code::DaemonUnavailable
                 .because("the repository's store was closed")
-                .hint("Try again.")
-        })?;
-        let before = writer.changes();
+                .hint("Try again."));
+        };
         let result = work(writer);
-        // Also after a failure, which may have come after a hand edit was taken in.
-        if writer.changes() != before {
-            let previous = std::mem::replace(&mut *self.catalog.write(), writer.catalog());
-            drop(previous);
-            self.version.send_modify(|version| *version += 1);
-        }
+        // Work that failed may still have taken in a hand edit.
+        self.publish(writer);
         result
+    }
+
+    /// Lets readers see the writer's catalog and version.
+    fn publish(&self, writer: &Writer) {
+        if *self.version.borrow() == writer.version() {
+            return;
+        }
+        // Freeing a large catalog takes a while, so the old one is dropped after the lock is.
+        let previous = std::mem::replace(&mut *self.catalog.write(), writer.catalog());
+        drop(previous);
+        self.version.send_replace(writer.version());
     }
 }

@@ -1,37 +1,35 @@
 //! The two-part write: commit the intended files in the ledger, then write them, then forget them.
 
 use std::{
+    cell::RefCell,
     collections::{BTreeSet, HashMap},
     sync::Arc,
 };
 
 use proto::{
-    Code, Result, Time,
-    calls::{Action, HistoryEntry},
+    Code, Error, Result,
     ids::{Hex, KnowledgeId, RepoId},
 };
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 use super::{
     Catalog, Change, Ledger, LedgerChange,
+    change::record_hand_edit,
     folder::{DISPLACED_SUFFIX, Folder, Written},
-    ledger::failure,
+    ledger::{PendingWrite, failure},
 };
-use crate::{
-    model::rule::MAX_BYTES,
-    os::{failpoints, files},
-};
+use crate::os::{failpoints, files};
 
 pub struct Writer {
     connection: Connection,
-    /// `None` for a store in memory.
-    folder: Option<Folder>,
+    /// A store in memory has no folder. A change refreshes the files that it reads, hence the cell.
+    folder: Option<RefCell<Folder>>,
     /// The last version of each rule in its history.
     known: HashMap<KnowledgeId, Hex>,
     catalog: Arc<Catalog>,
-    /// Rules to derive again; `Some` while the catalog is behind, even if only because of a file.
-    outdated: Option<BTreeSet<KnowledgeId>>,
-    catalogs_built: u64,
+    /// The rules whose records in the ledger have changed since the catalog was made.
+    outdated: BTreeSet<KnowledgeId>,
+    version: u64,
 }
 
 impl Writer {
@@ -39,11 +37,11 @@ impl Writer {
         let known = Ledger::new(&connection).known_etags()?;
         Ok(Self {
             connection,
-            folder,
+            folder: folder.map(RefCell::new),
             known,
             catalog: Arc::default(),
-            outdated: None,
-            catalogs_built: 0,
+            outdated: BTreeSet::new(),
+            version: 0,
         })
     }
 
@@ -55,9 +53,9 @@ impl Writer {
         Arc::clone(&self.catalog)
     }
 
-    /// Grows with every change to the ledger or the catalog.
-    pub fn changes(&self) -> u64 {
-        self.connection.total_changes() + self.catalogs_built
+    /// Grows with every new catalog, and with every [`Self::write`] that changes a row.
+    pub fn version(&self) -> u64 {
+        self.version
     }
 
     pub fn write<T>(
@@ -65,15 +63,58 @@ impl Writer {
         repo_id: &RepoId,
         work: impl FnOnce(&mut Change) -> Result<T>,
     ) -> Result<T> {
-        self.catch_up()?;
+        // A write that a full disk held back goes first, because this one may build on it.
+        self.catch_up(|folder| files::refuse_symlink(folder.path()))?;
+        let answer = match self.commit(repo_id, work) {
+            Ok(answer) => answer,
+            Err(error) => {
+                // The change may have failed because of a hand edit, which the caller now wants to see.
+                self.update_catalog()?;
+                return Err(error);
+            }
+        };
+        let displaced = self.finish_writes().map_err(|error| {
+            error.hint(
+                "The change is recorded, and its file will be written as soon as that is possible.",
+            )
+        })?;
+        self.update_catalog()?;
+        match displaced {
+            Some(file_name) => Err(displaced_error(&file_name)),
+            None => Ok(answer),
+        }
+    }
+
+    pub fn write_ledger<T>(&self, work: impl FnOnce(LedgerChange) -> Result<T>) -> Result<T> {
         let transaction = begin(&self.connection)?;
-        let mut change = Change::new(LedgerChange::new(&transaction), repo_id, &self.catalog);
+        let answer = work(LedgerChange::new(&transaction))?;
+        transaction.commit().map_err(failure(&self.connection))?;
+        Ok(answer)
+    }
+
+    /// Finishes the pending writes, lets `refresh` read the folder, and takes in what it found.
+    pub fn catch_up(&mut self, refresh: impl FnOnce(&mut Folder) -> Result<()>) -> Result<()> {
+        // The error waits until the end, so that rules are served while a full disk holds a write back.
+        let finished = self.finish_writes();
+        if let Some(folder) = &mut self.folder {
+            refresh(folder.get_mut())?;
+        }
+        self.update_catalog()?;
+        finished?;
+        Ok(())
+    }
+
+    fn commit<T>(
+        &mut self,
+        repo_id: &RepoId,
+        work: impl FnOnce(&mut Change) -> Result<T>,
+    ) -> Result<T> {
+        let rows_before = self.connection.total_changes();
+        let transaction = begin(&self.connection)?;
+        let ledger = LedgerChange::new(&transaction);
+        let mut change = Change::new(ledger, repo_id, &self.catalog, self.folder.as_ref());
         let answer = work(&mut change)?;
-        let saved: Vec<_> = change
-            .saved()
-            .map(|file| (file.id().clone(), file.etag.clone()))
-            .collect();
-        let touched = change.touched.take();
+        let (saved, touched) = change.into_saved_and_touched();
         if self.folder.is_none() && !saved.is_empty() {
             return Err(Code::StorageFailed
                 .because("the repository has no folder for rules yet")
@@ -83,98 +124,63 @@ impl Writer {
         transaction.commit().map_err(failure(&self.connection))?;
         failpoints::point("after-commit");
 
-        if saved.is_empty() && touched.is_empty() {
-            return Ok(answer);
+        for (id, file) in saved {
+            self.known.insert(id, file.etag.clone());
         }
-        self.known.extend(saved);
-        self.outdated.get_or_insert_default().extend(touched);
-        let displaced = self.finish_writes().map_err(|error| {
-            error.hint(
-                "The change is recorded, and its file will be written as soon as that is possible.",
-            )
-        })?;
-        self.catch_up()?;
-        match displaced {
-            None => Ok(answer),
-            Some(name) => Err(Code::KnowledgeConflict
-                .because(format!(
-                    "{name} was edited at the same moment, and that edit stands"
-                ))
-                .hint(format!(
-                    "What would have been written is in {name}{DISPLACED_SUFFIX}."
-                ))),
+        self.outdated.extend(touched);
+        if self.connection.total_changes() != rows_before {
+            self.version += 1;
         }
-    }
-
-    /// Brings the files up to the ledger, and the history and the catalog up to the files.
-    pub fn catch_up(&mut self) -> Result<()> {
-        // Reads go on while a full disk holds a write back; later writes wait for it.
-        let finished = self.finish_writes();
-        if self.folder.as_mut().map(Folder::scan).transpose()? == Some(true) {
-            self.outdated.get_or_insert_default();
-        }
-        if let (Some(outdated), Some(folder)) = (&self.outdated, &self.folder) {
-            // One transaction, or each of thousands of small queries would take and free the file's lock.
-            let reading = self
-                .connection
-                .unchecked_transaction()
-                .map_err(failure(&self.connection))?;
-            self.catalog = Arc::new(self.catalog.updated(
-                folder,
-                outdated,
-                Ledger::new(&reading),
-            )?);
-            drop(reading);
-            self.catalogs_built += 1;
-            self.outdated = None;
-            if finished.is_ok() {
-                self.record_hand_edits()
-                    .unwrap_or_else(|error| tracing::warn!("{error}"));
-            }
-        }
-        finished.map(drop)
-    }
-
-    pub fn rebuild(&mut self) -> Result<()> {
-        self.folder.iter_mut().for_each(Folder::forget_stamps);
-        self.catalog = Arc::default();
-        self.outdated = Some(BTreeSet::new());
-        self.catch_up()
+        Ok(answer)
     }
 
     /// Returns the name of a file that was edited before it could be written.
     fn finish_writes(&self) -> Result<Option<String>> {
-        let (Some(folder), writes) = (&self.folder, self.ledger().pending_writes()?) else {
+        let Some(folder) = &self.folder else {
             return Ok(None);
         };
-        let mut displaced = None;
-        for (position, write) in writes.iter().enumerate() {
-            // After a crash the file may already hold this write, or a later one of the same change.
-            if writes[position..]
-                .iter()
-                .any(|later| later.file_name == write.file_name && folder.holds(later))
-            {
-                continue;
-            }
-            if folder.write(write)? == Written::Displaced {
-                tracing::warn!(
-                    "{} was edited before a change to it could be written",
-                    write.file_name
-                );
-                displaced = Some(write.file_name.clone());
-            }
+        let writes = self.ledger().pending_writes()?;
+        if writes.is_empty() {
+            return Ok(None);
         }
-        if !writes.is_empty() {
-            failpoints::point("after-files");
-            let transaction = begin(&self.connection)?;
-            LedgerChange::new(&transaction).clear_pending_writes()?;
-            transaction.commit().map_err(failure(&self.connection))?;
-        }
+        let written = write_files(&folder.borrow(), &writes);
+        folder
+            .borrow_mut()
+            .reload(writes.into_iter().map(|write| write.file_name));
+        let displaced = written?;
+        failpoints::point("after-files");
+        self.write_ledger(|ledger| ledger.clear_pending_writes())?;
         Ok(displaced)
     }
 
+    fn update_catalog(&mut self) -> Result<()> {
+        let Some(folder) = self.folder.as_mut().map(RefCell::get_mut) else {
+            return Ok(());
+        };
+        if !folder.has_changed && self.outdated.is_empty() {
+            return Ok(());
+        }
+        // Without a transaction, each of thousands of small queries would take and free the file's lock.
+        let snapshot = self
+            .connection
+            .unchecked_transaction()
+            .map_err(failure(&self.connection))?;
+        let catalog = self
+            .catalog
+            .updated(folder, &self.outdated, Ledger::new(&snapshot))?;
+        drop(snapshot);
+        self.catalog = Arc::new(catalog);
+        self.version += 1;
+        self.outdated.clear();
+        folder.has_changed = false;
+        if let Err(error) = self.record_hand_edits() {
+            tracing::warn!("{error}");
+        }
+        Ok(())
+    }
+
     fn record_hand_edits(&mut self) -> Result<()> {
-        let Some(folder) = &self.folder else {
+        let Some(folder) = self.folder.as_ref().map(RefCell::borrow) else {
             return Ok(());
         };
         let edited: Vec<_> = folder
@@ -182,34 +188,51 @@ impl Writer {
             .values()
             .filter(|file| self.known.get(file.id()) != Some(&file.etag))
             .collect();
-        if edited.is_empty() {
+        // A file that still waits for its write differs from its history without having been edited.
+        if edited.is_empty() || !self.ledger().pending_writes()?.is_empty() {
             return Ok(());
         }
-        let (transaction, at) = (begin(&self.connection)?, Time::now());
-        let mut recorded = Vec::new();
-        for file in edited {
-            // If it has changed again, the scan that follows records that version instead.
-            let content = files::read_regular(&folder.path().join(&file.file_name), MAX_BYTES);
-            let Some(content) = content.ok().filter(|content| Hex::of(content) == file.etag) else {
-                continue;
-            };
-            let action = if self.known.contains_key(file.id()) {
-                Action::EditedByHand
-            } else {
-                Action::Found
-            };
-            let entry = HistoryEntry {
-                at: at.clone(),
-                action,
-                status: file.status(),
-            };
-            LedgerChange::new(&transaction).add_history(file.id(), &entry, &content)?;
-            recorded.push((file.id().clone(), file.etag.clone()));
-        }
-        transaction.commit().map_err(failure(&self.connection))?;
+        let recorded = self.write_ledger(|ledger| {
+            let mut recorded = Vec::new();
+            for file in edited {
+                if record_hand_edit(ledger, &folder, file)? {
+                    recorded.push((file.id().clone(), file.etag.clone()));
+                }
+            }
+            Ok(recorded)
+        })?;
         self.known.extend(recorded);
         Ok(())
     }
+}
+
+/// Returns the name of a file that was edited before it could be written.
+fn write_files(folder: &Folder, writes: &[PendingWrite]) -> Result<Option<String>> {
+    let mut displaced = None;
+    for (position, write) in writes.iter().enumerate() {
+        // After a crash the file may already hold this write, or a later one of the same change.
+        let is_done = writes[position..]
+            .iter()
+            .any(|later| later.file_name == write.file_name && folder.holds(later));
+        if !is_done && folder.write(write)? == Written::Displaced {
+            tracing::warn!(
+                "{} was edited before a change to it could be written",
+                write.file_name
+            );
+            displaced = Some(write.file_name.clone());
+        }
+    }
+    Ok(displaced)
+}
+
+fn displaced_error(file_name: &str) -> Error {
+    Code::KnowledgeConflict
+        .because(format!(
+            "{file_name} was edited at the same moment, and that edit stands"
+        ))
+        .hint(format!(
+            "What would have been written is in {file_name}{DISPLACED_SUFFIX}."
+        ))
 }
 
 fn begin(connection: &Connection) -> Result<Transaction<'_>> {

@@ -1,4 +1,4 @@
-//! The review console's view: what waits for a person, and verdicts that can be undone.
+//! The review console's view: what waits for a person, and judgements that can be undone.
 
 use serde::{Deserialize, Serialize};
 
@@ -58,12 +58,12 @@ pub struct GetInbox {}
 pub struct Inbox {
     pub repo: RepoName,
     pub version: Version,
-    /// Best first.
+    /// The most urgent item comes first.
     pub waiting: Vec<Row>,
     pub rules: Vec<Row>,
 }
 
-/// Differs after any change to a repository's store.
+/// The version differs after any change to what the console shows.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Version {
     pub daemon: u32,
@@ -101,7 +101,7 @@ impl From<Status> for Kind {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Row {
     pub key: ItemKey,
-    /// Of all that a verdict rests on. One given for another stamp is refused.
+    /// The hash of all that a judgement rests on. A judgement with another stamp is refused.
     pub stamp: Hex,
     pub kind: Kind,
     pub title: String,
@@ -124,7 +124,7 @@ pub struct ItemView {
     pub warnings: Vec<String>,
     pub threads: Vec<ThreadView>,
     pub relatives: Vec<Relative>,
-    /// Absent without a mapped checkout.
+    /// This is absent without a mapped checkout.
     pub coverage: Option<Coverage>,
     pub outcomes: Tally<Outcome>,
     pub history: Vec<HistoryEntry>,
@@ -148,12 +148,13 @@ pub struct Coverage {
 pub struct Judge {
     pub key: ItemKey,
     pub stamp: Hex,
-    pub ruling: Ruling,
+    #[serde(rename = "ruling")]
+    pub judgement: Judgement,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ruling {
+pub enum Judgement {
     /// Also keeps a rechecked rule, and restores a retired or rejected one.
     Approve,
     /// Also dismisses a suggestion, and retires an active rule.
@@ -168,13 +169,14 @@ pub struct Judged {
     pub undo: Undo,
 }
 
-/// Held by the console, so that it outlives a restart of the daemon.
+/// The console holds these steps, so that they outlive a restart of the daemon. The last is undone first.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Undo(pub Vec<UndoStep>);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum UndoStep {
+    /// The daemon accepts only a version that the rule's history holds.
     RestoreRule {
         front: Box<Frontmatter>,
         body: String,
@@ -186,5 +188,6 @@ pub enum UndoStep {
         id: EvidenceId,
     },
     Undismiss(String),
+    /// Takes back the last concern that was confirmed for the rule.
     Unconfirm(KnowledgeId),
 }

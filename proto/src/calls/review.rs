@@ -73,7 +73,7 @@ pub struct RuleView {
     pub proposal: Option<Proposal>,
     pub threads: Vec<ThreadView>,
     pub outcomes: Tally<Outcome>,
-    /// Newest first.
+    /// The newest entry comes first.
     pub history: Vec<HistoryEntry>,
 }
 

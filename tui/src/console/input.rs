@@ -4,7 +4,7 @@ use std::mem;
 
 use proto::{
     RepoName,
-    calls::{Row, Ruling},
+    calls::{Judgement, Row},
 };
 use ratatui::crossterm::event::{KeyCode, KeyEvent};
 
@@ -18,7 +18,7 @@ use crate::sanitize::{self, one_line};
 
 /// Something that the state cannot do by itself.
 pub enum Effect {
-    Decide(Vec<Row>, Ruling),
+    Decide(Vec<Row>, Judgement),
     /// Saves the open editor's text.
     SaveEdit,
     /// Hands the open editor's text to `$EDITOR`.
@@ -117,8 +117,8 @@ impl State {
             Action::Scroll(lines) => self.scroll = self.scroll.saturating_add_signed(lines),
             Action::ShowTab(tab) => self.show_tab(tab),
             Action::NextTab => self.show_tab(self.tab.next()),
-            Action::Approve => return self.decide(Ruling::Approve),
-            Action::Reject => return self.decide(Ruling::Reject),
+            Action::Approve => return self.decide(Judgement::Approve),
+            Action::Reject => return self.decide(Judgement::Reject),
             Action::Skip => self.skip(),
             Action::Edit => self.overlay = Some(self.editor_overlay()?),
             Action::EditExternally => {
@@ -157,7 +157,7 @@ impl State {
         }
     }
 
-    fn decide(&mut self, decision: Ruling) -> Option<Effect> {
+    fn decide(&mut self, decision: Judgement) -> Option<Effect> {
         if self.marked.is_empty() && self.is_selection_unseen {
             self.is_selection_unseen = false;
             self.notify("This item changed just now. Read it, then press the key again.");
@@ -220,7 +220,7 @@ impl State {
 fn effect_of_choice(choice: Choice) -> Effect {
     match choice {
         Choice::Merge { source, target } => {
-            Effect::Decide(vec![*source], Ruling::MergeInto(target))
+            Effect::Decide(vec![*source], Judgement::MergeInto(target))
         }
         Choice::Repository(name) => Effect::SwitchRepository(name),
     }

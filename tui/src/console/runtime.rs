@@ -7,7 +7,7 @@ use std::{
 
 use proto::{
     Code, RepoName, Result, Time,
-    calls::{GetInbox, GetStatus, ItemKey, Judge, Kind, Row, Ruling, ShowItem, Target, Undo},
+    calls::{GetInbox, GetStatus, ItemKey, Judge, Judgement, Kind, Row, ShowItem, Target, Undo},
 };
 use ratatui::crossterm::event::{Event, KeyEventKind};
 
@@ -132,7 +132,7 @@ impl<'a> Console<'a> {
     }
 
     /// Applies the decision to each row. It goes on past a refusal, and returns the last one.
-    fn decide(&mut self, rows: &[Row], decision: &Ruling) -> Result<()> {
+    fn decide(&mut self, rows: &[Row], decision: &Judgement) -> Result<()> {
         let Some(first) = rows.first() else {
             return Ok(());
         };
@@ -143,7 +143,7 @@ impl<'a> Console<'a> {
             let input = Judge {
                 key: row.key.clone(),
                 stamp: row.stamp.clone(),
-                ruling: decision.clone(),
+                judgement: decision.clone(),
             };
             match self.session.call(&self.target, input) {
                 Ok(answer) => {
@@ -184,7 +184,7 @@ impl<'a> Console<'a> {
             .map_err(|complaint| Code::RequestInvalid.because(complaint))?;
         // Saving a suggestion approves it, so that is worth doing even without a change.
         if (!patch.is_empty() || row.kind == Kind::Suggestion)
-            && let Err(error) = self.decide(slice::from_ref(&row), &Ruling::Edit(patch))
+            && let Err(error) = self.decide(slice::from_ref(&row), &Judgement::Edit(patch))
         {
             if error.code == Code::ReviewItemChanged && self.state.rebase_editor() {
                 self.state.notify(
@@ -243,15 +243,15 @@ impl<'a> Console<'a> {
     }
 }
 
-fn past_tense(decision: &Ruling, kind: Kind) -> &'static str {
+fn past_tense(decision: &Judgement, kind: Kind) -> &'static str {
     match (decision, kind) {
-        (Ruling::Approve, Kind::Recheck) => "Kept",
-        (Ruling::Approve, Kind::Retired | Kind::Rejected) => "Restored",
-        (Ruling::Approve, _) | (Ruling::Edit(_), Kind::Suggestion) => "Approved",
-        (Ruling::Reject, Kind::Suggestion) => "Dismissed",
-        (Ruling::Reject, Kind::Active | Kind::Recheck) => "Retired",
-        (Ruling::Reject, _) => "Rejected",
-        (Ruling::Edit(_), _) => "Saved",
-        (Ruling::MergeInto(_), _) => "Merged",
+        (Judgement::Approve, Kind::Recheck) => "Kept",
+        (Judgement::Approve, Kind::Retired | Kind::Rejected) => "Restored",
+        (Judgement::Approve, _) | (Judgement::Edit(_), Kind::Suggestion) => "Approved",
+        (Judgement::Reject, Kind::Suggestion) => "Dismissed",
+        (Judgement::Reject, Kind::Active | Kind::Recheck) => "Retired",
+        (Judgement::Reject, _) => "Rejected",
+        (Judgement::Edit(_), _) => "Saved",
+        (Judgement::MergeInto(_), _) => "Merged",
     }
 }

@@ -2,7 +2,7 @@
 
 use proto::{
     Time,
-    calls::{Inbox, Ruling},
+    calls::{Inbox, Judgement},
     ids::{Hex, KnowledgeId},
 };
 use ratatui::{
@@ -175,7 +175,7 @@ fn a_key_that_was_meant_for_the_old_text_decides_nothing() {
     let mut state = state();
     state.receive_update(inbox(2, "Something else.", 12));
     assert!(press(&mut state, "a").is_none());
-    let Some(Effect::Decide(rows, Ruling::Approve)) = press(&mut state, "a") else {
+    let Some(Effect::Decide(rows, Judgement::Approve)) = press(&mut state, "a") else {
         panic!("the second key did not approve");
     };
     assert_eq!(rows[0].title, "Something else.");
@@ -188,7 +188,7 @@ fn skipping_marking_and_searching_work_on_five_thousand_items() {
     assert_eq!(state.selected().unwrap().title, "First.");
     press(&mut state, "ff");
     assert_eq!(state.visible_rows().len(), 1);
-    let Some(Effect::Decide(rows, Ruling::Reject)) = press(&mut state, "\x1bg  r") else {
+    let Some(Effect::Decide(rows, Judgement::Reject)) = press(&mut state, "\x1bg  r") else {
         panic!("the marked rows were not rejected");
     };
     assert_eq!(rows.len(), 2);

@@ -7,6 +7,8 @@
 //! and the snapshots in this module's tests pin them.
 
 mod forms;
+#[cfg(test)]
+mod tests;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_with::{DeserializeAs, SerializeAs};

@@ -22,19 +22,12 @@ pub fn create(path: &Path, fill: impl FnOnce(LedgerChange) -> Result<()>) -> Res
         .create_new(true)
         .open(&draft)
         .map_err(Error::io("create", &draft))?;
-    let build = || {
-        let connection = connect(&draft, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-        let run = |sql| connection.execute_batch(sql).map_err(failure(&connection));
-        run("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")?;
-        migrate(&connection, 0)?;
-        fill(LedgerChange::new(&connection))?;
-        run("COMMIT; PRAGMA journal_mode = WAL")
-    };
-    build()
-        .and_then(|()| file.sync_all().map_err(Error::io("flush", &draft)))
-        .inspect_err(|_| {
-            let _ = fs::remove_file(&draft);
-        })?;
+    let built = build(&draft, fill);
+    let flushed = built.and_then(|()| file.sync_all().map_err(Error::io("flush", &draft)));
+    if let Err(error) = flushed {
+        let _ = fs::remove_file(&draft);
+        return Err(error);
+    }
     failpoints::point("before-ledger-rename");
     // SQLite would apply a log that an earlier ledger left to this one.
     for extension in ["sqlite-wal", "sqlite-shm"] {
@@ -44,7 +37,17 @@ pub fn create(path: &Path, fill: impl FnOnce(LedgerChange) -> Result<()>) -> Res
     files::sync_directory(path.parent().unwrap_or(path))
 }
 
-/// The one connection that writes.
+/// A draft needs no journal, because it is thrown away if anything fails.
+fn build(draft: &Path, fill: impl FnOnce(LedgerChange) -> Result<()>) -> Result<()> {
+    let connection = connect(draft, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    let run = |sql| connection.execute_batch(sql).map_err(failure(&connection));
+    run("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")?;
+    migrate(&connection, 0)?;
+    fill(LedgerChange::new(&connection))?;
+    run("COMMIT; PRAGMA journal_mode = WAL")
+}
+
+/// Opens the one connection that writes, and brings the ledger to the present format.
 pub fn open(path: &Path) -> Result<Connection> {
     let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     let version = checked_version(&connection)?;

@@ -8,6 +8,8 @@ mod database;
 mod jobs;
 mod kv;
 mod rules;
+#[cfg(test)]
+mod tests;
 mod threads;
 mod unreadable;
 
@@ -179,6 +181,17 @@ impl<'a> LedgerChange<'a> {
     /// Returns a reader that sees what this change has written so far.
     pub fn ledger(&self) -> Ledger<'a> {
         self.0
+    }
+
+    /// Runs `work`, and takes back what it wrote if it fails. The transaction goes on either way.
+    pub(super) fn attempt(&self, work: impl FnOnce(Self) -> Result<()>) -> Result<()> {
+        self.execute("SAVEPOINT attempt", [])?;
+        let outcome = work(*self);
+        if outcome.is_err() {
+            self.execute("ROLLBACK TO attempt", [])?;
+        }
+        self.execute("RELEASE attempt", [])?;
+        outcome
     }
 
     fn execute(&self, sql: &str, params: impl Params) -> Result<()> {

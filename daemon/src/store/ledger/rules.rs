@@ -4,14 +4,17 @@ use std::collections::HashMap;
 
 use proto::{
     Result,
-    calls::{Evidence, HistoryEntry, Proposal},
+    calls::{Action, Evidence, HistoryEntry, Proposal},
     ids::{EventId, EvidenceId, Hex, KnowledgeId, ProposalId, ThreadId},
     vocabulary::{EvidenceStatus, Outcome, ProposalStatus, Tally},
 };
 use rusqlite::Row;
 
 use super::{Json, Ledger, LedgerChange, Table, bytes, document, parsed};
-use crate::{model::outcome::RecordedOutcome, store::folder};
+use crate::{
+    model::{outcome::RecordedOutcome, rule::Rule},
+    store::folder,
+};
 
 /// A rule file that a committed change still has to write.
 #[derive(Debug, Clone)]
@@ -20,6 +23,12 @@ pub struct PendingWrite {
     /// The ETag of the only bytes that may be overwritten. A new file has none.
     pub replaces: Option<Hex>,
     pub content: Vec<u8>,
+}
+
+/// A rule as it once was, and how it came to be so.
+pub struct RuleVersion {
+    pub rule: Rule,
+    pub action: Action,
 }
 
 impl Table for Evidence {
@@ -93,6 +102,24 @@ impl Ledger<'_> {
     pub fn history(&self, rule: &KnowledgeId) -> Result<Vec<HistoryEntry>> {
         let sql = "SELECT doc FROM history WHERE rule_id = ? ORDER BY position DESC";
         self.documents(sql, [rule.as_str()])
+    }
+
+    /// Returns every version of a rule that its history holds.
+    pub fn versions(&self, rule: &KnowledgeId) -> Result<Vec<RuleVersion>> {
+        let sql = "SELECT doc, content FROM history WHERE rule_id = ? ORDER BY position";
+        self.rows(sql, [rule.as_str()], |row| {
+            Some(RuleVersion {
+                action: document::<HistoryEntry>(row, 0)?.action,
+                rule: Rule::parse(bytes(row, 1)?).ok()?,
+            })
+        })
+    }
+
+    pub(in crate::store) fn last_etag(&self, rule: &KnowledgeId) -> Result<Option<Hex>> {
+        let sql = "SELECT etag FROM history WHERE rule_id = ? ORDER BY position DESC";
+        Ok(self
+            .first_rows(1, sql, [rule.as_str()], |row| parsed(row, 0))?
+            .pop())
     }
 
     /// Returns the ETag with which each rule was last written or seen.

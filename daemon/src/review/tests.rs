@@ -1,0 +1,136 @@
+//! Decisions and their undoing, on a real store.
+
+use proto::{
+    Code, Result,
+    calls::{Decide, Evidence, Judgement, Proposal, UndoStep},
+    ids::KnowledgeId,
+    vocabulary::Status,
+};
+
+use super::{apply::DecisionWriter, concerns::Concern, decide, item::Item, judge, undo};
+use crate::{
+    model::{config::Config, kv::Confirmation},
+    store::testing::TestStore,
+    testing::{numbered_rule, stored_sample},
+};
+
+fn judge(store: &TestStore, item: &Item, judgement: &Judgement) -> Result<Vec<UndoStep>> {
+    store.write(|change| {
+        let mut writer = DecisionWriter::new(change, None);
+        judge::apply(&mut writer, &Config::default(), item, judgement)?;
+        Ok(writer.undo)
+    })
+}
+
+fn undo(store: &TestStore, steps: Vec<UndoStep>) -> Result<()> {
+    store.write(|change| undo::undo_steps(change, steps))
+}
+
+fn confirmed(store: &TestStore, id: &KnowledgeId) -> Vec<proto::ids::Hex> {
+    let record = store.read(|ledger| ledger.record::<Confirmation>(id.as_str()));
+    record.unwrap().unwrap_or_default().0
+}
+
+#[test]
+fn undoing_one_keep_leaves_the_earlier_ones() {
+    let store = TestStore::new();
+    let id = store.add(1, Status::Active);
+    let keep = |concerns| {
+        let item = Item::Recheck(store.entry(&id), concerns);
+        judge(&store, &item, &Judgement::Approve).unwrap()
+    };
+    keep(vec![Concern::EvidenceWithdrawn]);
+    let steps = keep(vec![
+        Concern::FalsePositives(3),
+        Concern::FilesGone(Vec::new()),
+    ]);
+    assert_eq!(confirmed(&store, &id).len(), 3);
+    undo(&store, steps).unwrap();
+    assert_eq!(confirmed(&store, &id), [Concern::EvidenceWithdrawn.key()]);
+}
+
+#[test]
+fn a_proposal_revises_only_its_own_rule() {
+    let store = TestStore::new();
+    let own = store.add(1, Status::Active);
+    let other = store.add(2, Status::Active);
+    let proposal: Proposal = stored_sample("proposal");
+    store
+        .write(|change| change.put_proposal(&proposal))
+        .unwrap();
+    let revise = |id| {
+        let input = Decide::ApproveRevision {
+            rule: store.entry(id).file.document().seen(),
+            proposal: proposal.clone(),
+        };
+        store.write(|change| decide::apply(&mut DecisionWriter::new(change, None), input))
+    };
+    assert_eq!(
+        revise(&other).unwrap_err().code,
+        Code::RevisionProposalChanged
+    );
+    assert_eq!(revise(&own).unwrap().rule.body, "It panics.");
+}
+
+#[test]
+fn a_merge_into_a_closed_rule_moves_no_evidence() {
+    let store = TestStore::new();
+    let id = store.add(1, Status::Proposed);
+    let closed = store.add(2, Status::Rejected);
+    let cited = store.write(|change| {
+        change.put_thread(&stored_sample("thread"))?;
+        change.put_evidence(&stored_sample::<Evidence>("evidence"))
+    });
+    cited.unwrap();
+    let merged = judge(
+        &store,
+        &Item::Rule(store.entry(&id)),
+        &Judgement::MergeInto(closed.clone()),
+    );
+    assert_eq!(merged.unwrap_err().code, Code::InvalidAdminState);
+    assert_eq!(store.entry(&closed).counts.evidence_count, 0);
+}
+
+#[test]
+fn a_judgement_is_refused_after_a_hand_edit_that_the_watcher_has_not_reported() {
+    let store = TestStore::new();
+    let id = store.add(1, Status::Proposed);
+    let shown = Item::Rule(store.entry(&id));
+    store.edit_by_hand(&id, " Edited.");
+    let judged = judge(&store, &shown, &Judgement::Approve);
+    assert_eq!(judged.unwrap_err().code, Code::ReviewItemChanged);
+}
+
+#[test]
+fn an_undo_restores_only_a_version_from_the_history() {
+    let store = TestStore::new();
+    let id = store.add(1, Status::Proposed);
+    let steps = judge(&store, &Item::Rule(store.entry(&id)), &Judgement::Reject).unwrap();
+
+    let never_had = numbered_rule(1, Status::Active);
+    let wrong_step = undo::restore_step(&never_had, &store.entry(&id).file.rule);
+    assert_eq!(
+        undo(&store, vec![wrong_step]).unwrap_err().code,
+        Code::RequestInvalid
+    );
+
+    undo(&store, steps).unwrap();
+    assert_eq!(store.entry(&id).file.status(), Status::Proposed);
+}
+
+#[test]
+fn undoing_an_added_rule_leaves_a_candidate() {
+    let store = TestStore::new();
+    let mut proposed = numbered_rule(1, Status::Proposed);
+    proposed.body = "Saved with\r\nother line ends.".to_owned();
+    let steps = store.write(|change| {
+        let mut writer = DecisionWriter::new(change, None);
+        writer.add_active(&proposed)?;
+        Ok(writer.undo)
+    });
+    undo(&store, steps.unwrap()).unwrap();
+    assert_eq!(
+        store.entry(&proposed.front.id).file.status(),
+        Status::Proposed
+    );
+}

@@ -1,0 +1,168 @@
+//! One unreadable row is named, loses nothing, and harms no other.
+
+use proto::{
+    Code, Time,
+    calls::{Evidence, Proposal},
+    ids::{EventId, KnowledgeId},
+    vocabulary::Status,
+};
+
+use crate::{
+    model::{
+        job::Job,
+        kv::Conversation,
+        sync_record::{Queued, SyncRecord},
+        thread::Thread,
+    },
+    store::testing::TestStore,
+    testing::stored_sample,
+};
+
+/// Returns a store with one active rule, and with a row about it in each table.
+fn filled_store() -> (TestStore, KnowledgeId) {
+    let store = TestStore::new();
+    let id = store.add(1, Status::Active);
+    let filled = store.write(|change| {
+        change.put_pull_request(&stored_sample("pull_request"))?;
+        change.put_thread(&stored_sample("thread"))?;
+        change.enqueue(&stored_sample("queued"))?;
+        change.put_job(&stored_sample("job"))?;
+        change.put_receipt("s1", &stored_sample("receipt"))?;
+        change.put_evidence(&stored_sample("evidence"))?;
+        change.put_outcome(&EventId::from(1), &stored_sample("outcome"))?;
+        change.put_proposal(&stored_sample("proposal"))?;
+        change.add_transmission(&stored_sample("transmission"))?;
+        change.put_record::<Conversation>("c1", &stored_sample("conversation"))?;
+        change.put_singleton::<SyncRecord>(&stored_sample("sync"))
+    });
+    filled.unwrap();
+    (store, id)
+}
+
+fn spoil(store: &TestStore, table: &str, field: &str) {
+    store.execute(&format!(
+        "UPDATE {table} SET doc = json_set(doc, '$.{field}', 'private words')"
+    ));
+}
+
+fn problems(store: &TestStore) -> Vec<String> {
+    let problems = store.read(|ledger| ledger.unreadable_rows()).unwrap();
+    problems
+        .into_iter()
+        .map(|problem| problem.message)
+        .collect()
+}
+
+#[test]
+fn an_unreadable_row_of_any_table_is_named_and_the_rules_are_served() {
+    let (store, id) = filled_store();
+    assert_eq!(problems(&store), [""; 0]);
+    for (table, field) in [
+        ("pull_requests", "snapshot_id"),
+        ("threads", "comments"),
+        ("sync_queue", "failures"),
+        ("jobs", "state"),
+        ("receipts", "phase"),
+        ("evidence", "sources[0]"),
+        ("outcomes", "outcome"),
+        ("proposals", "patch"),
+        ("transmissions", "route"),
+    ] {
+        spoil(&store, table, field);
+    }
+    store.execute(
+        "UPDATE history SET etag = 'private words';
+         UPDATE notes SET doc = 'private words';
+         INSERT INTO pending_writes VALUES (7, 'a.md', 'private words', x'00')",
+    );
+
+    let store = store.reopened();
+    assert_eq!(store.entry(&id).file.status(), Status::Active);
+    store.add(2, Status::Proposed);
+    insta::assert_snapshot!("unreadable_rows", problems(&store).join("\n"));
+    let jobs = store.read(|ledger| ledger.jobs_by_state()).unwrap();
+    assert_eq!(jobs.values().sum::<u64>(), 0);
+    let pruned =
+        store.write_ledger(|ledger| ledger.remove_records_before::<Conversation>(&Time::now()));
+    pruned.unwrap();
+}
+
+#[test]
+fn a_row_that_becomes_unreadable_later_is_named_once_a_read_meets_it() {
+    let (store, id) = filled_store();
+    assert!(problems(&store).is_empty());
+    spoil(&store, "evidence", "status");
+    assert!(
+        store
+            .read(|ledger| ledger.evidence_for(&id))
+            .unwrap()
+            .is_empty()
+    );
+    assert_eq!(problems(&store).len(), 1);
+}
+
+#[test]
+fn an_unreadable_row_does_not_prove_that_something_is_absent() {
+    let (store, id) = filled_store();
+    for table in ["jobs", "receipts", "evidence", "outcomes", "proposals"] {
+        store.execute(&format!(
+            "UPDATE {table} SET doc = json_remove(doc, '$.at', '$.round', '$.status')"
+        ));
+    }
+    let job: Job = stored_sample("job");
+    let proposal: Proposal = stored_sample("proposal");
+    let errors = store.read(|ledger| {
+        Ok([
+            ledger.job(&job.id).err(),
+            ledger.receipt("s1").err(),
+            ledger.receipts_of(&job.id).err(),
+            ledger.outcome(&EventId::from(1)).err(),
+            ledger.proposal(&proposal.proposal_id).err(),
+        ])
+    });
+    for (position, error) in errors.unwrap().into_iter().enumerate() {
+        assert_eq!(
+            error.map(|error| error.code),
+            Some(Code::LedgerDamaged),
+            "{position}"
+        );
+    }
+    assert!(
+        store
+            .read(|ledger| ledger.may_have_active_evidence(&id))
+            .unwrap()
+    );
+    assert!(!store.read(|ledger| ledger.has_unfinished_jobs()).unwrap());
+}
+
+#[test]
+fn an_unreadable_row_is_copied_before_it_is_replaced_or_deleted() {
+    let (store, _) = filled_store();
+    spoil(&store, "threads", "comments");
+    spoil(&store, "sync_queue", "failures");
+    spoil(&store, "evidence", "status");
+    store.execute("UPDATE notes SET doc = 'private words' WHERE kind = 'sync'");
+    let replaced = store.write(|change| {
+        change.put_thread(&stored_sample::<Thread>("thread"))?;
+        change.dequeue(1)?;
+        change.put_evidence(&stored_sample::<Evidence>("evidence"))?;
+        change.update_singleton(|record: &mut SyncRecord| record.failures_in_a_row = 1)
+    });
+    replaced.unwrap();
+    insta::assert_snapshot!("replaced_rows", problems(&store).join("\n"));
+    let copies = "SELECT count(*) FROM notes WHERE instr(doc, 'private words')";
+    assert_eq!(store.read(|ledger| ledger.count(copies, [])).unwrap(), 4);
+}
+
+#[test]
+fn an_unreadable_row_does_not_use_up_a_limit() {
+    let (store, _) = filled_store();
+    spoil(&store, "sync_queue", "failures");
+    let second = Queued {
+        number: 2,
+        ..stored_sample("queued")
+    };
+    store.write(|change| change.enqueue(&second)).unwrap();
+    let first = store.read(|ledger| ledger.queued_after((0, 0), 1)).unwrap();
+    assert_eq!(first[0].number, 2);
+}
