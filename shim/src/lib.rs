@@ -13,6 +13,7 @@ mod mcp;
 mod patch;
 mod payload;
 mod provider;
+mod result_size;
 mod roots;
 mod shell;
 mod tool_input;

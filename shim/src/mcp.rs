@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use proto::{
     Client, Code, Error, Result, VERSION,
-    calls::{GetRules, Target},
+    calls::{DistillReviews, GetRules, Target},
     catalogue::{self, Envelope, JsonObject, Summarize, Tool, Visitor},
 };
 use rmcp::{
@@ -18,7 +18,7 @@ use rmcp::{
     service::{NotificationContext, RequestContext, ServerInitializeError},
 };
 
-use crate::{forward, roots::Roots};
+use crate::{forward, result_size::ResultSize, roots::Roots};
 
 struct Server {
     client: Client,
@@ -77,10 +77,15 @@ impl ServerHandler for Server {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let mut list = ToolList::default();
         catalogue::visit(&mut list);
+        for tool in &mut list.0 {
+            if result_size(&tool.name, &context).is_some_and(|size| !size.sends_structure()) {
+                tool.output_schema = None;
+            }
+        }
         Ok(ListToolsResult::with_all_items(list.0))
     }
 
@@ -117,13 +122,22 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let mut target = self.target.clone();
         target.roots = self.roots.get(&context).await;
-        let arguments = request.arguments.unwrap_or_default();
+        let mut arguments = request.arguments.unwrap_or_default();
+        let size = result_size(&request.name, &context);
+        if let Some(size) = size {
+            size.limit(&mut arguments);
+        }
         let Some(call) = forward::call(&self.client, target, &request.name, arguments) else {
             let message = format!("there is no tool named {}", request.name);
             return Err(ErrorData::invalid_params(message, None));
         };
         tokio::select! {
-            result = call => Ok(result.into()),
+            mut result = call => {
+                if let Some(size) = size {
+                    size.trim(&mut result);
+                }
+                Ok(result.into())
+            }
             () = context.ct.cancelled() => {
                 Err(ErrorData::internal_error("the call was cancelled", None))
             }
@@ -133,6 +147,14 @@ impl ServerHandler for Server {
     async fn on_roots_list_changed(&self, _: NotificationContext<RoleServer>) {
         self.roots.forget().await;
     }
+}
+
+/// The limit to keep to, if this tool's results are large and this client has a low one.
+fn result_size(tool: &str, context: &RequestContext<RoleServer>) -> Option<ResultSize> {
+    if tool != DistillReviews::NAME {
+        return None;
+    }
+    ResultSize::of_client(&context.client_info()?.name)
 }
 
 #[derive(Default)]

@@ -37,12 +37,13 @@ pub fn preview(preview: &Preview) -> String {
         );
     }
     text += &format!(
-        "Nothing was sent. {} would go to {recipient}; a call about duplicates may follow each, \
-         with the new and the similar rules.\n",
+        "Nothing was sent. {} would go to {recipient}, each with the conventions found by those before \
+         it. About {} more would then write up what reviewers repeat, from its clearest threads.\n",
         count(preview.calls.len(), "call"),
+        preview.estimated_write_up_calls,
     );
     text += &format!(
-        "Skipped as chatter: {}. Withheld for a credential or for size: {}.\n",
+        "Skipped as chatter: {}. Withheld for a credential: {}.\n",
         preview.skipped_as_chatter,
         preview.withheld.len(),
     );

@@ -10,15 +10,19 @@ use crate::sanitize::{indented, one_line};
 pub fn details(view: &RuleView) -> String {
     let rule = &view.document.frontmatter;
     let mut text = format!(
-        "{}\n{}\n{} · {} · {} · {}\n\n{}",
+        "{}\n{}\n{} · {} · {} · {}\n",
         style(one_line(&rule.rule)).bold(),
         style(format!("{} in {}", rule.id, view.repo)).dim(),
         rule.status,
         rule.severity,
         rule.category,
         scope(&rule.scope),
-        indented(&view.document.body, ""),
     );
+    for trigger in &rule.triggers {
+        text += &format!("trigger: {}\n", one_line(trigger));
+    }
+    text += "\n";
+    text += &indented(&view.document.body, "");
     for evidence in &view.threads {
         text += "\n";
         text += &thread(evidence);
@@ -72,6 +76,9 @@ pub fn patch(title: &str, patch: &Patch) -> String {
     }
     if let Some(globs) = &patch.scope {
         add_field("scope", &scope(globs));
+    }
+    for trigger in patch.triggers.iter().flatten() {
+        add_field("trigger", &one_line(trigger));
     }
     if let Some(detail) = &patch.detail {
         add_field("detail", indented(detail, "            ").trim());
