@@ -52,7 +52,7 @@ const TUI: Layers = Layers {
 const SHIM: Layers = Layers {
     name: "shim",
     rows: &[
-        &["event", "provider", "roots"],
+        &["event", "provider", "result_size", "roots"],
         &["patch", "shell", "forward"],
         &["tool_input"],
         &["payload"],

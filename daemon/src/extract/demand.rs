@@ -25,7 +25,6 @@ pub struct Request {
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Demand {
     pub pull_requests: usize,
-    pub people: usize,
     pub score: f64,
 }
 
@@ -52,7 +51,6 @@ impl Demand {
         }
         Self {
             pull_requests: latest.len(),
-            people: logins.len(),
             score,
         }
     }

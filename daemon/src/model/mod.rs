@@ -19,4 +19,4 @@ mod transition;
 pub mod trigger;
 pub mod trust;
 
-pub use self::transition::{Decision, check_merge_target, transition};
+pub use self::transition::{Decision, check_merge_target, check_patch, transition};

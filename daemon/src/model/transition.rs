@@ -85,8 +85,16 @@ fn activated(rule: &Rule) -> Rule {
     rule
 }
 
+/// Refuses a scope or a trigger that could not be matched.
+pub fn check_patch(patch: &Patch) -> Result<()> {
+    for source in patch.triggers.iter().flatten() {
+        super::trigger::compile(source)?;
+    }
+    scope::check(patch.scope.as_deref().unwrap_or_default())
+}
+
 fn patched(rule: &Rule, patch: &Patch) -> Result<Rule> {
-    scope::check(patch.scope.as_deref().unwrap_or_default())?;
+    check_patch(patch)?;
     let mut rule = rule.clone();
     patch.apply(&mut rule.front, &mut rule.body);
     Ok(rule)

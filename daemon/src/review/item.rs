@@ -15,7 +15,7 @@ use crate::{
     repos::{Repo, tree::Tree},
     store::{Catalog, Entry, Ledger},
     suggestions::Suggester,
-    text::canonical,
+    text::{canonical, sorted_set},
 };
 
 pub enum Item {
@@ -124,6 +124,7 @@ impl Item {
                 title: front.rule.to_string(),
                 severity: front.severity,
                 counts: entry.counts,
+                pull_requests: 0,
                 repeats: 0,
             }
         };
@@ -156,6 +157,14 @@ impl Item {
                     evidence_count: cluster.quotes.len() as u32,
                     ..Counts::default()
                 },
+                pull_requests: sorted_set(
+                    cluster
+                        .quotes
+                        .iter()
+                        .map(|quote| quote.source.pr_number)
+                        .collect(),
+                )
+                .len() as u32,
                 repeats: 0,
             },
         }

@@ -11,6 +11,7 @@ use proto::{
 
 use crate::{
     model::{
+        check_patch,
         rule::{Rule, RuleDraft, RuleFile},
         scope,
     },
@@ -55,7 +56,7 @@ pub fn manual_rule(change: &Change, draft: RuleDraft) -> Result<Rule> {
 }
 
 pub fn update(repo: &Repo, input: UpdateKnowledge) -> Result<Proposed> {
-    scope::check(input.patch.scope.as_deref().unwrap_or_default())?;
+    check_patch(&input.patch)?;
     repo.store.write(|change| {
         let file = change.existing_rule(&input.id)?;
         if file.etag != input.expected_etag || file.front().revision != input.expected_revision {

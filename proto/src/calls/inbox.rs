@@ -13,6 +13,7 @@ use crate::{
 };
 
 call!(ListSuggestions => Suggestions, "ctl/suggestions", repeatable: true);
+call!(ListInbox => InboxItems, "ctl/inbox", repeatable: true);
 call!(GetInbox => Inbox, "console/inbox", repeatable: true);
 call!(ShowItem => ItemView, "console/item", repeatable: true);
 call!(AwaitChange => Version, "console/await_change", repeatable: true);
@@ -49,6 +50,31 @@ pub struct SuggestionEvidence {
     pub pr_number: u32,
     pub thread_id: ThreadId,
     pub url: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ListInbox {
+    pub limit: Option<Count>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct InboxItems {
+    pub repo: RepoName,
+    /// They are in the console's order.
+    pub items: Vec<InboxItem>,
+}
+
+/// One thing that waits for a person, with the text and the scope that approving it would give.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct InboxItem {
+    /// The id of a rule, a revision or a suggestion.
+    pub id: String,
+    pub kind: Kind,
+    pub text: String,
+    pub scope: Vec<Glob>,
+    /// How many pull requests were asked for it.
+    pub pull_requests: u32,
+    pub evidence: Vec<SuggestionEvidence>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -107,6 +133,9 @@ pub struct Row {
     pub title: String,
     pub severity: Severity,
     pub counts: Counts,
+    /// How many pull requests were asked for it. Only the rows that wait have it.
+    #[serde(default)]
+    pub pull_requests: u32,
     /// Threads that asked for it again after it was approved.
     pub repeats: u32,
 }
@@ -119,6 +148,8 @@ pub struct ItemView {
     pub row: Row,
     /// The rule as it is, or as a suggestion would make it.
     pub current: AddKnowledge,
+    #[serde(default)]
+    pub triggers: Vec<String>,
     /// What approving would change in it.
     pub change: Option<Patch>,
     pub warnings: Vec<String>,

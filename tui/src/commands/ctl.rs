@@ -4,7 +4,7 @@ use clap::Subcommand;
 use proto::{
     Result, Time,
     bounded::Count,
-    calls::{ListSuggestions, ListTransmissions, RunSync, SetPaused, Target},
+    calls::{ListInbox, ListSuggestions, ListTransmissions, RunSync, SetPaused, Target},
 };
 use serde::Serialize;
 use serde_json::json;
@@ -24,6 +24,14 @@ pub enum CtlCommand {
     },
     /// The daemon's state; starts no daemon
     Status,
+    /// What waits for a decision, in the console's order
+    Inbox {
+        #[command(flatten)]
+        repo: RepoArgs,
+        /// At most this many
+        #[arg(long, value_name = "N")]
+        limit: Option<Count>,
+    },
     /// Reviewers' sentences that sound like conventions, best first
     Suggestions {
         #[command(flatten)]
@@ -63,6 +71,9 @@ pub fn run(session: &Session, command: CtlCommand) -> Result<()> {
         }
         CtlCommand::Status => {
             print_outcome(session.daemon_status())?;
+        }
+        CtlCommand::Inbox { repo, limit } => {
+            print_outcome(session.call(&repo.target(), ListInbox { limit }))?;
         }
         CtlCommand::Suggestions { repo, limit } => {
             print_outcome(session.call(&repo.target(), ListSuggestions { limit }))?;

@@ -2,7 +2,7 @@
 
 use proto::{
     Time,
-    calls::{AddKnowledge, ItemView, Patch, ThreadView},
+    calls::{ItemView, Patch, ThreadView},
 };
 use ratatui::style::{Style, Stylize};
 use similar::{ChangeTag, TextDiff};
@@ -22,7 +22,7 @@ pub fn write(page: &mut Page, item: &ItemView, now: &Time) {
     write_summary(page, item);
     write_warnings(page, item);
     if let Some(patch) = &item.change {
-        write_change(page, &item.current, patch);
+        write_change(page, item, patch);
     }
     let is_detail_in_diff = item
         .change
@@ -56,6 +56,9 @@ fn write_summary(page: &mut Page, item: &ItemView) {
         );
     }
     page.text(&facts, PLAIN.dim());
+    for trigger in &item.triggers {
+        page.prefixed("trigger: ", trigger, PLAIN.dim());
+    }
 }
 
 fn write_warnings(page: &mut Page, item: &ItemView) {
@@ -68,7 +71,8 @@ fn write_warnings(page: &mut Page, item: &ItemView) {
     }
 }
 
-fn write_change(page: &mut Page, old: &AddKnowledge, patch: &Patch) {
+fn write_change(page: &mut Page, item: &ItemView, patch: &Patch) {
+    let old = &item.current;
     if let Some(rule) = &patch.rule {
         write_diff(page, "Rule", &old.rule, rule);
     }
@@ -80,6 +84,14 @@ fn write_change(page: &mut Page, old: &AddKnowledge, patch: &Patch) {
     }
     if let Some(globs) = &patch.scope {
         write_diff(page, "Scope", &scope(&old.scope), &scope(globs));
+    }
+    if let Some(triggers) = &patch.triggers {
+        write_diff(
+            page,
+            "Triggers",
+            &item.triggers.join("\n"),
+            &triggers.join("\n"),
+        );
     }
     if let Some(detail) = &patch.detail {
         write_diff(page, "Explanation", &old.detail, detail);

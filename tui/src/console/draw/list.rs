@@ -66,7 +66,9 @@ fn facts(row: &Row) -> Vec<Span<'static>> {
     if row.kind != Kind::Suggestion {
         facts.push(format!(" · {}", row.severity).dim());
     }
-    if row.counts.evidence_count > 1 {
+    if row.pull_requests > 1 {
+        facts.push(format!(" · {} PRs", row.pull_requests).dim());
+    } else if row.counts.evidence_count > 1 {
         facts.push(format!(" · {}", count(row.counts.evidence_count, "thread")).dim());
     }
     facts

@@ -1,0 +1,206 @@
+//! All that helps a person to judge one item of the console.
+
+use std::{slice, sync::Arc};
+
+use proto::{
+    Result, Time,
+    calls::{Action, Coverage, ItemView, Kind, Relative, ShowItem, Target, ThreadView},
+    ids::{Glob, KnowledgeId},
+    vocabulary::Status,
+};
+
+use super::{
+    Reviewer,
+    item::{InboxSnapshot, Item},
+    order, view,
+};
+use crate::{
+    distill::{evidence, similar},
+    model::{kv::Contradiction, rule::RuleDraft, scope},
+    store::{Entry, Ledger},
+    text::terms::TermCounts,
+};
+
+const MAX_RELATIVES: usize = 5;
+const MAX_THREADS: usize = 10;
+/// This is higher than for a model, since a person reads every line.
+const MIN_SIMILARITY: f32 = 0.18;
+
+pub async fn show(
+    reviewer: Arc<Reviewer>,
+    target: Target,
+    ShowItem(key): ShowItem,
+) -> Result<ItemView> {
+    let repo = reviewer.repos.find(target).await?;
+    reviewer
+        .read(repo, move |snapshot| {
+            details(snapshot, &snapshot.find(&key)?)
+        })
+        .await
+}
+
+fn details(snapshot: &InboxSnapshot, item: &Item) -> Result<ItemView> {
+    let draft = item.draft()?;
+    let change = item.change();
+    let new_scope = change.as_ref().and_then(|patch| patch.scope.clone());
+    let scope = new_scope.unwrap_or_else(|| draft.scope.clone());
+    let own_id = item.entry().map(|entry| entry.file.id());
+    let mut view = ItemView {
+        row: item.row(),
+        relatives: relatives(snapshot, own_id, &draft)?,
+        current: draft.into(),
+        triggers: Vec::new(),
+        change,
+        warnings: Vec::new(),
+        threads: threads(snapshot, item)?,
+        coverage: snapshot.tree.map(|tree| Coverage {
+            matching: tree.count_in(&scope),
+            files: tree.files.len(),
+        }),
+        outcomes: Default::default(),
+        history: Vec::new(),
+    };
+    if let Some(entry) = item.entry() {
+        let (demand, _) = order::demand_for(snapshot.ledger, entry.file.id(), &Time::now())?;
+        view.row.pull_requests = demand.pull_requests as u32;
+        view.row.repeats = repeats(snapshot.ledger, entry)?;
+        view.triggers = entry.file.front().triggers.clone();
+        view.outcomes = entry.outcomes.clone();
+        view.history = snapshot.ledger.history(entry.file.id())?;
+    }
+    view.warnings = warnings(item, &view, &scope);
+    Ok(view)
+}
+
+fn warnings(item: &Item, view: &ItemView, scope: &[Glob]) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if let Item::Recheck(_, concerns) = item {
+        warnings.extend(concerns.iter().map(|concern| concern.describe()));
+    }
+    let kind = view.row.kind;
+    if kind == Kind::Candidate {
+        let matcher = scope::Matcher::new(scope);
+        let mut paths = view
+            .threads
+            .iter()
+            .filter_map(|thread| thread.path.as_ref());
+        if let Some(path) = paths.find(|path| !matcher.covers(path)) {
+            warnings.push(format!("Its scope misses {path}, where it was said."));
+        }
+    }
+    if kind == Kind::Stale {
+        warnings.push("The review comments behind it are gone, so it is not served.".to_owned());
+    }
+    if view.row.repeats > 0 {
+        let repeats = view.row.repeats;
+        warnings.push(format!(
+            "Reviewers asked for it in {repeats} more threads after it was approved."
+        ));
+    }
+    if kind != Kind::Recheck && view.coverage.is_some_and(|coverage| coverage.matching == 0) {
+        warnings.push("Its scope covers no file of the checkout.".to_owned());
+    }
+    warnings
+}
+
+/// How many threads began after the rule became active. They are a sign that it does not reach
+/// whoever writes the code.
+pub fn repeats(ledger: Ledger, entry: &Entry) -> Result<u32> {
+    if entry.file.status() != Status::Active || entry.counts.evidence_count == 0 {
+        return Ok(0);
+    }
+    let since = active_since(ledger, entry)?;
+    let mut count = 0;
+    for evidence in evidence::active_for(ledger, entry.file.id())? {
+        if evidence.observed_at > since
+            && let Some(thread) = ledger.thread(&evidence.thread_id)?
+            && thread
+                .comments
+                .first()
+                .is_some_and(|first| first.created_at > since)
+        {
+            count += 1;
+        }
+    }
+    Ok(count)
+}
+
+fn active_since(ledger: Ledger, entry: &Entry) -> Result<Time> {
+    let mut oldest_first = ledger.history(entry.file.id())?.into_iter().rev();
+    match oldest_first.find(|version| version.status == Status::Active) {
+        Some(version) if version.action != Action::Found => Ok(version.at),
+        // An adopted rule was approved before its history begins.
+        _ => Ok(entry.file.front().updated_at.clone()),
+    }
+}
+
+fn threads(snapshot: &InboxSnapshot, item: &Item) -> Result<Vec<ThreadView>> {
+    let config = snapshot.repo.config();
+    match item {
+        Item::Rule(entry) | Item::Revision(entry, _) | Item::Recheck(entry, _) => {
+            view::evidence_threads(snapshot.ledger, config, entry.file.id())
+        }
+        Item::Suggestion(cluster) => {
+            let mut views = Vec::new();
+            for quote in cluster.quotes.iter().take(MAX_THREADS) {
+                if let Some(thread) = snapshot.ledger.thread(&quote.source.thread_id)? {
+                    views.push(view::thread_view(
+                        &thread,
+                        config,
+                        slice::from_ref(&quote.comment_id),
+                    ));
+                }
+            }
+            Ok(views)
+        }
+    }
+}
+
+/// The rules that it contradicts or that contradict it, those that it names as related, and those
+/// that resemble it.
+fn relatives(
+    snapshot: &InboxSnapshot,
+    own: Option<&KnowledgeId>,
+    rule: &RuleDraft,
+) -> Result<Vec<Relative>> {
+    let opposed = match own {
+        Some(id) => opposed_to(snapshot.ledger, id)?,
+        None => Vec::new(),
+    };
+    // A suggestion's detail is mostly the same words as every other's.
+    let detail = if own.is_some() { &rule.detail } else { "" };
+    let similar = similar::rules(snapshot.catalog, &TermCounts::of_rule(&rule.rule, detail));
+    let similar_ids = similar
+        .iter()
+        .filter(|(_, similarity)| *similarity >= MIN_SIMILARITY)
+        .map(|(entry, _)| entry.file.id());
+
+    let mut relatives: Vec<Relative> = Vec::new();
+    for id in opposed.iter().chain(&rule.related_ids).chain(similar_ids) {
+        let is_new = Some(id) != own && relatives.iter().all(|relative| relative.id != *id);
+        if is_new && let Some(entry) = snapshot.catalog.get(id) {
+            relatives.push(Relative {
+                id: id.clone(),
+                rule: entry.file.front().rule.to_string(),
+                status: entry.file.status(),
+                contradicts: opposed.contains(id),
+            });
+        }
+        if relatives.len() == MAX_RELATIVES {
+            break;
+        }
+    }
+    Ok(relatives)
+}
+
+fn opposed_to(ledger: Ledger, rule: &KnowledgeId) -> Result<Vec<KnowledgeId>> {
+    let mut opposed = Vec::new();
+    for (later, Contradiction { rule: earlier }) in ledger.records()? {
+        if later == rule.as_str() {
+            opposed.push(earlier);
+        } else if earlier == *rule {
+            opposed.extend(later.parse::<KnowledgeId>());
+        }
+    }
+    Ok(opposed)
+}
