@@ -93,7 +93,7 @@ pub fn thread(comments: Vec<Comment>) -> Thread {
 }
 
 /// A candidate that cites the comment `c`, with the keys of `changes` set.
-pub fn candidate(changes: serde_json::Value) -> proto::calls::Candidate {
+pub fn candidate(changes: Value) -> proto::calls::Candidate {
     let mut candidate = serde_json::json!({"rule": "Wrap errors.", "detail": "Callers need the cause.", "category": "other",
         "severity": "should", "scope": ["src/**"], "confidence": 1, "evidence_comment_ids": ["c"]});
     candidate

@@ -140,14 +140,17 @@ impl Harness<'_> {
             }
             Work::Distil => {
                 let prepared = self.call("prepare_distillation", json!({}))?;
-                let job = prepared["jobs"]
-                    .get(0)
-                    .filter(|job| job["phase"] == "extract")?;
-                let extraction = Mcp::extraction(job, json!([candidate(job, &title)]));
-                let question = self.call("submit_distillation", extraction)?;
+                let job = prepared["jobs"].get(0)?;
+                // A kill between the two phases leaves a job that only has to be finalized.
+                let mut question = job.clone();
+                if job["phase"] == "extract" {
+                    let extraction = Mcp::extraction(job, json!([candidate(job, &title)]));
+                    question = self.call("submit_distillation", extraction)?;
+                }
                 let finalization = Mcp::finalization(job, &question, "different", None);
                 let done = self.call("submit_distillation", finalization)?;
-                self.remember(&done["created_proposed"][0], title);
+                let title = text(&question["candidates"][0]["candidate"]["rule"]);
+                self.remember(&done["created_proposed"][0], title.to_owned());
             }
             Work::Approve => {
                 let id = self.choose_rule(|rule| !rule.is_approved)?;

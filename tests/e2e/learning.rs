@@ -485,3 +485,37 @@ fn a_prompt_starts_the_learning() {
         -32602
     );
 }
+
+#[test]
+fn a_client_with_a_low_limit_gets_a_smaller_batch_and_only_one_copy_of_it() {
+    let filler: Vec<_> = (0..200)
+        .map(|number| format!("Only here {number}: {}", "word ".repeat(45)))
+        .collect();
+    let threads: Vec<_> = filler
+        .iter()
+        .zip(0..)
+        .map(|(request, number)| (1 + number / 20, "src/a.rs", request.as_str()))
+        .collect();
+    let sandbox = synced(&threads);
+    for (client, limit, copies) in [
+        ("codex-mcp-client", 36_000, 1),
+        ("copilot-cli", 19_000, 1),
+        ("claude-code", 48_000, 2),
+    ] {
+        let mut mcp = Mcp::spawn(sandbox.command(SHIM, &[]));
+        let opening = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": client, "version": "1"}});
+        mcp.request("initialize", opening);
+        mcp.send(r#"{"jsonrpc": "2.0", "method": "notifications/initialized"}"#);
+        let result = mcp.request("tools/call", json!({"name": "distill_reviews"}))["result"].take();
+        let length = text(&result["content"][0]["text"]).len();
+        assert!(
+            (limit * 2 / 3..limit).contains(&length),
+            "{client}: {length}"
+        );
+        assert_eq!(
+            result.to_string().matches("# Threads").count(),
+            copies,
+            "{client}"
+        );
+    }
+}

@@ -29,7 +29,7 @@ fn tools_are_listed_without_a_daemon_by_both_programs() {
             .iter()
             .map(|tool| format!("{} {}", text(&tool["name"]), hints(tool)))
             .collect();
-        let expected = "get_rules ynyn, search_knowledge ynyn, get_knowledge ynyn, stats ynyn, ingest_pr nnyy, sync_repo nnyy, \
+        let expected = "get_rules ynyn, search_knowledge ynyn, get_knowledge ynyn, stats ynyn, ingest_pr nnyy, sync_repo nnyy, distill_reviews nnyn, \
             prepare_distillation nnnn, submit_distillation nyyn, add_knowledge nnnn, update_knowledge nnnn, record_outcome nnyn";
         assert_eq!(listed.join(", "), expected);
         for schema in mcp.tools.iter().map(|tool| &tool["inputSchema"]) {
@@ -82,7 +82,7 @@ fn each_kind_of_bad_call_has_its_shape() {
         -32602
     );
     assert_eq!(
-        mcp.request("prompts/list", json!({}))["error"]["code"],
+        mcp.request("resources/list", json!({}))["error"]["code"],
         -32601
     );
     mcp.send("this is not JSON");

@@ -5,7 +5,7 @@
 use std::{fs, sync::Arc};
 
 use crate::support::{
-    model::{self, Log, after, cloud},
+    model::{Log, after, cloud},
     stand_ins::{self, Exit, Invocation},
     *,
 };
@@ -33,9 +33,9 @@ pub fn previewed_call(sandbox: &Sandbox) -> Value {
     sandbox.ok(&["distill", "--dry-run"])["calls"][0].take()
 }
 
-/// An answer that the daemon accepts for a previewed call.
-pub fn good_answer(call: &Value) -> Value {
-    model::answer(text(&call["input"]), text(&call["schema"]))
+/// A survey's answer that finds nothing, so that no further call follows.
+pub fn good_answer() -> Value {
+    json!({"conventions": []})
 }
 
 /// The error of a `distill`, or null.
@@ -168,12 +168,7 @@ fn sandbox_for(program: &str) -> Sandbox {
 fn first_call(program: &'static str) -> Call {
     let sandbox = sandbox_for(program);
     let preview = previewed_call(&sandbox);
-    let client = Client::install(
-        &sandbox,
-        program,
-        subscription(program),
-        good_answer(&preview),
-    );
+    let client = Client::install(&sandbox, program, subscription(program), good_answer());
     assert_eq!(error_of_distill(&sandbox), Value::Null);
 
     let call = client.calls.lock().unwrap()[0].clone();
@@ -288,7 +283,7 @@ fn an_api_key_is_refused_before_any_call_and_the_refusal_is_not_remembered() {
         ("grok", Exit::ok("You are using XAI_API_KEY.")),
     ] {
         let sandbox = sandbox_for(program);
-        let answer = good_answer(&previewed_call(&sandbox));
+        let answer = good_answer();
         let refused = Client::install(&sandbox, program, api_key, answer.clone());
         assert_eq!(error_of_distill(&sandbox)["code"], "AUTHENTICATION_MISSING");
         sandbox.run(&["eval"]);

@@ -4,7 +4,7 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use proto::{
     Code, Result, Time,
     bounded::Count,
-    calls::{Evidence, GetKnowledge, Knowledge, KnowledgePage, QuotedEvidence, Route},
+    calls::{Evidence, GetKnowledge, Knowledge, KnowledgePage, QuotedEvidence},
     ids::{EvidenceId, KnowledgeId, RepoId},
     vocabulary::Status,
 };

@@ -161,5 +161,35 @@ fn background_distillation_stops_at_the_daily_limit() {
     // Past the next tick.
     std::thread::sleep(std::time::Duration::from_secs(12));
     assert_eq!(calls.lock().unwrap().len(), 2);
-    assert!(sandbox.jobs()["pending"].as_u64() >= Some(30) && sandbox.jobs()["processing"] == 0);
+    // The survey took one call, and the other wrote up as many conventions as fit in one.
+    assert_eq!(items(&sandbox.ok(&["list"])["knowledge"]).len(), 40);
+}
+
+#[test]
+#[ignore = "waits out the daemon's first minute"]
+fn the_background_gathers_new_threads_and_then_counts_the_repeats_by_itself() {
+    let sandbox = Sandbox::new();
+    sandbox.configure(json!({"llm": model::cloud("anthropic")}));
+    let calls = model::claude(&sandbox, |_, _| None);
+    let ask_in = |numbers: std::ops::Range<u64>| {
+        for number in numbers {
+            sandbox
+                .github()
+                .thread(number, "src/a.rs", &[("reviewer", "Wrap errors.")]);
+        }
+        sandbox.ok(&["sync"]);
+    };
+    ask_in(1..2);
+    assert_has(&sandbox.ok(&["distill"]), json!({"model_calls": 2}));
+
+    ask_in(2..5);
+    // This is past the first tick of the schedule.
+    std::thread::sleep(std::time::Duration::from_secs(75));
+    assert_eq!(calls.lock().unwrap().len(), 2);
+
+    ask_in(5..30);
+    eventually("the repeats", || {
+        sandbox.ok(&["ctl", "inbox"])["items"][0]["pull_requests"] == 29
+    });
+    assert_eq!(calls.lock().unwrap().len(), 3);
 }

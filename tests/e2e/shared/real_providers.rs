@@ -99,7 +99,7 @@ impl Scene {
 
     /// The step in which the model answers well.
     fn good_step(&self) -> Value {
-        let answer = good_answer(&self.preview);
+        let answer = good_answer();
         match self.client {
             "claude" => json!({"tool": "StructuredOutput", "input": answer}),
             _ => json!({"text": answer.to_string()}),

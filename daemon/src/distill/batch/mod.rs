@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 use proto::{
     Error, Result, Time,
     calls::Route,
-    ids::{JobId, KnowledgeId, ThreadId},
+    ids::{JobId, ThreadId},
 };
 
 use super::commit::Author;
