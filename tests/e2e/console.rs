@@ -62,12 +62,14 @@ fn from_setup_to_five_active_rules_with_nothing_sent() {
     );
     let mut pty = sandbox.pty(&["setup"]);
     for (question, keys) in [
-        ("model provider?", "\r"),
-        ("agent's model?", "\r"),
+        ("last two years?", "n\r"),
         ("6 comments", " \r"),
+        ("model provider? [y/N]", "\r"),
+        ("agent's model? [y/N]", "\r"),
         ("as a service?", "\r"),
         ("Connect cursor", "y\r"),
         ("Make this change?", "yes\r"),
+        ("distill_reviews", ""),
         ("first rules?", "\r"),
     ] {
         answer(&mut pty, question, keys);
@@ -95,6 +97,55 @@ fn from_setup_to_five_active_rules_with_nothing_sent() {
         json!({"transmissions": []}),
     );
     assert_eq!(sandbox.jobs()["pending"], 8);
+}
+
+#[test]
+fn setup_offers_more_history_the_bots_and_the_logged_in_model_and_then_learns() {
+    let sandbox = Sandbox::bare();
+    for (number, reviewer) in [(1, "reviewer"), (2, "coderabbitai[bot]")] {
+        let mut github = sandbox.github();
+        github.thread(number, "src/a.rs", &[(reviewer, "Wrap errors.")]);
+        github.pr(number)["updatedAt"] = json!(days_ago(200));
+    }
+    let calls = model::claude(&sandbox, |_, _| None);
+
+    let mut pty = sandbox.pty(&["setup", REPO]);
+    for (question, keys) in [
+        ("last two years? [Y/n]", "\r"),
+        ("Whom do you trust?", "\r"),
+        ("have reviewed here: coderabbitai", ""),
+        ("Which bots should count?", " \r"),
+        ("claude is logged in", ""),
+        ("2 review threads takes about 2 calls", ""),
+    ] {
+        answer(&mut pty, question, keys);
+    }
+    assert!(calls.lock().unwrap().is_empty());
+    for (question, keys) in [
+        ("model provider? [y/N]", "y\r"),
+        ("Which provider", "\r"),
+        ("Which model?", "\r"),
+        ("agent's model?", "y\r"),
+        ("lines of code?", "y\r"),
+        ("as a service?", "\r"),
+        ("ask for most?", "\r"),
+        ("Inbox", "q"),
+    ] {
+        answer(&mut pty, question, keys);
+    }
+    assert_eq!(pty.finish(), 0);
+    assert_has(
+        &config(&sandbox),
+        json!({
+            "llm": {"mode": "anthropic", "model": "sonnet"},
+            "trust": {"aiReviewers": {"coderabbitai[bot]": "other"}},
+            "hostAssistedDistillation": {"includeDiffHunk": true},
+        }),
+    );
+    assert_has(
+        &sandbox.ok(&["ctl", "inbox"])["items"],
+        json!([{"text": "Wrap errors.", "pull_requests": 2}]),
+    );
 }
 
 #[test]

@@ -91,8 +91,11 @@ fn routes() -> Routes {
         .on_store(review::undo::undo)
         .long(setup::begin)
         .call(setup::save)
-        .on_store(setup::reviewers)
-        .call(setup::trust)
+        .call(setup::find_providers)
+        .on_store(setup::reviewers::people)
+        .on_store(setup::reviewers::bots)
+        .call(setup::reviewers::trust_people)
+        .call(setup::reviewers::trust_bots)
 }
 
 fn router(features: Arc<Features>) -> Router {

@@ -32,6 +32,17 @@ impl ConfigEditor {
         }
     }
 
+    /// Removes the key at a path of keys, if it is there.
+    pub fn remove(&self, parents: &[&str], key: &str) {
+        let mut object = self.0.object_value();
+        for parent in parents {
+            object = object.and_then(|object| object.object_value(parent));
+        }
+        if let Some(property) = object.and_then(|object| object.get(key)) {
+            property.remove();
+        }
+    }
+
     /// Stops following a repository. A policy for it stays, since a denial should outlive the data.
     pub fn unfollow(&self, names: &[RepoName]) {
         let root = self.0.object_value_or_set();

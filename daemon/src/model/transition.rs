@@ -127,7 +127,8 @@ mod tests {
         let target = numbered_rule(2, Active);
         let kept_open = [(Proposed, Proposed), (Active, Active), (Stale, Stale)];
         // Each decision lists the moves that it makes. It is refused for every other status.
-        let table: [(Decision, Action, &[(Status, Status)]); 8] = [
+        type Moves<'a> = &'a [(Status, Status)];
+        let table: [(Decision, Action, Moves); 8] = [
             (
                 Decision::Approve,
                 Action::Approved,

@@ -88,7 +88,7 @@ pub fn is_named(actor: &Actor, name: &str) -> bool {
     }
 }
 
-fn is_same_bot(login: &str, name: &str) -> bool {
+pub fn is_same_bot(login: &str, name: &str) -> bool {
     let login = login.trim_end_matches("[bot]");
     let name = name.trim_end_matches("[bot]");
     let is_copilot = |name: &str| {

@@ -64,6 +64,14 @@ pub async fn check_login(session: &Session, route: Route, llm: &Llm) -> Result<(
     }
 }
 
+/// Whether the route's client is installed and has a subscription login.
+pub async fn is_logged_in(route: Route) -> bool {
+    match Cli::of(route) {
+        Some(cli) => cli.check_login(&Session::default()).await.is_ok(),
+        None => false,
+    }
+}
+
 /// Checks all that can be checked without asking the model.
 pub async fn check(route: Route, llm: &Llm) -> Result<(), Failure> {
     check_login(&Session::default(), route, llm).await?;

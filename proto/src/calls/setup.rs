@@ -14,6 +14,9 @@ use crate::{
 call!(BeginSetup => SetupView, "person/setup/begin", repeatable: true);
 call!(SaveSetup => Done, "person/setup/save", repeatable: true);
 call!(ListReviewers => Vec<Reviewer>, "person/setup/reviewers", repeatable: true);
+call!(ListReviewBots => Vec<Reviewer>, "person/setup/bots", repeatable: true);
+call!(TrustReviewBots => Done, "person/setup/trust_bots", repeatable: true);
+call!(FindProviders => Vec<LlmMode>, "person/setup/providers", repeatable: true);
 call!(TrustReviewers => Done, "person/setup/trust", repeatable: true);
 
 /// Finds the repository on GitHub and gives it a store. The configuration stays as it is.
@@ -63,6 +66,8 @@ pub struct Consent {
     pub base_url: String,
     pub jev: bool,
     pub host_assisted: bool,
+    /// Whether the agent also gets the commented code. `None` leaves it as it is.
+    pub include_diff_hunk: Option<bool>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -86,3 +91,14 @@ pub struct Reviewer {
 /// Sets the trust of exactly these reviewers, either way.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct TrustReviewers(pub Vec<Reviewer>);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ListReviewBots {}
+
+/// Sets whether the comments of exactly these bots are learned from, either way.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct TrustReviewBots(pub Vec<Reviewer>);
+
+/// Finds the providers whose clients are logged in.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FindProviders {}

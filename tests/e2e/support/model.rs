@@ -82,6 +82,7 @@ impl Batch {
 fn request_in(digest: &str) -> String {
     let mut request = digest
         .split_once(" R: ")
+        .or(digest.split_once(" B: "))
         .map_or(digest, |(_, request)| request);
     for end in [" A: ", " [", " (counted for"] {
         request = request.split(end).next().unwrap();

@@ -133,7 +133,7 @@ impl Cluster {
     fn new(quotes: Vec<ScoredQuote>) -> Self {
         let best = &quotes[0];
         // The text is part of the id because a thread may be dismissed for two of its sentences.
-        let hash = proto::sha256_hex(&format!("{} {}", best.source.thread_id, best.quote.text));
+        let hash = proto::sha256_hex(format!("{} {}", best.source.thread_id, best.quote.text));
         let recurrence = (pull_requests(&quotes).len() as f32).ln();
         Self {
             id: format!("sug_{}", &hash[..20]),

@@ -8,9 +8,12 @@ use proto::{
     calls::{RunSync, SetupView, SyncSummary, Target},
 };
 
-use crate::{commands::sync, present, session::Session};
+use crate::{commands::sync, present, session::Session, term::prompt};
 
 const DEFAULT_HISTORY: Duration = Duration::from_hours(90 * 24);
+const LONGER_HISTORY: Duration = Duration::from_hours(2 * 365 * 24);
+/// With fewer threads than this, few conventions have been asked for twice.
+const ENOUGH_THREADS: usize = 300;
 
 #[derive(Args)]
 pub struct HistoryArgs {
@@ -58,6 +61,21 @@ impl HistoryArgs {
             return None;
         }
         Some(start)
+    }
+
+    /// Offers a longer history on a first run whose 90 days held few threads, and returns its start
+    /// if the person wants it.
+    pub fn offer_more(&self, view: &SetupView, threads: usize) -> Result<Option<Time>> {
+        let is_first_run = view.earlier.is_none() && view.synced_to.is_none();
+        if self.is_given() || !is_first_run || threads >= ENOUGH_THREADS {
+            return Ok(None);
+        }
+        prompt::explain(&format!(
+            "The last 90 days have only {}, and a convention shows when it is asked for more than once.",
+            present::count(threads, "review thread"),
+        ));
+        let is_wanted = prompt::yes_or_no("Read the last two years?", true)?;
+        Ok(is_wanted.then(|| Time::now().minus(LONGER_HISTORY)))
     }
 
     fn is_given(&self) -> bool {

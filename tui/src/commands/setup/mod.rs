@@ -4,6 +4,7 @@
 mod consent;
 mod first_sync;
 mod integrations;
+mod learning;
 mod reviewers;
 
 use std::path::PathBuf;
@@ -11,15 +12,16 @@ use std::path::PathBuf;
 use clap::Args;
 use console::style;
 use proto::{
-    Code, Home, RepoName, Result, Time,
+    Code, RepoName, Result, Time,
     calls::{
-        BeginSetup, Check, Consent, Report, Reviewer, SaveSetup, SetupPhase, SetupProgress,
-        SetupView, SyncSummary, Target, Verdict,
+        BeginSetup, Check, Consent, FindProviders, Report, Reviewer, SaveSetup, SetupPhase,
+        SetupProgress, SetupView, SyncSummary, Target, Verdict,
     },
+    vocabulary::LlmMode,
 };
 use serde_json::{Value, json};
 
-use self::first_sync::HistoryArgs;
+use self::{consent::Findings, first_sync::HistoryArgs, learning::Workload};
 use super::{args::absolute_path, doctor};
 use crate::{
     entry_points::EntryPoints,
@@ -27,6 +29,9 @@ use crate::{
     session::Session,
     term::{self, prompt},
 };
+
+/// This many rules can be read and approved in a few minutes.
+const FIRST_RULES: u32 = 20;
 
 #[derive(Args)]
 pub struct SetupArgs {
@@ -43,14 +48,15 @@ pub struct SetupArgs {
     history: HistoryArgs,
 }
 
-/// What was chosen and found during a run.
-struct Outcome {
+/// One run of setup, with the answers so far.
+struct Setup<'a> {
+    session: &'a Session,
+    entry_points: &'a EntryPoints,
+    target: Target,
     view: SetupView,
+    history: HistoryArgs,
     consent: Consent,
     initial_since: Option<Time>,
-    summary: SyncSummary,
-    reviewers: Vec<Reviewer>,
-    report: Report,
 }
 
 pub fn run(session: &Session, args: SetupArgs, entry_points: &EntryPoints) -> Result<()> {
@@ -64,53 +70,105 @@ pub fn run(session: &Session, args: SetupArgs, entry_points: &EntryPoints) -> Re
     let title = format!("Setting up {}.", view.repo);
     eprintln!("{} gh can read it.", style(title).bold());
 
-    let consent = consent::ask(&view)?;
-    let initial_since = args.history.start(&view);
-    let save = |phase| {
-        let input = SaveSetup {
-            workspace: view.workspace.clone(),
-            consent: consent.clone(),
-            progress: SetupProgress {
-                phase,
-                initial_since: initial_since.clone(),
-            },
-        };
-        session.call(&target, input)
+    let setup = Setup {
+        session,
+        entry_points,
+        target,
+        consent: view.consent.clone(),
+        initial_since: args.history.start(&view),
+        history: args.history,
+        view,
     };
-    save(SetupPhase::Configured)?;
-    let since = args.history.sync_start(&view, initial_since.as_ref());
-    let summary = first_sync::run(session, &target, since)?;
-    save(SetupPhase::Synced)?;
-    let reviewers = reviewers::choose(session, &target)?;
-    save(SetupPhase::TrustConfigured)?;
-    // A script that drives `setup --json` answers a fixed list of questions, so it gets no others.
-    if !session.wants_json() {
+    if session.wants_json() {
+        setup.run_for_script()
+    } else {
+        setup.run_for_person()
+    }
+}
+
+impl Setup<'_> {
+    /// The reviews are read first, so that the question of consent can say how much would be sent.
+    fn run_for_person(mut self) -> Result<()> {
+        let session = self.session;
+        self.sync()?;
+        let threads = Workload::of(session, &self.target, LlmMode::Anthropic)?.threads;
+        if let Some(start) = self.history.offer_more(&self.view, threads)? {
+            self.initial_since = Some(start.clone());
+            first_sync::run(session, &self.target, Some(start))?;
+            self.save(SetupPhase::Synced)?;
+        }
+        reviewers::choose(session, &self.target)?;
+        reviewers::choose_bots(session, &self.target)?;
+
+        let findings = Findings {
+            logged_in: session.call(&self.target, FindProviders {})?,
+            workload: Workload::of(session, &self.target, LlmMode::Anthropic)?,
+        };
+        self.consent = consent::ask(&self.view, Some(&findings))?;
+        self.save(SetupPhase::TrustConfigured)?;
         integrations::offer_service(session)?;
         integrations::offer_agents()?;
-    }
-    save(SetupPhase::Complete)?;
+        self.finish()?;
 
-    let report = doctor::diagnose(session, &target, entry_points)?;
-    for check in failures(&report) {
-        eprint!("{}", present::doctor::check(check));
-    }
-    if session.wants_json() {
-        let outcome = Outcome {
-            view,
-            consent,
-            initial_since,
-            summary,
-            reviewers,
-            report,
+        // Learning takes minutes, so it comes when no other question is left.
+        let created_rules = learning::run(session, &self.target, &self.consent)?;
+        let title = style("Setup is complete.").bold();
+        eprintln!("\n{title} Run it again to change any answer.");
+        let question = match created_rules {
+            0 => "Open the review console and pick your first rules?".to_owned(),
+            count => format!(
+                "Open the review console on the {} that reviewers ask for most?",
+                present::count(count.min(FIRST_RULES), "rule")
+            ),
         };
-        return term::print_json(&outcome.to_json(session.home()));
+        if prompt::yes_or_no(&question, true)? {
+            crate::console::run(session, &self.target)?;
+        }
+        Ok(())
     }
-    let title = style("Setup is complete.").bold();
-    eprintln!("\n{title} Run it again to change any answer.");
-    if prompt::yes_or_no("Open the review console and pick your first rules?", true)? {
-        crate::console::run(session, &target)?;
+
+    /// A script that drives `setup --json` answers a fixed list of questions in a fixed order.
+    fn run_for_script(mut self) -> Result<()> {
+        self.consent = consent::ask(&self.view, None)?;
+        let summary = self.sync()?;
+        let reviewers = reviewers::choose(self.session, &self.target)?;
+        self.save(SetupPhase::TrustConfigured)?;
+        let report = self.finish()?;
+        term::print_json(&self.to_json(&summary, &reviewers, &report))
     }
-    Ok(())
+
+    fn sync(&self) -> Result<SyncSummary> {
+        self.save(SetupPhase::Configured)?;
+        let since = self
+            .history
+            .sync_start(&self.view, self.initial_since.as_ref());
+        let summary = first_sync::run(self.session, &self.target, since)?;
+        self.save(SetupPhase::Synced)?;
+        Ok(summary)
+    }
+
+    /// Marks setup as complete, and shows whatever `doctor` finds wrong with the result.
+    fn finish(&self) -> Result<Report> {
+        self.save(SetupPhase::Complete)?;
+        let report = doctor::diagnose(self.session, &self.target, self.entry_points)?;
+        for check in failures(&report) {
+            eprint!("{}", present::doctor::check(check));
+        }
+        Ok(report)
+    }
+
+    fn save(&self, phase: SetupPhase) -> Result<()> {
+        let input = SaveSetup {
+            workspace: self.view.workspace.clone(),
+            consent: self.consent.clone(),
+            progress: SetupProgress {
+                phase,
+                initial_since: self.initial_since.clone(),
+            },
+        };
+        self.session.call(&self.target, input)?;
+        Ok(())
+    }
 }
 
 fn begin(session: &Session, args: &SetupArgs) -> Result<SetupView> {
@@ -142,10 +200,10 @@ fn failures(report: &Report) -> impl Iterator<Item = &Check> {
         .filter(|check| check.status == Verdict::Fail)
 }
 
-impl Outcome {
-    fn to_json(&self, home: &Home) -> Value {
-        let trusted: Vec<Value> = self
-            .reviewers
+impl Setup<'_> {
+    fn to_json(&self, summary: &SyncSummary, reviewers: &[Reviewer], report: &Report) -> Value {
+        let home = self.session.home();
+        let trusted: Vec<Value> = reviewers
             .iter()
             .filter(|reviewer| reviewer.is_trusted)
             .map(|reviewer| json!({"actor_id": reviewer.actor_id, "login": reviewer.login}))
@@ -167,15 +225,15 @@ impl Outcome {
             },
             "initial_sync": {
                 "scope": {"mode": mode, "since": self.initial_since},
-                "summary": self.summary,
+                "summary": summary,
             },
             "transmission": {
                 "provider": self.consent.provider,
                 "host_assisted": self.consent.host_assisted,
                 "merge_classifier": self.consent.jev,
             },
-            "trust": {"candidates": self.reviewers.len(), "selected": trusted},
-            "doctor": self.report.summary,
+            "trust": {"candidates": reviewers.len(), "selected": trusted},
+            "doctor": report.summary,
         })
     }
 }

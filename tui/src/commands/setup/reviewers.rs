@@ -1,11 +1,11 @@
-//! Asks which reviewers the person trusts.
+//! Asks which reviewers the person trusts, and which review bots to learn from.
 
 use std::io;
 
 use dialoguer::MultiSelect;
 use proto::{
     Code, Error, Result,
-    calls::{ListReviewers, Reviewer, Target, TrustReviewers},
+    calls::{ListReviewBots, ListReviewers, Reviewer, Target, TrustReviewBots, TrustReviewers},
 };
 
 use crate::{present::count, sanitize::one_line, session::Session, term::prompt};
@@ -21,10 +21,7 @@ pub fn choose(session: &Session, target: &Target) -> Result<Vec<Reviewer>> {
     prompt::explain(
         "All of the team's comments count. Those of reviewers whom you trust are suggested first.",
     );
-    if let Some(chosen) = select(&reviewers)? {
-        for (index, reviewer) in reviewers.iter_mut().enumerate() {
-            reviewer.is_trusted = chosen.contains(&index);
-        }
+    if select("Whom do you trust?", &mut reviewers)? {
         session.call(target, TrustReviewers(reviewers.clone()))?;
     }
     let trusted = reviewers
@@ -35,15 +32,34 @@ pub fn choose(session: &Session, target: &Target) -> Result<Vec<Reviewer>> {
     Ok(reviewers)
 }
 
-/// Returns the positions of the chosen reviewers, or `None` if the person leaves the list.
-fn select(reviewers: &[Reviewer]) -> Result<Option<Vec<usize>>> {
+/// Names the bots that have reviewed here, and stores which of them to learn from.
+pub fn choose_bots(session: &Session, target: &Target) -> Result<()> {
+    let mut bots = session.call(target, ListReviewBots {})?;
+    if bots.is_empty() {
+        return Ok(());
+    }
+    let names: Vec<_> = bots.iter().map(|bot| one_line(&bot.login)).collect();
+    prompt::explain(&format!(
+        "These bots have reviewed here: {}. A bot's comments are ignored unless you choose it.",
+        names.join(", ")
+    ));
+    if select("Which bots should count?", &mut bots)? {
+        session.call(target, TrustReviewBots(bots.clone()))?;
+    }
+    let chosen = bots.iter().filter(|bot| bot.is_trusted).count();
+    eprintln!("{} chosen.", count(chosen, "bot"));
+    Ok(())
+}
+
+/// Lets the person set each reviewer's trust. Returns false if they leave the list instead.
+fn select(question: &str, reviewers: &mut [Reviewer]) -> Result<bool> {
     let rows = reviewers.iter().map(|reviewer| {
         let comments = count(reviewer.comments, "comment");
         let label = format!("{:24} {comments}", one_line(&reviewer.login));
         (label, reviewer.is_trusted)
     });
-    MultiSelect::new()
-        .with_prompt("Whom do you trust? (space selects, enter goes on)")
+    let chosen = MultiSelect::new()
+        .with_prompt(format!("{question} (space selects, enter goes on)"))
         .items_checked(rows)
         .max_length(VISIBLE_ROWS)
         .report(false)
@@ -51,5 +67,12 @@ fn select(reviewers: &[Reviewer]) -> Result<Option<Vec<usize>>> {
         .map_err(|dialoguer::Error::IO(error)| match error.kind() {
             io::ErrorKind::Interrupted => Code::CliInterrupted.because("setup was stopped"),
             _ => Error::io("read", "the terminal".as_ref())(error),
-        })
+        })?;
+    let Some(chosen) = chosen else {
+        return Ok(false);
+    };
+    for (position, reviewer) in reviewers.iter_mut().enumerate() {
+        reviewer.is_trusted = chosen.contains(&position);
+    }
+    Ok(true)
 }

@@ -1,0 +1,231 @@
+//! The daemon's side of guided setup. Each step is stored by itself, so it can stop anywhere.
+
+pub mod reviewers;
+
+use std::{fs, path::PathBuf, sync::Arc};
+
+use proto::{
+    RepoName, Result, Time,
+    calls::{
+        BeginSetup, Consent, Done, FindProviders, SaveSetup, SetupProgress, SetupView, Target,
+    },
+    ids::RepoId,
+    vocabulary::LlmMode,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    config_file::{ConfigEditor, ConfigFile},
+    model::{
+        config::Config,
+        consent::{self, Recipient},
+        sync_record::SyncRecord,
+    },
+    os::{
+        blocking,
+        files::{self, real_or_given},
+        process,
+    },
+    providers::{self, jev},
+    repos::{Registrar, Repo},
+    state::StateFile,
+};
+
+/// What the steps of setup work with.
+pub struct Setup {
+    pub registrar: Arc<Registrar>,
+    pub config: Arc<ConfigFile>,
+    pub state: Arc<StateFile>,
+}
+
+/// `setup-state.json`, in repo-knowledge-mcp's format.
+#[derive(Serialize, Deserialize)]
+struct SetupState {
+    schema_version: u32,
+    repo_id: RepoId,
+    repository: RepoName,
+    workspace_path: Option<PathBuf>,
+    #[serde(flatten)]
+    progress: SetupProgress,
+    created_at: Time,
+    updated_at: Time,
+}
+
+fn state_path(repo: &Repo) -> PathBuf {
+    repo.store
+        .directory()
+        .map(|directory| directory.join("setup-state.json"))
+        .unwrap_or_default()
+}
+
+fn read_state(repo: &Repo) -> Option<SetupState> {
+    serde_json::from_slice(&fs::read(state_path(repo)).ok()?).ok()
+}
+
+pub async fn begin(setup: Arc<Setup>, target: Target, input: BeginSetup) -> Result<SetupView> {
+    process::use_tools(input.tools.clone());
+    setup
+        .state
+        .update_async(|state| state.tools = input.tools)
+        .await?;
+    let repo = setup.registrar.find_or_register(target.clone()).await?;
+    let resolver = setup
+        .registrar
+        .repos()
+        .resolver(repo.settings.for_consent()?)?;
+    let workspace = resolver.folder_to_map(&target, &repo.names).await?;
+    let has_jev_key = jev::key().await.is_some();
+    blocking(move || {
+        let checkpoint = repo.sync_record()?.checkpoint;
+        Ok(SetupView {
+            workspace,
+            repo: repo.name.clone(),
+            repo_id: repo.store.repo_id().clone(),
+            storage_path: repo
+                .store
+                .directory()
+                .map(PathBuf::from)
+                .unwrap_or_default(),
+            state_path: state_path(&repo),
+            earlier: read_state(&repo).map(|state| state.progress),
+            synced_to: checkpoint.map(|checkpoint| checkpoint.last_updated_at),
+            consent: consent(repo.config()),
+            policy: repo
+                .config()
+                .policy(&repo.names, |policy| policy.allow_cloud_transmission),
+            has_jev_key,
+        })
+    })
+    .await
+}
+
+/// The providers whose clients are installed and logged in with a subscription. Asking a client
+/// about its login sends no review text, so it needs no consent.
+pub async fn find_providers(_: Arc<Setup>, _: Target, _: FindProviders) -> Result<Vec<LlmMode>> {
+    let mut found = Vec::new();
+    for mode in [LlmMode::Anthropic, LlmMode::OpenAi] {
+        if let Some(route) = consent::provider_route(mode)
+            && providers::is_logged_in(route).await
+        {
+            found.push(mode);
+        }
+    }
+    Ok(found)
+}
+
+/// What the global switches allow, whatever one repository's policy says.
+fn consent(config: &Config) -> Consent {
+    let allows = |recipient| consent::check(config, &[], recipient).is_ok();
+    Consent {
+        provider: allows(Recipient::Provider),
+        mode: config.llm.mode,
+        model: config.llm.model.as_deref().map(str::to_owned),
+        base_url: config.llm.base_url.0.clone(),
+        jev: allows(Recipient::Jev),
+        host_assisted: allows(Recipient::Agent),
+        include_diff_hunk: Some(config.host_assisted_distillation.include_diff_hunk),
+    }
+}
+
+pub async fn save(setup: Arc<Setup>, target: Target, input: SaveSetup) -> Result<Done> {
+    let repo = setup.registrar.find_or_register(target).await?;
+    blocking(move || {
+        // This comes before the repository is followed, or the schedule could fetch all its history.
+        let set_floor = |record: &mut SyncRecord| {
+            if record.checkpoint.is_none() {
+                record.floor = input.progress.initial_since.clone();
+            }
+        };
+        repo.store
+            .write(|change| change.update_singleton(set_floor))?;
+        setup.config.edit(|file| {
+            follow(file, &repo, input.workspace.as_ref());
+            record_consent(file, &repo, &consent(repo.config()), &input.consent);
+        })?;
+        let now = Time::now();
+        let state = SetupState {
+            schema_version: 1,
+            repo_id: repo.store.repo_id().clone(),
+            repository: repo.name.clone(),
+            workspace_path: input.workspace,
+            progress: input.progress,
+            created_at: read_state(&repo).map_or(now.clone(), |earlier| earlier.created_at),
+            updated_at: now,
+        };
+        files::replace_json(&state_path(&repo), &state)?;
+        Ok(Done {})
+    })
+    .await
+}
+
+fn follow(file: &ConfigEditor, repo: &Repo, workspace: Option<&PathBuf>) {
+    let config = repo.config();
+    if config.repos.iter().all(|name| !repo.names.contains(name)) {
+        let followed = config.repos.iter().chain([&repo.name]);
+        file.set(
+            &[],
+            "repos",
+            followed.map(RepoName::to_string).collect::<Vec<_>>(),
+        );
+    }
+    if config.default_repo.is_none() {
+        file.set(&[], "defaultRepo", repo.name.to_string());
+    }
+    if let Some(workspace) = workspace
+        && repo
+            .mapped_workspaces()
+            .all(|mapped| real_or_given(mapped) != *workspace)
+    {
+        file.set(
+            &["workspaceMappings"],
+            &workspace.to_string_lossy(),
+            repo.name.to_string(),
+        );
+    }
+}
+
+/// Writes only the answers that changed.
+fn record_consent(file: &ConfigEditor, repo: &Repo, before: &Consent, after: &Consent) {
+    if before.provider != after.provider || before.mode != after.mode {
+        let is_cloud = after.provider && after.mode != LlmMode::Local;
+        file.set(&["llm"], "allowCloudTransmission", is_cloud);
+        // A No also clears the mode, or one repository's own `true` would outlive it.
+        let mode = if after.provider {
+            after.mode
+        } else {
+            LlmMode::Disabled
+        };
+        file.set(&["llm"], "mode", mode.to_string());
+    }
+    if before.model != after.model
+        && let Some(model) = &after.model
+    {
+        file.set(&["llm"], "model", model.clone());
+    }
+    if before.include_diff_hunk != after.include_diff_hunk
+        && let Some(is_included) = after.include_diff_hunk
+    {
+        file.set(
+            &["hostAssistedDistillation"],
+            "includeDiffHunk",
+            is_included,
+        );
+    }
+    if before.base_url != after.base_url {
+        file.set(&["llm"], "baseUrl", after.base_url.clone());
+    }
+    if before.jev != after.jev {
+        file.set(
+            &["mergeClassifier"],
+            "mode",
+            if after.jev { "jev" } else { "provider" },
+        );
+        file.set(&["mergeClassifier"], "allowCloudTransmission", after.jev);
+    }
+    if before.host_assisted != after.host_assisted {
+        for flag in ["enabled", "allowReviewContentTransmission"] {
+            file.set(&["hostAssistedDistillation"], flag, after.host_assisted);
+        }
+    }
+    tracing::info!("{}: setup saved its answers", repo.name);
+}
