@@ -5,7 +5,7 @@ use proto::{
     vocabulary::{Category, Outcome, Severity, Tally},
 };
 
-use super::features;
+use super::{features, triggers::Triggers};
 use crate::text::terms::{self, TermCounts};
 
 /// A review comment is about the end of its hunk, so only that many lines are indexed.
@@ -19,6 +19,7 @@ pub struct RuleInputs<'a> {
     pub category: Category,
     pub severity: Severity,
     pub scope: &'a [Glob],
+    pub triggers: &'a [String],
     pub outcomes: &'a Tally<Outcome>,
     pub evidence_count: u32,
     /// The file of each piece of evidence that has one.
@@ -36,6 +37,7 @@ pub struct RuleDoc {
     pub severity: Severity,
     /// An empty scope means every file.
     pub scope: Vec<Glob>,
+    pub(super) triggers: Triggers,
     pub evidence_count: u32,
     /// What severity and outcomes add to the score for any question.
     pub prior: f64,
@@ -68,6 +70,7 @@ impl RuleDoc {
             category: inputs.category,
             severity: inputs.severity,
             scope: inputs.scope.to_vec(),
+            triggers: Triggers::new(inputs.triggers),
             evidence_count: inputs.evidence_count,
             prior: features::prior(inputs.severity, inputs.outcomes),
             file_types: inputs
@@ -82,6 +85,11 @@ impl RuleDoc {
             },
             folded_text: terms::normalized(&text).to_lowercase(),
         }
+    }
+
+    /// Whether a trigger can tell that a line probably breaks the rule.
+    pub fn has_triggers(&self) -> bool {
+        !self.triggers.compiled().is_empty()
     }
 
     pub fn is_must(&self) -> bool {

@@ -142,6 +142,16 @@ impl RuleIndex {
         ScopeMatcher::new(&self.tables.scopes, paths)
     }
 
+    /// The rules whose scope covers one of `paths`.
+    pub(super) fn covering(&self, paths: &[String]) -> impl Iterator<Item = &RuleDoc> + use<'_> {
+        let in_scope = self.tables.scopes.rules_matching(paths);
+        self.docs
+            .iter()
+            .zip(in_scope)
+            .filter(|(doc, is_in_scope)| *is_in_scope || doc.scope.is_empty())
+            .map(|(doc, _)| doc.as_ref())
+    }
+
     /// Each rule with the similarity of its text to `query`.
     pub(super) fn text_similarities(&self, query: &Query) -> impl Iterator<Item = (&RuleDoc, f32)> {
         let similarities = self.tables.text.similarities(query);

@@ -29,6 +29,8 @@ pub mod select;
 #[cfg(test)]
 pub mod testing;
 mod tfidf;
+#[allow(dead_code)]
+mod triggers;
 
 pub use self::{
     doc::{RuleDoc, RuleInputs},

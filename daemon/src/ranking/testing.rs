@@ -14,6 +14,7 @@ pub struct Sample {
     rule: &'static str,
     severity: Severity,
     scope: &'static str,
+    triggers: &'static str,
     comment: &'static str,
     evidence_paths: &'static str,
 }
@@ -24,6 +25,7 @@ pub fn rule(rule: &'static str) -> Sample {
         rule,
         severity: Severity::Should,
         scope: "",
+        triggers: "",
         comment: "",
         evidence_paths: "",
     }
@@ -37,6 +39,11 @@ impl Sample {
     /// Takes globs with spaces between them.
     pub fn scope(self, scope: &'static str) -> Self {
         Self { scope, ..self }
+    }
+
+    /// Takes regular expressions with spaces between them.
+    pub fn triggers(self, triggers: &'static str) -> Self {
+        Self { triggers, ..self }
     }
 
     pub fn comment(self, comment: &'static str) -> Self {
@@ -62,6 +69,7 @@ impl Sample {
             category: Category::Style,
             severity: self.severity,
             scope: &scope,
+            triggers: &paths(self.triggers),
             outcomes: &Tally::new(),
             evidence_count: evidence_paths.len() as u32,
             evidence_paths,

@@ -208,6 +208,7 @@ impl<'a> RuleRecords<'a> {
             category: front.category,
             severity: front.severity,
             scope: &front.scope,
+            triggers: &front.triggers,
             outcomes: &self.outcomes,
             evidence_count,
             evidence_paths: self
