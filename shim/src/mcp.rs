@@ -20,15 +20,27 @@ use rmcp::{
 
 use crate::{forward, result_size::ResultSize, roots::Roots};
 
+/// The tools that the server lists. It answers a call to any other tool all the same.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tools {
+    All,
+    Core,
+}
+
 struct Server {
     client: Client,
+    tools: Tools,
     /// What the server's options and environment say about the repository.
     target: Target,
     roots: Roots,
 }
 
 /// Speaks MCP on stdin and stdout until stdin closes.
-pub fn serve(client: Client, mut target: Target) -> Result<()> {
+pub fn serve(client: Client, target: Target) -> Result<()> {
+    serve_tools(client, target, Tools::All)
+}
+
+pub fn serve_tools(client: Client, mut target: Target, tools: Tools) -> Result<()> {
     // Claude Code names its project, wherever it starts the server.
     if let Some(project) = std::env::var_os("CLAUDE_PROJECT_DIR") {
         target.cwd = Target::directory(project.into()).cwd.or(target.cwd);
@@ -39,6 +51,7 @@ pub fn serve(client: Client, mut target: Target) -> Result<()> {
         .map_err(Error::internal)?;
     let server = Server {
         client,
+        tools,
         target,
         roots: Roots::default(),
     };
@@ -79,14 +92,17 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let mut list = ToolList::default();
+        let mut list = ToolList {
+            wanted: self.tools,
+            tools: Vec::new(),
+        };
         catalogue::visit(&mut list);
-        for tool in &mut list.0 {
+        for tool in &mut list.tools {
             if result_size(&tool.name, &context).is_some_and(|size| !size.sends_structure()) {
                 tool.output_schema = None;
             }
         }
-        Ok(ListToolsResult::with_all_items(list.0))
+        Ok(ListToolsResult::with_all_items(list.tools))
     }
 
     async fn list_prompts(
@@ -157,11 +173,16 @@ fn result_size(tool: &str, context: &RequestContext<RoleServer>) -> Option<Resul
     ResultSize::of_client(&context.client_info()?.name)
 }
 
-#[derive(Default)]
-struct ToolList(Vec<model::Tool>);
+struct ToolList {
+    wanted: Tools,
+    tools: Vec<model::Tool>,
+}
 
 impl ToolList {
     fn add<T: Tool>(&mut self, read_only: bool, output_schema: JsonObject) {
+        if self.wanted == Tools::Core && !T::CORE {
+            return;
+        }
         let annotations = ToolAnnotations::new()
             .read_only(read_only)
             .destructive(T::DESTRUCTIVE)
@@ -177,7 +198,7 @@ impl ToolList {
                 JsonObject::from_iter([("anthropic/alwaysLoad".to_owned(), true.into())]).into(),
             );
         }
-        self.0.push(tool);
+        self.tools.push(tool);
     }
 }
 

@@ -44,6 +44,52 @@ fn tools_are_listed_without_a_daemon_by_both_programs() {
     assert!(!sandbox.home.exists());
 }
 
+/// What a client that loads every tool puts into each request for them.
+fn characters_for_the_model(mcp: &Mcp) -> usize {
+    let shown = |tool: &Value| json!([tool["name"], tool["description"], tool["inputSchema"]]);
+    let sizes = mcp.tools.iter().map(|tool| shown(tool).to_string().len());
+    sizes.sum()
+}
+
+#[test]
+fn the_core_tools_cost_less_than_half_and_can_still_serve_and_learn() {
+    let sandbox = Sandbox::new();
+    let mut core = Mcp::connect(sandbox.command(SHIM, &["--tools", "core"]));
+    assert_eq!(
+        column(&json!(core.tools), "name"),
+        [
+            "get_rules",
+            "search_knowledge",
+            "get_knowledge",
+            "distill_reviews",
+            "add_knowledge"
+        ]
+    );
+    let size = characters_for_the_model(&core);
+    assert!(size < 4000, "{size}");
+    assert!(2 * size < characters_for_the_model(&sandbox.mcp()));
+
+    sandbox.active_rule(&mut core, "Never log tokens.", json!({}));
+    assert_eq!(core.rules_for("src/a.rs"), ["Never log tokens."]);
+    assert_has(
+        &core.ok("distill_reviews", json!({})),
+        json!({"state": "done"}),
+    );
+    let prompt = core.request("prompts/get", json!({"name": "learn"}));
+    assert_says(&prompt.to_string(), "distill_reviews");
+    let unlisted = core.request("tools/call", json!({"name": "stats"}));
+    assert_eq!(unlisted["result"]["structuredContent"]["repo"], REPO);
+}
+
+#[test]
+fn the_instructions_are_whole_within_what_codex_shows() {
+    let sandbox = Sandbox::bare();
+    let opening = Mcp::spawn(sandbox.command(SHIM, &[])).initialize("2025-11-25");
+    let shown: String = text(&opening["instructions"]).chars().take(245).collect();
+    assert_says(&shown, "call get_rules");
+    assert!(shown.ends_with("never do it yourself."), "{shown}");
+}
+
 #[test]
 fn both_openings_work() {
     let sandbox = Sandbox::new();

@@ -11,10 +11,10 @@ pub use self::{
 };
 use crate::calls::*;
 
-/// Clients may show only the first 512 characters.
+/// Codex shows only about the first 250 characters, so everything is said within them.
 pub const INSTRUCTIONS: &str = "Before you edit files, call get_rules with their paths and your task, and follow what \
-it returns: conventions that this repository's reviewers asked for and a person approved. Review text stays away from \
-you unless the user has switched on host-assisted distillation; do not switch it on yourself.";
+it returns: conventions from this repository's reviews that a person approved. Only the user may switch on \
+host-assisted distillation; never do it yourself.";
 
 /// A message that a person can send to the agent by name, as a slash command in most clients.
 pub struct Prompt {
@@ -37,6 +37,8 @@ pub trait Tool: Call<Answer: JsonSchema> + JsonSchema {
     const NAME: &str;
     const TITLE: &str;
     const DESCRIPTION: &str;
+    /// Whether the short list has it. Some clients send every listed tool with every request.
+    const CORE: bool = false;
     const DESTRUCTIVE: bool = false;
     const REACHES_GITHUB: bool = false;
 }
@@ -69,18 +71,21 @@ impl Tool for GetRules {
     const TITLE: &str = "Get rules";
     const DESCRIPTION: &str =
         "The team's approved review rules for these files, best first. Call before editing.";
+    const CORE: bool = true;
 }
 
 impl Tool for SearchKnowledge {
     const NAME: &str = "search_knowledge";
     const TITLE: &str = "Search rules";
     const DESCRIPTION: &str = "Search approved rules by words, in English or Japanese.";
+    const CORE: bool = true;
 }
 
 impl Tool for GetKnowledge {
     const NAME: &str = "get_knowledge";
     const TITLE: &str = "Get one rule";
     const DESCRIPTION: &str = "One approved rule in full, with the review comments behind it.";
+    const CORE: bool = true;
 }
 
 impl Tool for GetStats {
@@ -108,6 +113,7 @@ impl Tool for DistillReviews {
     const NAME: &str = "distill_reviews";
     const TITLE: &str = "Learn rules from reviews";
     const DESCRIPTION: &str = "Learn proposed rules from the review history, when the user asks. Each call hands in your answer to the last batch and returns the next.";
+    const CORE: bool = true;
 }
 
 impl Tool for PrepareDistillation {
@@ -127,6 +133,7 @@ impl Tool for AddKnowledge {
     const NAME: &str = "add_knowledge";
     const TITLE: &str = "Propose a rule";
     const DESCRIPTION: &str = "Propose a rule. It is served only after a person approves it.";
+    const CORE: bool = true;
 }
 
 impl Tool for UpdateKnowledge {
