@@ -116,9 +116,9 @@ impl Instance {
         };
         let body = serde_json::to_string(error).unwrap_or_default();
         while let Ok((mut client, _)) = listener.accept() {
-            let _ = client
-                .set_read_timeout(Some(PROBE))
-                .map(|()| std::io::copy(&mut client, &mut std::io::sink()));
+            if client.set_read_timeout(Some(PROBE)).is_ok() {
+                let _ = std::io::copy(&mut client, &mut std::io::sink());
+            }
             let _ = write!(
                 client,
                 "HTTP/1.1 503 Service Unavailable\r\nContent-Length: {}\r\n\r\n{body}",

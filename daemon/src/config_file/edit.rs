@@ -21,14 +21,14 @@ impl ConfigEditor {
 
     /// Sets the value at a path of keys, making the objects on the way.
     pub fn set(&self, parents: &[&str], key: &str, value: impl Into<CstInputValue>) {
-        let object = parents
-            .iter()
-            .fold(self.0.object_value_or_set(), |object, key| {
-                object.object_value_or_set(key)
-            });
-        match object.get(key) {
-            Some(property) => property.set_value(value.into()),
-            None => drop(object.append(key, value.into())),
+        let mut object = self.0.object_value_or_set();
+        for parent in parents {
+            object = object.object_value_or_set(parent);
+        }
+        if let Some(property) = object.get(key) {
+            property.set_value(value.into());
+        } else {
+            object.append(key, value.into());
         }
     }
 
@@ -53,11 +53,13 @@ impl ConfigEditor {
             text.and_then(|text| text.parse().ok())
                 .is_some_and(|name| names.contains(&name))
         };
-        root.array_value("repos")
-            .iter()
-            .flat_map(|repos| repos.elements())
-            .filter(is_named)
-            .for_each(CstNode::remove);
+        if let Some(repos) = root.array_value("repos") {
+            for repo in repos.elements() {
+                if is_named(&repo) {
+                    repo.remove();
+                }
+            }
+        }
         let mappings = root
             .object_value("workspaceMappings")
             .as_ref()

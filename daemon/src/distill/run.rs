@@ -109,7 +109,8 @@ impl Run {
     }
 
     async fn plan(&mut self, repo: &Repo, hunks: Hunks, budget: Budget) -> Result<Next> {
-        let (repo, selection) = (repo.clone(), self.selection.clone());
+        let repo = repo.clone();
+        let selection = self.selection.clone();
         let next = blocking(move || batch::next(&repo, hunks, budget, &selection)).await?;
         self.summary.distilled += next.skipped;
         if let Some((thread, error)) = next.withheld.first() {
@@ -128,8 +129,10 @@ impl Run {
 
     /// Whether the background should wait for more threads before it makes its first call.
     async fn should_gather(&self, repo: &Repo, next: &Next) -> Result<bool> {
-        let is_first_call = self.caller.priority == Priority::Background && self.caller.calls == 0;
-        let Some(since) = next.waiting_since.as_ref().filter(|_| is_first_call) else {
+        if self.caller.priority != Priority::Background || self.caller.calls > 0 {
+            return Ok(false);
+        }
+        let Some(since) = &next.waiting_since else {
             return Ok(false);
         };
         if next.threads_left >= GATHER_THREADS || Time::now().since(since) >= GATHER_FOR {
@@ -231,7 +234,8 @@ impl Run {
         setback: Setback,
         error: Error,
     ) -> Result<(), Stop> {
-        let (repo, cause) = (repo.clone(), error.clone());
+        let repo = repo.clone();
+        let cause = error.clone();
         blocking(move || {
             repo.store.write(|change| match (&failed, setback) {
                 (Batch::Survey(batch), _) => {

@@ -60,14 +60,12 @@ pub fn private(id: &str, paths: impl IntoIterator<Item = PathBuf>, if_fine: &str
         let Ok(found) = path.symlink_metadata() else {
             continue;
         };
-        let (mode, wanted) = (
-            found.mode() & 0o777,
-            if found.is_dir() {
-                files::DIRECTORY_MODE
-            } else {
-                files::FILE_MODE
-            },
-        );
+        let mode = found.mode() & 0o777;
+        let wanted = if found.is_dir() {
+            files::DIRECTORY_MODE
+        } else {
+            files::FILE_MODE
+        };
         if !found.is_dir() && !found.is_file() {
             return Check::fail(
                 id,

@@ -58,23 +58,22 @@ async fn run(
     let config = ConfigFile::read(&home.config());
     checks.push(verdict("config.syntax", &config, "config.json is valid").at(home.config()));
     let registry = Registry::read(&home.registry());
-    checks.push(match home.registry().exists() {
-        true => verdict(
+    if home.registry().exists() {
+        checks.push(verdict(
             "repository.registry",
             &registry,
             "repositories.json is valid",
-        ),
-        false => Check::warn(
+        ));
+    } else {
+        checks.push(Check::warn(
             "repository.registry",
             "no repository has been synced yet",
             SET_UP,
-        ),
-    });
-    let (is_config_valid, config, registry) = (
-        config.is_ok(),
-        config.unwrap_or_default(),
-        registry.unwrap_or_default(),
-    );
+        ));
+    }
+    let is_config_valid = config.is_ok();
+    let config = config.unwrap_or_default();
+    let registry = registry.unwrap_or_default();
 
     let name = Resolver {
         config: &config,
@@ -92,34 +91,26 @@ async fn run(
     });
     let name = name.ok();
     let stored = name.as_ref().and_then(|name| registry.find(name));
-    let names = stored.map_or_else(
-        || name.iter().cloned().collect(),
-        |(_, entry)| entry.names(),
-    );
-    let (of_store, pilot) = match stored {
-        Some((id, _)) => {
-            let (directory, id, is_live) = (
-                registry::directory(home, id),
-                id.clone(),
-                home.daemon_is_running(),
-            );
-            blocking(move || {
-                let mut pilot = Default::default();
-                Ok((store::checks(&directory, id, is_live, &mut pilot), pilot))
-            })
-            .await?
-        }
-        None => (
-            not_run(&store::IDS, "repository.local_state"),
-            Default::default(),
-        ),
+    let names = match stored {
+        Some((_, entry)) => entry.names(),
+        None => name.iter().cloned().collect(),
     };
-    match is_config_valid {
-        true => checks.extend(routes::checks(&config, &names, &state.get(), &pilot).await),
-        false => checks.extend(not_run(&routes::IDS, "config.syntax")),
+    let mut in_store = store::Findings::default();
+    if let Some((id, _)) = stored {
+        let directory = registry::directory(home, id);
+        let id = id.clone();
+        let daemon_is_running = home.daemon_is_running();
+        in_store = blocking(move || Ok(store::inspect(&directory, id, daemon_is_running))).await?;
+    } else {
+        in_store.checks = not_run(&store::IDS, "repository.local_state");
+    }
+    if is_config_valid {
+        checks.extend(routes::checks(&config, &names, &state.get(), &in_store.pilot).await);
+    } else {
+        checks.extend(not_run(&routes::IDS, "config.syntax"));
     }
     checks.extend(github::checks(state, name.as_ref(), &registry).await);
-    checks.extend(of_store);
+    checks.extend(in_store.checks);
     Ok(Report::of(checks))
 }
 
@@ -156,9 +147,10 @@ fn daemon_checks(home: &Home, launch: Option<Launch>) -> [Check; 2] {
 }
 
 fn verdict<T>(id: &str, result: &Result<T>, if_fine: &str) -> Check {
-    result
-        .as_ref()
-        .map_or_else(|error| failed(id, error), |_| Check::pass(id, if_fine))
+    match result {
+        Ok(_) => Check::pass(id, if_fine),
+        Err(error) => failed(id, error),
+    }
 }
 
 fn failed(id: &str, error: &Error) -> Check {

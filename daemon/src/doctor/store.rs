@@ -1,6 +1,9 @@
 //! Checks of one repository's store.
 
-use std::{collections::BTreeSet, path::Path};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use proto::{
     Result,
@@ -17,7 +20,7 @@ use crate::{
     os::files,
     store::{
         Catalog, Ledger,
-        folder::{DISPLACED_SUFFIX, FOREIGN, Folder},
+        folder::{DISPLACED_SUFFIX, Folder},
         ledger,
     },
 };
@@ -49,97 +52,105 @@ pub const IDS: [&str; 11] = [
     SYNC_HEALTH,
 ];
 
-/// Also reads the `pilot`, since it has the ledger open.
-pub fn checks(
-    directory: &Path,
-    id: RepoId,
-    daemon_is_running: bool,
-    pilot: &mut Pilot,
-) -> Vec<Check> {
+/// What was found in a store.
+#[derive(Default)]
+pub struct Findings {
+    pub checks: Vec<Check>,
+    /// The check of auto-activation needs this, and it is read while the ledger is open.
+    pub pilot: Pilot,
+}
+
+pub fn inspect(directory: &Path, id: RepoId, daemon_is_running: bool) -> Findings {
     let mut folder = Folder::new(directory, id);
-    let (scanned, data) = (folder.scan(), files::walk(directory).unwrap_or_default());
-    let (foreign, unreadable): (Vec<_>, Vec<_>) = folder
-        .problems
-        .iter()
-        .cloned()
-        .partition(|problem| problem.message.starts_with(FOREIGN));
-    let is_data = |path: &&std::path::PathBuf| {
-        path.extension().is_some_and(|end| {
-            ["md", "json", "jsonl", "sqlite"]
-                .iter()
-                .any(|data| end == *data)
-        })
-    };
-    let mut checks = vec![
-        private(
-            STORE_PERMISSIONS,
-            [directory.to_owned(), folder.path().to_owned()],
-            "only you can enter the store",
-        ),
-        private(
-            FILE_PERMISSIONS,
-            data.iter().filter(is_data).cloned(),
-            "only you can read its files",
-        ),
-        match scanned {
-            Err(error) => failed(RULE_FILES, &error),
-            Ok(_) => none_of(
-                RULE_FILES,
-                &unreadable,
-                &format!("all {} rule files can be read", folder.rules.len()),
-                "Correct or remove the file.",
-            ),
-        },
-        none_of(
-            REPO_IDENTITY,
-            &foreign,
-            "every rule belongs to this repository",
-            "Correct `repo_id`, or move the file out.",
-        ),
-    ];
-    let displaced = data
-        .iter()
-        .find(|path| path.to_string_lossy().ends_with(DISPLACED_SUFFIX));
+    let files = files::walk(directory).unwrap_or_default();
+    let mut findings = Findings::default();
+    let checks = &mut findings.checks;
+    checks.extend(permission_checks(directory, &folder, &files));
+    checks.extend(rule_file_checks(&mut folder));
 
     let path = directory.join(ledger::FILE_NAME);
     if path.symlink_metadata().is_err() {
-        const ADOPT: &str = "Run `repo-knowledge list`; any first use adopts it.";
-        checks.push(Check::warn(
-            LEDGER,
-            "the store has no ledger yet: repo-knowledge-mcp wrote it",
-            ADOPT,
-        ));
-        checks.push(match legacy::unfinished(directory).first() {
-            Some(path) => Check::fail(
-                TRANSACTIONS,
-                "repo-knowledge-mcp left a write unfinished",
-                ADOPT,
-            )
-            .at(path),
-            None => Check::pass(TRANSACTIONS, "no write is unfinished"),
-        });
-        skip_remaining(&mut checks);
-        return checks;
+        checks.extend(unadopted_checks(directory));
+        skip_remaining(checks);
+        return findings;
     }
+    let displaced = files
+        .iter()
+        .find(|path| path.to_string_lossy().ends_with(DISPLACED_SUFFIX));
     let inspected = ledger::inspect(&path, daemon_is_running).and_then(|connection| {
         let ledger = Ledger::new(&connection);
-        match ledger.integrity_problems()?.first() {
-            Some(problem) => Err(ledger::damaged(&path.to_string_lossy(), problem)),
-            None => {
-                let catalog = Catalog::of(&folder, ledger)?;
-                *pilot = Pilot::of(ledger, &catalog)?;
-                ledger_checks(ledger, &catalog, directory, displaced)
-            }
+        if let Some(problem) = ledger.integrity_problems()?.first() {
+            return Err(ledger::damaged(&path.to_string_lossy(), problem));
         }
+        let catalog = Catalog::of(&folder, ledger)?;
+        findings.pilot = Pilot::of(ledger, &catalog)?;
+        ledger_checks(ledger, &catalog, directory, displaced)
     });
     match inspected {
         Ok(more) => checks.extend(more),
         Err(error) => {
             checks.push(failed(LEDGER, &error).at(path));
-            skip_remaining(&mut checks);
+            skip_remaining(checks);
         }
     }
-    checks
+    findings
+}
+
+fn permission_checks(directory: &Path, folder: &Folder, files: &[PathBuf]) -> [Check; 2] {
+    let folders = [directory.to_owned(), folder.path().to_owned()];
+    let is_data = |path: &&PathBuf| {
+        let extension = path.extension().and_then(|extension| extension.to_str());
+        matches!(extension, Some("md" | "json" | "jsonl" | "sqlite"))
+    };
+    let data = files.iter().filter(is_data).cloned();
+    [
+        private(STORE_PERMISSIONS, folders, "only you can enter the store"),
+        private(FILE_PERMISSIONS, data, "only you can read its files"),
+    ]
+}
+
+fn rule_file_checks(folder: &mut Folder) -> [Check; 2] {
+    let readable = match folder.scan() {
+        Err(error) => failed(RULE_FILES, &error),
+        Ok(_) => {
+            let mut unreadable = folder.problems.clone();
+            unreadable.retain(|problem| !folder.foreign.contains(problem));
+            let if_fine = format!("all {} rule files can be read", folder.rules.len());
+            none_of(
+                RULE_FILES,
+                &unreadable,
+                &if_fine,
+                "Correct or remove the file.",
+            )
+        }
+    };
+    let identity = none_of(
+        REPO_IDENTITY,
+        &folder.foreign,
+        "every rule belongs to this repository",
+        "Correct `repo_id`, or move the file out.",
+    );
+    [readable, identity]
+}
+
+/// The checks of a store that repo-knowledge-mcp wrote and that has no ledger yet.
+fn unadopted_checks(directory: &Path) -> [Check; 2] {
+    const ADOPT: &str = "Run `repo-knowledge list`; any first use adopts it.";
+    let ledger = Check::warn(
+        LEDGER,
+        "the store has no ledger yet: repo-knowledge-mcp wrote it",
+        ADOPT,
+    );
+    let transactions = match legacy::unfinished(directory).first() {
+        Some(path) => Check::fail(
+            TRANSACTIONS,
+            "repo-knowledge-mcp left a write unfinished",
+            ADOPT,
+        )
+        .at(path),
+        None => Check::pass(TRANSACTIONS, "no write is unfinished"),
+    };
+    [ledger, transactions]
 }
 
 /// Reports the checks that have not run as skipped for want of a ledger.
@@ -155,7 +166,7 @@ fn ledger_checks(
     ledger: Ledger,
     catalog: &Catalog,
     directory: &Path,
-    displaced: Option<&std::path::PathBuf>,
+    displaced: Option<&PathBuf>,
 ) -> Result<Vec<Check>> {
     let mut evidence = ledger.all_evidence()?;
     evidence.retain(|evidence| evidence.status == EvidenceStatus::Active);
@@ -168,12 +179,11 @@ fn ledger_checks(
         .find(|evidence| catalog.get(&evidence.knowledge_id).is_none());
 
     let mut outdated = 0;
-    for entry in catalog
-        .entries()
-        .iter()
-        .filter(|entry| entry.file.front().other.contains("evidence_count"))
-    {
-        outdated += usize::from(maintenance::with_fresh_counters(entry, ledger)?.is_some());
+    for entry in catalog.entries() {
+        let has_counters = entry.file.front().other.contains("evidence_count");
+        if has_counters && maintenance::with_fresh_counters(entry, ledger)?.is_some() {
+            outdated += 1;
+        }
     }
     Ok(vec![
         none_of(
@@ -264,12 +274,13 @@ fn none_of(id: &str, problems: &[Problem], if_fine: &str, remedy: &str) -> Check
 
 fn listed(problems: &[Problem]) -> String {
     const SHOWN: usize = 10;
-    let rest = (problems.len() > SHOWN).then(|| format!("and {} more", problems.len() - SHOWN));
-    problems
+    let mut shown: Vec<String> = problems
         .iter()
         .take(SHOWN)
         .map(Problem::to_string)
-        .chain(rest)
-        .collect::<Vec<_>>()
-        .join("; ")
+        .collect();
+    if problems.len() > SHOWN {
+        shown.push(format!("and {} more", problems.len() - SHOWN));
+    }
+    shown.join("; ")
 }

@@ -21,7 +21,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use tokio::time::sleep;
 
 use self::gh::{Budget, Fault};
-pub use self::reader::{Read, Reader};
+pub use self::reader::{Fetched, Reader};
 use crate::state::StateFile;
 
 /// A rate limit that ends sooner than this is waited out.

@@ -27,11 +27,13 @@ const THREADS_IN_BATCH: u32 = 20;
 const STREAK_TO_GROW: u32 = 12;
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const RETRIES: u32 = 5;
-/// Few, because splitting the batch is a retry too.
+/// Each request that gets no answer costs half a minute, so only so many are waited for.
+const MAX_TIMEOUTS: u32 = 3;
+/// A batch gets few retries, because splitting it is a retry too.
 const BATCH_RETRIES: u32 = 1;
 
 /// One pull request, read whole and without an error.
-pub struct Read {
+pub struct Fetched {
     pub pull_request: PullRequest,
     pub threads: Vec<Thread>,
     pub began_at: Time,
@@ -100,7 +102,8 @@ impl<'a> Reader<'a> {
         Ok(found.node)
     }
 
-    /// One page of pull requests, most recently updated first. By id, because a name can pass to another repository.
+    /// One page of pull requests, most recently updated first. It asks by id, because a name can
+    /// pass to another repository.
     pub async fn list(
         &mut self,
         id: &RepoId,
@@ -118,7 +121,7 @@ impl<'a> Reader<'a> {
 
     /// Reads the first few of `ids`, at least one, and returns an outcome for each of those.
     /// The outer error is one that no other pull request would escape.
-    pub async fn read(&mut self, ids: &[PullRequestId]) -> Result<Vec<Result<Read>>> {
+    pub async fn read(&mut self, ids: &[PullRequestId]) -> Result<Vec<Result<Fetched>>> {
         let mut ids = &ids[..ids.len().min(self.batch as usize)];
         loop {
             let began_at = Time::now();
@@ -160,7 +163,8 @@ impl<'a> Reader<'a> {
                 Err(fault) => {
                     ids = &ids[..ids.len() / 2];
                     if matches!(fault, Fault::TooHeavy(_)) {
-                        (self.batch, self.streak) = (ids.len() as u32, 0);
+                        self.batch = ids.len() as u32;
+                        self.streak = 0;
                     }
                 }
             }
@@ -171,7 +175,7 @@ impl<'a> Reader<'a> {
         &mut self,
         mut node: PullRequestNode,
         began_at: &Time,
-    ) -> Result<Read, Fault> {
+    ) -> Result<Fetched, Fault> {
         let is_small = node.is_whole();
         self.read_remaining_pages(
             wire::MORE_THREADS,
@@ -190,7 +194,7 @@ impl<'a> Reader<'a> {
             .await?;
         }
         let (pull_request, threads) = node.into_parts(began_at);
-        Ok(Read {
+        Ok(Fetched {
             pull_request,
             threads,
             began_at: began_at.clone(),
@@ -232,16 +236,18 @@ impl<'a> Reader<'a> {
         query: &str,
         variables: impl Fn(u32) -> V,
     ) -> Result<T, Fault> {
-        let mut hangs = 0;
+        let mut timeouts = 0;
         loop {
             match self.retry(query, &variables(self.page), RETRIES).await {
                 Err(Fault::TooHeavy(error)) if self.page > 1 => {
-                    // Silence, unlike a refusal, costs half a minute each time.
-                    hangs += u32::from(error.code == Code::GhTimeout);
-                    if hangs == 3 {
+                    if error.code == Code::GhTimeout {
+                        timeouts += 1;
+                    }
+                    if timeouts == MAX_TIMEOUTS {
                         return Err(Fault::Rejected(error));
                     }
-                    (self.page, self.streak) = (self.page / 2, 0);
+                    self.page /= 2;
+                    self.streak = 0;
                 }
                 result => return result,
             }
@@ -284,7 +290,10 @@ impl<'a> Reader<'a> {
 }
 
 /// Separates one pull request's failure from one that ends the whole run.
-fn outcome_of_one(result: Result<Read, Fault>, not_found: fn() -> Error) -> Result<Result<Read>> {
+fn outcome_of_one(
+    result: Result<Fetched, Fault>,
+    not_found: fn() -> Error,
+) -> Result<Result<Fetched>> {
     match result {
         Err(Fault::Fatal(error)) => Err(error),
         other => Ok(other.map_err(|fault| explain(fault, not_found))),
@@ -309,8 +318,10 @@ fn changed() -> Error {
 }
 
 fn no_repository(name: &RepoName) -> Error {
-    Code::RepositoryNotFound.because(format!("{name} does not exist, or the account that gh uses has no access to it")).hint(
-        "Check the name and `gh auth status`. If it was deleted and created anew, run `repo-knowledge forget` on it first.",
+    let cause = format!("{name} does not exist, or the account that gh uses has no access to it");
+    Code::RepositoryNotFound.because(cause).hint(
+        "Check the name and `gh auth status`. If it was deleted and created anew, run \
+         `repo-knowledge forget` on it first.",
     )
 }
 

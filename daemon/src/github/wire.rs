@@ -169,7 +169,8 @@ impl PullRequestNode {
                 .filter(|comment| comment.state != "PENDING")
                 .map(Comment::from)
                 .collect();
-            let (path, observed_at) = (None, observed_at.clone());
+            let path = None;
+            let observed_at = observed_at.clone();
             let mut thread = Thread {
                 id,
                 pr_number: self.number,

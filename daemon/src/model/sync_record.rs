@@ -134,9 +134,10 @@ impl SyncRecord {
 
     /// The error that an agent should be told of. A single failure after a success is not one.
     pub fn lasting_error(&self) -> Option<&Error> {
-        self.last_error
-            .as_ref()
-            .filter(|_| self.failures_in_a_row >= 2 || self.last_success.is_none())
+        if self.failures_in_a_row < 2 && self.last_success.is_some() {
+            return None;
+        }
+        self.last_error.as_ref()
     }
 }
 

@@ -15,7 +15,7 @@ use crate::{
     repos::{Repo, tree::Tree},
     store::{Catalog, Entry, Ledger},
     suggestions::Suggester,
-    text::{canonical, sorted_set},
+    text::canonical,
 };
 
 pub enum Item {
@@ -157,14 +157,7 @@ impl Item {
                     evidence_count: cluster.quotes.len() as u32,
                     ..Counts::default()
                 },
-                pull_requests: sorted_set(
-                    cluster
-                        .quotes
-                        .iter()
-                        .map(|quote| quote.source.pr_number)
-                        .collect(),
-                )
-                .len() as u32,
+                pull_requests: cluster.pull_request_count() as u32,
                 repeats: 0,
             },
         }
@@ -173,24 +166,20 @@ impl Item {
     /// The rule as it is, or as accepting a suggestion would write it.
     pub fn draft(&self) -> Result<RuleDraft> {
         let text = |text: &str| {
-            if text.trim().is_empty() { " " } else { text }
-                .parse()
-                .map_err(Error::internal)
+            // A draft's text cannot be empty, though a rule's body can.
+            let text = if text.trim().is_empty() { " " } else { text };
+            text.parse().map_err(Error::internal)
         };
         Ok(match self {
             Self::Rule(entry) | Self::Revision(entry, _) | Self::Recheck(entry, _) => {
                 let front = entry.file.front().clone();
-                let (detail, related_ids) = (
-                    text(&entry.file.rule.body)?,
-                    front.related_ids.unwrap_or_default(),
-                );
                 RuleDraft {
                     rule: front.rule,
-                    detail,
+                    detail: text(&entry.file.rule.body)?,
                     category: front.category,
                     severity: front.severity,
                     scope: front.scope,
-                    related_ids,
+                    related_ids: front.related_ids.unwrap_or_default(),
                 }
             }
             Self::Suggestion(cluster) => RuleDraft {

@@ -26,9 +26,6 @@ use crate::{
 /// This is added to the name of a file that holds a write which a hand edit got ahead of.
 pub const DISPLACED_SUFFIX: &str = ".displaced";
 
-/// How the problem of a rule from another repository begins.
-pub const FOREIGN: &str = "`repo_id` is not this repository's";
-
 pub type Rules = BTreeMap<KnowledgeId, Arc<RuleFile>>;
 
 /// The stamp of each file by its name. A file that is gone has none.
@@ -41,6 +38,8 @@ pub struct Folder {
     files: BTreeMap<String, ReadFile>,
     pub rules: Rules,
     pub problems: Vec<Problem>,
+    /// Those of the problems that are rules of another repository.
+    pub foreign: Vec<Problem>,
     /// Whether a file has changed since the writer last made a catalog.
     pub(super) has_changed: bool,
 }
@@ -66,6 +65,7 @@ impl Folder {
             files: BTreeMap::new(),
             rules: Rules::new(),
             problems: Vec::new(),
+            foreign: Vec::new(),
             has_changed: false,
         }
     }
@@ -170,12 +170,16 @@ impl Folder {
     /// Decides which of the files that were read count as rules, and sets the others aside.
     fn choose_rules(&mut self) {
         let mut problems = Vec::new();
+        let mut foreign = Vec::new();
         let mut by_id: BTreeMap<&KnowledgeId, Vec<&Arc<RuleFile>>> = BTreeMap::new();
         for (name, file) in &self.files {
             match &file.parsed {
                 Err(error) => problems.push(error.clone().in_file(&self.path.join(name))),
                 Ok(file) if file.front().repo_id != self.repo_id => {
-                    problems.push(self.problem(name, format!("{FOREIGN}, {}", self.repo_id)));
+                    let message = format!("`repo_id` is not this repository's, {}", self.repo_id);
+                    let problem = self.problem(name, message);
+                    problems.push(problem.clone());
+                    foreign.push(problem);
                 }
                 Ok(file) => by_id.entry(file.id()).or_default().push(file),
             }
@@ -196,6 +200,7 @@ impl Folder {
         }
         self.rules = rules;
         self.problems = problems;
+        self.foreign = foreign;
         self.has_changed = true;
     }
 

@@ -10,7 +10,7 @@ use proto::{
 
 use crate::{
     distill::{evidence, queue},
-    github::Read,
+    github::Fetched,
     model::{
         config::Config,
         thread::{StoredPullRequest, Thread},
@@ -20,8 +20,8 @@ use crate::{
     store::Change,
 };
 
-pub fn store(change: &mut Change, config: &Config, read: Read) -> Result<Ingested> {
-    let Read {
+pub fn store(change: &mut Change, config: &Config, read: Fetched) -> Result<Ingested> {
+    let Fetched {
         pull_request,
         mut threads,
         began_at,
@@ -86,8 +86,9 @@ pub fn store(change: &mut Change, config: &Config, read: Read) -> Result<Ingeste
     }
 
     result.pending = result.jobs_created;
-    if let Some(before) =
-        before.filter(|_| result.new_threads + result.changed_threads + result.removed_threads == 0)
+    let changes = result.new_threads + result.changed_threads + result.removed_threads;
+    if changes == 0
+        && let Some(before) = before
     {
         result.snapshot_id = before.snapshot_id;
     }

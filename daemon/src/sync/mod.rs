@@ -1,9 +1,10 @@
 //! Keeping a repository's review threads current.
 //!
-//! `running` keeps to one sync a repository, `run` has the phases of that sync, and `ingest` stores
-//! each pull request that it reads.
+//! `running` keeps to one sync a repository, `run` has the phases of that sync, `queue` holds
+//! what is still to be read, and `ingest` stores each pull request that was read.
 
 mod ingest;
+mod queue;
 mod run;
 mod running;
 mod window;

@@ -10,22 +10,13 @@
 
 use std::{sync::Arc, time::Duration};
 
-use proto::{
-    Code, Error, RepoName, Result, Time,
-    calls::{SyncFailure, SyncSummary},
-};
+use proto::{Code, RepoName, Result, Time, calls::SyncSummary};
 use tokio::sync::watch;
 
-use super::{
-    Report, Request, Syncer, ingest,
-    window::{Verdict, Window},
-};
+use super::{Report, Request, Syncer, queue, window::Window};
 use crate::{
-    github::{Read, Reader, Urgency, wire::Listed},
-    model::{
-        sync_record::{Queued, SyncRecord},
-        thread::StoredPullRequest,
-    },
+    github::{Reader, Urgency},
+    model::sync_record::{Queued, SyncRecord},
     os::blocking,
     repos::Repo,
     store::Change,
@@ -35,10 +26,8 @@ use crate::{
 const RECHECK_EVERY: Duration = Duration::from_hours(6);
 const RECENTLY_CLOSED: Duration = Duration::from_hours(14 * 24);
 const MAX_RECHECKS: u32 = 250;
-/// So many failures in a row are GitHub's, not those of the pull requests.
-const OUTAGE: u32 = 3;
-/// A listed pull request that is not found in this many further syncs is given up.
-const PRESUMED_GONE: u32 = 3;
+/// When this many pull requests fail in a row, GitHub is taken to be down and the sync ends.
+const MAX_FAILURES_IN_A_ROW: u32 = 3;
 
 /// Runs one sync to its end, and records how it went.
 pub async fn run(
@@ -103,7 +92,8 @@ impl Run<'_> {
     }
 
     async fn list(&mut self, since: Option<&Time>) -> Result<()> {
-        let (since, is_asked_for) = (since.cloned(), self.urgency.is_asked_for());
+        let since = since.cloned();
+        let is_asked_for = self.urgency.is_asked_for();
         let window = self
             .write(move |change| {
                 let mut record: SyncRecord = change.singleton()?;
@@ -134,20 +124,13 @@ impl Run<'_> {
                 .send_modify(|report| report.progress.listed += page.nodes.len() as u32);
             self.write(move |change| {
                 for listed in page.nodes {
-                    queue_if_wanted(change, &window, listed)?;
+                    queue::add_if_wanted(change, &window, listed)?;
                 }
                 Ok(())
             })
             .await?;
             if !goes_on {
-                return self
-                    .write(|change| {
-                        change.update_singleton(|record: &mut SyncRecord| {
-                            record.unlisted_since = None
-                        })
-                    })
-                    .await
-                    .map(drop);
+                break;
             }
             if page.page_info.end_cursor.is_none() || page.page_info.end_cursor == after {
                 return Err(Code::GithubResponseInvalid
@@ -155,6 +138,11 @@ impl Run<'_> {
             }
             after = page.page_info.end_cursor;
         }
+        self.write(|change| {
+            change.update_singleton(|record: &mut SyncRecord| record.unlisted_since = None)?;
+            Ok(())
+        })
+        .await
     }
 
     async fn queue_rechecks(&mut self) -> Result<()> {
@@ -206,13 +194,17 @@ impl Run<'_> {
             for (queued, outcome) in &outcomes {
                 match outcome {
                     Ok(_) => failures_in_a_row = 0,
-                    // One that failed before is no news, and must not keep those behind it waiting for ever.
+                    // One that failed before says nothing about GitHub, and must not keep those
+                    // behind it waiting for ever.
                     Err(error)
                         if matches!(error.code, Code::GithubUnavailable | Code::GhTimeout)
                             && queued.failures == 0 =>
                     {
                         failures_in_a_row += 1;
-                        outage = (failures_in_a_row >= OUTAGE).then(|| error.clone());
+                        outage = None;
+                        if failures_in_a_row >= MAX_FAILURES_IN_A_ROW {
+                            outage = Some(error.clone());
+                        }
                     }
                     Err(_) => {}
                 }
@@ -223,7 +215,7 @@ impl Run<'_> {
             let summary = self
                 .write(move |change| {
                     for (queued, outcome) in outcomes {
-                        settle(change, &config, queued, outcome, &mut summary)?;
+                        queue::finish(change, &config, queued, outcome, &mut summary)?;
                     }
                     Ok(SyncSummary {
                         next_cursor: change.singleton::<SyncRecord>()?.cursor(change.repo_id),
@@ -248,86 +240,4 @@ impl Run<'_> {
         let store = Arc::clone(&self.repo.store);
         blocking(move || store.write(work)).await
     }
-}
-
-fn settle(
-    change: &mut Change,
-    config: &crate::model::config::Config,
-    queued: Queued,
-    outcome: Result<Read, Error>,
-    summary: &mut SyncSummary,
-) -> Result<()> {
-    match outcome {
-        Ok(read) => {
-            let ingested = ingest::store(change, config, read)?;
-            let changed = ingested.new_threads
-                + ingested.changed_threads
-                + ingested.removed_threads
-                + ingested.jobs_created
-                > 0;
-            if changed || !queued.is_recheck {
-                summary.discovered += 1;
-                summary.ingested += u32::from(changed);
-                summary.unchanged += u32::from(!changed);
-                summary.jobs_created += ingested.jobs_created;
-            }
-            if queued.was_listed() {
-                change.update_singleton(|record: &mut SyncRecord| {
-                    record.advance(&queued, &change.now)
-                })?;
-            }
-        }
-        // Gone, or hidden from this account. That proves no deletion, so its threads stay.
-        Err(error)
-            if error.code == Code::PullRequestNotFound
-                && (queued.is_recheck || queued.failures >= PRESUMED_GONE) =>
-        {
-            if let Some(stored) = change.pull_request(queued.number)? {
-                change.put_pull_request(&StoredPullRequest {
-                    read_at: change.now.clone(),
-                    is_small: false,
-                    ..stored
-                })?;
-            }
-        }
-        Err(error) => {
-            summary.discovered += 1;
-            summary.failed += 1;
-            summary.failures.push(SyncFailure {
-                pr_number: queued.number,
-                message: format!("{}: {}", error.code, error.message),
-            });
-            return change.enqueue(&Queued {
-                is_recheck: false,
-                failures: queued.failures + 1,
-                ..queued
-            });
-        }
-    }
-    change.dequeue(queued.number)
-}
-
-fn queue_if_wanted(change: &Change, window: &Window, listed: Listed) -> Result<()> {
-    let is_recheck = match window.verdict(&listed.updated_at, listed.number) {
-        Verdict::Skip => return Ok(()),
-        Verdict::Read => false,
-        Verdict::ReadIfChanged => match change.pull_request(listed.number)? {
-            Some(stored) if is_current(&stored, &listed.updated_at) => return Ok(()),
-            stored => stored.is_some(),
-        },
-    };
-    let earlier = change.queued(listed.number)?;
-    change.enqueue(&Queued {
-        id: listed.id,
-        number: listed.number,
-        updated_at: listed.updated_at,
-        is_recheck,
-        failures: earlier.map_or(0, |earlier| earlier.failures),
-    })
-}
-
-/// GitHub's times have whole seconds, so a read within the second of an update may have missed the next one.
-fn is_current(stored: &StoredPullRequest, updated_at: &Time) -> bool {
-    stored.pull_request.updated_at.as_ref() == Some(updated_at)
-        && stored.read_at.millis() >= updated_at.millis() + 1000
 }

@@ -159,7 +159,8 @@ impl Client {
                     sleep(POLL).await
                 }
                 None => {
-                    let (home, launcher) = (self.home.clone(), self.launcher.clone());
+                    let home = self.home.clone();
+                    let launcher = self.launcher.clone();
                     let started = tokio::task::spawn_blocking(move || launcher.start(&home));
                     timeout(GREETING_DEADLINE, started)
                         .await

@@ -281,7 +281,9 @@ pub fn store(
             .rejected
             .iter()
             .find(|entry| entry.threads.contains(&position));
-        if let Some(rejected) = rejection.filter(|_| ids.is_empty()) {
+        if ids.is_empty()
+            && let Some(rejected) = rejection
+        {
             job.suffer(
                 Setback::InvalidAnswer,
                 rejected.reason.to_string(),

@@ -142,6 +142,10 @@ impl Cluster {
         }
     }
 
+    pub fn pull_request_count(&self) -> usize {
+        pull_requests(&self.quotes).len()
+    }
+
     /// The sentence that accepting makes the rule.
     pub fn text(&self) -> &str {
         &self.quotes[0].quote.text
