@@ -64,6 +64,7 @@ fn from_setup_to_five_active_rules_with_nothing_sent() {
     for (question, keys) in [
         ("last two years?", "n\r"),
         ("6 comments", " \r"),
+        ("Which bots should count?", "\r"),
         ("model provider? [y/N]", "\r"),
         ("agent's model? [y/N]", "\r"),
         ("as a service?", "\r"),
@@ -128,6 +129,7 @@ fn setup_offers_more_history_the_bots_and_the_logged_in_model_and_then_learns() 
         ("agent's model?", "y\r"),
         ("lines of code?", "y\r"),
         ("as a service?", "\r"),
+        ("Connect claude", "\r"),
         ("ask for most?", "\r"),
         ("Inbox", "q"),
     ] {
