@@ -17,8 +17,8 @@ use crate::{
     repos::Repo,
 };
 
-/// In real histories, a survey of about this many threads yields one convention to write up.
-const THREADS_PER_CONVENTION: usize = 14;
+/// In two real histories, every 14 to 22 threads of a survey gave one convention to write up.
+const THREADS_PER_CONVENTION: usize = 16;
 
 /// Plans the survey as `distill` would, and shows it instead of sending it. It works before consent
 /// is given.

@@ -155,7 +155,7 @@ impl Summarize for ReviewsStep {
             ("created_rules", self.created_rules as usize),
             ("threads_left", self.left.threads),
         ];
-        Summary::new(true, counts).next(match self.state {
+        Summary::new(self.state != ReviewsState::Done, counts).next(match self.state {
             ReviewsState::Working => "Read the whole batch, then call distill_reviews with its batch_id and your answer.",
             ReviewsState::Done => "Nothing is left. Tell the user to run `repo-knowledge review`.",
             ReviewsState::Disabled => "This hands review comments to your model, so only the user may switch it on. Tell them to run `repo-knowledge setup`.",

@@ -35,9 +35,17 @@ impl Known {
     }
 }
 
-/// Chooses as many of `all` as fit in `budget` bytes. The `required` ones come first. Half of the
-/// room goes to those asked for most, and the rest to those that share words with `batch`.
-pub fn select(
+/// Chooses as many of `all` as fit in `budget` bytes, oldest first. In that order they keep their
+/// numbers from batch to batch while all fit, which matters to an agent that remembers the last one.
+pub fn select(all: Vec<Known>, required: &[KnowledgeId], batch: &str, budget: usize) -> Vec<Known> {
+    let mut chosen = most_useful(all, required, batch, budget);
+    chosen.sort_by(|a, b| a.id.cmp(&b.id));
+    chosen
+}
+
+/// The `required` ones come first. Half of the room goes to those asked for most, and the rest to
+/// those that share words with `batch`.
+fn most_useful(
     mut all: Vec<Known>,
     required: &[KnowledgeId],
     batch: &str,
@@ -108,7 +116,10 @@ mod tests {
         all[20].text = "Close all sockets".to_owned();
         let chosen = select(all, &[30.into()], "please close this socket", 90);
         let ids: Vec<_> = chosen.iter().map(|known| known.id.clone()).collect();
-        assert_eq!(ids[..3], [30.into(), 10.into(), 20.into()]);
+        for id in [10, 20, 30] {
+            assert!(ids.contains(&id.into()), "{id}");
+        }
+        assert!(ids.is_sorted());
         assert!(chosen.iter().map(Known::bytes).sum::<usize>() <= 90);
     }
 }
