@@ -3,6 +3,7 @@
 //! `ranking::select` chooses the rules and [`message`] words them. This module adds what needs a
 //! store and a clock: which rules a conversation has had, and whether the hook is still waiting.
 
+mod contexts;
 mod conversations;
 mod message;
 
@@ -10,7 +11,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use proto::{
-    Result, Time,
+    Home, Result, Time,
     calls::{Compacted, Deliver, Deliveries, Delivery, Done, Target},
     vocabulary::Agent,
 };
@@ -24,7 +25,7 @@ use crate::{
     os::blocking,
     ranking::select,
     repos::{Repo, Repos},
-    rules::serve,
+    rules::{paths, serve},
     store::{Entry, Ledger, Store},
 };
 
@@ -32,6 +33,7 @@ use crate::{
 const CONVERSATION_RETENTION: Duration = Duration::from_hours(14 * 24);
 
 pub struct Deliverer {
+    home: Home,
     repos: Arc<Repos>,
     /// Every hook takes this lock, so nothing waits for the disk while holding it.
     conversations: Mutex<Conversations>,
@@ -53,15 +55,15 @@ pub async fn compacted(
     target: Target,
     input: Compacted,
 ) -> Result<Done> {
-    // This opens the checkout's store. If it fails, the other open stores still need the reset.
-    let _ = deliverer.repos.find(target).await;
+    let home = deliverer.home.clone();
     blocking(move || {
-        for store in deliverer.repos.open_stores() {
-            deliverer.reset(&store, &input.conversation);
-        }
-        Ok(Done {})
+        contexts::remove_old_marks(&home);
+        home.mark_new_context(&input.conversation)
     })
-    .await
+    .await?;
+    // This opens the checkout's store, so that the next hook does not have to wait for it.
+    let _ = deliverer.repos.find(target).await;
+    Ok(Done {})
 }
 
 /// How much each agent has been given.
@@ -77,8 +79,9 @@ pub fn counts(ledger: Ledger) -> Result<BTreeMap<Agent, Deliveries>> {
 }
 
 impl Deliverer {
-    pub fn new(repos: Arc<Repos>) -> Self {
+    pub fn new(home: Home, repos: Arc<Repos>) -> Self {
         Self {
+            home,
             repos,
             conversations: Mutex::default(),
         }
@@ -86,10 +89,17 @@ impl Deliverer {
 
     fn context_for(&self, repo: &Repo, input: Deliver) -> Result<Option<String>> {
         let catalog = repo.store.catalog();
-        let paths = serve::paths_of(repo, &input.question)?;
+        let named = input.question.file_paths.iter().map(|path| &**path);
+        let paths = paths::those_inside(repo, named);
         let question = serve::question(&input.question, &paths);
         let ranked = catalog.index().rank(&question);
-        let offers: Vec<Offer> = select::for_hook(&ranked, &question)
+        let mut chosen = select::for_commit(&ranked, &question, input.prepares_commit);
+        if !paths.is_empty() || question.task.is_some() {
+            let mut others = select::for_hook(&ranked, &question);
+            others.retain(|other| !chosen.iter().any(|rule| rule.doc.id == other.doc.id));
+            chosen.extend(others);
+        }
+        let offers: Vec<Offer> = chosen
             .iter()
             .map(|chosen| offer(catalog.entry_of(chosen.doc)))
             .collect();
@@ -117,7 +127,7 @@ impl Deliverer {
         offers: &[Offer],
         deadline: &Time,
     ) -> Result<Option<Message>> {
-        let key = key(store, conversation);
+        let key = key(store, &contexts::present(&self.home, conversation));
         let known = self.load(store, &key)?;
         let mut conversations = self.conversations.lock();
         let given = conversations.get_or_insert(&key, known);
@@ -137,13 +147,6 @@ impl Deliverer {
         }
         let stored = store.read(|ledger| ledger.record::<Conversation>(&key.conversation))?;
         Ok(stored.map(|stored| stored.rules).unwrap_or_default())
-    }
-
-    fn reset(&self, store: &Arc<Store>, conversation: &str) {
-        let key = key(store, conversation);
-        let mut conversations = self.conversations.lock();
-        conversations.get_or_insert(&key, GivenRules::new()).clear();
-        save_soon(store, key.conversation, GivenRules::new());
     }
 }
 

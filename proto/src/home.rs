@@ -2,9 +2,14 @@
 
 use std::{
     env,
-    fs::{self, File, TryLockError},
-    os::unix::{ffi::OsStrExt, fs::MetadataExt},
+    fs::{self, DirBuilder, File, TryLockError},
+    io::{ErrorKind, Write},
+    os::unix::{
+        ffi::OsStrExt,
+        fs::{DirBuilderExt, MetadataExt, OpenOptionsExt},
+    },
     path::{self, Path, PathBuf},
+    time::UNIX_EPOCH,
 };
 
 use nix::unistd::geteuid;
@@ -98,6 +103,35 @@ impl Home {
 
     pub fn lock(&self) -> PathBuf {
         self.run_directory().join("daemon.lock")
+    }
+
+    pub fn context_marks(&self) -> PathBuf {
+        self.run_directory().join("contexts")
+    }
+
+    /// The file whose text changes each time that an agent's conversation loses its context.
+    pub fn context_mark(&self, conversation: &str) -> PathBuf {
+        self.context_marks().join(sha256_hex(conversation))
+    }
+
+    /// This fails in a home where no daemon has run, and there no rule has been given either.
+    pub fn mark_new_context(&self, conversation: &str) -> Result<()> {
+        let folder = self.context_marks();
+        if let Err(error) = DirBuilder::new().mode(0o700).create(&folder)
+            && error.kind() != ErrorKind::AlreadyExists
+        {
+            return Err(Error::io("create", &folder)(error));
+        }
+        let mark = self.context_mark(conversation);
+        let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+        File::options()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(0o600)
+            .open(&mark)
+            .and_then(|mut file| file.write_all(now.to_string().as_bytes()))
+            .map_err(Error::io("write", &mark))
     }
 
     pub fn log(&self) -> PathBuf {

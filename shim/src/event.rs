@@ -1,11 +1,8 @@
 //! What a hook event means, in terms that are the same for every agent.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use proto::{calls::GetRules, vocabulary::Agent};
-
-/// A longer prompt or change is cut: its beginning is enough to rank rules by.
-const MAX_TEXT_BYTES: usize = 128 << 10;
+use proto::vocabulary::Agent;
 
 #[derive(Debug)]
 pub struct Event {
@@ -29,47 +26,12 @@ pub enum Action {
     FileAccess(FileAccess),
 }
 
-/// A tool reads or changes files.
-#[derive(Debug, PartialEq, Eq)]
+/// A tool reads or changes files, or prepares to commit them.
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct FileAccess {
-    /// There is at least one. They are absolute if the agent's working directory is known.
+    /// They are absolute if the agent's working directory is known.
     pub paths: Vec<PathBuf>,
     /// The removed and added lines. It is empty for a read.
     pub diff: String,
-}
-
-impl Event {
-    /// The question for the daemon. Only a context reset has none.
-    pub fn question(&self) -> Option<GetRules> {
-        let mut question = GetRules::default();
-        match &self.action {
-            Action::ContextReset => return None,
-            Action::Prompt(prompt) => question.task = Some(truncated(prompt)),
-            Action::FileAccess(FileAccess { paths, diff }) => {
-                question.file_paths = paths
-                    .iter()
-                    .filter_map(|path| path.to_str()?.parse().ok())
-                    .collect();
-                if !diff.is_empty() {
-                    question.diff = Some(truncated(diff));
-                }
-            }
-        }
-        Some(question)
-    }
-
-    /// Where to look for the repository. A file may lie in another checkout than the agent works in.
-    pub fn directory(&self) -> Option<&Path> {
-        if let Action::FileAccess(access) = &self.action
-            && let Some(folder) = access.paths.first().and_then(|path| path.parent())
-            && folder.is_absolute()
-        {
-            return Some(folder);
-        }
-        self.cwd.as_deref()
-    }
-}
-
-fn truncated(text: &str) -> String {
-    text[..text.floor_char_boundary(MAX_TEXT_BYTES)].to_owned()
+    pub prepares_commit: bool,
 }

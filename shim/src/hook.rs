@@ -10,13 +10,9 @@ use std::{
     time::Duration,
 };
 
-use proto::{
-    Client, Home, MAX_REQUEST_BYTES, Time,
-    calls::{Compacted, Deliver, Target},
-    vocabulary::Agent,
-};
+use proto::{Client, Home, MAX_REQUEST_BYTES, Time, vocabulary::Agent};
 
-use crate::{agents, provider::is_inside_provider};
+use crate::{agents, ask, event::Action, provider::is_inside_provider};
 
 /// This leaves room within 200 ms for the process to start and end.
 const TIMEOUT: Duration = Duration::from_millis(185);
@@ -61,26 +57,15 @@ fn respond(agent: Agent, deadline: Time) -> Option<String> {
     let event = (agents::format(agent).parse)(&input)?;
 
     let client = Client::new(Home::from_env().ok()?);
-    let target = match event.directory() {
-        Some(directory) => Target::directory(directory.to_owned()),
-        None => Target::here(),
-    };
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
         .ok()?;
 
-    let Some(question) = event.question() else {
-        let conversation = event.conversation?;
-        let _ = runtime.block_on(client.call(&target, Compacted { conversation }));
+    if event.action == Action::ContextReset {
+        runtime.block_on(ask::reset(&client, &event));
         return None;
-    };
-    let deliver = Deliver {
-        agent: event.agent,
-        conversation: event.conversation.clone(),
-        question,
-        deadline,
-    };
-    let delivery = runtime.block_on(client.call(&target, deliver)).ok()?;
-    (agents::format(event.agent).reply)(&event, &delivery.context?).ok()
+    }
+    let text = runtime.block_on(ask::rules(&client, &event, &deadline))?;
+    (agents::format(event.agent).reply)(&event, &text).ok()
 }

@@ -5,11 +5,13 @@
 //! which repository that is and which rules apply.
 
 mod agents;
+mod ask;
 mod cli;
 mod event;
 mod forward;
 mod hook;
 mod mcp;
+mod mentions;
 mod patch;
 mod payload;
 mod provider;

@@ -18,6 +18,9 @@ pub struct ToolInput {
     #[serde(alias = "content", alias = "contents", alias = "new_source")]
     new_string: Option<String>,
     edits: Vec<ToolInput>,
+    /// The folder that a shell command runs in, if it is not the agent's own.
+    #[serde(alias = "dir_path", alias = "working_directory")]
+    workdir: Option<PathBuf>,
     /// This is a patch or a shell command, whole or in words.
     #[serde_as(as = "OneOrMany<Same>")]
     command: Vec<String>,
@@ -26,35 +29,41 @@ pub struct ToolInput {
 impl ToolInput {
     /// What the tool does to files when it is run in `cwd`, if it touches any.
     pub fn file_access(&self, cwd: &Path) -> Option<FileAccess> {
-        let command = self.command.join(" ");
-        let mut paths = Vec::new();
-        let mut diff = String::new();
-        if let Some(patch) = Patch::parse(&command) {
-            paths = patch.paths;
-            diff = patch.hunks;
+        let cwd = cwd.join(self.workdir.as_deref().unwrap_or(Path::new("")));
+        let mut access = FileAccess::default();
+        if let Some(patch) = Patch::parse(&self.command.join(" ")) {
+            access.paths = patch.paths.iter().map(|path| cwd.join(path)).collect();
+            access.diff = patch.hunks;
         } else {
-            paths.extend(self.file_path.as_deref());
-            paths.extend(shell::files_read(&command, cwd));
-            self.write_diff(&mut diff);
+            let effects = shell::effects(&self.script(), &cwd);
+            access
+                .paths
+                .extend(self.file_path.iter().map(|path| cwd.join(path)));
+            access.paths.extend(effects.files);
+            access.prepares_commit = effects.prepares_commit;
+            write_lines(&mut access.diff, '+', &effects.written);
+            self.write_diff(&mut access.diff);
         }
-        let paths: Vec<PathBuf> = paths
-            .into_iter()
-            .map(|path| without_parent_steps(&cwd.join(path)))
-            .filter(|path| !path.as_os_str().is_empty())
-            .collect();
-        if paths.is_empty() {
+        for path in &mut access.paths {
+            *path = without_parent_steps(path);
+        }
+        access.paths.retain(|path| !path.as_os_str().is_empty());
+        if access.paths.is_empty() && !access.prepares_commit {
             return None;
         }
-        Some(FileAccess { paths, diff })
+        Some(access)
+    }
+
+    fn script(&self) -> String {
+        match self.command.as_slice() {
+            [whole] => whole.clone(),
+            words => shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default(),
+        }
     }
 
     fn write_diff(&self, diff: &mut String) {
         for (sign, text) in [('-', &self.old_string), ('+', &self.new_string)] {
-            for line in text.as_deref().unwrap_or_default().lines() {
-                diff.push(sign);
-                diff.push_str(line);
-                diff.push('\n');
-            }
+            write_lines(diff, sign, text.as_deref().unwrap_or_default());
         }
         for edit in &self.edits {
             edit.write_diff(diff);
@@ -62,8 +71,16 @@ impl ToolInput {
     }
 }
 
+fn write_lines(diff: &mut String, sign: char, text: &str) {
+    for line in text.lines() {
+        diff.push(sign);
+        diff.push_str(line);
+        diff.push('\n');
+    }
+}
+
 /// The daemon refuses a path with `..` in it.
-fn without_parent_steps(path: &Path) -> PathBuf {
+pub fn without_parent_steps(path: &Path) -> PathBuf {
     let mut clean = PathBuf::new();
     for part in path.components() {
         if part == Component::ParentDir && clean.pop() {
@@ -80,6 +97,21 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::mentions::tests::checkout;
+
+    #[test]
+    fn a_command_is_read_in_its_own_folder_whether_whole_or_in_words() {
+        let root = checkout(&["src/a.rs", "a.rs"]);
+        for input in [
+            json!({"command": ["bash", "-lc", "cd src && cat a.rs"]}),
+            json!({"command": "cat a.rs", "workdir": root.path().join("src")}),
+            json!({"command": "cat ../src/a.rs", "dir_path": "src"}),
+        ] {
+            let input: ToolInput = serde_json::from_value(input).unwrap();
+            let access = input.file_access(root.path()).unwrap();
+            assert_eq!(access.paths, [root.path().join("src/a.rs")], "{input:?}");
+        }
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig {

@@ -11,7 +11,7 @@ use crate::support::*;
 /// A debug build's hook waits this long in these tests, so a busy machine cannot silence it.
 const HOOK_TIMEOUT: Duration = Duration::from_secs(120);
 
-fn in_checkout() -> Sandbox {
+pub fn in_checkout() -> Sandbox {
     let mut sandbox = Sandbox::new();
     let mut mcp = sandbox.mcp();
     sandbox.active_rule(&mut mcp, "Never log tokens.", json!({}));

@@ -52,10 +52,10 @@ const TUI: Layers = Layers {
 const SHIM: Layers = Layers {
     name: "shim",
     rows: &[
-        &["event", "provider", "result_size", "roots"],
+        &["event", "mentions", "provider", "result_size", "roots"],
         &["patch", "shell", "forward"],
         &["tool_input"],
-        &["payload"],
+        &["payload", "ask"],
         &["agents"],
         &["hook", "mcp"],
         &["cli"],

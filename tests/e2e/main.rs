@@ -5,6 +5,7 @@
 
 mod adoption;
 mod agents;
+mod arrival;
 mod commands;
 mod console;
 mod daemon;

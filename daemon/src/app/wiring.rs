@@ -83,7 +83,7 @@ pub fn build(home: &Home, launch: Launch) -> Result<Features> {
         state,
     });
     Ok(Features {
-        deliverer: Arc::new(Deliverer::new(repos.clone())),
+        deliverer: Arc::new(Deliverer::new(home.clone(), repos.clone())),
         distiller,
         doctor,
         lifecycle,

@@ -5,7 +5,7 @@ use proto::{
     vocabulary::{Category, Outcome, Severity, Tally},
 };
 
-use super::{features, triggers::Triggers};
+use super::{features, select, triggers::Triggers};
 use crate::text::terms::{self, TermCounts};
 
 /// A review comment is about the end of its hunk, so only that many lines are indexed.
@@ -46,6 +46,7 @@ pub struct RuleDoc {
     pub file_types: Vec<String>,
     /// The rule and its detail, normalised and in lower case, for finding substrings.
     pub folded_text: String,
+    pub is_about_commits: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -84,6 +85,7 @@ impl RuleDoc {
                 paths: TermCounts::of(inputs.evidence_paths),
             },
             folded_text: terms::normalized(&text).to_lowercase(),
+            is_about_commits: select::speaks_of_commits(inputs.rule),
         }
     }
 

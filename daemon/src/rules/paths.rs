@@ -41,6 +41,13 @@ pub fn normalize<'a>(repo: &Repo, paths: impl IntoIterator<Item = &'a str>) -> R
     Ok(sorted_set(normalized))
 }
 
+/// [`normalize`] for paths that nobody chose to ask about, where one outside the repository is no
+/// mistake and is left out.
+pub fn those_inside<'a>(repo: &Repo, paths: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let inside = paths.filter_map(|path| relative(path, &repo.workspace).ok());
+    sorted_set(inside.take(MAX_PATHS).collect())
+}
+
 fn relative(path: &str, workspace: &Workspace) -> Result<String, &'static str> {
     if path.len() > MAX_PATH_BYTES {
         return Err("is longer than 4,096 bytes");

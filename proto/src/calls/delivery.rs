@@ -17,6 +17,9 @@ pub struct Deliver {
     pub agent: Agent,
     pub conversation: Option<String>,
     pub question: GetRules,
+    /// Whether the agent is taking a step towards a commit or a pull request.
+    #[serde(default)]
+    pub prepares_commit: bool,
     /// The hook will have given up by then, so a later answer must not count as delivered.
     pub deadline: Time,
 }

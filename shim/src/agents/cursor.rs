@@ -82,7 +82,7 @@ mod tests {
     fn the_first_workspace_root_stands_in_for_the_working_directory() {
         let payload = json!({"hook_event_name": "sessionStart", "workspace_roots": ["/a", "/b"]});
         let event = super::parse(payload.to_string().as_bytes()).unwrap();
-        assert_eq!(event.directory(), Some(Path::new("/a")));
+        assert_eq!(event.cwd.as_deref(), Some(Path::new("/a")));
     }
 
     #[test]

@@ -36,6 +36,7 @@ pub fn files(paths: &[&str], diff: &str) -> Option<Action> {
     Some(Action::FileAccess(FileAccess {
         paths: paths.iter().map(Into::into).collect(),
         diff: diff.to_owned(),
+        prepares_commit: false,
     }))
 }
 

@@ -3,11 +3,15 @@
 //! An agent that asks gets every rule that matches, up to its limit. A hook interrupts an agent
 //! that did not ask, so it is stricter. A search ignores scopes and looks only at words.
 
+mod commits;
 mod search;
 #[cfg(test)]
 mod tests;
 
-pub use self::search::for_search;
+pub use self::{
+    commits::{for_commit, speaks_of_commits},
+    search::for_search,
+};
 use super::{MatchKind, Question, Ranked, doc::file_type};
 
 /// Beyond this many rules, only a `must` rule is worth interrupting an agent for.
