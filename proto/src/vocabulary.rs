@@ -28,7 +28,7 @@ words!(EvidenceStatus in "snake_case" { Active, Superseded, Withdrawn });
 words!(Outcome in "snake_case" { Applied, Violated, NotApplicable, FalsePositive });
 words!(JobState in "snake_case" { Pending, Processing, AwaitingFinalize, Done, Skipped, Failed });
 words!(ProposalStatus in "snake_case" { Pending, Approved, Rejected });
-words!(Agent in "snake_case" { Claude, Codex, Cursor });
+words!(Agent in "snake_case" { Claude, Codex, Cursor, Gemini, Copilot, Opencode });
 
 words!(LlmMode in "lowercase" { Disabled, Anthropic, OpenAi, Xai, Local });
 

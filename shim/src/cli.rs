@@ -13,7 +13,7 @@ const USAGE: &str = "\
 The MCP server of repo-knowledge, on stdio. Agents start it; people use `repo-knowledge`.
 
 Usage: repo-knowledge-shim [serve] [--repo OWNER/NAME | --workspace PATH] [--tools all|core]
-       repo-knowledge-shim hook claude|codex|cursor";
+       repo-knowledge-shim hook claude|codex|cursor|gemini|copilot|opencode";
 
 /// The `repo-knowledge-shim` program; `arguments` are those after its name.
 pub fn run(arguments: &[String]) -> ExitCode {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use proto::vocabulary::Agent;
 use serde::{Deserialize, Serialize};
-use serde_with::{DefaultOnError, serde_as};
+use serde_with::{DefaultOnError, FromInto, PickFirst, serde_as};
 
 use crate::{
     event::{Action, Event},
@@ -27,7 +27,12 @@ pub struct Payload {
     /// This says why a session starts.
     source: Option<String>,
     prompt: Option<String>,
+    /// This says why the context is compacted.
     #[serde_as(as = "DefaultOnError")]
+    pub trigger: Option<String>,
+    #[serde_as(as = "DefaultOnError")]
+    pub tool_name: Option<String>,
+    #[serde_as(as = "DefaultOnError<PickFirst<(_, FromInto<String>)>>")]
     tool_input: ToolInput,
 }
 
@@ -102,6 +107,21 @@ impl<'a> ContextReply<'a> {
                 hook_event_name: &event.name,
                 additional_context: text,
             },
+        }
+    }
+}
+
+/// The same reply for agents that want the text at the top.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PlainReply<'a> {
+    additional_context: &'a str,
+}
+
+impl<'a> PlainReply<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self {
+            additional_context: text,
         }
     }
 }

@@ -14,8 +14,10 @@ use crate::{event::FileAccess, patch::Patch, shell};
 pub struct ToolInput {
     #[serde(alias = "path", alias = "filePath", alias = "notebook_path")]
     file_path: Option<String>,
+    #[serde(alias = "old_str", alias = "oldString")]
     old_string: Option<String>,
     #[serde(alias = "content", alias = "contents", alias = "new_source")]
+    #[serde(alias = "new_str", alias = "newString", alias = "file_text")]
     new_string: Option<String>,
     edits: Vec<ToolInput>,
     /// The folder that a shell command runs in, if it is not the agent's own.
@@ -23,7 +25,18 @@ pub struct ToolInput {
     workdir: Option<PathBuf>,
     /// This is a patch or a shell command, whole or in words.
     #[serde_as(as = "OneOrMany<Same>")]
+    #[serde(alias = "patchText")]
     command: Vec<String>,
+}
+
+/// A tool that takes only a patch may get it as a bare string.
+impl From<String> for ToolInput {
+    fn from(patch: String) -> Self {
+        Self {
+            command: vec![patch],
+            ..Self::default()
+        }
+    }
 }
 
 impl ToolInput {

@@ -7,6 +7,7 @@ mod adoption;
 mod agents;
 mod arrival;
 mod commands;
+mod connect;
 mod console;
 mod daemon;
 mod diffs;

@@ -2,7 +2,10 @@
 
 mod claude;
 mod codex;
+mod copilot;
 mod cursor;
+mod gemini;
+mod opencode;
 #[cfg(test)]
 mod testing;
 
@@ -23,5 +26,8 @@ pub fn format(agent: Agent) -> HookFormat {
         Agent::Claude => claude::FORMAT,
         Agent::Codex => codex::FORMAT,
         Agent::Cursor => cursor::FORMAT,
+        Agent::Gemini => gemini::FORMAT,
+        Agent::Copilot => copilot::FORMAT,
+        Agent::Opencode => opencode::FORMAT,
     }
 }

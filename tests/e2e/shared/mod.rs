@@ -6,6 +6,7 @@ mod legacy_fixture;
 mod machine;
 mod ordinary_leaks;
 mod quality;
+mod real_agents;
 mod real_gh;
 mod real_providers;
 mod systemd;

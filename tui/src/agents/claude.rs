@@ -4,22 +4,28 @@ use std::path::Path;
 
 use proto::vocabulary::Agent;
 
-use super::profile::{HookEvent, Profile, SettingsPaths, directory_from_env, hook_group};
+use super::profile::{
+    HookEvent, HookList, Hooks, Profile, ServerFormat, SettingsPaths, directory_from_env,
+    hook_group,
+};
 
 pub const PROFILE: Profile = Profile {
     agent: Agent::Claude,
     product_name: "Claude Code",
     next_step: "Restart it to load the change.",
+    asks_before_read_tools: true,
+    trusts_hooks_by_position: false,
     locate,
-    servers_key: "mcpServers",
-    server_type: Some("stdio"),
-    hook_events: &[
-        HookEvent::for_tools("PreToolUse", "Read|Edit|MultiEdit|Write|NotebookEdit"),
-        HookEvent::always("UserPromptSubmit"),
-        HookEvent::always("SessionStart"),
-    ],
-    hook_entry: hook_group,
-    hooks_version: None,
+    servers: ServerFormat::USUAL,
+    hooks: Hooks::Listed(HookList {
+        events: &[
+            HookEvent::matching("PreToolUse", "Read|Edit|MultiEdit|Write|NotebookEdit|Bash"),
+            HookEvent::always("UserPromptSubmit"),
+            HookEvent::always("SessionStart"),
+        ],
+        entry: hook_group,
+        version: None,
+    }),
 };
 
 /// The servers file lies beside the usual directory, but inside one that was moved.

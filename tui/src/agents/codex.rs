@@ -4,22 +4,33 @@ use std::path::Path;
 
 use proto::vocabulary::Agent;
 
-use super::profile::{HookEvent, Profile, SettingsPaths, directory_from_env, hook_group};
+use super::profile::{
+    HookEvent, HookList, Hooks, Profile, ServerFormat, SettingsPaths, directory_from_env,
+    hook_group,
+};
 
 pub const PROFILE: Profile = Profile {
     agent: Agent::Codex,
     product_name: "Codex",
-    next_step: "Restart it and trust the new hooks in /hooks; until then it skips them.",
+    next_step: "Restart it and trust the new hooks when it asks; until then it skips them.",
+    asks_before_read_tools: false,
+    trusts_hooks_by_position: true,
     locate,
-    servers_key: "mcp_servers",
-    server_type: None,
-    hook_events: &[
-        HookEvent::for_tools("PostToolUse", "Edit|Write|Bash"),
-        HookEvent::always("UserPromptSubmit"),
-        HookEvent::always("SessionStart"),
-    ],
-    hook_entry: hook_group,
-    hooks_version: None,
+    servers: ServerFormat {
+        section: "mcp_servers",
+        kind: None,
+        ..ServerFormat::USUAL
+    },
+    hooks: Hooks::Listed(HookList {
+        // Changing one of these makes Codex skip it until the person trusts it again.
+        events: &[
+            HookEvent::matching("PostToolUse", "Edit|Write|Bash"),
+            HookEvent::always("UserPromptSubmit"),
+            HookEvent::always("SessionStart"),
+        ],
+        entry: hook_group,
+        version: None,
+    }),
 };
 
 fn locate(user_directory: &Path) -> SettingsPaths {

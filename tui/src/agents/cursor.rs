@@ -1,27 +1,30 @@
 //! How Cursor is connected.
 
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
 use proto::vocabulary::Agent;
 use serde_json::{Value, json};
 
-use super::profile::{HOOK_TIMEOUT_SECONDS, HookEvent, Profile, SettingsPaths};
+use super::profile::{HookEvent, HookList, Hooks, Profile, ServerFormat, SettingsPaths};
 
 pub const PROFILE: Profile = Profile {
     agent: Agent::Cursor,
     product_name: "Cursor",
     next_step: "Restart it to load the change.",
+    asks_before_read_tools: false,
+    trusts_hooks_by_position: false,
     locate,
-    servers_key: "mcpServers",
-    server_type: Some("stdio"),
-    hook_events: &[
-        HookEvent::for_tools("postToolUse", "Read|Write"),
-        HookEvent::always("beforeSubmitPrompt"),
-        HookEvent::always("sessionStart"),
-        HookEvent::always("preCompact"),
-    ],
-    hook_entry,
-    hooks_version: Some(1),
+    servers: ServerFormat::USUAL,
+    hooks: Hooks::Listed(HookList {
+        events: &[
+            HookEvent::matching("postToolUse", "Read|Write|StrReplace|ApplyPatch|Shell"),
+            HookEvent::always("beforeSubmitPrompt"),
+            HookEvent::always("sessionStart"),
+            HookEvent::always("preCompact"),
+        ],
+        entry: hook_entry,
+        version: Some(1),
+    }),
 };
 
 fn locate(user_directory: &Path) -> SettingsPaths {
@@ -33,6 +36,6 @@ fn locate(user_directory: &Path) -> SettingsPaths {
     }
 }
 
-fn hook_entry(command: &str) -> Value {
-    json!({"command": command, "timeout": HOOK_TIMEOUT_SECONDS})
+fn hook_entry(command: &str, timeout: Duration) -> Value {
+    json!({"command": command, "timeout": timeout.as_secs()})
 }

@@ -1,69 +1,81 @@
-//! Adds the shim to an agent's hooks, and takes it out again.
+//! Adds the shim to the hooks that an agent lists in a file, and takes it out again.
 
-use proto::{Error, Home, Result};
+use proto::{Error, Home, Result, vocabulary::Agent};
 use serde_json::Value;
 
 use super::{
     document::{Document, runs},
-    profile::Profile,
+    profile::HookList,
 };
 use crate::programs::SHIM;
 
 const HOOKS_KEY: &str = "hooks";
+const MATCHER_KEY: &str = "matcher";
 
-/// Makes each of the profile's events run `shim` for `home`.
-pub fn add(document: &mut Document, profile: &Profile, shim: &str, home: &Home) -> Result<()> {
-    let mut command = format!("{} hook {}", shell_quoted(shim)?, profile.agent);
-    if !home.is_default() {
-        let root = shell_quoted(&home.root().to_string_lossy())?;
-        command = format!("env {}={root} {command}", Home::VARIABLE);
+/// The shell command that runs `shim` as the agent's hook for `home`.
+pub fn command(agent: Agent, shim: &str, home: &Home) -> Result<String> {
+    let command = format!("{} hook {agent}", shell_quoted(shim)?);
+    if home.is_default() {
+        return Ok(command);
     }
-    for event in profile.hook_events {
-        let mut hook = (profile.hook_entry)(&command);
+    let root = shell_quoted(&home.root().to_string_lossy())?;
+    Ok(format!("env {}={root} {command}", Home::VARIABLE))
+}
+
+/// Makes each of the list's events run `command`.
+pub fn add(document: &mut Document, list: &HookList, command: &str) -> Result<()> {
+    for event in list.events {
+        let mut own = (list.entry)(command, event.timeout);
         if let Some(matcher) = event.matcher {
-            hook["matcher"] = matcher.into();
+            own[MATCHER_KEY] = matcher.into();
         }
-        set_own_hook(document, event.name, Some(hook))?;
+        let present = document.elements(HOOKS_KEY, event.name)?;
+        document.set_elements(HOOKS_KEY, event.name, with_own(&present, Some(own)))?;
     }
-    if let Some(version) = profile.hooks_version {
+    if let Some(version) = list.version {
         document.ensure_version(version);
     }
     Ok(())
 }
 
-pub fn remove(document: &mut Document, profile: &Profile) -> Result<()> {
-    for event in profile.hook_events {
-        set_own_hook(document, event.name, None)?;
+/// Returns whether that moves a hook of the user's to another position.
+pub fn remove(document: &mut Document, list: &HookList) -> Result<bool> {
+    let mut moves_others = false;
+    for event in list.events {
+        let present = document.elements(HOOKS_KEY, event.name)?;
+        let others = with_own(&present, None);
+        moves_others |= !present.starts_with(&others);
+        document.set_elements(HOOKS_KEY, event.name, others)?;
     }
-    Ok(())
+    Ok(moves_others)
 }
 
-/// Makes `hook` the only one of the event that runs the shim. A list that is already right is not
-/// touched, so it keeps its layout.
-fn set_own_hook(document: &mut Document, event: &str, hook: Option<Value>) -> Result<()> {
-    let mut present = document.elements(HOOKS_KEY, event)?;
-    present.retain(runs_shim);
-    let mut wanted: Vec<Value> = present.iter().filter_map(without_shim).collect();
-    wanted.extend(hook);
-    if present != wanted {
-        document.replace_elements(HOOKS_KEY, event, runs_shim, &wanted)?;
+/// An event's list in which only `own` runs the shim. It takes the place of an earlier one, because
+/// Codex trusts each hook at its position.
+fn with_own(present: &[Value], mut own: Option<Value>) -> Vec<Value> {
+    let mut wanted = Vec::new();
+    for element in present {
+        if !runs(element, SHIM) {
+            wanted.push(element.clone());
+        } else if let Some(hooks) = hooks_if_shared(element) {
+            // The group's matcher also decides when the user's hooks run, so it is not changed.
+            let fitting = own.take_if(|own| own[MATCHER_KEY] == element[MATCHER_KEY]);
+            let own_hook = fitting.map(|group| group[HOOKS_KEY][0].clone());
+            let mut group = element.clone();
+            group[HOOKS_KEY] = with_own(hooks, own_hook).into();
+            wanted.push(group);
+        } else {
+            wanted.extend(own.take());
+        }
     }
-    Ok(())
+    wanted.extend(own);
+    wanted
 }
 
-/// The group with only the hooks that the user has added to it, if there are any.
-fn without_shim(group: &Value) -> Option<Value> {
-    let mut group = group.clone();
-    let hooks = group.get_mut(HOOKS_KEY)?.as_array_mut()?;
-    hooks.retain(|hook| !runs_shim(hook));
-    if hooks.is_empty() {
-        return None;
-    }
-    Some(group)
-}
-
-fn runs_shim(hook: &Value) -> bool {
-    runs(hook, SHIM)
+/// The hooks of a group to which the user has added some.
+fn hooks_if_shared(element: &Value) -> Option<&Vec<Value>> {
+    let hooks = element[HOOKS_KEY].as_array()?;
+    hooks.iter().any(|hook| !runs(hook, SHIM)).then_some(hooks)
 }
 
 fn shell_quoted(word: &str) -> Result<String> {

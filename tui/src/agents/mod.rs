@@ -5,10 +5,16 @@
 
 mod claude;
 mod codex;
+mod copilot;
 mod cursor;
 mod document;
+mod edit;
+mod gemini;
 mod hooks;
+mod opencode;
+mod permission;
 mod plan;
+mod preview;
 mod profile;
 mod server;
 
@@ -16,7 +22,7 @@ use proto::{Result, calls::Check, vocabulary::Agent};
 use strum::VariantArray;
 
 pub use self::{
-    plan::{Direction, FileEdit, Plan},
+    plan::{Change, Goal, Plan},
     profile::Profile,
 };
 
@@ -25,6 +31,9 @@ pub fn profile(agent: Agent) -> &'static Profile {
         Agent::Claude => &claude::PROFILE,
         Agent::Codex => &codex::PROFILE,
         Agent::Cursor => &cursor::PROFILE,
+        Agent::Gemini => &gemini::PROFILE,
+        Agent::Copilot => &copilot::PROFILE,
+        Agent::Opencode => &opencode::PROFILE,
     }
 }
 

@@ -4,141 +4,273 @@
 use std::path::{Path, PathBuf};
 
 use proto::{Code, Error, Home, Result};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
 
 use super::{
     document::{Document, Entries},
-    hooks,
-    profile::Profile,
+    edit::{self, FileEdit},
+    hooks, permission, preview,
+    profile::{HookList, Hooks, Profile},
     server,
 };
-use crate::{programs, user_files};
+use crate::{
+    programs::{self, SHIM},
+    user_files,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Direction {
+pub enum Goal {
     Connect,
+    /// An agent that would ask before each call of a tool that only reads no longer does.
+    ConnectAndAllowReadTools,
     Disconnect,
 }
 
-/// A change to one file. `None` on either side means that the file does not exist then.
-pub struct FileEdit {
-    pub path: PathBuf,
-    pub before: Option<String>,
-    pub after: Option<String>,
+/// A change to one of an agent's files, and the parts of it that may be shown.
+pub struct Change {
+    edit: FileEdit,
+    pub removed: String,
+    pub added: String,
+}
+
+impl Change {
+    pub fn path(&self) -> &Path {
+        &self.edit.path
+    }
 }
 
 /// The changes to one agent's files.
 pub struct Plan {
     pub profile: &'static Profile,
-    pub direction: Direction,
-    pub edits: Vec<FileEdit>,
-    /// The servers that make way for the shim.
-    replaced: Entries,
-    /// Where those are kept until the agent is disconnected.
-    replaced_file: PathBuf,
+    pub goal: Goal,
+    pub changes: Vec<Change>,
+    /// The names of the servers that make way for the shim.
+    pub replaced_servers: Vec<String>,
+    /// Whether a hook of the user's ends up at another position in its list.
+    pub moves_other_hooks: bool,
+    /// The changes to what our home remembers for disconnecting.
+    records: Vec<FileEdit>,
 }
 
 impl Plan {
-    pub fn new(profile: &'static Profile, direction: Direction, home: &Home) -> Result<Self> {
-        let paths = profile.paths()?;
-        let replaced_file = home
-            .root()
-            .join(format!("replaced-in-{}.json", profile.agent));
-        let mut servers_file = SettingsFile::open(&paths.servers_file)?;
-        let mut hooks_file = SettingsFile::open(&paths.hooks_file)?;
-        let mut replaced = Entries::new();
-        match direction {
-            Direction::Connect => {
-                let shim = programs::own(programs::SHIM)?;
-                let shim = shim.to_string_lossy();
-                replaced = server::add(&mut servers_file.document, profile, &shim, home)?;
-                hooks::add(&mut hooks_file.document, profile, &shim, home)?;
-            }
-            Direction::Disconnect => {
-                let to_restore = read_replaced(&replaced_file)?;
-                server::remove(&mut servers_file.document, profile, &to_restore)?;
-                hooks::remove(&mut hooks_file.document, profile)?;
-            }
-        }
-        let edits = [servers_file, hooks_file]
-            .into_iter()
-            .filter_map(SettingsFile::into_edit)
-            .collect();
-        Ok(Self {
+    pub fn new(profile: &'static Profile, goal: Goal, home: &Home) -> Result<Self> {
+        let mut plan = Self {
             profile,
-            direction,
-            edits,
-            replaced,
-            replaced_file,
-        })
+            goal,
+            changes: Vec::new(),
+            replaced_servers: Vec::new(),
+            moves_other_hooks: false,
+            records: Vec::new(),
+        };
+        let paths = profile.paths()?;
+        let mut servers_file = SettingsFile::open(&paths.servers_file)?;
+        plan.change_servers(&mut servers_file.document, home)?;
+        let hooks_change = match &profile.hooks {
+            Hooks::Plugin(source) => plan.change_plugin(paths.hooks_file, *source, home)?,
+            Hooks::Listed(list) if paths.hooks_file == paths.servers_file => {
+                plan.change_hooks(&mut servers_file.document, list, home)?;
+                None
+            }
+            Hooks::Listed(list) => {
+                let mut hooks_file = SettingsFile::open(&paths.hooks_file)?;
+                if profile.asks_before_read_tools {
+                    plan.change_permissions(&mut hooks_file.document, home)?;
+                }
+                plan.change_hooks(&mut hooks_file.document, list, home)?;
+                hooks_file.into_change()?
+            }
+        };
+        plan.changes.extend(servers_file.into_change()?);
+        plan.changes.extend(hooks_change);
+        Ok(plan)
     }
 
-    /// The names of the servers that make way for the shim.
-    pub fn replaced_servers(&self) -> Vec<&str> {
-        self.replaced.keys().map(String::as_str).collect()
+    /// Makes the changes of all the plans, or none.
+    pub fn apply_all(plans: &[Self]) -> Result<()> {
+        let mut edits = Vec::new();
+        for plan in plans {
+            // A record must exist for as long as the change that it undoes.
+            let (written, removed): (Vec<_>, Vec<_>) =
+                plan.records.iter().partition(|edit| edit.after.is_some());
+            edits.extend(written);
+            edits.extend(plan.changes.iter().map(|change| &change.edit));
+            edits.extend(removed);
+        }
+        edit::apply(&edits)
     }
 
-    pub fn apply(&self) -> Result<()> {
-        // A running agent rewrites its own files, and may have while the person was reading.
-        for edit in &self.edits {
-            if user_files::read(&edit.path)? != edit.before {
-                return Err(Code::CliOperationFailed
-                    .because(format!("{} changed meanwhile", edit.path.display()))
-                    .hint("Run it again."));
-            }
+    fn change_servers(&mut self, document: &mut Document, home: &Home) -> Result<()> {
+        let format = &self.profile.servers;
+        let record = Record::open(home, "replaced", self.profile)?;
+        let mut replaced: Entries = record.content();
+        if self.goal == Goal::Disconnect {
+            self.records.extend(record.removal());
+            return server::remove(document, format, &replaced);
         }
-        if !self.replaced.is_empty() {
-            let json = serde_json::to_string_pretty(&self.replaced).map_err(Error::internal)?;
-            user_files::write(&self.replaced_file, &json)?;
-        }
-        for edit in &self.edits {
-            match &edit.after {
-                Some(text) => user_files::write(&edit.path, text)?,
-                None => user_files::remove(&edit.path)?,
-            }
-        }
-        if self.direction == Direction::Disconnect {
-            // The file exists only if connecting replaced something.
-            let _ = user_files::remove(&self.replaced_file);
+        let newly_replaced = server::add(document, format, &shim()?, home)?;
+        if !newly_replaced.is_empty() {
+            self.replaced_servers = newly_replaced.keys().cloned().collect();
+            replaced.extend(newly_replaced);
+            self.records.push(record.change_to(&replaced)?);
         }
         Ok(())
     }
+
+    fn change_hooks(
+        &mut self,
+        document: &mut Document,
+        list: &HookList,
+        home: &Home,
+    ) -> Result<()> {
+        if self.goal == Goal::Disconnect {
+            self.moves_other_hooks = hooks::remove(document, list)?;
+            return Ok(());
+        }
+        let command = hooks::command(self.profile.agent, &shim()?, home)?;
+        hooks::add(document, list, &command)
+    }
+
+    fn change_permissions(&mut self, document: &mut Document, home: &Home) -> Result<()> {
+        let record = Record::open(home, "allowed", self.profile)?;
+        let is_connected = self.profile.is_connected()?;
+        if self.goal == Goal::Disconnect {
+            if is_connected {
+                permission::remove(document, &record.content::<Vec<Value>>())?;
+            }
+            self.records.extend(record.removal());
+            return Ok(());
+        }
+        let given = permission::given(document)?;
+        if !is_connected && !given.is_empty() {
+            self.records.push(record.change_to(&given)?);
+        }
+        if self.goal == Goal::ConnectAndAllowReadTools {
+            permission::add(document)?;
+        }
+        Ok(())
+    }
+
+    /// The whole file is ours, so it is described instead of shown.
+    fn change_plugin(
+        &self,
+        path: PathBuf,
+        source: fn(&str) -> String,
+        home: &Home,
+    ) -> Result<Option<Change>> {
+        let before = user_files::read(&path)?;
+        let present = before.as_deref().unwrap_or_default();
+        let mut removed = String::new();
+        if present.contains(SHIM) {
+            removed = "the plugin that connect wrote\n".to_owned();
+        }
+        let mut added = String::new();
+        let after = if self.goal == Goal::Disconnect {
+            if removed.is_empty() {
+                return Ok(None);
+            }
+            path.is_symlink().then(String::new)
+        } else {
+            if removed.is_empty() && !present.is_empty() {
+                return Err(Code::CliOperationFailed
+                    .because(format!("{} is another plugin", path.display()))
+                    .hint("Rename it and try again; nothing was changed."));
+            }
+            let command = hooks::command(self.profile.agent, &shim()?, home)?;
+            added = format!("a plugin that runs: {command}\n");
+            Some(source(&command))
+        };
+        if after == before {
+            return Ok(None);
+        }
+        Ok(Some(Change {
+            edit: FileEdit {
+                path,
+                before,
+                after,
+            },
+            removed,
+            added,
+        }))
+    }
 }
 
-/// A missing or damaged record leaves nothing to restore, and does not stop the disconnecting.
-fn read_replaced(path: &Path) -> Result<Entries> {
-    let json = user_files::read(path)?.unwrap_or_default();
-    Ok(serde_json::from_str(&json).unwrap_or_default())
+fn shim() -> Result<String> {
+    Ok(programs::own(SHIM)?.to_string_lossy().into_owned())
+}
+
+/// A file in our home that remembers something of an agent's settings from before connecting.
+struct Record {
+    path: PathBuf,
+    text: Option<String>,
+}
+
+impl Record {
+    fn open(home: &Home, subject: &str, profile: &Profile) -> Result<Self> {
+        let name = format!("{subject}-in-{}.json", profile.agent);
+        let path = home.root().join(name);
+        let text = user_files::read(&path)?;
+        Ok(Self { path, text })
+    }
+
+    /// A missing or damaged record leaves nothing to restore, and does not stop the disconnecting.
+    fn content<T: DeserializeOwned + Default>(&self) -> T {
+        serde_json::from_str(self.text.as_deref().unwrap_or_default()).unwrap_or_default()
+    }
+
+    fn change_to(self, content: &impl Serialize) -> Result<FileEdit> {
+        let json = serde_json::to_string_pretty(content).map_err(Error::internal)?;
+        Ok(FileEdit {
+            path: self.path,
+            before: self.text,
+            after: Some(json),
+        })
+    }
+
+    fn removal(self) -> Option<FileEdit> {
+        Some(FileEdit {
+            path: self.path,
+            before: Some(self.text?),
+            after: None,
+        })
+    }
 }
 
 /// A file as it was read, and the document that is being made of it.
 struct SettingsFile {
     path: PathBuf,
-    original: Option<String>,
+    original_text: Option<String>,
+    original_value: Value,
     document: Document,
 }
 
 impl SettingsFile {
     fn open(path: &Path) -> Result<Self> {
-        let original = user_files::read(path)?;
-        let document = Document::parse(path, original.as_deref().unwrap_or_default())?;
+        let original_text = user_files::read(path)?;
+        let document = Document::parse(path, original_text.as_deref().unwrap_or_default())?;
         Ok(Self {
             path: path.to_owned(),
-            original,
+            original_text,
+            original_value: document.value(),
             document,
         })
     }
 
-    /// Returns `None` if nothing changed. A file left blank is removed, unless it is a link.
-    fn into_edit(self) -> Option<FileEdit> {
-        let text = self.document.text();
-        if text == self.original.as_deref().unwrap_or_default() {
-            return None;
+    /// Returns `None` if no setting changed. A file left blank is removed, unless it is a link.
+    fn into_change(self) -> Result<Option<Change>> {
+        let value = self.document.value();
+        if value == self.original_value {
+            return Ok(None);
         }
         let is_removed = self.document.is_blank() && !self.path.is_symlink();
-        Some(FileEdit {
-            path: self.path,
-            before: self.original,
-            after: if is_removed { None } else { Some(text) },
-        })
+        Ok(Some(Change {
+            removed: preview::only_in(&self.original_value, &value, &self.path)?,
+            added: preview::only_in(&value, &self.original_value, &self.path)?,
+            edit: FileEdit {
+                path: self.path,
+                before: self.original_text,
+                after: (!is_removed).then(|| self.document.text()),
+            },
+        }))
     }
 }

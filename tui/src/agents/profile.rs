@@ -3,6 +3,7 @@
 use std::{
     env, fs,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use proto::{Home, Result, vocabulary::Agent};
@@ -10,7 +11,8 @@ use serde_json::{Value, json};
 
 use crate::programs::SHIM;
 
-pub(super) const HOOK_TIMEOUT_SECONDS: u32 = 5;
+/// The agent ends a hook after this long. The shim gives up far sooner by itself.
+const HOOK_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Where an agent keeps its settings, and how it wants a server and a hook written.
 pub struct Profile {
@@ -19,30 +21,70 @@ pub struct Profile {
     pub product_name: &'static str,
     /// What the person has to do after connecting, as a sentence.
     pub next_step: &'static str,
+    /// Whether it asks before each call of a tool that only reads, until its settings allow them.
+    pub asks_before_read_tools: bool,
+    /// Whether it skips a hook that has moved in its list, until the person trusts it again.
+    pub trusts_hooks_by_position: bool,
     /// Finds its settings, given the user's home directory.
     pub(super) locate: fn(&Path) -> SettingsPaths,
-    /// The top-level key that lists its MCP servers.
-    pub(super) servers_key: &'static str,
-    /// The `type` of a server's entry, if it wants one.
-    pub(super) server_type: Option<&'static str>,
-    /// The events on which it runs the shim.
-    pub(super) hook_events: &'static [HookEvent],
-    /// Makes the element of an event's list that runs a shell command.
-    pub(super) hook_entry: fn(&str) -> Value,
-    /// The `version` of its hooks file, if it wants one.
-    pub(super) hooks_version: Option<u32>,
+    pub(super) servers: ServerFormat,
+    pub(super) hooks: Hooks,
 }
 
+/// The two files may be the same.
 pub(super) struct SettingsPaths {
     pub directory: PathBuf,
     pub servers_file: PathBuf,
     pub hooks_file: PathBuf,
 }
 
+/// How an agent lists its MCP servers.
+pub(super) struct ServerFormat {
+    /// The top-level key.
+    pub section: &'static str,
+    /// The `type` of an entry, if it wants one.
+    pub kind: Option<&'static str>,
+    /// Whether `command` is a list that also holds the arguments, in place of `args`.
+    pub arguments_in_command: bool,
+    /// The key of an entry's environment variables.
+    pub variables_key: &'static str,
+    /// Whether an entry must say which of the server's tools to use.
+    pub wants_tool_filter: bool,
+}
+
+impl ServerFormat {
+    /// The form that most agents share.
+    pub const USUAL: Self = Self {
+        section: "mcpServers",
+        kind: Some("stdio"),
+        arguments_in_command: false,
+        variables_key: "env",
+        wants_tool_filter: false,
+    };
+}
+
+/// What an agent's hooks file is.
+pub(super) enum Hooks {
+    Listed(HookList),
+    /// A program of ours, whose source this function gives for the hook's shell command.
+    Plugin(fn(&str) -> String),
+}
+
+/// A JSON file that lists the hooks of each event.
+pub(super) struct HookList {
+    /// The events on which the shim runs.
+    pub events: &'static [HookEvent],
+    /// Makes the element of an event's list that runs a shell command, with a timeout.
+    pub entry: fn(&str, Duration) -> Value,
+    /// The file's `version`, if it wants one.
+    pub version: Option<u32>,
+}
+
 pub(super) struct HookEvent {
     pub name: &'static str,
-    /// A pattern for the tools that the hook is limited to.
+    /// A pattern for the tools or causes that the hook is limited to.
     pub matcher: Option<&'static str>,
+    pub timeout: Duration,
 }
 
 impl HookEvent {
@@ -50,13 +92,14 @@ impl HookEvent {
         Self {
             name,
             matcher: None,
+            timeout: HOOK_TIMEOUT,
         }
     }
 
-    pub const fn for_tools(name: &'static str, matcher: &'static str) -> Self {
+    pub const fn matching(name: &'static str, matcher: &'static str) -> Self {
         Self {
-            name,
             matcher: Some(matcher),
+            ..Self::always(name)
         }
     }
 }
@@ -76,9 +119,12 @@ impl Profile {
     /// Whether either of its files names the shim.
     pub fn is_connected(&self) -> Result<bool> {
         let paths = self.paths()?;
-        let names_shim = |path| fs::read_to_string(path).is_ok_and(|text| text.contains(SHIM));
-        Ok(names_shim(paths.servers_file) || names_shim(paths.hooks_file))
+        Ok(names_shim(&paths.servers_file) || names_shim(&paths.hooks_file))
     }
+}
+
+pub(super) fn names_shim(file: &Path) -> bool {
+    fs::read_to_string(file).is_ok_and(|text| text.contains(SHIM))
 }
 
 /// The directory that an environment variable names, unless it is unset or empty.
@@ -89,6 +135,6 @@ pub(super) fn directory_from_env(variable: &str) -> Option<PathBuf> {
 }
 
 /// A hook in the form that Claude Code introduced and others adopted: a group of one command.
-pub(super) fn hook_group(command: &str) -> Value {
-    json!({"hooks": [{"type": "command", "command": command, "timeout": HOOK_TIMEOUT_SECONDS}]})
+pub(super) fn hook_group(command: &str, timeout: Duration) -> Value {
+    json!({"hooks": [{"type": "command", "command": command, "timeout": timeout.as_secs()}]})
 }

@@ -8,13 +8,13 @@ use similar::{ChangeTag, TextDiff};
 
 use super::args::one_of;
 use crate::{
-    agents::{self, Direction, FileEdit, Plan},
+    agents::{self, Change, Goal, Plan, Profile},
     present, sanitize,
     term::{self, prompt},
 };
 
 #[derive(Args)]
-pub struct ConnectArgs {
+pub struct ChangeArgs {
     /// [default: each one that is installed]
     #[arg(value_parser = one_of::<Agent>())]
     agent: Option<Agent>,
@@ -26,7 +26,16 @@ pub struct ConnectArgs {
     dry_run: bool,
 }
 
-impl ConnectArgs {
+#[derive(Args)]
+pub struct ConnectArgs {
+    #[command(flatten)]
+    change: ChangeArgs,
+    /// Also let Claude Code call the tools that only read without asking each time
+    #[arg(long)]
+    allow_read_tools: bool,
+}
+
+impl ChangeArgs {
     /// The arguments that ask the person before changing `agent`.
     pub fn asking_about(agent: Agent) -> Self {
         Self {
@@ -37,7 +46,16 @@ impl ConnectArgs {
     }
 }
 
-pub fn run(direction: Direction, args: ConnectArgs) -> Result<()> {
+pub fn connect(args: ConnectArgs) -> Result<()> {
+    let goal = if args.allow_read_tools {
+        Goal::ConnectAndAllowReadTools
+    } else {
+        Goal::Connect
+    };
+    run(goal, args.change)
+}
+
+pub fn run(goal: Goal, args: ChangeArgs) -> Result<()> {
     let home = Home::from_env()?;
     let profiles = match args.agent {
         Some(agent) => vec![agents::profile(agent)],
@@ -49,20 +67,56 @@ pub fn run(direction: Direction, args: ConnectArgs) -> Result<()> {
     // All are planned first, so that one unreadable file leaves every agent as it was.
     let plans: Vec<Plan> = profiles
         .into_iter()
-        .map(|profile| Plan::new(profile, direction, &home))
+        .map(|profile| Plan::new(profile, goal, &home))
         .collect::<Result<_>>()?;
-    for plan in &plans {
-        if plan.edits.is_empty() {
+
+    let mut accepted = Vec::new();
+    let mut at_goal = Vec::new();
+    for plan in plans {
+        if plan.changes.is_empty() {
             term::print_line(&format!("{}: nothing to change.", plan.profile.agent))?;
+            at_goal.push(plan.profile);
             continue;
         }
-        for edit in &plan.edits {
-            term::print_line(&changed_lines(edit))?;
+        show(&plan)?;
+        if !args.dry_run && (args.yes || ask_to_apply(&plan)?) {
+            at_goal.push(plan.profile);
+            accepted.push(plan);
         }
-        if !args.dry_run && (args.yes || ask_to_apply(plan)?) {
-            plan.apply()?;
-            term::print_line(&describe_applied(plan))?;
+    }
+    Plan::apply_all(&accepted)?;
+    for plan in &accepted {
+        term::print_line(&describe_applied(plan))?;
+    }
+
+    for profile in at_goal {
+        if goal == Goal::Connect && profile.asks_before_read_tools {
+            offer_read_tools(profile, &home, &args)?;
         }
+    }
+    Ok(())
+}
+
+/// A permission is a choice of its own, which `--yes` does not make.
+fn offer_read_tools(profile: &'static Profile, home: &Home, args: &ChangeArgs) -> Result<()> {
+    let plan = Plan::new(profile, Goal::ConnectAndAllowReadTools, home)?;
+    if plan.changes.is_empty() {
+        return Ok(());
+    }
+    let product = profile.product_name;
+    let situation =
+        format!("{product} asks before each call of our tools, even those that only read.");
+    if args.yes || args.dry_run || !term::is_interactive() {
+        return term::print_line(&format!(
+            "{situation} To allow those, run `repo-knowledge connect {} --allow-read-tools`.",
+            profile.agent
+        ));
+    }
+    prompt::explain(&situation);
+    show(&plan)?;
+    if prompt::yes_or_no("Allow the tools that only read?", false)? {
+        Plan::apply_all(&[plan])?;
+        term::print_line("They are allowed until you disconnect.")?;
     }
     Ok(())
 }
@@ -87,17 +141,21 @@ fn enumeration(mut items: Vec<&str>, conjunction: &str) -> String {
     format!("{} {conjunction} {last}", items.join(", "))
 }
 
-/// The unchanged lines are left out, because they may hold other servers' keys.
-fn changed_lines(edit: &FileEdit) -> String {
-    let before = edit.before.as_deref().unwrap_or_default();
-    let after = edit.after.as_deref().unwrap_or_default();
-    let mut text = style(present::path(&edit.path)).bold().to_string();
-    for change in TextDiff::from_lines(before, after).iter_all_changes() {
-        let line = sanitize::multiline(change.value().trim_end());
-        let styled = match change.tag() {
+fn show(plan: &Plan) -> Result<()> {
+    for change in &plan.changes {
+        term::print_line(&changed_lines(change))?;
+    }
+    Ok(())
+}
+
+fn changed_lines(change: &Change) -> String {
+    let mut text = style(present::path(change.path())).bold().to_string();
+    for difference in TextDiff::from_lines(&change.removed, &change.added).iter_all_changes() {
+        let line = sanitize::multiline(difference.value().trim_end());
+        let styled = match difference.tag() {
             ChangeTag::Insert => style(format!("+ {line}")).green(),
             ChangeTag::Delete => style(format!("- {line}")).red(),
-            ChangeTag::Equal => continue,
+            ChangeTag::Equal => style(format!("  {line}")),
         };
         text += &format!("\n{styled}");
     }
@@ -111,12 +169,12 @@ fn ask_to_apply(plan: &Plan) -> Result<bool> {
             .hint("Add --yes to make this change."));
     }
     let paths: Vec<String> = plan
-        .edits
+        .changes
         .iter()
-        .map(|edit| present::path(&edit.path))
+        .map(|change| present::path(change.path()))
         .collect();
     eprintln!("This changes {}.", paths.join(" and "));
-    let replaced = sanitize::one_line(&plan.replaced_servers().join(", "));
+    let replaced = sanitize::one_line(&plan.replaced_servers.join(", "));
     let question = if replaced.is_empty() {
         "Make this change?".to_owned()
     } else {
@@ -127,8 +185,14 @@ fn ask_to_apply(plan: &Plan) -> Result<bool> {
 
 fn describe_applied(plan: &Plan) -> String {
     let agent = plan.profile.agent;
-    match plan.direction {
-        Direction::Connect => format!("{agent} is connected. {}", plan.profile.next_step),
-        Direction::Disconnect => format!("{agent} is disconnected."),
+    if plan.goal != Goal::Disconnect {
+        return format!("{agent} is connected. {}", plan.profile.next_step);
     }
+    if plan.moves_other_hooks && plan.profile.trusts_hooks_by_position {
+        return format!(
+            "{agent} is disconnected. Hooks of yours moved up in their list, \
+             so start it and trust them again; until then it skips them."
+        );
+    }
+    format!("{agent} is disconnected.")
 }

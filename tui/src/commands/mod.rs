@@ -48,7 +48,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use proto::{Client, Home, Result};
 
 use self::args::{RepoArgs, RepoOptions, RuleArgs};
-use crate::{agents::Direction, console, entry_points::EntryPoints, session::Session, term};
+use crate::{agents::Goal, console, entry_points::EntryPoints, session::Session, term};
 
 /// Turns a repository's pull-request reviews into approved rules for coding agents.
 #[derive(Parser)]
@@ -77,7 +77,7 @@ enum Command {
     /// Register the MCP server and the hooks with an agent
     Connect(connect::ConnectArgs),
     /// Undo `connect`
-    Disconnect(connect::ConnectArgs),
+    Disconnect(connect::ChangeArgs),
     /// Print the rules that an agent would get for files, a task or a change
     Rules(rules::RulesArgs),
     /// Search the active rules
@@ -160,11 +160,11 @@ pub fn run(cli: Cli, entry_points: &EntryPoints) -> Result<ExitCode> {
         Command::ApproveRevision(args) => approve_revision::run(&session()?, args)?,
         Command::Backup(args) => backup::run(&session()?, args)?,
         Command::Completions(args) => completions::run(Cli::command(), args)?,
-        Command::Connect(args) => connect::run(Direction::Connect, args)?,
+        Command::Connect(args) => connect::connect(args)?,
         Command::Ctl(command) => ctl::run(&session()?, command)?,
         Command::Daemon(command) => return daemon::run(command, entry_points),
         Command::Demo => demo::run()?,
-        Command::Disconnect(args) => connect::run(Direction::Disconnect, args)?,
+        Command::Disconnect(args) => connect::run(Goal::Disconnect, args)?,
         Command::Distill(args) => distill::run(&session()?, args)?,
         Command::Doctor(args) => return doctor::run(&session()?, args, entry_points),
         Command::Edit(args) => edit::run(&session()?, args)?,

@@ -4,8 +4,8 @@
 use proto::{Code, Result};
 
 use crate::{
-    agents::{self, Direction},
-    commands::connect::{self, ConnectArgs},
+    agents::{self, Goal},
+    commands::connect::{self, ChangeArgs},
     service::Manager,
     session::Session,
     term::{self, prompt},
@@ -39,14 +39,14 @@ pub fn offer_agents() -> Result<()> {
         let agent = profile.agent;
         let is_connected = profile.is_connected()?;
         let question = format!("\nConnect {agent}, so that it gets the rules without asking?");
-        let direction = if prompt::yes_or_no(&question, is_connected)? {
-            Direction::Connect
+        let goal = if prompt::yes_or_no(&question, is_connected)? {
+            Goal::Connect
         } else if is_connected {
-            Direction::Disconnect
+            Goal::Disconnect
         } else {
             continue;
         };
-        match connect::run(direction, ConnectArgs::asking_about(agent)) {
+        match connect::run(goal, ChangeArgs::asking_about(agent)) {
             Ok(()) => {}
             Err(error) if error.code == Code::CliInputEnded => return Err(error),
             Err(error) => term::print_error(&error),

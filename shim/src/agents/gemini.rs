@@ -1,0 +1,77 @@
+//! The hooks of Gemini CLI.
+
+use proto::vocabulary::Agent;
+
+use super::HookFormat;
+use crate::{
+    event::Event,
+    payload::{ContextReply, EventKind, Payload},
+};
+
+pub const FORMAT: HookFormat = HookFormat { parse, reply };
+
+/// `BeforeTool` takes no context.
+const EVENTS: &[(&str, EventKind)] = &[
+    ("SessionStart", EventKind::SessionStart),
+    ("PreCompress", EventKind::Compaction),
+    ("BeforeAgent", EventKind::Prompt),
+    ("AfterTool", EventKind::ToolUse),
+];
+
+/// A subagent has a context of its own, but its events cannot be told from its parent's. So the
+/// rules start afresh when it starts and when it ends, or one of the two would go without them.
+const SUBAGENT_TOOL: &str = "invoke_agent";
+const SUBAGENT_EVENTS: &[(&str, EventKind)] = &[
+    ("BeforeTool", EventKind::Compaction),
+    ("AfterTool", EventKind::Compaction),
+];
+
+fn parse(input: &[u8]) -> Option<Event> {
+    let payload = Payload::parse(input)?;
+    // Gemini announces an automatic compression before every request, whether or not it makes one.
+    if payload.trigger.as_deref() == Some("auto") {
+        return None;
+    }
+    if payload.tool_name.as_deref() == Some(SUBAGENT_TOOL) {
+        return payload.into_event(Agent::Gemini, SUBAGENT_EVENTS);
+    }
+    payload.into_event(Agent::Gemini, EVENTS)
+}
+
+fn reply(event: &Event, text: &str) -> serde_json::Result<String> {
+    serde_json::to_string(&ContextReply::new(event, text))
+}
+
+#[cfg(test)]
+mod tests {
+    use proto::vocabulary::Agent::Gemini;
+    use serde_json::json;
+
+    use crate::{agents::testing::*, event::Action::ContextReset};
+
+    #[test]
+    fn each_event_has_its_meaning() {
+        let edit = tool(json!({"file_path": "a.rs", "old_string": "a", "new_string": "b"}));
+        let subagent = json!({"tool_name": "invoke_agent", "tool_input": {"prompt": "Help"}});
+        let table = vec![
+            (
+                "SessionStart",
+                json!({"source": "clear"}),
+                Some(ContextReset),
+            ),
+            ("SessionStart", json!({"source": "resume"}), None),
+            (
+                "PreCompress",
+                json!({"trigger": "manual"}),
+                Some(ContextReset),
+            ),
+            ("PreCompress", json!({"trigger": "auto"}), None),
+            ("BeforeAgent", json!({"prompt": "Go"}), prompt("Go")),
+            ("BeforeTool", edit.clone(), None),
+            ("AfterTool", edit, files(&["/app/a.rs"], "-a\n+b\n")),
+            ("BeforeTool", subagent.clone(), Some(ContextReset)),
+            ("AfterTool", subagent, Some(ContextReset)),
+        ];
+        check(Gemini, table);
+    }
+}

@@ -1,0 +1,46 @@
+//! The events that our plugin for OpenCode sends.
+
+use proto::vocabulary::Agent;
+
+use super::HookFormat;
+use crate::{
+    event::Event,
+    payload::{EventKind, Payload, PlainReply},
+};
+
+pub const FORMAT: HookFormat = HookFormat { parse, reply };
+
+const EVENTS: &[(&str, EventKind)] = &[
+    ("PostCompact", EventKind::Compaction),
+    ("UserPromptSubmit", EventKind::Prompt),
+    ("PostToolUse", EventKind::ToolUse),
+];
+
+fn parse(input: &[u8]) -> Option<Event> {
+    Payload::parse(input)?.into_event(Agent::Opencode, EVENTS)
+}
+
+fn reply(_: &Event, text: &str) -> serde_json::Result<String> {
+    serde_json::to_string(&PlainReply::new(text))
+}
+
+#[cfg(test)]
+mod tests {
+    use proto::vocabulary::Agent::Opencode;
+    use serde_json::json;
+
+    use crate::{agents::testing::*, event::Action::ContextReset};
+
+    #[test]
+    fn each_event_has_its_meaning() {
+        let edit = tool(json!({"filePath": "a.rs", "oldString": "a", "newString": "b"}));
+        let patch = tool(json!({"patchText": "*** Begin Patch\n*** Add File: a.rs\n+b\n"}));
+        let table = vec![
+            ("PostCompact", json!({}), Some(ContextReset)),
+            ("UserPromptSubmit", json!({"prompt": "Go"}), prompt("Go")),
+            ("PostToolUse", edit, files(&["/app/a.rs"], "-a\n+b\n")),
+            ("PostToolUse", patch, files(&["/app/a.rs"], "+b\n")),
+        ];
+        check(Opencode, table);
+    }
+}

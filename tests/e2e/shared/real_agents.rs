@@ -1,0 +1,134 @@
+//! The real agents after a real `connect`, offline against agent-sim's scripted model.
+
+use std::{fs, process::Command};
+
+use super::material;
+use crate::support::*;
+
+const RULE: &str = "Keep tokens out of every log.";
+const TRIGGERED_RULE: &str = "Return errors instead of unwrapping.";
+
+/// A checkout with two rules, a running daemon, and a connected agent.
+struct Scene {
+    client: &'static str,
+    sandbox: Sandbox,
+}
+
+impl Scene {
+    fn new(client: &'static str) -> Self {
+        let mut sandbox = Sandbox::new();
+        let mut mcp = sandbox.mcp();
+        sandbox.active_rule(&mut mcp, RULE, json!({}));
+        let id = mcp.propose(TRIGGERED_RULE, json!({}));
+        let with_trigger = "status: active\ntriggers: ['unwrap\\(']";
+        replace_in(&sandbox.rule_path(&id), "status: proposed", with_trigger);
+        sandbox.ok(&["reindex"]);
+        let origin = "git@github.com:acme/app.git";
+        sandbox.cwd = sandbox.checkout("app", origin, &["src/a.rs", "src/b.rs"]);
+        let connected = sandbox.run(&["connect", client, "--yes", "--allow-read-tools"]);
+        assert_eq!(connected.code, 0, "{connected:?}");
+        Self { client, sandbox }
+    }
+
+    /// The arguments that let the client edit files and run commands without asking.
+    fn permissions(&self) -> &'static [&'static str] {
+        match self.client {
+            "claude" => &["--permission-mode", "acceptEdits", "--allowedTools", "Bash"],
+            "codex" => &[
+                "--sandbox",
+                "workspace-write",
+                "--dangerously-bypass-hook-trust",
+            ],
+            "gemini" => &["--approval-mode", "yolo"],
+            "copilot" => &["--allow-all-tools"],
+            _ => &[],
+        }
+    }
+
+    /// Runs a turn in which the model takes `steps`, and returns the request before each step.
+    /// A request beyond those fails the test.
+    #[track_caller]
+    fn turn(&self, steps: &[Value]) -> Vec<String> {
+        let root = &self.sandbox.root;
+        let script = root.join("script.json");
+        write(
+            &script,
+            json!({"prompt": "Go on.", "steps": steps}).to_string(),
+        );
+
+        let mut sim = Command::new(material("agent-sim/run"));
+        sim.args([self.client, "--timeout", "300"]);
+        sim.args(["--env", "REPO_KNOWLEDGE_HOOK_TIMEOUT_MS=120000"]);
+        sim.arg("--home").arg(root.join("user"));
+        sim.arg("--cwd").arg(&self.sandbox.cwd);
+        sim.arg("--script").arg(script);
+        let output = sim.arg("--").args(self.permissions()).output().unwrap();
+        let report: Value = serde_json::from_slice(&output.stdout)
+            .unwrap_or_else(|_| panic!("agent-sim failed: {output:?}"));
+        assert_eq!(report["main"]["status"], 0, "{}", report["main"]);
+
+        let requests: Vec<String> = items(&report["requests"])
+            .iter()
+            .filter(|request| request["conversation"] == "main")
+            .map(|request| request["body"].to_string())
+            .collect();
+        assert_eq!(requests.len(), steps.len(), "{}", report["main"]);
+        requests
+    }
+
+    fn file(&self, path: &str) -> String {
+        fs::read_to_string(self.sandbox.cwd.join(path)).unwrap()
+    }
+}
+
+fn times_in_each(requests: &[String], phrase: &str) -> Vec<usize> {
+    let times = |request: &String| request.matches(phrase).count();
+    requests.iter().map(times).collect()
+}
+
+/// The rule comes with the first read, and neither the edit nor another read brings it again.
+fn gets_a_rule_once_before_the_edit(client: &'static str) {
+    let scene = Scene::new(client);
+    let requests = scene.turn(&[
+        json!({"read": "$CWD/src/a.rs"}),
+        json!({"edit": "$CWD/src/a.rs", "old": "// src/a.rs", "new": "// edited"}),
+        json!({"read": "$CWD/src/b.rs"}),
+        json!({"text": "Finished."}),
+    ]);
+    assert_eq!(times_in_each(&requests, RULE), [0, 1, 1, 1]);
+    assert_eq!(scene.file("src/a.rs"), "// edited\n");
+}
+
+/// A read through the shell brings the rule too, and the server answers.
+fn gets_a_rule_through_the_shell_and_the_server(client: &'static str) {
+    let scene = Scene::new(client);
+    let arguments = json!({"file_paths": ["src/a.rs"]});
+    let requests = scene.turn(&[
+        json!({"shell": "cat src/a.rs"}),
+        json!({"mcp": "get_rules", "server": "repo-knowledge", "arguments": arguments}),
+        json!({"text": "Finished."}),
+    ]);
+    let times = times_in_each(&requests, RULE);
+    assert_eq!(times[..2], [0, 1]);
+    assert!(times[2] > 1, "get_rules gave no rule: {}", requests[2]);
+}
+
+macro_rules! for_each_client {
+    ($($client:ident),+) => {$(
+        mod $client {
+            #[test]
+            #[ignore = "needs ../shared"]
+            fn gets_a_rule_once_before_the_edit() {
+                super::gets_a_rule_once_before_the_edit(stringify!($client));
+            }
+
+            #[test]
+            #[ignore = "needs ../shared"]
+            fn gets_a_rule_through_the_shell_and_the_server() {
+                super::gets_a_rule_through_the_shell_and_the_server(stringify!($client));
+            }
+        }
+    )+};
+}
+
+for_each_client!(claude, codex, gemini, copilot, opencode);
