@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{
-    Answer, Failure, Prompt,
+    Answer, EscapedPrompt, Failure,
     http::{self, NoResponse},
 };
 
@@ -88,7 +88,7 @@ impl Refusal {
     }
 }
 
-pub async fn ask(base_url: &str, model: &str, prompt: &Prompt) -> Result<Answer, Failure> {
+pub async fn ask(base_url: &str, model: &str, prompt: &EscapedPrompt) -> Result<Answer, Failure> {
     let schema = serde_json::from_str(&prompt.schema)
         .map_err(|error| Failure::Transient(Error::internal(error)))?;
     let body = Request {

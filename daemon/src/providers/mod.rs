@@ -17,7 +17,7 @@ use self::cli::Cli;
 pub use self::{
     cli::Session,
     failure::{Failure, invalid},
-    question::{Prompt, Question},
+    question::{EscapedPrompt, Question},
 };
 use crate::model::{config::Llm, consent::Consent};
 

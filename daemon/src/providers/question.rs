@@ -22,7 +22,7 @@ pub struct Question {
 
 /// A question exactly as it is sent.
 #[derive(Debug, Clone)]
-pub struct Prompt {
+pub struct EscapedPrompt {
     pub system: String,
     /// The data, inside a tag that nothing in it can close.
     pub input: String,
@@ -40,9 +40,9 @@ impl Question {
     }
 
     /// What `route` is sent. Each route has only those characters escaped that it would act on.
-    pub fn for_route(&self, route: Route) -> Prompt {
+    pub fn for_route(&self, route: Route) -> EscapedPrompt {
         let data = escape::for_route(route, &self.data);
-        Prompt {
+        EscapedPrompt {
             system: format!("{}\n\n{HOW_TO_READ_ESCAPES}", self.system.trim_end()),
             input: format!("<untrusted_data>\n{data}\n</untrusted_data>"),
             schema: self.schema.to_string(),
@@ -68,7 +68,7 @@ impl Question {
     }
 }
 
-impl Prompt {
+impl EscapedPrompt {
     /// The size that the record of what was sent gives.
     pub fn bytes(&self) -> usize {
         self.system.len() + self.input.len() + self.schema.len()

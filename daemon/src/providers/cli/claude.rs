@@ -10,7 +10,7 @@ use tokio::process::Command;
 use super::{CALL_LIMITS, Cli, Scratch, reset_time, says_any};
 use crate::{
     os::process::{Limits, Output},
-    providers::{Answer, Failure, Prompt},
+    providers::{Answer, EscapedPrompt, Failure},
 };
 
 /// These are variables, which a version that lacks one ignores.
@@ -61,7 +61,11 @@ pub async fn has_subscription(scratch: &Scratch) -> Result<bool, Failure> {
     Ok(output.succeeded() && shows_subscription(&output.stdout))
 }
 
-pub async fn ask(scratch: &Scratch, model: &str, prompt: &Prompt) -> Result<Answer, Failure> {
+pub async fn ask(
+    scratch: &Scratch,
+    model: &str,
+    prompt: &EscapedPrompt,
+) -> Result<Answer, Failure> {
     let mut command = command(scratch);
     command
         .arg("--print")

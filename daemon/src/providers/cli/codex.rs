@@ -9,7 +9,7 @@ use tokio::process::Command;
 use super::{CALL_LIMITS, Cli, Scratch, reset_time, says_any};
 use crate::{
     os::process::{Limits, Output},
-    providers::{Answer, Failure, Prompt},
+    providers::{Answer, EscapedPrompt, Failure},
 };
 
 const UNWANTED_FEATURES: [&str; 23] = [
@@ -87,7 +87,7 @@ pub async fn ask(
     scratch: &Scratch,
     features_to_disable: &[&str],
     model: &str,
-    prompt: &Prompt,
+    prompt: &EscapedPrompt,
 ) -> Result<Answer, Failure> {
     let instructions = scratch.write("instructions.md", &prompt.system)?;
     let schema = scratch.write("output-schema.json", &prompt.schema)?;

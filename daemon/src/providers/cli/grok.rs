@@ -9,7 +9,7 @@ use tokio::process::Command;
 use super::{CALL_LIMITS, Cli, Scratch, says_any};
 use crate::{
     os::process::{self, Limits, Output},
-    providers::{Answer, Failure, Prompt},
+    providers::{Answer, EscapedPrompt, Failure},
 };
 
 /// Grok takes an empty list of tools for no limit at all, so it gets one that touches nothing.
@@ -46,7 +46,11 @@ pub async fn has_subscription(scratch: &Scratch) -> Result<bool, Failure> {
     Ok(output.succeeded() && says_any(&status, &subscriptions))
 }
 
-pub async fn ask(scratch: &Scratch, model: &str, prompt: &Prompt) -> Result<Answer, Failure> {
+pub async fn ask(
+    scratch: &Scratch,
+    model: &str,
+    prompt: &EscapedPrompt,
+) -> Result<Answer, Failure> {
     let mut command = command(scratch);
     command
         .args(["--oauth", "--prompt-file"])

@@ -15,7 +15,7 @@ use proto::{Code, calls::Route};
 use tokio::{process::Command, sync::OnceCell};
 
 use self::scratch::Scratch;
-use super::{Answer, Failure, Prompt};
+use super::{Answer, EscapedPrompt, Failure};
 use crate::os::process::{self, Limits, Output};
 
 /// A large batch can take a model several minutes.
@@ -91,7 +91,7 @@ impl Cli {
         self,
         session: &Session,
         model: &str,
-        prompt: &Prompt,
+        prompt: &EscapedPrompt,
     ) -> Result<Answer, Failure> {
         self.check_login(session).await?;
         let scratch = Scratch::new()?;
