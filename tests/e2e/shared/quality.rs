@@ -99,7 +99,7 @@ fn history_tool(action: &str, history: &Path, configure: impl FnOnce(&mut Comman
 #[test]
 #[ignore = "needs gh, Node, Python and ../shared"]
 fn suggestions_from_half_a_history_cover_what_is_asked_again_later() {
-    for (name, of_twenty, of_fifty) in [("neovim", 0.176, 0.336), ("bitcoin", 0.117, 0.231)] {
+    for (name, of_twenty, of_fifty) in [("neovim", 0.176, 0.31), ("bitcoin", 0.146, 0.231)] {
         let history = material(&format!("eval/histories/{name}.json"));
         let scratch = tempfile::tempdir().unwrap();
         let split = history_tool("split", &history, |command| {

@@ -129,12 +129,6 @@ const CUES: &[(f32, &str)] = &[
         -2.0,
         r"\b(always|never) (happen|occur|trigger|be (true|false|null|nil|none|empty|0))\b|\bnever mind\b|\b(will|can)( not)? (always|never)\b|` (should|must) (always|never) (be|have|return)\b",
     ),
-    // It is an aside, or its subject is the code at hand, so it says little when it stands alone.
-    (-1.5, r"^(nit )?\(.*\)\.?$"),
-    (
-        -1.0,
-        r"^(and |but |again )?(this|that|these|it)( \w+){0,2} (is|are|should|shouldn't|was|would|doesn't)\b",
-    ),
     // It is a linter's output.
     (
         -4.0,

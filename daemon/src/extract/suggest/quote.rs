@@ -21,6 +21,8 @@ const MAX_EXAMPLE_BYTES: usize = 600;
 const TERSE_BYTES: usize = 50;
 /// A comment longer than this collects cues by chance, and is more often a discussion than a rule.
 const COMFORTABLE_CHARACTERS: f32 = 250.0;
+/// A suggestion is shown alone, so a sentence that needs its context makes a poor one.
+const CONTEXT_PENALTY: f32 = 1.0;
 
 static MENTIONS: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:@[A-Za-z0-9/-]+[,:]? +)+"));
 /// After these words, what looks like a mention is the subject, as in "@Override is required".
@@ -45,6 +47,14 @@ static DANGLING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?i) (?:is|are|be|to|as|of|in|with|by|like|use|prefer|do|have|write|says?|and|or|but|so|just|following|either)$",
     )
+});
+
+/// An aside in brackets, or a sentence whose subject is the code at hand.
+static NEEDS_CONTEXT: LazyLock<Regex> = LazyLock::new(|| {
+    let subject = r"(?:and |but |again )?(?:this|that|these|it)(?: \w+){0,2}";
+    pattern(&format!(
+        r"(?i)^\(.*\)\.?$|^{subject} (?:is|are|should|shouldn't|was|would|doesn't) "
+    ))
 });
 
 #[derive(Debug, Clone, PartialEq)]
@@ -86,6 +96,9 @@ pub fn quotes(blocks: &[Block]) -> Vec<Quote> {
     let length_penalty = comment.length_penalty();
     for quote in &mut quotes {
         quote.cue_score -= length_penalty;
+        if NEEDS_CONTEXT.is_match(&quote.text) {
+            quote.cue_score -= CONTEXT_PENALTY;
+        }
     }
     quotes
 }
@@ -281,6 +294,18 @@ mod tests {
             ("Always propagate with `?`", "Always propagate with `?`"),
         ] {
             assert_eq!(best(comment).unwrap().text, expected);
+        }
+    }
+
+    #[test]
+    fn an_aside_or_a_remark_on_the_code_at_hand_scores_less() {
+        let score = |comment| best(comment).unwrap().cue_score;
+        let plain = score("Early returns are good practice.");
+        for comment in [
+            "This is good practice.",
+            "(Early returns are good practice.)",
+        ] {
+            assert!(score(comment) < plain, "{comment}");
         }
     }
 
