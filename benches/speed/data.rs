@@ -1,4 +1,5 @@
-//! Seeded, made-up rules with evidence, in repo-knowledge-mcp's format, so that either program can read them.
+//! Seeded, made-up rules with evidence, in repo-knowledge-mcp's format, so that either program can
+//! read them.
 
 use std::{fmt::Write, fs, io, os::unix::fs::PermissionsExt, path::Path};
 

@@ -1,8 +1,8 @@
 //! Starting the work that is due.
 //!
-//! Every ten seconds a tick compares the wall clock with the stored times, because a repeating timer
-//! would not survive a laptop's sleep. It resumes deferred syncs, starts scheduled ones, and then
-//! starts distillation.
+//! Every ten seconds a tick compares the wall clock with the stored times, because a repeating
+//! timer would not survive a laptop's sleep. It resumes deferred syncs, starts scheduled ones, and
+//! then starts distillation.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -38,7 +38,8 @@ pub struct Scheduler {
 }
 
 impl Scheduler {
-    /// Starts ticking. The caller keeps the returned cron scheduler for as long as that should last.
+    /// Starts ticking. The caller keeps the returned cron scheduler for as long as that should
+    /// last.
     pub async fn start(self: &Arc<Self>) -> Result<JobScheduler> {
         // Cron jobs may overlap, so the job only wakes the one task that does the work.
         let is_due = Arc::new(Notify::new());

@@ -1,4 +1,5 @@
-//! The command line. It is parsed by hand, because three options do not earn the shim a parser's size.
+//! The command line. It is parsed by hand, because three options do not earn the shim a parser's
+//! size.
 
 use std::{path::PathBuf, process::ExitCode};
 

@@ -101,7 +101,8 @@ fn take<T: DeserializeOwned>(arguments: &mut JsonObject, key: &str) -> Result<Op
         .map_err(|error| format!("{key}: {error}"))
 }
 
-/// A read's answer is passed on as it came: parsing it into types and back would be most of our time.
+/// A read's answer is passed on as it came: parsing it into types and back would be most of our
+/// time.
 fn read_result(answer: Result<&[u8]>) -> Result<CallToolResult> {
     structured(answer?, CallToolResult::success)
 }

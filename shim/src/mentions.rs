@@ -1,8 +1,8 @@
 //! The files that a text names, and the checkout that a path lies in.
 //!
-//! Prose does not show where a path begins: it may follow `@`, a bracket or a Japanese word, and may
-//! itself hold any of those. So each place where a path could end is tried with the places before it
-//! where one could begin, and the file system says which is right.
+//! Prose does not show where a path begins: it may follow `@`, a bracket or a Japanese word, and
+//! may itself hold any of those. So each place where a path could end is tried with the places
+//! before it where one could begin, and the file system says which is right.
 
 use std::{
     env,

@@ -26,7 +26,8 @@ fn rule_file(status: &str) -> String {
     )
 }
 
-/// Six threads, whose jobs go through the given events. Each job of a thread is about the same content.
+/// Six threads, whose jobs go through the given events. Each job of a thread is about the same
+/// content.
 fn legacy_home() -> (Sandbox, PathBuf) {
     let histories: [&[&[&str]]; 6] = [
         &[&[], &["Leased", "AwaitingFinalize", "Succeeded"], &[]],

@@ -233,7 +233,8 @@ fn calls_that_take_long_do_not_hold_up_other_calls() {
     let request = json!({"target": {"repo": REPO}, "input": {}}).to_string();
     let get_rules = || http(&socket, "POST /v1/agent/get_rules", &request);
     thread::scope(|scope| {
-        // The daemon has two async workers, so two held calls would stop everything if they ran there.
+        // The daemon has two async workers, so two held calls would stop everything if they ran
+        // there.
         for step in ["hold-1", "hold-2"] {
             sandbox.crash_at(step);
             scope.spawn(get_rules);

@@ -228,7 +228,8 @@ impl Harness<'_> {
         proto::sha256_hex(self.text_of(&version.id)) == version.etag
     }
 
-    /// As the kill left them, a file differs from its history only through a pending write or a hand edit.
+    /// As the kill left them, a file differs from its history only through a pending write or a
+    /// hand edit.
     fn check_files_before_recovery(&self) {
         for version in self.last_versions() {
             if version.is_pending || self.file_is(&version) {

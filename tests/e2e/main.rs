@@ -1,4 +1,5 @@
-//! End-to-end tests through the real programs, each in a home of its own with stand-ins for all else.
+//! End-to-end tests through the real programs, each in a home of its own with stand-ins for all
+//! else.
 
 // A failed `unwrap` in a test's helper is that test's failure.
 #![allow(clippy::unwrap_used)]

@@ -146,7 +146,8 @@ impl Instance {
         }
     }
 
-    /// A free lock tells `ctl stop` that the process has ended, so it is left for the kernel to free.
+    /// A free lock tells `ctl stop` that the process has ended, so it is left for the kernel to
+    /// free.
     pub fn release_at_exit(self) {
         std::mem::forget(self.lock);
     }

@@ -50,7 +50,8 @@ pub struct ConfigFile {
 }
 
 impl ConfigFile {
-    /// Creates the file if it is missing. With no last good configuration yet, a broken one is an error.
+    /// Creates the file if it is missing. With no last good configuration yet, a broken one is an
+    /// error.
     pub fn open(path: PathBuf) -> Result<Self> {
         files::refuse_symlink(&path)?;
         if !path.exists() {

@@ -1,4 +1,5 @@
-//! Reading `config.json` as people save it, and saying exactly what is wrong when it cannot be read.
+//! Reading `config.json` as people save it, and saying exactly what is wrong when it cannot be
+//! read.
 
 use jsonc_parser::{Scanner, ScannerOptions, tokens::Token};
 use serde::de::DeserializeOwned;

@@ -41,7 +41,8 @@ impl Caller {
         }
     }
 
-    /// The repository is looked up anew each time, so that withdrawn consent stops the very next call.
+    /// The repository is looked up anew each time, so that withdrawn consent stops the very next
+    /// call.
     pub async fn gate(&self, recipient: Recipient) -> Result<Gate> {
         let repo = self
             .distiller

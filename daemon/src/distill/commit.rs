@@ -1,4 +1,5 @@
-//! What every route does with a model's verdict: creating a rule, counting a repeat, skipping a job.
+//! What every route does with a model's verdict: creating a rule, counting a repeat, skipping a
+//! job.
 
 use proto::{
     Result,

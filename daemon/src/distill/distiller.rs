@@ -123,7 +123,8 @@ impl Distiller {
         Ok(summary)
     }
 
-    /// With a provider on, `ingest` distils its pull request before it answers, as far as time allows.
+    /// With a provider on, `ingest` distils its pull request before it answers, as far as time
+    /// allows.
     pub async fn distill_ingested(
         self: &Arc<Self>,
         repo: Repo,

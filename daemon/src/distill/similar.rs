@@ -10,7 +10,8 @@ use crate::{
 };
 
 const MAX_OFFERS: usize = 8;
-/// This is low, because a missed duplicate costs a person's time and a needless match only a model's.
+/// This is low, because a missed duplicate costs a person's time and a needless match only a
+/// model's.
 const MIN_SIMILARITY: f32 = 0.1;
 
 /// The rules that resemble `text`, each with its similarity, best first. Their category, scope and

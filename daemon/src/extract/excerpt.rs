@@ -1,4 +1,5 @@
-//! What a model may see of a thread or a rule: no untrusted author, no credential, no e-mail address.
+//! What a model may see of a thread or a rule: no untrusted author, no credential, no e-mail
+//! address.
 
 use proto::calls::{Ending, Excerpt, ExcerptComment, Finding, PossibleMatch, PullRequestState};
 

@@ -58,7 +58,8 @@ pub fn mask_emails(text: &str) -> Cow<'_, str> {
     EMAIL.replace_all(text, "[email]")
 }
 
-/// Scans every string in the JSON form of `payload`, so that a field added later cannot be forgotten.
+/// Scans every string in the JSON form of `payload`, so that a field added later cannot be
+/// forgotten.
 pub fn scan(payload: &impl Serialize) -> Vec<Finding> {
     let mut findings = Vec::new();
     visit(

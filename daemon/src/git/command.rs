@@ -31,7 +31,8 @@ pub enum Unreadable {
     },
     GitMissing,
     GitTimedOut,
-    /// It is another user's. `remedy` is the command that git suggests, which only the user may run.
+    /// It is another user's. `remedy` is the command that git suggests, which only the user may
+    /// run.
     DubiousOwnership {
         remedy: String,
     },

@@ -1,4 +1,5 @@
-//! Finding the checkout around a directory from the file system alone, whether or not git can read it.
+//! Finding the checkout around a directory from the file system alone, whether or not git can read
+//! it.
 
 use std::path::{Path, PathBuf};
 

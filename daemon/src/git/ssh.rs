@@ -47,7 +47,8 @@ fn is_plain_name(host: &str) -> bool {
             .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
 }
 
-/// With `-G`, ssh prints its settings and exits. Only canonicalising the name would use the network.
+/// With `-G`, ssh prints its settings and exits. Only canonicalising the name would use the
+/// network.
 async fn ask_ssh(alias: &str) -> Option<String> {
     let mut command = process::tool("ssh");
     command.args(["-G", "-o", "CanonicalizeHostname=no", "--", alias]);

@@ -159,7 +159,8 @@ impl<'a> Reader<'a> {
                         Code::PullRequestNotFound.because("it no longer exists")
                     })?]);
                 }
-                // Halving finds both the size that GitHub can bear and the one pull request that fails.
+                // Halving finds both the size that GitHub can bear and the one pull request that
+                // fails.
                 Err(fault) => {
                     ids = &ids[..ids.len() / 2];
                     if matches!(fault, Fault::TooHeavy(_)) {
@@ -202,7 +203,8 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// Appends every further page. If the list changes meanwhile, what is missing from it proves nothing.
+    /// Appends every further page. If the list changes meanwhile, what is missing from it proves
+    /// nothing.
     async fn read_remaining_pages<T: DeserializeOwned>(
         &mut self,
         query: &str,

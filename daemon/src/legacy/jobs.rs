@@ -1,4 +1,5 @@
-//! Folding job events into jobs: what was paid for stays finished, and what was stranded runs again.
+//! Folding job events into jobs: what was paid for stays finished, and what was stranded runs
+//! again.
 
 use std::collections::BTreeMap;
 

@@ -33,7 +33,8 @@ pub async fn backup(maintenance: Arc<Maintenance>, _: Target, input: Backup) -> 
         let destination = input.destination;
         let parent = parent_of_valid(&destination, home)?;
 
-        // The copy is built beside its place and then renamed, so that half a backup never looks like a whole one.
+        // The copy is built beside its place and then renamed, so that half a backup never looks
+        // like a whole one.
         fs::create_dir_all(parent).map_err(Error::io("create", parent))?;
         let folder = tempfile::Builder::new()
             .prefix(".backup-")

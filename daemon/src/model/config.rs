@@ -55,7 +55,8 @@ impl Config {
         followed
     }
 
-    /// What the policies for any of a repository's `names` say. A denial under one name beats all else.
+    /// What the policies for any of a repository's `names` say. A denial under one name beats all
+    /// else.
     pub fn policy(
         &self,
         names: &[RepoName],

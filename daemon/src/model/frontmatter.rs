@@ -233,7 +233,8 @@ fn line_of<'a>(yaml: &'a str, key: &str) -> Option<(&'a str, usize)> {
     })
 }
 
-/// Whether unquoted text holds something like ` #[derive]` or ` #123`, which is not meant as a comment.
+/// Whether unquoted text holds something like ` #[derive]` or ` #123`, which is not meant as a
+/// comment.
 fn is_cut_by_comment(line: &str) -> bool {
     let value = line
         .split_once(':')

@@ -1,4 +1,5 @@
-//! The product's own types, and the rules that hold for them. Nothing here does I/O or reads the clock.
+//! The product's own types, and the rules that hold for them. Nothing here does I/O or reads the
+//! clock.
 
 pub mod config;
 pub mod consent;

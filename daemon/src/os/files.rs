@@ -96,7 +96,8 @@ pub fn remove_temporaries(directory: &Path) {
     }
 }
 
-/// Reads a regular file of at most `limit` bytes. A link or a FIFO is an error, not a detour or a hang.
+/// Reads a regular file of at most `limit` bytes. A link or a FIFO is an error, not a detour or a
+/// hang.
 pub fn read_regular(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let flags = OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK;
     let file = File::options()

@@ -11,7 +11,8 @@ use parking_lot::Mutex;
 /// Fewer items than this are not worth a thread. It also bounds how many wait in memory.
 const BACKLOG: usize = 64;
 
-/// `items.map(work)`, in no particular order. Items are made on this thread, which works too when the others lag.
+/// Applies `work` to each item, and returns the results in no particular order. Items are made on
+/// this thread, which also does some of the work when the others fall behind.
 pub fn map<T: Send, U: Send>(
     items: impl ExactSizeIterator<Item = T>,
     work: impl Fn(T) -> U + Sync,

@@ -64,7 +64,8 @@ impl Repo {
     }
 }
 
-/// Beyond this many stores in memory, those that nobody uses and nothing was written to are dropped.
+/// Beyond this many stores in memory, those that nobody uses and nothing was written to are
+/// dropped.
 const KEPT_UNREGISTERED: usize = 16;
 
 /// The place of one repository's open store.

@@ -82,7 +82,8 @@ fn rescan_store(store: &Store, folder: &Path, edited: &BTreeSet<PathBuf>) -> pro
     store.rescan_files(names)
 }
 
-/// Sends the path of each rule file or folder of rules that was edited, or `root` when that is unknown.
+/// Sends the path of each rule file or folder of rules that was edited, or `root` when that is
+/// unknown.
 fn watch(
     root: &Path,
     sender: mpsc::UnboundedSender<PathBuf>,

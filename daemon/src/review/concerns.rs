@@ -28,7 +28,8 @@ pub enum Concern {
     FilesGone(Vec<Glob>),
     FilesMoved(Vec<Glob>),
     EvidenceWithdrawn,
-    /// The number is rounded down to a step, so that a rule which was kept returns only after as many again.
+    /// The number is rounded down to a step, so that a rule which was kept returns only after as
+    /// many again.
     FalsePositives(u64),
 }
 

@@ -90,7 +90,8 @@ pub(super) fn apply(
     }
 }
 
-/// The item was found before the write began, so a hand edit or another judgement may have come since.
+/// The item was found before the write began, so a hand edit or another judgement may have come
+/// since.
 fn has_changed(change: &Change, item: &Item) -> Result<bool> {
     if let Some(entry) = item.entry() {
         let on_disk = change.rule(entry.file.id());

@@ -1,4 +1,5 @@
-//! Takes back a judgement. The console holds the steps, so the daemon checks each against the store.
+//! Takes back a judgement. The console holds the steps, so the daemon checks each against the
+//! store.
 
 use proto::{
     Code, Result,

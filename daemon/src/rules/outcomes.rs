@@ -62,7 +62,8 @@ pub fn record(repo: &Repo, input: RecordOutcome) -> Result<OutcomeRecorded> {
     })
 }
 
-/// The key is not stored, so a retry across an adoption needs repo-knowledge-mcp's exact derivation.
+/// The key is not stored, so a retry across an adoption needs repo-knowledge-mcp's exact
+/// derivation.
 fn id_from_key(key: &str, rule: &KnowledgeId, repo_id: &RepoId) -> Result<EventId> {
     let key = terms::normalized(key);
     let key = key.trim();

@@ -130,7 +130,8 @@ fn consent(config: &Config) -> Consent {
 pub async fn save(setup: Arc<Setup>, target: Target, input: SaveSetup) -> Result<Done> {
     let repo = setup.registrar.find_or_register(target).await?;
     blocking(move || {
-        // This comes before the repository is followed, or the schedule could fetch all its history.
+        // This comes before the repository is followed, or the schedule could fetch all its
+        // history.
         let set_floor = |record: &mut SyncRecord| {
             if record.checkpoint.is_none() {
                 record.floor = input.progress.initial_since.clone();

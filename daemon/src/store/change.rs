@@ -201,7 +201,8 @@ impl<'a> Change<'a> {
     }
 }
 
-/// Adds `file` to its rule's history unless it is the last version there, and says whether it now is.
+/// Adds `file` to its rule's history unless it is the last version there, and says whether it now
+/// is.
 pub(super) fn record_hand_edit(
     ledger: LedgerChange,
     folder: &Folder,

@@ -244,7 +244,8 @@ impl Folder {
             .is_ok_and(|bytes| bytes == write.content)
     }
 
-    /// Carries out a committed write. Bytes that changed since they were read are never overwritten.
+    /// Carries out a committed write. Bytes that changed since they were read are never
+    /// overwritten.
     pub fn write(&self, write: &PendingWrite) -> Result<Written> {
         files::private_directory(&self.path)?;
         let path = self.path.join(&write.file_name);

@@ -10,7 +10,8 @@
 //!    expected hash was edited by hand, so it stays, and the new bytes are put beside it.
 //!
 //! After a crash or on a full disk, the next write, rescan or start does the second part again.
-//! A write looks only at the files of the rules that it reads or saves. The watcher reports the rest.
+//! A write looks only at the files of the rules that it reads or saves. The watcher reports the
+//! rest.
 //!
 //! # Locks
 //!
@@ -100,7 +101,8 @@ impl Store {
             Writer::new(ledger::open(&path)?, Some(folder))?,
         );
         match store.rescan() {
-            // On a full disk the rules are served all the same, and the write is tried again with the next.
+            // On a full disk the rules are served all the same, and the write is tried again with
+            // the next.
             Err(error)
                 if error.code == Code::StorageFailed && !store.catalog().entries().is_empty() =>
             {
@@ -174,7 +176,8 @@ impl Store {
         result
     }
 
-    /// Runs `change` on the ledger and the rule files. When this returns `Ok`, all of it is durable.
+    /// Runs `change` on the ledger and the rule files. When this returns `Ok`, all of it is
+    /// durable.
     pub fn write<T>(&self, change: impl FnOnce(&mut Change) -> Result<T>) -> Result<T> {
         self.with_writer(|writer| writer.write(&self.repo_id, change))
     }
@@ -185,8 +188,8 @@ impl Store {
         self.with_writer(|writer| writer.write_ledger(change))
     }
 
-    /// Defers a small write to the ledger, for a read that must not wait for the disk or for a sync.
-    /// The write is done a moment later, and before the daemon stops.
+    /// Defers a small write to the ledger, for a read that must not wait for the disk or for a
+    /// sync. The write is done a moment later, and before the daemon stops.
     pub fn write_soon(
         self: &Arc<Self>,
         write: impl FnOnce(LedgerChange) -> Result<()> + Send + 'static,
@@ -204,7 +207,8 @@ impl Store {
     }
 
     fn flush(&self) {
-        // The writes are taken under the writer's lock, so that two flushes cannot swap their order.
+        // The writes are taken under the writer's lock, so that two flushes cannot swap their
+        // order.
         let writer = self.writer.lock();
         let deferred = std::mem::take(&mut *self.deferred.lock());
         let Some(writer) = writer.as_ref() else {

@@ -68,7 +68,8 @@ impl Writer {
         let answer = match self.commit(repo_id, work) {
             Ok(answer) => answer,
             Err(error) => {
-                // The change may have failed because of a hand edit, which the caller now wants to see.
+                // The change may have failed because of a hand edit, which the caller now wants to
+                // see.
                 self.update_catalog()?;
                 return Err(error);
             }
@@ -94,7 +95,8 @@ impl Writer {
 
     /// Finishes the pending writes, lets `refresh` read the folder, and takes in what it found.
     pub fn catch_up(&mut self, refresh: impl FnOnce(&mut Folder) -> Result<()>) -> Result<()> {
-        // The error waits until the end, so that rules are served while a full disk holds a write back.
+        // The error waits until the end, so that rules are served while a full disk holds a write
+        // back.
         let finished = self.finish_writes();
         if let Some(folder) = &mut self.folder {
             refresh(folder.get_mut())?;
@@ -160,7 +162,8 @@ impl Writer {
         if !folder.has_changed && self.outdated.is_empty() {
             return Ok(());
         }
-        // Without a transaction, each of thousands of small queries would take and free the file's lock.
+        // Without a transaction, each of thousands of small queries would take and free the file's
+        // lock.
         let snapshot = self
             .connection
             .unchecked_transaction()
@@ -188,7 +191,8 @@ impl Writer {
             .values()
             .filter(|file| self.known.get(file.id()) != Some(&file.etag))
             .collect();
-        // A file that still waits for its write differs from its history without having been edited.
+        // A file that still waits for its write differs from its history without having been
+        // edited.
         if edited.is_empty() || !self.ledger().pending_writes()?.is_empty() {
             return Ok(());
         }

@@ -22,7 +22,8 @@ use crate::{
     store::Change,
 };
 
-/// Resolving a thread moves no timestamp, so pull requests that are still alive are read on a timer.
+/// Resolving a thread moves no timestamp, so pull requests that are still alive are read on a
+/// timer.
 const RECHECK_EVERY: Duration = Duration::from_hours(6);
 const RECENTLY_CLOSED: Duration = Duration::from_hours(14 * 24);
 const MAX_RECHECKS: u32 = 250;

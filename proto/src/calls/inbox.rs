@@ -200,7 +200,8 @@ pub struct Judged {
     pub undo: Undo,
 }
 
-/// The console holds these steps, so that they outlive a restart of the daemon. The last is undone first.
+/// The console holds these steps, so that they outlive a restart of the daemon. The last is undone
+/// first.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Undo(pub Vec<UndoStep>);
 

@@ -156,7 +156,8 @@ impl Target {
 
     /// The repository that `directory` belongs to.
     pub fn directory(directory: PathBuf) -> Self {
-        // JSON cannot carry other paths, and a call that names its repository does not need this one.
+        // JSON cannot carry other paths, and a call that names its repository does not need this
+        // one.
         let can_be_sent = directory.is_absolute() && directory.to_str().is_some();
         Self {
             cwd: can_be_sent.then_some(directory),

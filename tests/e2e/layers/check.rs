@@ -110,8 +110,8 @@ impl Layers {
     }
 }
 
-/// Whether `path` is a run of whole segments of the mention. A crate's name counts only as the start
-/// of a path, since a variable may have the same name.
+/// Whether `path` is a run of whole segments of the mention. A crate's name counts only as the
+/// start of a path, since a variable may have the same name.
 fn names(mention: &Mention, path: &str) -> bool {
     let is_crate = path.chars().all(|letter| letter.is_ascii_lowercase());
     if is_crate {

@@ -23,7 +23,8 @@ pub const PROFILE: Profile = Profile {
     hooks: Hooks::Listed(HookList {
         // With these names, rather than those in camel case, events come in Claude Code's form.
         events: &[
-            // Copilot refuses the tool when a `PreToolUse` hook fails, as it would without the shim.
+            // Copilot refuses the tool when a `PreToolUse` hook fails, as it would without the
+            // shim.
             HookEvent::matching("PostToolUse", "Read|Edit|Write|Bash"),
             HookEvent::always("UserPromptSubmit"),
             HookEvent::always("SessionStart"),

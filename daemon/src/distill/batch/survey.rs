@@ -90,7 +90,8 @@ enum Step {
     Withhold(Error),
 }
 
-/// Takes one call's worth of jobs off the front of `queue`, with those on the way that need no call.
+/// Takes one call's worth of jobs off the front of `queue`, with those on the way that need no
+/// call.
 pub fn plan(planner: &Planner, queue: &mut VecDeque<Job>) -> Result<Plan> {
     let conventions = planner.ledger.records::<Convention>()?;
     let mut plan = Plan::default();

@@ -1,4 +1,5 @@
-//! A write-up against the ledger: choosing its conventions, and storing what the model made of them.
+//! A write-up against the ledger: choosing its conventions, and storing what the model made of
+//! them.
 
 use proto::{
     Result,

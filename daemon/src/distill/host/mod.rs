@@ -66,7 +66,8 @@ fn possible_matches(change: &Change, job: &Job) -> Result<Vec<CandidateMatches>>
     Ok(matches)
 }
 
-/// Asks how a leased job's candidates relate to today's rules, under a new handle, and saves the job.
+/// Asks how a leased job's candidates relate to today's rules, under a new handle, and saves the
+/// job.
 fn ask_about_merges(change: &mut Change, gate: &Gate, job: &mut Job) -> Result<MergeQuestion> {
     let possible_matches = possible_matches(change, job)?;
     let match_set_digest = digest_of(&possible_matches);

@@ -1,4 +1,5 @@
-//! `eval` measures the configured model on a built-in corpus, and auto-activation asks how that went.
+//! `eval` measures the configured model on a built-in corpus, and auto-activation asks how that
+//! went.
 
 mod corpus;
 

@@ -36,7 +36,8 @@ impl Known {
 }
 
 /// Chooses as many of `all` as fit in `budget` bytes, oldest first. In that order they keep their
-/// numbers from batch to batch while all fit, which matters to an agent that remembers the last one.
+/// numbers from batch to batch while all fit, which matters to an agent that remembers the last
+/// one.
 pub fn select(all: Vec<Known>, required: &[KnowledgeId], batch: &str, budget: usize) -> Vec<Known> {
     let mut chosen = most_useful(all, required, batch, budget);
     chosen.sort_by(|a, b| a.id.cmp(&b.id));

@@ -207,7 +207,8 @@ pub fn read(
     Ok(verdicts)
 }
 
-/// Where `same_as` leads from `start`, when the convention that it names is itself the same as another.
+/// Where `same_as` leads from `start`, when the convention that it names is itself the same as
+/// another.
 pub fn last_twin<'a>(start: &'a KnowledgeId, verdicts: &'a Verdicts) -> &'a KnowledgeId {
     let mut current = start;
     // The bound ends a circle of twins.

@@ -86,7 +86,8 @@ mod tests {
         }
     }
 
-    /// No clock is needed: at this size, reading the sentence again at each mark would never finish.
+    /// No clock is needed: at this size, reading the sentence again at each mark would never
+    /// finish.
     #[test]
     fn a_very_long_paragraph_is_split_to_its_end() {
         let count = 100_000;

@@ -1,4 +1,5 @@
-//! Every type that is stored, with its stored form. A change here is a change of the storage format.
+//! Every type that is stored, with its stored form. A change here is a change of the storage
+//! format.
 
 use std::{collections::BTreeMap, path::PathBuf};
 

@@ -1,10 +1,10 @@
 //! The JSON that is kept on disk, declared apart from the JSON that is sent over the socket.
 //!
 //! The daemon works with many types of `proto::calls`, but it never stores one through that type's
-//! own `Serialize`. [`forms`] declares a stored form for each with serde's `remote` attribute. A new
-//! or renamed field of the wire type is then a compile error there, and a changed serde attribute
-//! of the wire type has no effect on storage. Ids, times and enum words are shared with the wire,
-//! and the snapshots in this module's tests pin them.
+//! own `Serialize`. [`forms`] declares a stored form for each with serde's `remote` attribute. A
+//! new or renamed field of the wire type is then a compile error there, and a changed serde
+//! attribute of the wire type has no effect on storage. Ids, times and enum words are shared with
+//! the wire, and the snapshots in this module's tests pin them.
 
 mod forms;
 #[cfg(test)]

@@ -60,7 +60,8 @@ impl Resolver<'_> {
         let location = self.checkouts.locate(directory);
         let mut remotes = self.remotes_around(&location).await.unwrap_or_default();
         let has_remote = remotes.repos().any(|repo| names.contains(repo));
-        // A checkout of dotfiles holds every folder of the user's, whichever repository they are for.
+        // A checkout of dotfiles holds every folder of the user's, whichever repository they are
+        // for.
         let checkout = location
             .checkout
             .as_ref()
@@ -202,7 +203,8 @@ impl Resolver<'_> {
         }
     }
 
-    /// An agent chooses `workspace_path`, so it must lie in a directory that the user named or opened.
+    /// An agent chooses `workspace_path`, so it must lie in a directory that the user named or
+    /// opened.
     fn check_is_allowed(&self, workspace: &Path, target: &Target) -> Result<()> {
         let refuse = |why: &str| {
             Err(Code::WorkspacePathUnsafe

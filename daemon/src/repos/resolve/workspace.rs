@@ -1,4 +1,5 @@
-//! The folders that hold a repository's files for one call, which give absolute paths their meaning.
+//! The folders that hold a repository's files for one call, which give absolute paths their
+//! meaning.
 
 use std::path::{Path, PathBuf};
 

@@ -13,7 +13,8 @@ pub const FILE_NAME: &str = "ledger.sqlite";
 /// `user_version` counts how many of these a ledger has had. A released one is never edited.
 const MIGRATIONS: &[&str] = &[include_str!("../migrations/001_initial.sql")];
 
-/// Builds a ledger under another name and moves it into place, so that it exists whole or not at all.
+/// Builds a ledger under another name and moves it into place, so that it exists whole or not at
+/// all.
 pub fn create(path: &Path, fill: impl FnOnce(LedgerChange) -> Result<()>) -> Result<()> {
     let draft = path.with_extension("sqlite.new");
     let _ = fs::remove_file(&draft);

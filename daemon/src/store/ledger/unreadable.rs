@@ -28,8 +28,8 @@ use crate::model::{
 const COPY_KIND: &str = "replaced_row";
 const MAX_NAMED_ROWS: usize = 100;
 
-/// Remembers that every row was readable, so that `list` and `status` need not parse them all again.
-/// The daemon writes only readable rows, so that holds until a query meets one that is not.
+/// Remembers that every row was readable, so that `list` and `status` need not parse them all
+/// again. The daemon writes only readable rows, so that holds until a query meets one that is not.
 #[derive(Default)]
 pub struct RowCheck {
     has_passed: AtomicBool,
