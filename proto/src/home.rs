@@ -2,6 +2,7 @@
 
 use std::{
     env,
+    ffi::OsString,
     fs::{self, DirBuilder, File, TryLockError},
     io::{ErrorKind, Write},
     os::unix::{
@@ -32,7 +33,13 @@ impl Home {
 
     /// `$REPO_KNOWLEDGE_HOME`, else `~/.repo-knowledge`.
     pub fn from_env() -> Result<Self> {
-        let chosen = env::var_os(Self::VARIABLE).filter(|value| !value.is_empty());
+        Self::from_setting(env::var_os(Self::VARIABLE))
+    }
+
+    /// The home of a program whose `$REPO_KNOWLEDGE_HOME` has this value.
+    #[doc(hidden)]
+    pub fn from_setting(value: Option<OsString>) -> Result<Self> {
+        let chosen = value.filter(|value| !value.is_empty());
         let path = chosen.map_or_else(|| Path::new("~").join(Self::DEFAULT_NAME), PathBuf::from);
         // MCP configurations are not shell scripts, so a `~` arrives unexpanded.
         match path.strip_prefix("~") {

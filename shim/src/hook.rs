@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use proto::{Client, Home, MAX_REQUEST_BYTES, Time, vocabulary::Agent};
+use proto::{Client, Home, MAX_REQUEST_BYTES, Time, calls::HookTrial, vocabulary::Agent};
 
 use crate::{agents, ask, event::Action, provider::is_inside_provider};
 
@@ -54,6 +54,10 @@ fn respond(agent: Agent, deadline: Time) -> Option<String> {
     let mut input = Vec::new();
     let mut stdin = io::stdin().take(MAX_EVENT_BYTES);
     stdin.read_to_end(&mut input).ok()?;
+    if input.trim_ascii() == HookTrial::EVENT.as_bytes() {
+        let home = Home::from_env().ok()?.root().to_owned();
+        return serde_json::to_string(&HookTrial { agent, home }).ok();
+    }
     let event = (agents::format(agent).parse)(&input)?;
 
     let client = Client::new(Home::from_env().ok()?);

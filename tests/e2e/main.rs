@@ -9,6 +9,7 @@ mod agents;
 mod arrival;
 mod commands;
 mod connect;
+mod connections;
 mod console;
 mod daemon;
 mod diffs;

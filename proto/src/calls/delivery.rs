@@ -1,5 +1,7 @@
 //! Getting rules to an agent that did not ask, and showing people what it would get.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Done, GetRules, RuleDocument, Rules, call};
@@ -27,6 +29,18 @@ pub struct Deliver {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Delivery {
     pub context: Option<String>,
+}
+
+/// What a hook prints when `doctor` tries it. The daemon is not asked.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct HookTrial {
+    pub agent: Agent,
+    pub home: PathBuf,
+}
+
+impl HookTrial {
+    /// The hook's input. An older shim ignores this event, so it starts no daemon either.
+    pub const EVENT: &str = r#"{"hook_event_name": "RepoKnowledgeTrial"}"#;
 }
 
 /// The agent has forgotten what it was told.

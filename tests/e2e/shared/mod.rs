@@ -7,6 +7,7 @@ mod machine;
 mod ordinary_leaks;
 mod quality;
 mod real_agents;
+mod real_connections;
 mod real_gh;
 mod real_providers;
 mod systemd;

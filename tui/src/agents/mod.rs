@@ -16,9 +16,10 @@ mod permission;
 mod plan;
 mod preview;
 mod profile;
+mod proof;
 mod server;
 
-use proto::{Result, calls::Check, vocabulary::Agent};
+use proto::{Home, Result, calls::Check, vocabulary::Agent};
 use strum::VariantArray;
 
 pub use self::{
@@ -53,17 +54,21 @@ pub fn installed() -> Result<Vec<&'static Profile>> {
     Ok(installed)
 }
 
-/// The check for `doctor`. It always passes, because an agent may also be registered by hand or in
+/// The checks for `doctor`. Having no connected agent passes, because one may also be registered in
 /// a project.
-pub fn check() -> Check {
-    let connected: Vec<String> = all()
-        .filter(|profile| profile.is_connected().unwrap_or(false))
-        .map(|profile| profile.agent.to_string())
-        .collect();
+pub fn checks(home: &Home) -> Vec<Check> {
+    let mut connected = Vec::new();
+    let mut proofs = Vec::new();
+    for profile in all().filter(|profile| profile.is_connected().unwrap_or(false)) {
+        connected.push(profile.agent.to_string());
+        proofs.extend(proof::checks(profile, home));
+    }
     let message = if connected.is_empty() {
         "none; `repo-knowledge connect` gives your agents the rules".to_owned()
     } else {
         connected.join(", ")
     };
-    Check::pass("agents.connected", message)
+    let mut checks = vec![Check::pass("agents.connected", message)];
+    checks.extend(proofs);
+    checks
 }

@@ -28,6 +28,6 @@ pub fn diagnose(session: &Session, target: &Target, entry_points: &EntryPoints) 
         Ok(None) | Err(_) => (entry_points.diagnose_alone)(session.home(), target)?.checks,
     };
     checks.push(service::check(session.home()));
-    checks.push(agents::check());
+    checks.extend(agents::checks(session.home()));
     Ok(Report::of(checks))
 }
