@@ -36,6 +36,47 @@ pub fn question(random: &mut Rng, repo: &str) -> Value {
     json!({"repo": repo, "file_paths": [format!("{area}/src/file.{extension}")], "task": words(random, 20)})
 }
 
+/// The paths go round the areas and the kinds of file.
+pub fn source_path(number: usize) -> String {
+    let extension = EXTENSIONS[number / 5 % EXTENSIONS.len()];
+    format!("area{}/src/f{number}.{extension}", number % 10)
+}
+
+/// Gives every other rule two triggers. This is done last, since repo-knowledge-mcp has none.
+pub fn add_triggers(home: &Path) -> io::Result<()> {
+    let mut random = Rng::with_seed(4);
+    let files = walkdir::WalkDir::new(home)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
+    let rules = files.filter(|file| file.path().extension().is_some_and(|end| end == "md"));
+    for rule in rules.step_by(2) {
+        let rare = words(&mut random, 2).replace(' ', r"\s*\.");
+        let with_triggers =
+            format!("status: active\ntriggers: ['\\blegacy_\\w+\\(', '\\b{rare}\\b']\n");
+        let text = fs::read_to_string(rule.path())?;
+        fs::write(
+            rule.path(),
+            text.replace("status: active\n", &with_triggers),
+        )?;
+    }
+    Ok(())
+}
+
+/// About one line in 200 trips a trigger of [`add_triggers`].
+pub fn source_lines(random: &mut Rng, count: usize) -> String {
+    let mut text = String::new();
+    for _ in 0..count {
+        let call = if random.usize(..200) == 0 {
+            "legacy_call"
+        } else {
+            "call"
+        };
+        let _ = writeln!(text, "    {call}({});", words(random, 6));
+    }
+    text
+}
+
 pub fn write_home(home: &Path, repo: &str, repo_id: &str, rules: usize) -> io::Result<()> {
     let (mut random, mut log, mut records) = (Rng::with_seed(1), String::new(), 0);
     let path = format!("repos/{}", &proto::sha256_hex(repo_id)[..32]);

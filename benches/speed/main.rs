@@ -9,6 +9,7 @@ use std::{
     env, fs,
     io::Write,
     os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
     process::{Command, Stdio},
     thread,
     time::{Duration, Instant},
@@ -143,6 +144,13 @@ impl<'a> Bench<'a> {
         if let Some(daemon) = self.ctl("status")?["pid"].as_u64() {
             report_memory("Daemon", daemon);
             report("One hook call, whole process", &mut sample(|| self.hook())?);
+            data::add_triggers(&self.scratch.path().join("home"))?;
+            self.command(CLI).args(["reindex", self.repo]).output()?;
+            let checkout = self.checkout_with_change()?;
+            report(
+                "check of 2,000 lines, whole process",
+                &mut sample(|| self.check(&checkout))?,
+            );
         }
         if syncs {
             let (mut during, began) = (Vec::new(), Instant::now());
@@ -180,6 +188,50 @@ impl<'a> Bench<'a> {
             == true
         {}
         Ok(())
+    }
+
+    /// A checkout with 200 committed files, and 100 new lines in each of 15 of them and in 5 new files.
+    fn checkout_with_change(&self) -> Result<PathBuf> {
+        let checkout = self.scratch.path().join("checkout");
+        let mut random = fastrand::Rng::with_seed(3);
+        let mut append = |number: usize| -> Result<()> {
+            let path = checkout.join(data::source_path(number));
+            fs::create_dir_all(path.parent().ok_or("no folder")?)?;
+            let mut file = fs::File::options().create(true).append(true).open(path)?;
+            Ok(file.write_all(data::source_lines(&mut random, 100).as_bytes())?)
+        };
+        (0..200).try_for_each(&mut append)?;
+        // Git reads a file again and again if it changed in the second in which it was added.
+        thread::sleep(Duration::from_millis(1100));
+        let origin = format!("remote add origin https://github.com/{}", self.repo);
+        let commit = "-c user.name=Bench -c user.email=bench@example.com commit -m Start";
+        for arguments in ["init", &origin, "add .", commit] {
+            let mut git = self.command("git");
+            let output = git
+                .args(arguments.split(' '))
+                .current_dir(&checkout)
+                .output()?;
+            if !output.status.success() {
+                return Err(format!("git {arguments} failed").into());
+            }
+        }
+        (185..205).try_for_each(append)?;
+        Ok(checkout)
+    }
+
+    fn check(&self, checkout: &Path) -> Result<Duration> {
+        let began = Instant::now();
+        let output = self
+            .command(CLI)
+            .arg("check")
+            .current_dir(checkout)
+            .output()?;
+        let elapsed = began.elapsed();
+        let answer: Value = serde_json::from_slice(&output.stdout)?;
+        if answer["added_line_count"] != 2000 || answer["findings"][0].is_null() {
+            return Err("check did not read the change, or found nothing".into());
+        }
+        Ok(elapsed)
     }
 
     fn hook(&self) -> Result<Duration> {

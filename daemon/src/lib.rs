@@ -2,6 +2,7 @@
 
 mod api;
 mod app;
+mod check;
 mod config_file;
 mod delivery;
 mod distill;

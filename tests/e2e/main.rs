@@ -7,6 +7,7 @@
 mod adoption;
 mod agents;
 mod arrival;
+mod check;
 mod commands;
 mod connect;
 mod connections;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
+    check::Checker,
     delivery::Deliverer,
     distill::Distiller,
     doctor::Doctor,
@@ -38,6 +39,7 @@ macro_rules! features {
 }
 
 features! {
+    checker: Checker,
     deliverer: Deliverer,
     distiller: Distiller,
     doctor: Doctor,

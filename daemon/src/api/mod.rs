@@ -24,8 +24,8 @@ use self::{
     routes::{Routes, refusal},
 };
 use crate::{
-    delivery, distill, doctor, lifecycle, maintenance, review, rules, schedule, setup, status,
-    suggestions, sync,
+    check, delivery, distill, doctor, lifecycle, maintenance, review, rules, schedule, setup,
+    status, suggestions, sync,
 };
 
 /// A client that stalls in mid-request would otherwise keep the daemon from ever going idle.
@@ -56,6 +56,9 @@ fn routes() -> Routes {
         .on_store(distill::host::submit)
         .call(delivery::deliver)
         .call(delivery::compacted)
+        .call(check::turn::begin)
+        .call(check::turn::check)
+        .long(check::command::check)
         .long(sync::ingest_pr)
         .long(sync::sync_repo)
         .call(lifecycle::hello)

@@ -6,6 +6,7 @@ use proto::{Home, Result, calls::Launch};
 
 use crate::{
     api::Features,
+    check::Checker,
     config_file::ConfigFile,
     delivery::Deliverer,
     distill::Distiller,
@@ -36,6 +37,7 @@ pub fn build(home: &Home, launch: Launch) -> Result<Features> {
 
     let suggester = Arc::new(Suggester::new(repos.clone()));
     let distiller = Arc::new(Distiller::new(repos.clone(), state.clone()));
+    let checker = Arc::new(Checker::new(repos.clone(), state.clone()));
     let syncer = Arc::new(Syncer::new(
         registrar.clone(),
         github,
@@ -83,6 +85,7 @@ pub fn build(home: &Home, launch: Launch) -> Result<Features> {
         state,
     });
     Ok(Features {
+        checker,
         deliverer: Arc::new(Deliverer::new(home.clone(), repos.clone())),
         distiller,
         doctor,

@@ -26,4 +26,4 @@ pub mod queue;
 mod run;
 pub mod similar;
 
-pub use self::distiller::Distiller;
+pub use self::{batch::Budget, distiller::Distiller};

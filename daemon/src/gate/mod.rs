@@ -1,4 +1,4 @@
-//! The one way by which review text leaves for a model.
+//! The one way by which review text, or the user's change, leaves for a model.
 //!
 //! A [`Gate`] opens only with the user's [`Consent`]. Whatever passes it is scanned for credentials
 //! once more, and is recorded in the ledger before it is sent or returned.
@@ -66,6 +66,7 @@ impl Gate {
                 repo: repo.clone(),
                 consent,
             }),
+            Err(closed) if recipient == Recipient::Judge => Err(change_not_allowed(repo, closed)),
             Err(closed) => Err(Code::TransmissionNotAllowed
                 .because(format!(
                     "no model may be sent the reviews of {} by this route ({closed})",
@@ -116,10 +117,35 @@ impl Gate {
         threads: Vec<ThreadId>,
         prompt: &Prompt,
     ) -> Result<Answer, CallError> {
+        self.send(session, self.transmission(threads, 0), prompt)
+            .await
+    }
+
+    /// Asks about the changes to `changed_files`. The gate must have been opened for the judge.
+    pub async fn ask_about_change(
+        &self,
+        session: &Session,
+        changed_files: Vec<String>,
+        prompt: &Prompt,
+    ) -> Result<Answer, CallError> {
+        let transmission = Transmission {
+            changed_files,
+            ..self.transmission(Vec::new(), 0)
+        };
+        self.send(session, transmission, prompt).await
+    }
+
+    /// Fills in the size of `transmission`, which depends on the route's escapes.
+    async fn send(
+        &self,
+        session: &Session,
+        mut transmission: Transmission,
+        prompt: &Prompt,
+    ) -> Result<Answer, CallError> {
         refuse_credentials(&prompt.lines())?;
         let question = question(prompt);
-        self.record_now(threads, question.for_route(self.route()).bytes())
-            .await?;
+        transmission.bytes = question.for_route(self.route()).bytes();
+        self.record_now(transmission).await?;
         let answer =
             providers::ask(session, &self.consent, &self.repo.config().llm, &question).await;
         answer.map_err(CallError::Failed)
@@ -132,7 +158,7 @@ impl Gate {
         request: &jev::Request,
     ) -> Result<Vec<jev::Classification>, CallError> {
         refuse_credentials(request)?;
-        self.record_now(threads, canonical::json(request).len())
+        self.record_now(self.transmission(threads, canonical::json(request).len()))
             .await?;
         request
             .send(&self.consent, key)
@@ -140,8 +166,7 @@ impl Gate {
             .map_err(CallError::Failed)
     }
 
-    async fn record_now(&self, threads: Vec<ThreadId>, bytes: usize) -> Result<()> {
-        let transmission = self.transmission(threads, bytes);
+    async fn record_now(&self, transmission: Transmission) -> Result<()> {
         let store = self.repo.store.clone();
         blocking(move || store.write_ledger(|ledger| ledger.add_transmission(&transmission))).await
     }
@@ -158,9 +183,29 @@ impl Gate {
             route: self.route(),
             model,
             thread_ids,
+            changed_files: Vec::new(),
             bytes,
         }
     }
+}
+
+fn change_not_allowed(repo: &Repo, closed: Closed) -> Error {
+    let hint = match closed {
+        Closed::ModeDisabled | Closed::CloudTransmissionDisabled => {
+            "The user can choose a model with `repo-knowledge setup`, and then set \
+             check.allowDiffTransmission to true in config.json."
+        }
+        Closed::DiffTransmissionDisabled => {
+            "The user can consent by setting check.allowDiffTransmission to true in config.json."
+        }
+        Closed::RepositoryPolicyDenied => "repoPolicies in config.json forbids it.",
+    };
+    let name = &repo.name;
+    Code::TransmissionNotAllowed
+        .because(format!(
+            "no model may be sent your change to {name} ({closed})"
+        ))
+        .hint(hint)
 }
 
 /// The prompt in the form that providers take.

@@ -2,12 +2,12 @@
 
 use std::{path::Path, time::Duration};
 
+use tokio::process::Command;
+
 use crate::os::process::{self, Failure, Limits};
 
-const LIMITS: Limits = Limits {
-    deadline: Duration::from_secs(5),
-    output_bytes: 64 << 20,
-};
+const DEADLINE: Duration = Duration::from_secs(5);
+const MAX_OUTPUT_BYTES: u64 = 64 << 20;
 
 /// A daemon that was started from a git hook has inherited that hook's repository in these.
 const INHERITED_VARIABLES: [&str; 7] = [
@@ -54,8 +54,15 @@ impl Unreadable {
 
 /// The output of a git command that only reads.
 pub async fn git(root: &Path, arguments: &[&str]) -> Result<String, Unreadable> {
+    let mut command = in_checkout(root);
+    command.args(arguments);
+    output(command, DEADLINE).await
+}
+
+/// Git for the checkout at `root` and no other, yet without its arguments.
+pub fn in_checkout(root: &Path) -> Command {
     let mut command = process::tool("git");
-    command.arg("-C").arg(root).args(arguments);
+    command.arg("-C").arg(root);
     for variable in INHERITED_VARIABLES {
         command.env_remove(variable);
     }
@@ -63,7 +70,15 @@ pub async fn git(root: &Path, arguments: &[&str]) -> Result<String, Unreadable> 
     if let Some(parent) = root.parent() {
         command.env("GIT_CEILING_DIRECTORIES", parent);
     }
-    match process::run(command, b"", LIMITS).await {
+    command
+}
+
+pub async fn output(command: Command, deadline: Duration) -> Result<String, Unreadable> {
+    let limits = Limits {
+        deadline,
+        output_bytes: MAX_OUTPUT_BYTES,
+    };
+    match process::run(command, b"", limits).await {
         Ok(output) if output.succeeded() => Ok(output.text()),
         Ok(output) => Err(Unreadable::from_stderr(&output.stderr)),
         Err(Failure::NotInstalled) => Err(Unreadable::GitMissing),

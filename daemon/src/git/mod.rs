@@ -1,6 +1,8 @@
 //! What git says about the checkouts on this machine. Nothing here writes or uses the network.
 
+mod arrivals;
 mod cache;
+mod change;
 mod command;
 pub mod default_branch;
 mod location;
@@ -14,14 +16,16 @@ use std::{
     time::Duration,
 };
 
-use self::{
-    cache::{Cache, Watched},
-    ssh::SshHosts,
-};
 pub use self::{
+    arrivals::Mark,
+    change::{Change, Worktree},
     command::Unreadable,
     location::{Checkout, CheckoutKind, Location},
     remotes::{Remote, Remotes},
+};
+use self::{
+    cache::{Cache, Watched},
+    ssh::SshHosts,
 };
 use crate::os::files::real_or_given;
 

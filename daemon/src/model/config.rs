@@ -34,6 +34,7 @@ pub struct Config {
     pub trust: TrustPolicy,
     pub ingest: Ingest,
     pub sync: Sync,
+    pub check: Check,
     /// What repo-knowledge-mcp asked users to type in, and this program measures.
     trusted_human_auto_activation_eligibility: Option<IgnoredAny>,
 }
@@ -176,6 +177,7 @@ impl Default for MergeClassifier {
 pub struct RepoPolicy {
     pub allow_cloud_transmission: Option<bool>,
     pub allow_cloud_merge_classification: Option<bool>,
+    pub allow_diff_transmission: Option<bool>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -270,6 +272,24 @@ impl Sync {
     /// `None` when scheduled sync is off.
     pub fn interval(&self) -> Option<Duration> {
         (self.interval_minutes > 0).then(|| Duration::from_mins(self.interval_minutes.into()))
+    }
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Check {
+    /// Whether an agent's turn is checked before the agent stops.
+    pub before_stop: bool,
+    /// Whether `check --model` may send the user's change to the provider.
+    pub allow_diff_transmission: bool,
+}
+
+impl Default for Check {
+    fn default() -> Self {
+        Self {
+            before_stop: true,
+            allow_diff_transmission: false,
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! The one check of whether review text may go to a model.
+//! The one check of whether review text, or the user's own change, may go to a model.
 //!
 //! Its result is a [`Consent`], which nothing else can make and which every function that sends
 //! requires.
@@ -16,6 +16,8 @@ use super::config::{ClassifierMode, Config};
 pub enum Recipient {
     /// The model that the daemon calls: a provider's CLI, or a local server.
     Provider,
+    /// The same model, when it is to judge the user's change. It needs one more switch.
+    Judge,
     /// The classifier for merge decisions.
     Jev,
     /// The model of the connected agent.
@@ -43,6 +45,7 @@ pub fn check(config: &Config, names: &[RepoName], recipient: Recipient) -> Resul
             config.llm.allow_cloud_transmission,
             config.policy(names, |policy| policy.allow_cloud_transmission),
         ),
+        Recipient::Judge => return check_judge(config, names),
         Recipient::Jev => (
             (config.merge_classifier.mode == ClassifierMode::Jev).then_some(Route::Jev),
             config.merge_classifier.allow_cloud_transmission,
@@ -66,6 +69,16 @@ pub fn check(config: &Config, names: &[RepoName], recipient: Recipient) -> Resul
         Some(false) => Err(Closed::RepositoryPolicyDenied),
         None if !is_allowed => Err(Closed::CloudTransmissionDisabled),
         Some(true) | None => Ok(Consent { route }),
+    }
+}
+
+/// Consent to send reviews says nothing about code that may never have left the machine.
+fn check_judge(config: &Config, names: &[RepoName]) -> Result<Consent, Closed> {
+    let consent = check(config, names, Recipient::Provider)?;
+    match config.policy(names, |policy| policy.allow_diff_transmission) {
+        Some(false) => Err(Closed::RepositoryPolicyDenied),
+        None if !config.check.allow_diff_transmission => Err(Closed::DiffTransmissionDisabled),
+        Some(true) | None => Ok(consent),
     }
 }
 
@@ -93,7 +106,40 @@ mod tests {
         let policy = |key: &str, value: bool| json!({"Acme/App": {key: value}});
         let denied = policy("allowCloudTransmission", false);
         let agent = |enabled: bool, allowed: bool| json!({"hostAssistedDistillation": {"enabled": enabled, "allowReviewContentTransmission": allowed}});
+        let diffs = json!({"allowDiffTransmission": true});
         let cases = [
+            (json!({"llm": cloud}), Judge, Err(DiffTransmissionDisabled)),
+            (
+                json!({"llm": {"mode": "local"}}),
+                Judge,
+                Err(DiffTransmissionDisabled),
+            ),
+            (
+                json!({"llm": cloud, "check": diffs}),
+                Judge,
+                Ok(Route::Claude),
+            ),
+            (json!({"check": diffs}), Judge, Err(ModeDisabled)),
+            (
+                json!({"llm": {"mode": "openai"}, "check": diffs}),
+                Judge,
+                Err(CloudTransmissionDisabled),
+            ),
+            (
+                json!({"llm": cloud, "check": diffs, "repoPolicies": denied}),
+                Judge,
+                Err(RepositoryPolicyDenied),
+            ),
+            (
+                json!({"llm": cloud, "check": diffs, "repoPolicies": policy("allowDiffTransmission", false)}),
+                Judge,
+                Err(RepositoryPolicyDenied),
+            ),
+            (
+                json!({"llm": cloud, "repoPolicies": policy("allowDiffTransmission", true)}),
+                Judge,
+                Ok(Route::Claude),
+            ),
             (json!({}), Provider, Err(ModeDisabled)),
             (json!({"llm": cloud}), Provider, Ok(Route::Claude)),
             (json!({"llm": cloud}), Jev, Err(ModeDisabled)),

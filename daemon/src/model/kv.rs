@@ -50,6 +50,7 @@ kinds! {
     "adoption" => Adoption: Singleton,
     "sync" => SyncRecord: Singleton,
     "agent_batch" => AgentBatch: KvRecord,
+    "catch" => Catch: KvRecord,
     "confirmation" => Confirmation: KvRecord,
     "contradiction" => Contradiction: KvRecord,
     "convention" => Convention: KvRecord,
@@ -67,6 +68,20 @@ pub struct Adoption {
     pub log_bytes: u64,
     #[serde(with = "As::<Vec<Stored>>")]
     pub set_aside: Vec<Problem>,
+}
+
+/// A line that a check named, as it was first seen. The key is the rule's id and a digest of the
+/// path and the line's text, so a rule has one record for each line that it has caught.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Catch {
+    pub at: Time,
+    pub rule: KnowledgeId,
+    pub path: String,
+    pub line: u32,
+    /// The agent that was about to stop, as a word that a newer version may have added. The `check`
+    /// command has none.
+    pub agent: Option<String>,
+    pub is_by_model: bool,
 }
 
 /// The concerns in spite of which a person has kept a rule. The key is the rule's id.

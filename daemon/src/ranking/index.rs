@@ -143,7 +143,7 @@ impl RuleIndex {
     }
 
     /// The rules whose scope covers one of `paths`.
-    pub(super) fn covering(&self, paths: &[String]) -> impl Iterator<Item = &RuleDoc> + use<'_> {
+    pub fn covering(&self, paths: &[String]) -> impl Iterator<Item = &RuleDoc> + use<'_> {
         let in_scope = self.tables.scopes.rules_matching(paths);
         self.docs
             .iter()

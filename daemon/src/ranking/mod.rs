@@ -29,7 +29,6 @@ pub mod select;
 #[cfg(test)]
 pub mod testing;
 mod tfidf;
-#[allow(dead_code)]
 mod triggers;
 
 pub use self::{

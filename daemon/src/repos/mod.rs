@@ -122,6 +122,10 @@ impl Repos {
         })
     }
 
+    pub fn checkouts(&self) -> &Checkouts {
+        &self.checkouts
+    }
+
     pub fn registry(&self) -> Result<Arc<Registry>> {
         let path = self.home.registry();
         let mut loaded = self.registry.lock();

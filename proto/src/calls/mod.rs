@@ -1,5 +1,6 @@
 //! Every request that the daemon answers, with its route and its answer.
 
+mod check;
 mod curation;
 mod daemon;
 mod delivery;
@@ -22,8 +23,9 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_with::skip_serializing_none;
 
 pub use self::{
-    curation::*, daemon::*, delivery::*, distillation::*, evidence::*, inbox::*, learning::*,
-    maintenance::*, models::*, reading::*, review::*, rule::*, setup::*, stats::*, sync::*,
+    check::*, curation::*, daemon::*, delivery::*, distillation::*, evidence::*, inbox::*,
+    learning::*, maintenance::*, models::*, reading::*, review::*, rule::*, setup::*, stats::*,
+    sync::*,
 };
 use crate::RepoName;
 

@@ -20,7 +20,7 @@ call!(ListTransmissions => Transmissions, "ctl/transmissions", repeatable: true)
 words!(Route in "kebab-case" { HostAssisted, Claude, Codex, Grok, Local, Jev });
 
 // Why the daemon may not call a model for a repository.
-words!(Closed in "snake_case" { ModeDisabled, CloudTransmissionDisabled, RepositoryPolicyDenied });
+words!(Closed in "snake_case" { ModeDisabled, CloudTransmissionDisabled, RepositoryPolicyDenied, DiffTransmissionDisabled });
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Distill {
@@ -124,5 +124,8 @@ pub struct Transmission {
     pub route: Route,
     pub model: Option<String>,
     pub thread_ids: Vec<ThreadId>,
+    /// The files whose changes `check --model` sent.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changed_files: Vec<String>,
     pub bytes: usize,
 }

@@ -121,3 +121,11 @@ where
 {
     PossibleValuesParser::new(T::VARIANTS).try_map(|word| word.parse())
 }
+
+/// Refuses a revision that starts with `-`, which git would take for an option.
+pub fn revision(text: &str) -> Result<String, &'static str> {
+    if text.is_empty() || text.starts_with('-') {
+        return Err("expected a revision, such as main");
+    }
+    Ok(text.to_owned())
+}

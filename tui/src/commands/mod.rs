@@ -9,6 +9,7 @@ mod approve;
 mod approve_revision;
 mod args;
 mod backup;
+mod check;
 mod completions;
 mod confirm;
 mod connect;
@@ -80,6 +81,8 @@ enum Command {
     Disconnect(connect::ChangeArgs),
     /// Print the rules that an agent would get for files, a task or a change
     Rules(rules::RulesArgs),
+    /// Name the added lines of a change that reviewers would ask to change
+    Check(check::CheckArgs),
     /// Search the active rules
     Search(search::SearchArgs),
     /// Print one rule with its evidence and history
@@ -159,6 +162,7 @@ pub fn run(cli: Cli, entry_points: &EntryPoints) -> Result<ExitCode> {
         Command::Approve(args) => approve::run(&session()?, args)?,
         Command::ApproveRevision(args) => approve_revision::run(&session()?, args)?,
         Command::Backup(args) => backup::run(&session()?, args)?,
+        Command::Check(args) => return check::run(&session()?, args),
         Command::Completions(args) => completions::run(Cli::command(), args)?,
         Command::Connect(args) => connect::connect(args)?,
         Command::Ctl(command) => ctl::run(&session()?, command)?,

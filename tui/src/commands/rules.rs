@@ -9,7 +9,7 @@ use proto::{
     calls::{ExplainRules, GetRules},
 };
 
-use super::args::RepoOptions;
+use super::args::{RepoOptions, revision};
 use crate::{
     git::{self, Changes},
     present,
@@ -107,12 +107,4 @@ fn files_from_root(path: &Path) -> Result<Vec<String>> {
         }
     }
     Ok(vec![from_root.to_string_lossy().into_owned()])
-}
-
-/// Refuses a revision that starts with `-`, which git would take for an option.
-fn revision(text: &str) -> Result<String, &'static str> {
-    if text.is_empty() || text.starts_with('-') {
-        return Err("expected a revision, such as main");
-    }
-    Ok(text.to_owned())
 }

@@ -56,7 +56,7 @@ pub fn preview(preview: &Preview) -> String {
 fn why_nothing_is_sent(reason: Closed) -> &'static str {
     match reason {
         Closed::ModeDisabled => "No model is set up; `repo-knowledge setup` offers one.",
-        Closed::CloudTransmissionDisabled => {
+        Closed::CloudTransmissionDisabled | Closed::DiffTransmissionDisabled => {
             "Sending review text is not allowed; `repo-knowledge setup` asks for consent."
         }
         Closed::RepositoryPolicyDenied => {

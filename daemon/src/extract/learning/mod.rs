@@ -9,7 +9,7 @@
 //! 3. A [`write_up`] shows conventions that are due with their clearest threads. The model makes
 //!    each a rule, joins it with another, or drops it. Its [`triggers`] are then checked.
 
-mod answer;
+pub mod answer;
 pub mod digest;
 pub mod known;
 pub mod survey;
@@ -32,6 +32,14 @@ pub struct Prompt {
 }
 
 impl Prompt {
+    pub fn new(instructions: &'static str, data: String, schema: &'static str) -> Self {
+        Self {
+            instructions,
+            data,
+            schema,
+        }
+    }
+
     /// The data line by line. Each line was screened as part of one thread or rule, so a last scan
     /// for credentials looks at lines too, and two harmless neighbours cannot add up to one.
     pub fn lines(&self) -> Vec<&str> {

@@ -28,7 +28,7 @@ use super::{Record, Stored};
 use crate::model::{
     convention::{AgentBatch, Convention, GeneralPractice},
     job::{Job, Receipt},
-    kv::{Adoption, Confirmation, Contradiction, Conversation, Dismissal, PilotCandidate},
+    kv::{Adoption, Catch, Confirmation, Contradiction, Conversation, Dismissal, PilotCandidate},
     outcome::RecordedOutcome,
     sync_record::{Queued, SyncRecord},
     thread::{StoredPullRequest, Thread},
@@ -52,6 +52,7 @@ records! {
     // The model's own types are never sent, so each is its own stored form.
     Adoption => Self,
     AgentBatch => Self,
+    Catch => Self,
     Confirmation => Self,
     Contradiction => Self,
     Convention => Self,
@@ -291,6 +292,8 @@ struct TransmissionForm {
     route: Route,
     model: Option<String>,
     thread_ids: Vec<ThreadId>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    changed_files: Vec<String>,
     bytes: usize,
 }
 

@@ -23,7 +23,8 @@ use crate::{
         convention::{AgentBatch, Convention, GeneralPractice},
         job::{Job, Receipt},
         kv::{
-            self, Adoption, Confirmation, Contradiction, Conversation, Dismissal, PilotCandidate,
+            self, Adoption, Catch, Confirmation, Contradiction, Conversation, Dismissal,
+            PilotCandidate,
         },
         outcome::RecordedOutcome,
         sync_record::{Queued, SyncRecord},
@@ -59,6 +60,7 @@ fn each_record_keeps_its_json() {
         rewritten::<Transmission>("transmission"),
         rewritten::<Adoption>("adoption"),
         rewritten::<SyncRecord>("sync"),
+        rewritten::<Catch>("catch"),
         rewritten::<Confirmation>("confirmation"),
         rewritten::<Contradiction>("contradiction"),
         rewritten::<Conversation>("conversation"),

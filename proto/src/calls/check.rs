@@ -1,0 +1,128 @@
+//! Checking a change against the rules, for a person who asks and for an agent that is about to stop.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use super::{Delivery, Done, call};
+use crate::{
+    Error, RepoName, Time,
+    ids::KnowledgeId,
+    vocabulary::{Agent, Severity, words},
+};
+
+call!(CheckChange => CheckedChange, "ctl/check", repeatable: false);
+call!(BeginTurn => Done, "hook/turn", repeatable: true);
+call!(CheckTurn => Delivery, "hook/stop", repeatable: false);
+
+/// The first line of what [`CheckTurn`] tells an agent.
+pub const TURN_REPORT_HEADING: &str = "Lines added in this turn look like code that reviewers of \
+    this repository have asked to change (from repo-knowledge):";
+
+/// Whether a prompt is our own report, which some clients send to the model as the user's words.
+/// It belongs to the turn that it is about, and so begins no new one.
+pub fn is_turn_report(prompt: &str) -> bool {
+    prompt.trim_start().starts_with(TURN_REPORT_HEADING)
+}
+
+/// The user's prompt has arrived, so what is in the checkout now is not the agent's work.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct BeginTurn {
+    pub conversation: String,
+    /// The daemon answers by then, even if it is still reading the checkout.
+    pub deadline: Time,
+}
+
+/// The agent is about to stop. There is an answer at most once for each [`BeginTurn`].
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CheckTurn {
+    pub agent: Agent,
+    pub conversation: String,
+    /// The hook will have given up by then.
+    pub deadline: Time,
+}
+
+/// Checks a change in the checkout that the call's target lies in.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CheckChange {
+    pub change: ChangeToCheck,
+    /// The caller's `GIT_INDEX_FILE`. It is how git shows a hook what `git commit -a` will commit.
+    pub index_file: Option<PathBuf>,
+    /// Whether the provider is to judge the change too.
+    pub asks_model: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChangeToCheck {
+    /// The working tree against `HEAD`, with new files.
+    Uncommitted,
+    Staged,
+    /// The working tree against a revision, with new files, or a range such as `main...HEAD`.
+    Since(String),
+}
+
+#[skip_serializing_none]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CheckedChange {
+    pub repo: RepoName,
+    /// By path and line.
+    pub findings: Vec<LineFinding>,
+    /// How many more findings there are than the list holds.
+    pub omitted_finding_count: usize,
+    /// The likeliest of the rules that have no trigger, best first.
+    pub also_consider: Vec<CheckedRule>,
+    pub changed_file_count: usize,
+    pub added_line_count: usize,
+    /// New files that were not read, because there were too many or they could not be opened.
+    pub unread_file_count: usize,
+    pub active_rule_count: usize,
+    /// Present if the call asked for a model's judgement.
+    pub model: Option<ModelCheck>,
+}
+
+#[skip_serializing_none]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CheckedRule {
+    pub rule_id: KnowledgeId,
+    pub rule: String,
+    pub severity: Severity,
+    /// Where a reviewer last asked for it.
+    pub url: Option<String>,
+}
+
+words!(FoundBy in "snake_case" { Trigger, Model });
+
+/// An added line that may break a rule.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct LineFinding {
+    #[serde(flatten)]
+    pub rule: CheckedRule,
+    /// From the root of the checkout.
+    pub path: String,
+    pub line: u32,
+    /// The start of the line, without its indentation.
+    pub text: String,
+    pub found_by: FoundBy,
+    /// The model's words, if it named this line.
+    pub reason: Option<String>,
+}
+
+/// How the question to the model went.
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct ModelCheck {
+    pub recipient: String,
+    /// If this is empty, no call was made.
+    pub judged_files: Vec<String>,
+    /// Files that were not sent, because they hold something like a credential.
+    pub withheld_files: Vec<String>,
+    /// Files that were not sent, because they did not fit into the one call.
+    pub oversized_files: Vec<String>,
+    /// Entries of the answer that were malformed, or named no added line in a rule's scope.
+    pub discarded_count: usize,
+    /// Why there is no judgement. The triggers' findings stand all the same.
+    pub error: Option<Error>,
+}
