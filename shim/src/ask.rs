@@ -31,7 +31,7 @@ pub async fn rules(client: &Client, event: &Event, deadline: &Time) -> Option<St
     let mut question = GetRules::default();
     let mut prepares_commit = false;
     let files = match &event.action {
-        Action::ContextReset => return None,
+        Action::ContextReset | Action::Stop => return None,
         Action::Prompt(prompt) => {
             let prompt = truncated(prompt);
             question.task = Some(prompt.to_owned());
@@ -89,11 +89,9 @@ pub async fn reset(client: &Client, event: &Event) {
     };
     // The mark comes first, because the hook may end before a daemon has started.
     let _ = client.home().mark_new_context(&conversation);
-    let target = event
-        .cwd
-        .clone()
-        .map_or_else(Target::here, Target::directory);
-    let _ = client.call(&target, Compacted { conversation }).await;
+    let _ = client
+        .call(&event.target(), Compacted { conversation })
+        .await;
 }
 
 /// The daemon takes one repository in a call, and finds it by the first file. So the agent's own

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use proto::vocabulary::Agent;
+use proto::{calls::Target, vocabulary::Agent};
 
 #[derive(Debug)]
 pub struct Event {
@@ -15,6 +15,17 @@ pub struct Event {
     /// The agent's working directory, as an absolute path.
     pub cwd: Option<PathBuf>,
     pub action: Action,
+    /// Whether this is a prompt to an agent that will also tell us when it is about to stop.
+    pub begins_turn: bool,
+}
+
+impl Event {
+    /// The agent's working directory, or else the hook's own.
+    pub fn target(&self) -> Target {
+        self.cwd
+            .clone()
+            .map_or_else(Target::here, Target::directory)
+    }
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -24,6 +35,8 @@ pub enum Action {
     /// The user has sent this prompt.
     Prompt(String),
     FileAccess(FileAccess),
+    /// The agent is about to end its turn. A reply makes it go on.
+    Stop,
 }
 
 /// A tool reads or changes files, or prepares to commit them.

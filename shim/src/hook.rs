@@ -5,21 +5,39 @@
 
 use std::{
     io::{self, Read, Write},
-    sync::mpsc,
+    sync::mpsc::{self, Sender},
     thread,
     time::Duration,
 };
 
-use proto::{Client, Home, MAX_REQUEST_BYTES, Time, calls::HookTrial, vocabulary::Agent};
+use proto::{
+    Client, Home, MAX_REQUEST_BYTES, Time,
+    calls::{Hello, HookTrial, Target},
+    vocabulary::Agent,
+};
 
-use crate::{agents, ask, event::Action, provider::is_inside_provider};
+use crate::{
+    agents, ask,
+    event::{Action, Event},
+    provider::is_inside_provider,
+    turn,
+};
 
 /// This leaves room within 200 ms for the process to start and end.
 const TIMEOUT: Duration = Duration::from_millis(185);
+/// Git needs longer than that to read a large checkout, and an agent stops only once in a turn.
+const CHECK_TIMEOUT: Duration = Duration::from_secs(2);
 /// The daemon must answer this long before the timeout, so that its answer is still printed.
 const REPLY_MARGIN: Duration = Duration::from_millis(20);
 /// An event holds a tool's whole input and output, of which only a part is sent on.
 const MAX_EVENT_BYTES: u64 = 4 * MAX_REQUEST_BYTES as u64;
+
+/// What the thread that does the work tells the one that waits for it.
+enum Progress {
+    /// The wait is to last this long from now.
+    Needs(Duration),
+    Done(Option<String>),
+}
 
 /// Tests lengthen the timeout of a debug build, so that a silent hook is not merely a late one.
 fn timeout() -> Duration {
@@ -39,18 +57,29 @@ pub fn run(agent: &str) {
     if is_inside_provider() {
         return;
     }
-    let timeout = timeout();
-    let deadline = Time::now().plus(timeout.saturating_sub(REPLY_MARGIN));
+    let mut timeout = timeout();
+    let deadline = deadline_within(timeout);
     let (sender, receiver) = mpsc::channel();
     // The work has its own thread, so that not even a stdin that never closes holds the agent up.
-    thread::spawn(move || sender.send(respond(agent, deadline)));
-    if let Ok(Some(reply)) = receiver.recv_timeout(timeout) {
-        let _ = writeln!(io::stdout(), "{reply}");
+    thread::spawn(move || sender.send(Progress::Done(respond(agent, deadline, &sender))));
+    while let Ok(progress) = receiver.recv_timeout(timeout) {
+        match progress {
+            Progress::Needs(time) => timeout = time,
+            Progress::Done(Some(reply)) => {
+                let _ = writeln!(io::stdout(), "{reply}");
+                return;
+            }
+            Progress::Done(None) => return,
+        }
     }
 }
 
+fn deadline_within(timeout: Duration) -> Time {
+    Time::now().plus(timeout.saturating_sub(REPLY_MARGIN))
+}
+
 /// The hook's output, if it has anything to say.
-fn respond(agent: Agent, deadline: Time) -> Option<String> {
+fn respond(agent: Agent, deadline: Time, progress: &Sender<Progress>) -> Option<String> {
     let mut input = Vec::new();
     let mut stdin = io::stdin().take(MAX_EVENT_BYTES);
     stdin.read_to_end(&mut input).ok()?;
@@ -66,10 +95,36 @@ fn respond(agent: Agent, deadline: Time) -> Option<String> {
         .build()
         .ok()?;
 
-    if event.action == Action::ContextReset {
-        runtime.block_on(ask::reset(&client, &event));
-        return None;
-    }
-    let text = runtime.block_on(ask::rules(&client, &event, &deadline))?;
+    let text = runtime.block_on(async {
+        match event.action {
+            Action::ContextReset => {
+                ask::reset(&client, &event).await;
+                None
+            }
+            Action::Stop => check_turn(&client, &event, progress).await,
+            _ if event.begins_turn => begin_turn(&client, &event, &deadline).await,
+            _ => ask::rules(&client, &event, &deadline).await,
+        }
+    })?;
     (agents::format(event.agent).reply)(&event, &text).ok()
+}
+
+/// Gives the prompt's rules. Neither call waits for the other, since either may use up the time.
+async fn begin_turn(client: &Client, event: &Event, deadline: &Time) -> Option<String> {
+    // Two calls at once would each start a missing daemon.
+    client.call(&Target::default(), Hello {}).await.ok()?;
+    let (rules, ()) = tokio::join!(
+        ask::rules(client, event, deadline),
+        turn::begin(client, event, deadline)
+    );
+    rules
+}
+
+/// Only a daemon that answers is given more time. None is started, as it would not know the turn.
+async fn check_turn(client: &Client, event: &Event, progress: &Sender<Progress>) -> Option<String> {
+    let greeting = client.call_if_running(&Target::default(), Hello {}).await;
+    greeting.ok()??;
+    let timeout = timeout().max(CHECK_TIMEOUT);
+    progress.send(Progress::Needs(timeout)).ok()?;
+    turn::check(client, event, deadline_within(timeout)).await
 }

@@ -19,5 +19,6 @@ mod result_size;
 mod roots;
 mod shell;
 mod tool_input;
+mod turn;
 
 pub use crate::{cli::run, mcp::serve};

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use proto::vocabulary::Agent;
+use proto::{calls::is_turn_report, vocabulary::Agent};
 use serde::{Deserialize, Serialize};
 use serde_with::{DefaultOnError, FromInto, PickFirst, serde_as};
 
@@ -34,15 +34,22 @@ pub struct Payload {
     pub tool_name: Option<String>,
     #[serde_as(as = "DefaultOnError<PickFirst<(_, FromInto<String>)>>")]
     tool_input: ToolInput,
+    /// This is set if a hook has already kept the agent from stopping in this turn.
+    #[serde_as(as = "DefaultOnError")]
+    stop_hook_active: bool,
+    /// This says how Cursor's turn has ended.
+    #[serde_as(as = "DefaultOnError")]
+    status: Option<String>,
 }
 
 /// The kinds of event that we act on.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum EventKind {
     SessionStart,
     Compaction,
     Prompt,
     ToolUse,
+    Stop,
 }
 
 impl Payload {
@@ -58,15 +65,20 @@ impl Payload {
         let mut folders = self.cwd.iter().chain(&self.workspace_roots);
         let cwd = folders.find(|path| path.is_absolute()).cloned();
         let conversation = self.conversation();
+        // A subagent's lines are checked with the turn of its parent.
+        let is_checked =
+            self.agent_id.is_none() && events.iter().any(|(_, kind)| *kind == EventKind::Stop);
         let action = match kind {
             // A resumed session still holds the rules that it was given.
             EventKind::SessionStart if self.source.as_deref() == Some("resume") => return None,
             EventKind::SessionStart | EventKind::Compaction => Action::ContextReset,
-            EventKind::Prompt => Action::Prompt(self.prompt?),
+            EventKind::Prompt => Action::Prompt(self.prompt.filter(|text| !is_turn_report(text))?),
             EventKind::ToolUse => {
                 let cwd = cwd.as_deref().unwrap_or(Path::new(""));
                 Action::FileAccess(self.tool_input.file_access(cwd)?)
             }
+            EventKind::Stop if is_checked && self.may_be_asked_to_go_on() => Action::Stop,
+            EventKind::Stop => return None,
         };
         Some(Event {
             agent,
@@ -74,7 +86,13 @@ impl Payload {
             conversation,
             cwd,
             action,
+            begins_turn: is_checked && *kind == EventKind::Prompt,
         })
+    }
+
+    /// Asking twice could make a loop, and a turn that the user has interrupted must stay ended.
+    fn may_be_asked_to_go_on(&self) -> bool {
+        !self.stop_hook_active && matches!(self.status.as_deref(), None | Some("completed"))
     }
 
     fn conversation(&self) -> Option<String> {
@@ -122,6 +140,22 @@ impl<'a> PlainReply<'a> {
     pub fn new(text: &'a str) -> Self {
         Self {
             additional_context: text,
+        }
+    }
+}
+
+/// The reply that keeps the agent from stopping, and gives it a text as the reason.
+#[derive(Serialize)]
+pub struct BlockReply<'a> {
+    decision: &'static str,
+    reason: &'a str,
+}
+
+impl<'a> BlockReply<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self {
+            decision: "block",
+            reason: text,
         }
     }
 }

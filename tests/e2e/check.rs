@@ -1,5 +1,6 @@
 //! `repo-knowledge check`, in real checkouts.
 
+mod hooks;
 mod model;
 mod turn;
 

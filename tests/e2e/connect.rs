@@ -233,6 +233,10 @@ fn connecting_again_upgrades_each_hook_in_its_place_and_keeps_all_tools() {
     for (event, groups) in codex.as_object().unwrap() {
         assert_eq!(upgraded["hooks"][event], *groups, "{event}");
     }
+    assert_eq!(
+        upgraded["hooks"]["Stop"],
+        json!([{"hooks": [own("codex")]}])
+    );
     assert_eq!(read(&sandbox, ".codex/config.toml"), server(SHIM));
 
     assert_says(

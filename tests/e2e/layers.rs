@@ -53,7 +53,7 @@ const SHIM: Layers = Layers {
     name: "shim",
     rows: &[
         &["event", "mentions", "provider", "result_size", "roots"],
-        &["patch", "shell", "forward"],
+        &["patch", "shell", "forward", "turn"],
         &["tool_input"],
         &["payload", "ask"],
         &["agents"],

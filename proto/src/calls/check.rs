@@ -21,9 +21,10 @@ pub const TURN_REPORT_HEADING: &str = "Lines added in this turn look like code t
     this repository have asked to change (from repo-knowledge):";
 
 /// Whether a prompt is our own report, which some clients send to the model as the user's words.
-/// It belongs to the turn that it is about, and so begins no new one.
+/// It belongs to the turn that it is about, and so begins no new one. The client may have wrapped
+/// it, or joined it with what other hooks said.
 pub fn is_turn_report(prompt: &str) -> bool {
-    prompt.trim_start().starts_with(TURN_REPORT_HEADING)
+    prompt.contains(TURN_REPORT_HEADING)
 }
 
 /// The user's prompt has arrived, so what is in the checkout now is not the agent's work.

@@ -17,6 +17,7 @@ const EVENTS: &[(&str, EventKind)] = &[
     ("UserPromptSubmit", EventKind::Prompt),
     ("PreToolUse", EventKind::ToolUse),
     ("PostToolUse", EventKind::ToolUse),
+    ("Stop", EventKind::Stop),
 ];
 
 fn parse(input: &[u8]) -> Option<Event> {
@@ -31,6 +32,7 @@ fn parse(input: &[u8]) -> Option<Event> {
     payload.into_event(Agent::Claude, EVENTS)
 }
 
+/// Context also keeps Claude Code from stopping. Unlike a "block", it is not shown as an error.
 fn reply(event: &Event, text: &str) -> serde_json::Result<String> {
     serde_json::to_string(&ContextReply::new(event, text))
 }
@@ -40,7 +42,10 @@ mod tests {
     use proto::vocabulary::Agent::Claude;
     use serde_json::json;
 
-    use crate::{agents::testing::*, event::Action::ContextReset};
+    use crate::{
+        agents::testing::*,
+        event::Action::{ContextReset, Stop},
+    };
 
     #[test]
     fn each_event_has_its_meaning() {
@@ -71,6 +76,9 @@ mod tests {
             ("PostToolUse", notebook, files(&["/app/a.ipynb"], "+b\n")),
             ("PreToolUse", tool(json!({"pattern": "x"})), None),
             ("PreToolUse", tool(json!("text")), None),
+            ("Stop", json!({"stop_hook_active": false}), Some(Stop)),
+            ("Stop", json!({"stop_hook_active": true}), None),
+            ("Stop", json!({"agent_id": "a"}), None),
             ("Notification", json!({}), None),
         ];
         check(Claude, table);

@@ -4,8 +4,8 @@ use proto::vocabulary::Agent;
 
 use super::HookFormat;
 use crate::{
-    event::Event,
-    payload::{ContextReply, EventKind, Payload},
+    event::{Action, Event},
+    payload::{BlockReply, ContextReply, EventKind, Payload},
 };
 
 pub const FORMAT: HookFormat = HookFormat { parse, reply };
@@ -17,6 +17,7 @@ const EVENTS: &[(&str, EventKind)] = &[
     ("PostCompact", EventKind::Compaction),
     ("UserPromptSubmit", EventKind::Prompt),
     ("PostToolUse", EventKind::ToolUse),
+    ("Stop", EventKind::Stop),
 ];
 
 fn parse(input: &[u8]) -> Option<Event> {
@@ -24,7 +25,10 @@ fn parse(input: &[u8]) -> Option<Event> {
 }
 
 fn reply(event: &Event, text: &str) -> serde_json::Result<String> {
-    serde_json::to_string(&ContextReply::new(event, text))
+    match event.action {
+        Action::Stop => serde_json::to_string(&BlockReply::new(text)),
+        _ => serde_json::to_string(&ContextReply::new(event, text)),
+    }
 }
 
 #[cfg(test)]

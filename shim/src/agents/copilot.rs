@@ -4,8 +4,8 @@ use proto::vocabulary::Agent;
 
 use super::HookFormat;
 use crate::{
-    event::Event,
-    payload::{EventKind, Payload, PlainReply},
+    event::{Action, Event},
+    payload::{BlockReply, EventKind, Payload, PlainReply},
 };
 
 pub const FORMAT: HookFormat = HookFormat { parse, reply };
@@ -16,14 +16,18 @@ const EVENTS: &[(&str, EventKind)] = &[
     ("UserPromptSubmit", EventKind::Prompt),
     ("PreToolUse", EventKind::ToolUse),
     ("PostToolUse", EventKind::ToolUse),
+    ("Stop", EventKind::Stop),
 ];
 
 fn parse(input: &[u8]) -> Option<Event> {
     Payload::parse(input)?.into_event(Agent::Copilot, EVENTS)
 }
 
-fn reply(_: &Event, text: &str) -> serde_json::Result<String> {
-    serde_json::to_string(&PlainReply::new(text))
+fn reply(event: &Event, text: &str) -> serde_json::Result<String> {
+    match event.action {
+        Action::Stop => serde_json::to_string(&BlockReply::new(text)),
+        _ => serde_json::to_string(&PlainReply::new(text)),
+    }
 }
 
 #[cfg(test)]

@@ -18,6 +18,7 @@ pub const EVENTS: &[(&str, EventKind)] = &[
     ("preCompact", EventKind::Compaction),
     ("beforeSubmitPrompt", EventKind::Prompt),
     ("postToolUse", EventKind::ToolUse),
+    ("stop", EventKind::Stop),
     // These may arrive when Cursor runs a hook that was written for Claude Code.
     ("PostCompact", EventKind::Compaction),
     ("UserPromptSubmit", EventKind::Prompt),
@@ -31,11 +32,22 @@ struct Reply<'a> {
     additional_context: &'a str,
 }
 
+/// Cursor sends this as the user's next message.
+#[derive(Serialize)]
+struct StopReply<'a> {
+    followup_message: &'a str,
+}
+
 fn parse(input: &[u8]) -> Option<Event> {
     Payload::parse(input)?.into_event(Agent::Cursor, EVENTS)
 }
 
 fn reply(event: &Event, text: &str) -> serde_json::Result<String> {
+    if event.action == Action::Stop {
+        return serde_json::to_string(&StopReply {
+            followup_message: text,
+        });
+    }
     serde_json::to_string(&Reply {
         send_prompt: matches!(event.action, Action::Prompt(_)),
         additional_context: text,
@@ -58,7 +70,10 @@ mod tests {
     use proto::vocabulary::Agent::Cursor;
     use serde_json::json;
 
-    use crate::{agents::testing::*, event::Action::ContextReset};
+    use crate::{
+        agents::testing::*,
+        event::Action::{ContextReset, Stop},
+    };
 
     #[test]
     fn each_event_has_its_meaning() {
@@ -73,6 +88,9 @@ mod tests {
                 files(&["/app/a.rs"], ""),
             ),
             ("PostToolUse", write, files(&["/app/a.rs"], "+b\n")),
+            ("stop", json!({"status": "completed"}), Some(Stop)),
+            ("stop", json!({"status": "aborted"}), None),
+            ("stop", json!({"status": "error"}), None),
             ("preToolUse", tool(json!({"path": "a.rs"})), None),
         ];
         check(Cursor, table);

@@ -4,8 +4,8 @@ use proto::vocabulary::Agent;
 
 use super::HookFormat;
 use crate::{
-    event::Event,
-    payload::{ContextReply, EventKind, Payload},
+    event::{Action, Event},
+    payload::{BlockReply, ContextReply, EventKind, Payload},
 };
 
 pub const FORMAT: HookFormat = HookFormat { parse, reply };
@@ -16,6 +16,7 @@ const EVENTS: &[(&str, EventKind)] = &[
     ("PreCompress", EventKind::Compaction),
     ("BeforeAgent", EventKind::Prompt),
     ("AfterTool", EventKind::ToolUse),
+    ("AfterAgent", EventKind::Stop),
 ];
 
 /// A subagent has a context of its own, but its events cannot be told from its parent's. So the
@@ -39,7 +40,10 @@ fn parse(input: &[u8]) -> Option<Event> {
 }
 
 fn reply(event: &Event, text: &str) -> serde_json::Result<String> {
-    serde_json::to_string(&ContextReply::new(event, text))
+    match event.action {
+        Action::Stop => serde_json::to_string(&BlockReply::new(text)),
+        _ => serde_json::to_string(&ContextReply::new(event, text)),
+    }
 }
 
 #[cfg(test)]

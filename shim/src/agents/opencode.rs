@@ -32,6 +32,12 @@ mod tests {
     use crate::{agents::testing::*, event::Action::ContextReset};
 
     #[test]
+    fn a_prompt_begins_no_turn_because_no_stop_follows() {
+        let prompt = event(Opencode, "UserPromptSubmit", json!({"prompt": "Go"}));
+        assert!(!prompt.unwrap().begins_turn);
+    }
+
+    #[test]
     fn each_event_has_its_meaning() {
         let edit = tool(json!({"filePath": "a.rs", "oldString": "a", "newString": "b"}));
         let patch = tool(json!({"patchText": "*** Begin Patch\n*** Add File: a.rs\n+b\n"}));

@@ -113,22 +113,52 @@ fn gets_a_rule_through_the_shell_and_the_server(client: &'static str) {
     assert!(times[2] > 1, "get_rules gave no rule: {}", requests[2]);
 }
 
-macro_rules! for_each_client {
-    ($($client:ident),+) => {$(
-        mod $client {
-            #[test]
-            #[ignore = "needs ../shared"]
-            fn gets_a_rule_once_before_the_edit() {
-                super::gets_a_rule_once_before_the_edit(stringify!($client));
-            }
-
-            #[test]
-            #[ignore = "needs ../shared"]
-            fn gets_a_rule_through_the_shell_and_the_server() {
-                super::gets_a_rule_through_the_shell_and_the_server(stringify!($client));
-            }
-        }
-    )+};
+/// The line that `sed` added is named once, and the user's own is not. The agent then stops,
+/// although it adds another.
+fn is_told_of_a_line_from_sed_before_it_stops(client: &'static str) {
+    let scene = Scene::new(client);
+    write(&scene.sandbox.cwd.join("src/a.rs"), "mine.unwrap();\n");
+    let requests = scene.turn(&[
+        json!({"shell": "sed -i '$a first.unwrap();' src/a.rs"}),
+        json!({"text": "Finished."}),
+        json!({"shell": "sed -i '$a second.unwrap();' src/a.rs"}),
+        json!({"text": "Finished now."}),
+    ]);
+    assert_eq!(
+        times_in_each(&requests, "src/a.rs:2: first.unwrap();"),
+        [0, 0, 1, 1]
+    );
+    assert_eq!(times_in_each(&requests, "src/a.rs:1"), [0; 4]);
+    assert_eq!(scene.file("src/a.rs").lines().count(), 3);
 }
 
-for_each_client!(claude, codex, gemini, copilot, opencode);
+/// A line that trips a trigger was there before the turn, and the turn's own line is clean.
+fn stops_at_once_after_a_clean_change(client: &'static str) {
+    let scene = Scene::new(client);
+    write(&scene.sandbox.cwd.join("src/a.rs"), "mine.unwrap();\n");
+    let requests = scene.turn(&[
+        json!({"shell": "sed -i '$a clean();' src/a.rs"}),
+        json!({"text": "Finished."}),
+    ]);
+    assert_eq!(requests.len(), 2);
+    assert_eq!(scene.file("src/a.rs"), "mine.unwrap();\nclean();\n");
+}
+
+/// Runs a function as one test for each client.
+macro_rules! for_each_client {
+    ($test:ident: $($client:ident),+) => {
+        mod $test {$(
+            #[test]
+            #[ignore = "needs ../shared"]
+            fn $client() {
+                super::$test(stringify!($client));
+            }
+        )+}
+    };
+}
+
+for_each_client!(gets_a_rule_once_before_the_edit: claude, codex, gemini, copilot, opencode);
+for_each_client!(gets_a_rule_through_the_shell_and_the_server: claude, codex, gemini, copilot, opencode);
+// OpenCode has no hook that can keep it from stopping.
+for_each_client!(is_told_of_a_line_from_sed_before_it_stops: claude, codex, gemini, copilot);
+for_each_client!(stops_at_once_after_a_clean_change: claude, codex, gemini, copilot);

@@ -22,6 +22,7 @@ pub const PROFILE: Profile = Profile {
             HookEvent::matching("PreToolUse", "Read|Edit|MultiEdit|Write|NotebookEdit|Bash"),
             HookEvent::always("UserPromptSubmit"),
             HookEvent::always("SessionStart"),
+            HookEvent::always("Stop"),
         ],
         entry: hook_group,
         version: None,

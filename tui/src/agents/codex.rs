@@ -27,6 +27,7 @@ pub const PROFILE: Profile = Profile {
             HookEvent::matching("PostToolUse", "Edit|Write|Bash"),
             HookEvent::always("UserPromptSubmit"),
             HookEvent::always("SessionStart"),
+            HookEvent::always("Stop"),
         ],
         entry: hook_group,
         version: None,

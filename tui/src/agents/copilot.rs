@@ -29,6 +29,7 @@ pub const PROFILE: Profile = Profile {
             HookEvent::always("UserPromptSubmit"),
             HookEvent::always("SessionStart"),
             HookEvent::always("PreCompact"),
+            HookEvent::always("Stop"),
         ],
         entry: hook_entry,
         version: Some(1),

@@ -21,6 +21,7 @@ pub const PROFILE: Profile = Profile {
             HookEvent::always("beforeSubmitPrompt"),
             HookEvent::always("sessionStart"),
             HookEvent::always("preCompact"),
+            HookEvent::always("stop"),
         ],
         entry: hook_entry,
         version: Some(1),

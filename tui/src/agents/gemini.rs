@@ -30,6 +30,7 @@ pub const PROFILE: Profile = Profile {
             HookEvent::always("BeforeAgent"),
             HookEvent::always("SessionStart"),
             HookEvent::matching("PreCompress", "manual"),
+            HookEvent::always("AfterAgent"),
         ],
         entry: hook_entry,
         version: None,
