@@ -153,6 +153,8 @@ fn files_are_read_as_people_have_them() {
     write(&sandbox.cwd.join("huge.rs"), &huge);
     write(&sandbox.cwd.join("huge_and_added.rs"), &huge);
     write(&sandbox.cwd.join("binary.rs"), "x.unwrap();\n\0");
+    write(&sandbox.cwd.join("src/utf16.rs"), b"\xff\xfex\0\n\0");
+    write(&sandbox.cwd.join("logo.png"), "\0");
     write(&sandbox.cwd.join("latin.rs"), b"caf\xe9\nx.unwrap();");
     write(&sandbox.cwd.join("bom.rs"), "\u{feff}x.unwrap();\r\n");
     write(&sandbox.cwd.join("문서/q\"a b.rs"), "x.unwrap();\n");
@@ -169,7 +171,14 @@ fn files_are_read_as_people_have_them() {
         "문서/q\"a b.rs:1",
     ];
     assert_eq!(places(&sandbox, &[]), expected);
+    assert_has(
+        &sandbox.ok(&["check"]),
+        json!({"skipped_files": ["binary.rs", "huge.rs", "huge_and_added.rs", "link.rs", "src/utf16.rs"]}),
+    );
     shell(&sandbox, "git add -A");
+    let mut pty = sandbox.pty(&["check", "--staged"]);
+    assert_eq!(pty.finish(), 0);
+    assert_says(&pty.screen(), "UTF-16 or over 1 MiB): binary.rs, huge.rs");
     assert_eq!(places(&sandbox, &[]), expected);
     assert_eq!(places(&sandbox, &["--staged"]), expected);
 }
@@ -194,6 +203,18 @@ fn the_users_git_settings_change_nothing_and_nothing_is_written() {
     assert_eq!(turn::stop_places(&sandbox), "b.rs:1");
     fs::remove_file(sandbox.cwd.join("b.rs")).unwrap();
     assert!(snapshot(&sandbox.cwd) == before, "the checkout has changed");
+}
+
+#[test]
+fn the_other_side_of_a_merge_is_not_the_users_change() {
+    let (sandbox, _) = with_rule();
+    shell(
+        &sandbox,
+        "git checkout -b theirs; add theirs src/a.rs; save Theirs; git checkout main
+         git merge --no-ff --no-commit theirs; add mine src/a.rs; git add .",
+    );
+    assert_eq!(places(&sandbox, &[]), ["src/a.rs:5"]);
+    assert_eq!(places(&sandbox, &["--staged"]), ["src/a.rs:5"]);
 }
 
 #[test]

@@ -60,12 +60,14 @@ pub async fn check(
         root,
         index_file: input.index_file,
     };
-    let change = read(&worktree, &input.change)
-        .await
-        .map_err(|why| unreadable(&worktree.root, why))?;
+    let (change, merged) = tokio::try_join!(
+        read(&worktree, &input.change),
+        merged_into(&worktree, &input.change)
+    )
+    .map_err(|why| unreadable(&worktree.root, why))?;
     let unread_file_count = change.unread.len();
     let catalog = repo.store.catalog();
-    let mut examined = blocking(move || Ok(examine(catalog, &change.patch))).await?;
+    let mut examined = blocking(move || Ok(examine(catalog, &change.patch, &merged))).await?;
 
     let mut judgement = None;
     if let Some(gate) = gate {
@@ -87,9 +89,19 @@ async fn read(worktree: &Worktree, change: &ChangeToCheck) -> Result<Change, Unr
     }
 }
 
-fn examine(catalog: Arc<Catalog>, patch: &str) -> Examined {
+/// The lines of an unfinished merge are uncommitted, but are not the user's to mend.
+async fn merged_into(worktree: &Worktree, change: &ChangeToCheck) -> Result<String, Unreadable> {
+    match change {
+        ChangeToCheck::Uncommitted | ChangeToCheck::Staged => worktree.being_merged().await,
+        ChangeToCheck::Since(_) => Ok(String::new()),
+    }
+}
+
+fn examine(catalog: Arc<Catalog>, patch: &str, merged: &str) -> Examined {
     let mut diff = findings::parse(patch);
-    Earlier::in_deleted_files(&diff).excuse(&mut diff);
+    let mut earlier = Earlier::in_deleted_files(&diff);
+    earlier.include(&findings::parse(merged));
+    earlier.excuse(&mut diff);
 
     let with_new_lines = diff.files.iter().filter(|file| has_added_lines(file));
     let paths = with_new_lines.filter_map(FileDiff::path).take(MAX_PATHS);
@@ -130,7 +142,13 @@ fn answer(repo: &Repo, examined: Examined) -> CheckedChange {
             also_consider.push(findings::rule(&examined.catalog, doc));
         }
     }
+    let has_trigger = |path: &&str| {
+        let mut rules = examined.catalog.index().covering(&[composed(path)]);
+        rules.any(RuleDoc::has_triggers)
+    };
+    let skipped = examined.diff.binary_paths().filter(has_trigger);
     CheckedChange {
+        skipped_files: sorted_set(skipped.map(str::to_owned).collect()),
         repo: repo.name.clone(),
         findings: listed,
         omitted_finding_count: omitted,

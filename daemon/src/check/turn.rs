@@ -63,7 +63,7 @@ struct Start {
     head: String,
     history: Mark,
     uncommitted: Snapshot,
-    /// The new files whose lines are missing from `uncommitted`.
+    /// The files whose lines are missing from `uncommitted`.
     unknown_files: HashSet<String>,
 }
 
@@ -141,7 +141,12 @@ async fn read_start(checker: &Checker, target: Target) -> Result<Option<Start>> 
     let head = worktree.head().await.map_err(unreadable)?;
     let (change, history) = tokio::join!(worktree.working_tree_against(&head), worktree.mark());
     let change = change.map_err(unreadable)?;
-    let uncommitted = blocking(move || Ok(Snapshot::of(&findings::parse(&change.patch)))).await?;
+    let (uncommitted, unknown_files) = blocking(move || {
+        let diff = findings::parse(&change.patch);
+        let binary = diff.binary_paths().map(str::to_owned);
+        Ok((Snapshot::of(&diff), binary.chain(change.unread).collect()))
+    })
+    .await?;
     if uncommitted.line_count() > MAX_SNAPSHOT_LINES {
         return Err(Code::RequestTooLarge.because("too many lines are uncommitted"));
     }
@@ -152,7 +157,7 @@ async fn read_start(checker: &Checker, target: Target) -> Result<Option<Start>> 
         head,
         history,
         uncommitted,
-        unknown_files: change.skipped.into_iter().chain(change.unread).collect(),
+        unknown_files,
     }))
 }
 

@@ -36,9 +36,8 @@ const PATCH: [&str; 3] = ["--patch", "--find-renames", "--ignore-submodules=all"
 
 #[derive(Debug, Default)]
 pub struct Change {
+    /// A huge file stands in it as a binary one.
     pub patch: String,
-    /// New files that are left out of the patch because they are binary or huge.
-    pub skipped: Vec<String>,
     /// New files that should be in the patch, but were too many or could not be opened.
     pub unread: Vec<String>,
 }
@@ -69,6 +68,21 @@ impl Worktree {
             patch,
             ..Change::default()
         })
+    }
+
+    /// The patch from `HEAD` to the commit that is being merged. It is empty outside a merge.
+    pub async fn being_merged(&self) -> Result<String, Unreadable> {
+        let arguments = [
+            "rev-list",
+            "--no-walk",
+            "--ignore-missing",
+            "MERGE_HEAD",
+            "--",
+        ];
+        match self.git(&arguments).await?.lines().next() {
+            Some(theirs) => self.between("HEAD", theirs, &[]).await,
+            None => Ok(String::new()),
+        }
     }
 
     /// What `git diff REVISION` shows. Unless `revision` is a range, new files are added to that.
@@ -144,8 +158,9 @@ fn read_new_files(root: &Path, listing: &str) -> Change {
             Ok(found) if found.is_file() && found.len() <= MAX_FILE_BYTES => {
                 candidates.push((path, found.modified().ok()));
             }
-            // Git also lists links, and checkouts that lie within this one.
-            Ok(_) => change.skipped.push(path.to_owned()),
+            // Git also lists checkouts that lie within this one.
+            Ok(found) if found.is_dir() => {}
+            Ok(_) => write_new_file(&mut change.patch, path, None),
             Err(_) => change.unread.push(path.to_owned()),
         }
     }
@@ -157,8 +172,7 @@ fn read_new_files(root: &Path, listing: &str) -> Change {
             continue;
         }
         match read_text(&root.join(path)) {
-            Ok(Some(text)) => write_new_file(&mut change.patch, path, &text),
-            Ok(None) => change.skipped.push(path.to_owned()),
+            Ok(text) => write_new_file(&mut change.patch, path, text.as_deref()),
             Err(_) => change.unread.push(path.to_owned()),
         }
     }
@@ -174,17 +188,21 @@ fn read_text(path: &Path) -> io::Result<Option<String>> {
     Ok(Some(String::from_utf8_lossy(&bytes).into_owned()))
 }
 
-/// Writes what git would print for the file once it is added.
-fn write_new_file(patch: &mut String, path: &str, text: &str) {
+/// Writes what git would print for the file once it is added. Without `text`, it is binary.
+fn write_new_file(patch: &mut String, path: &str, text: Option<&str>) {
     let quoted = path
         .replace('\\', r"\\")
         .replace('"', "\\\"")
         .replace('\n', r"\n");
-    let count = text.lines().count();
     let _ = writeln!(
         patch,
-        "diff --git \"a/{quoted}\" \"b/{quoted}\"\nnew file mode 100644\n@@ -0,0 +1,{count} @@"
+        "diff --git \"a/{quoted}\" \"b/{quoted}\"\nnew file mode 100644"
     );
+    let Some(text) = text else {
+        patch.push_str("Binary files differ\n");
+        return;
+    };
+    let _ = writeln!(patch, "@@ -0,0 +1,{} @@", text.lines().count());
     for line in text.lines() {
         patch.extend(["+", line, "\n"]);
     }
@@ -199,10 +217,12 @@ mod tests {
     fn a_new_file_parses_back_whatever_its_name_and_text() {
         for path in ["a.rs", "b/a b.rs", "q\"uo\\te", "two\nlines", "문서.md"] {
             let mut patch = String::new();
-            write_new_file(&mut patch, "empty", "");
-            write_new_file(&mut patch, path, "++ b/decoy\r\n\n@@ last");
+            write_new_file(&mut patch, "empty", Some(""));
+            write_new_file(&mut patch, "image", None);
+            write_new_file(&mut patch, path, Some("++ b/decoy\r\n\n@@ last"));
             let diff = Diff::parse(&patch);
-            assert_eq!(Vec::from_iter(diff.paths()), ["empty", path]);
+            assert_eq!(Vec::from_iter(diff.paths()), ["empty", "image", path]);
+            assert_eq!(Vec::from_iter(diff.binary_paths()), ["image"]);
             let lines = diff.lines().map(|line| (line.new_number, &*line.text));
             assert_eq!(
                 Vec::from_iter(lines),

@@ -24,6 +24,8 @@ pub struct FileDiff {
     pub new_path: Option<String>,
     /// A binary file, a pure rename or copy, and a change of mode have no hunks.
     pub hunks: Vec<Hunk>,
+    /// Whether git says that the content differs without showing how.
+    pub is_binary: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -61,6 +63,12 @@ impl Diff {
     /// The path of each file that has one, in the order of the diff.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.files.iter().filter_map(FileDiff::path)
+    }
+
+    /// The paths of the binary files that exist after the change.
+    pub fn binary_paths(&self) -> impl Iterator<Item = &str> {
+        let binary = self.files.iter().filter(|file| file.is_binary);
+        binary.filter_map(|file| file.new_path.as_deref())
     }
 
     pub fn hunks(&self) -> impl Iterator<Item = &Hunk> {

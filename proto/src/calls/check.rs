@@ -78,6 +78,8 @@ pub struct CheckedChange {
     pub added_line_count: usize,
     /// New files that were not read, because there were too many or they could not be opened.
     pub unread_file_count: usize,
+    /// The files in the scope of a trigger that are binary, UTF-16 or huge, and so were not read.
+    pub skipped_files: Vec<String>,
     pub active_rule_count: usize,
     /// Present if the call asked for a model's judgement.
     pub model: Option<ModelCheck>,

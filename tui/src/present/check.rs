@@ -7,6 +7,7 @@ use super::count;
 use crate::sanitize::one_line;
 
 const INDENT: &str = "    ";
+const MAX_SKIPPED_NAMES: usize = 5;
 
 pub fn report(checked: &CheckedChange, width: usize) -> String {
     let mut findings: Vec<&LineFinding> = checked.findings.iter().collect();
@@ -34,6 +35,7 @@ pub fn report(checked: &CheckedChange, width: usize) -> String {
             count(checked.unread_file_count, "new file")
         ));
     }
+    notes.extend(skipped(&checked.skipped_files));
     notes.extend(checked.model.iter().flat_map(judgement));
     for note in notes {
         text += &format!("{}\n", textwrap::fill(&note, wrapping(width)));
@@ -87,7 +89,7 @@ fn summary(checked: &CheckedChange) -> String {
             .to_owned();
     }
     if checked.changed_file_count == 0 {
-        return "There is no such change. `--diff REV` checks commits too.".to_owned();
+        return "There is no change to check. To check commits, use `--diff REV`.".to_owned();
     }
     let change = format!(
         "{} of {}",
@@ -100,6 +102,21 @@ fn summary(checked: &CheckedChange) -> String {
         (_, 0) => format!("{} in {change}.", count(listed, "finding")),
         (_, omitted) => format!("{listed} findings in {change}, and {omitted} more not shown."),
     }
+}
+
+fn skipped(files: &[String]) -> Option<String> {
+    if files.is_empty() {
+        return None;
+    }
+    let (named, others) = files.split_at(files.len().min(MAX_SKIPPED_NAMES));
+    let mut note = format!(
+        "Not read (binary, UTF-16 or over 1 MiB): {}",
+        named.join(", ")
+    );
+    if !others.is_empty() {
+        note += &format!(" and {} more", others.len());
+    }
+    Some(one_line(&note))
 }
 
 fn judgement(judgement: &ModelCheck) -> Vec<String> {

@@ -143,7 +143,7 @@ impl Parser {
         self.files.push(FileDiff {
             old_path: path.clone(),
             new_path: path,
-            hunks: Vec::new(),
+            ..FileDiff::default()
         });
         self.state = State::GitHeader;
     }
@@ -158,6 +158,8 @@ impl Parser {
             file.old_path = None;
         } else if line.starts_with("deleted file mode ") {
             file.new_path = None;
+        } else if line.starts_with("Binary files ") {
+            file.is_binary = true;
         } else if line.is_empty() {
             self.state = State::BetweenFiles;
         } else if line.starts_with(['+', '-'])
