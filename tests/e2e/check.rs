@@ -134,6 +134,7 @@ fn each_option_chooses_its_change() {
     }
     let unknown = sandbox.fails(&["check", "--diff", "a.rs"], 1, "CLI_OPERATION_FAILED");
     assert_says(&unknown, "a revision that exists");
+    sandbox.fails(&["check", "--text", "--json"], 2, "CLI_ARGUMENT_INVALID");
     sandbox.fails(&["check", "--diff=--output=x"], 2, "CLI_ARGUMENT_INVALID");
 
     let checkout = sandbox.cwd.display().to_string();
@@ -253,7 +254,10 @@ fn the_git_hook_of_the_manual_sees_what_is_about_to_be_committed() {
     for command in ["git commit -am Bad", "git commit -m Bad src/a.rs"] {
         let refused = try_shell(&sandbox, command);
         assert!(!refused.status.success(), "{command}");
-        assert_says(&String::from_utf8_lossy(&refused.stderr), "new.unwrap();");
+        assert_says(
+            &String::from_utf8_lossy(&refused.stderr),
+            "src/a.rs:4: new.unwrap();",
+        );
     }
     shell(&sandbox, "git add .; git commit -m Good .gitignore");
 }

@@ -1,4 +1,4 @@
-//! Checking a change against the rules, for a person who asks and for an agent that is about to stop.
+//! Checking a change against the rules, for a person or for an agent that is about to stop.
 
 use std::path::PathBuf;
 

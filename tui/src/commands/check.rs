@@ -22,6 +22,9 @@ pub struct CheckArgs {
     /// Exit with 1 if a line is named
     #[arg(long)]
     strict: bool,
+    /// Print for people even without a terminal, as in a git hook that an editor runs
+    #[arg(long, conflicts_with = "json")]
+    text: bool,
     /// Also have the configured model judge the change; this sends the diff, and needs its own consent
     #[arg(long)]
     model: bool,
@@ -50,9 +53,11 @@ pub fn run(session: &Session, args: CheckArgs) -> Result<ExitCode> {
     } else {
         session.call(&target, request)?
     };
-    session.print(&checked, |checked| {
-        present::check::report(checked, term::text_width())
-    })?;
+    if session.wants_json() && !args.text {
+        term::print_json(&checked)?;
+    } else {
+        term::print_line(present::check::report(&checked, term::text_width()).trim_end())?;
+    }
 
     // The triggers' findings have been printed, but the check that was asked for was not made.
     if let Some(error) = checked.model.and_then(|judgement| judgement.error) {

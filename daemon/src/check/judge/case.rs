@@ -1,4 +1,4 @@
-//! The question to a model about one change, and the reading of its answer. Nothing here does any I/O.
+//! The question to a model about one change, and the reading of its answer, without any I/O.
 //!
 //! Rules and added lines are numbered, and the model answers with numbers. So it cannot name a
 //! rule, a file or a line that it was not shown.
