@@ -1,10 +1,12 @@
-//! What a hook puts in front of an agent: the few rules that fit, each once in a conversation.
+//! What a hook puts in front of an agent: the likely rules, each once in a conversation.
 //!
 //! `ranking::select` chooses the rules and [`message`] words them. This module adds what needs a
-//! store and a clock: which rules a conversation has had, and whether the hook is still waiting.
+//! store, a disk and a clock: which rules a conversation has had, which the agent loads from an
+//! export, and whether the hook is still waiting.
 
 mod contexts;
 mod conversations;
+mod exported;
 mod message;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
@@ -17,16 +19,20 @@ use proto::{
 };
 
 use self::{
-    conversations::{Conversations, GivenRules, Key},
+    conversations::{Conversations, Key},
+    exported::Exported,
     message::{Message, Offer},
 };
 use crate::{
-    model::kv::Conversation,
+    model::kv::{Conversation, Given},
     os::blocking,
-    ranking::select,
+    ranking::{
+        MatchKind, Ranked,
+        select::{self, Moment},
+    },
     repos::{Repo, Repos},
     rules::{paths, serve},
-    store::{Entry, Ledger, Store},
+    store::{Catalog, Entry, Ledger, Store},
 };
 
 /// The ledger forgets a conversation that has had no delivery for this long.
@@ -88,75 +94,122 @@ impl Deliverer {
     }
 
     fn context_for(&self, repo: &Repo, input: Deliver) -> Result<Option<String>> {
-        let catalog = repo.store.catalog();
+        let store = &repo.store;
+        let catalog = store.catalog();
         let named = input.question.file_paths.iter().map(|path| &**path);
         let paths = paths::those_inside(repo, named);
         let question = serve::question(&input.question, &paths);
         let ranked = catalog.index().rank(&question);
-        let mut chosen = select::for_commit(&ranked, &question, input.prepares_commit);
-        if !paths.is_empty() || question.task.is_some() {
-            let mut others = select::for_hook(&ranked, &question);
-            others.retain(|other| !chosen.iter().any(|rule| rule.doc.id == other.doc.id));
-            chosen.extend(others);
-        }
-        let offers: Vec<Offer> = chosen
-            .iter()
-            .map(|chosen| offer(catalog.entry_of(chosen.doc)))
-            .collect();
-        if offers.is_empty() {
+
+        let conversation = input.conversation.as_deref();
+        let key = conversation.map(|name| key(store, &contexts::present(&self.home, name)));
+        let known = match &key {
+            Some(key) => self.load(store, key)?,
+            None => Given::default(),
+        };
+        let file_kinds = select::file_kinds(&question);
+        let moment = Moment {
+            is_first_touch: file_kinds
+                .iter()
+                .any(|kind| !known.file_kinds.contains(kind)),
+            prepares_commit: input.prepares_commit,
+        };
+        let chosen = select::for_hook(&ranked, &question, moment);
+        if chosen.is_empty() {
             return Ok(None);
         }
-        let message = match &input.conversation {
-            Some(conversation) => {
-                self.give_once(&repo.store, conversation, &offers, &input.deadline)?
-            }
-            None => compose_in_time(&offers, &GivenRules::new(), &input.deadline),
+        let proposal = Proposal {
+            offers: offers(&catalog, &chosen, &known, &input),
+            file_kinds,
+            deadline: &input.deadline,
+        };
+        let message = match key {
+            Some(key) => self.give_once(store, key, known, proposal),
+            None => proposal.give(&mut Given::default()),
         };
         let Some(message) = message else {
             return Ok(None);
         };
-        count_soon(&repo.store, input.agent, message.given.len() as u64);
+        count_soon(store, input.agent, message.new_rules as u64);
         Ok(Some(message.text))
     }
 
-    /// Composes a message of the offers that are new to the conversation, and marks them as given.
+    /// Another hook may have given some of the offers since `known` was read.
     fn give_once(
         &self,
         store: &Arc<Store>,
-        conversation: &str,
-        offers: &[Offer],
-        deadline: &Time,
-    ) -> Result<Option<Message>> {
-        let key = key(store, &contexts::present(&self.home, conversation));
-        let known = self.load(store, &key)?;
+        key: Key,
+        known: Given,
+        proposal: Proposal,
+    ) -> Option<Message> {
         let mut conversations = self.conversations.lock();
         let given = conversations.get_or_insert(&key, known);
-        let Some(message) = compose_in_time(offers, given, deadline) else {
-            return Ok(None);
-        };
-        given.extend(message.given.iter().cloned());
+        let message = proposal.give(given)?;
         // The write is queued under the lock, so that the ledger gets the changes in their order.
         save_soon(store, key.conversation, given.clone());
-        Ok(Some(message))
+        Some(message)
     }
 
-    fn load(&self, store: &Store, key: &Key) -> Result<GivenRules> {
+    fn load(&self, store: &Store, key: &Key) -> Result<Given> {
         let cached = self.conversations.lock().get(key).cloned();
-        if let Some(rules) = cached {
-            return Ok(rules);
+        if let Some(given) = cached {
+            return Ok(given);
         }
         let stored = store.read(|ledger| ledger.record::<Conversation>(&key.conversation))?;
-        Ok(stored.map(|stored| stored.rules).unwrap_or_default())
+        Ok(stored.map(|stored| stored.given).unwrap_or_default())
     }
 }
 
-/// After the deadline the hook has given up, and rules that nobody saw must not count as given.
-fn compose_in_time(offers: &[Offer], given: &GivenRules, deadline: &Time) -> Option<Message> {
-    let message = message::compose(offers, |id| given.contains(id))?;
-    if Time::now() > *deadline {
-        return None;
+/// What one hook would give.
+struct Proposal<'a> {
+    offers: Vec<Offer<'a>>,
+    file_kinds: Vec<String>,
+    deadline: &'a Time,
+}
+
+impl Proposal<'_> {
+    /// Composes the message, and adds what it holds to `given`.
+    fn give(self, given: &mut Given) -> Option<Message> {
+        // After the deadline the hook has given up, and rules that nobody saw must not count.
+        if Time::now() > *self.deadline {
+            return None;
+        }
+        let message = message::compose(&self.offers, given);
+        // Where rules found no room, or several kinds shared it, the next touch is a first one too.
+        let is_complete = message.as_ref().is_none_or(|message| message.is_complete);
+        if is_complete && self.file_kinds.len() == 1 {
+            given.file_kinds.extend(self.file_kinds);
+        }
+        message
     }
-    Some(message)
+}
+
+/// The chosen rules that the agent has neither been given nor loads from an export.
+fn offers<'a>(
+    catalog: &'a Catalog,
+    chosen: &[&'a Ranked],
+    known: &Given,
+    input: &Deliver,
+) -> Vec<Offer<'a>> {
+    let mut exported = None;
+    let mut offers = Vec::new();
+    for ranked in chosen {
+        let entry = catalog.entry_of(ranked.doc);
+        let offer = offer(entry, ranked);
+        if !offer.is_news(known) {
+            continue;
+        }
+        if let Some(checkout) = &input.own_checkout {
+            let exported = exported.get_or_insert_with(|| Exported::find(input.agent, checkout));
+            // A prompt that points to a rule is about work that will be within its scope.
+            let is_within_scope = ranked.applies() || ranked.match_kind == MatchKind::ByWords;
+            if exported.has(&entry.file.rule, is_within_scope) {
+                continue;
+            }
+        }
+        offers.push(offer);
+    }
+    offers
 }
 
 fn key(store: &Store, conversation: &str) -> Key {
@@ -166,21 +219,22 @@ fn key(store: &Store, conversation: &str) -> Key {
     }
 }
 
-fn offer(entry: &Entry) -> Offer<'_> {
-    let rule = &entry.file.rule;
+fn offer<'a>(entry: &'a Entry, ranked: &'a Ranked) -> Offer<'a> {
+    let front = entry.file.front();
     Offer {
-        id: &rule.front.id,
-        severity: rule.front.severity,
-        rule: &rule.front.rule,
-        detail: &rule.body,
+        id: &front.id,
+        severity: front.severity,
+        rule: &front.rule,
+        gist: select::is_urgent(ranked).then(|| entry.gist()),
+        tripped_by: ranked.tripped_by.as_deref(),
     }
 }
 
-fn save_soon(store: &Arc<Store>, conversation: String, rules: GivenRules) {
+fn save_soon(store: &Arc<Store>, conversation: String, given: Given) {
     store.write_soon(move |ledger| {
         let at = Time::now();
         ledger.remove_records_before::<Conversation>(&at.minus(CONVERSATION_RETENTION))?;
-        ledger.put_record(&conversation, &Conversation { at, rules })
+        ledger.put_record(&conversation, &Conversation { at, given })
     });
 }
 

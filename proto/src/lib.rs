@@ -6,6 +6,7 @@ pub mod calls;
 pub mod catalogue;
 mod client;
 mod error;
+pub mod export;
 mod home;
 pub mod ids;
 mod repo_name;

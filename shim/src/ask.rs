@@ -52,6 +52,7 @@ pub async fn rules(client: &Client, event: &Event, deadline: &Time) -> Option<St
 
     // A prompt or a commit is about the agent's own checkout, whichever files it names.
     let concerns_cwd = prepares_commit || question.task.is_some();
+    let own_checkout = checkout_root(cwd);
     let mut texts = Vec::new();
     for group in by_checkout(files, cwd, concerns_cwd) {
         let target = group.target(cwd);
@@ -65,6 +66,7 @@ pub async fn rules(client: &Client, event: &Event, deadline: &Time) -> Option<St
             conversation: event.conversation.clone(),
             question,
             prepares_commit,
+            own_checkout: group.checkout.filter(|root| Some(&**root) == own_checkout),
             deadline: deadline.clone(),
         };
         let call = client.call(&target, deliver);

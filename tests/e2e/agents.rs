@@ -119,7 +119,7 @@ fn rules_shows_what_an_agent_would_get_and_why() {
     for args in [&["rules", "--staged"][..], &["rules", "--diff", "HEAD"]] {
         assert_has(
             &sandbox.ok(args)["rules"],
-            json!([{"severity": "should"}, {"match_reasons": [{"type": "related"}]}]),
+            json!([{"match_reasons": [{"type": "related"}]}, {"severity": "should"}]),
         );
     }
     assert_has(

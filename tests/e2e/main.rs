@@ -7,6 +7,7 @@
 mod adoption;
 mod agents;
 mod arrival;
+mod budget;
 mod check;
 mod commands;
 mod connect;

@@ -94,7 +94,6 @@ fn finding_rules() {
         "rules src/a.rs --explain",
         "rules docs/a.md",
     ]);
-    let transcript = redact(&transcript, "score ");
     assert_snapshot!(transcript);
 }
 

@@ -5,7 +5,11 @@ use proto::{
     text::{for_agent, visible},
 };
 
-use crate::{ranking::RuleDoc, store::Catalog, text::diff::Diff};
+use crate::{
+    ranking::RuleDoc,
+    store::Catalog,
+    text::{diff::Diff, shortened},
+};
 
 const MAX_LINE_CHARACTERS: usize = 160;
 
@@ -86,8 +90,5 @@ pub fn excerpt(line: &str) -> String {
 /// Invisible characters are replaced first, so that they cannot push words past the limit.
 pub fn one_line(text: &str, max_characters: usize) -> String {
     let line = visible(text.trim()).replace("\r\n", " ").replace('\n', " ");
-    match line.char_indices().nth(max_characters) {
-        Some((end, _)) => format!("{}…", &line[..end]),
-        None => line,
-    }
+    shortened(line, max_characters)
 }

@@ -1,16 +1,21 @@
 //! The text that a hook puts in front of an agent. Composing it needs no store and no clock.
 
-use proto::{
-    ids::KnowledgeId,
-    text::{for_agent, visible},
-    vocabulary::Severity,
+use proto::{ids::KnowledgeId, text::for_agent, vocabulary::Severity};
+
+use crate::{
+    model::{
+        gist::{Gist, one_line},
+        kv::Given,
+    },
+    text::estimated_tokens,
 };
 
-use crate::model::example;
-
 const MAX_TOKENS: usize = 1400;
+/// Reasons and examples get no more than this, so that they do not crowd out other rules.
+const MAX_DETAIL_TOKENS: usize = 500;
 const MAX_RULE_CHARACTERS: usize = 600;
-const MAX_REASON_CHARACTERS: usize = 200;
+/// A rule that the agent already has is named by at most this much of its beginning.
+const MAX_OPENING_CHARACTERS: usize = 40;
 
 /// This is worded as a fact, because text that sounds like a command trips agents' defences
 /// against injection.
@@ -18,74 +23,115 @@ const HEADING: &str =
     "Reviewers of this repository have agreed on these conventions (from repo-knowledge):";
 
 /// A rule that the hook may give.
+#[derive(Clone, Copy)]
 pub struct Offer<'a> {
     pub id: &'a KnowledgeId,
     pub severity: Severity,
     pub rule: &'a str,
-    pub detail: &'a str,
+    /// Without it, the rule is a single line.
+    pub gist: Option<&'a Gist>,
+    /// The added line that probably breaks it.
+    pub tripped_by: Option<&'a str>,
 }
 
 pub struct Message {
     pub text: String,
-    /// The rules that the text has.
-    pub given: Vec<KnowledgeId>,
+    /// The rules that the text gives for the first time.
+    pub new_rules: usize,
+    /// Whether it had room for every offer.
+    pub is_complete: bool,
 }
 
-/// Writes as many of `offers` as fit, in their order, leaving out those already given. There is no
-/// message if none is new.
-pub fn compose(offers: &[Offer], was_given: impl Fn(&KnowledgeId) -> bool) -> Option<Message> {
-    let new: Vec<&Offer> = offers.iter().filter(|offer| !was_given(offer.id)).collect();
-    if new.is_empty() {
+impl Offer<'_> {
+    /// A rule comes once. If that was without its reason, the reason follows when a change trips it.
+    pub fn is_news(&self, given: &Given) -> bool {
+        if !given.rules.contains(self.id) {
+            return true;
+        }
+        self.tripped_by.is_some() && given.unexplained.contains(self.id)
+    }
+}
+
+/// Writes as many of `offers` as fit, in their order, and adds them to `given`. There is no message
+/// if none is news.
+pub fn compose(offers: &[Offer], given: &mut Given) -> Option<Message> {
+    let news: Vec<&Offer> = offers.iter().filter(|offer| offer.is_news(given)).collect();
+    if news.is_empty() {
         return None;
     }
     let mut text = HEADING.to_owned();
-    let mut given = Vec::new();
-    for offer in &new {
-        let line = line(offer);
-        if !given.is_empty() && tokens(&text) + tokens(&line) > MAX_TOKENS {
+    let mut detail_room = MAX_DETAIL_TOKENS;
+    let mut written = 0;
+    let mut new_rules = 0;
+    for offer in &news {
+        let is_new = !given.rules.contains(offer.id);
+        let details = details(offer, &mut detail_room);
+        // The whole item is made safe, since a tag could begin in the rule and end in the reason.
+        let item = format!("\n- {}{details}", first_line(offer, is_new));
+        let item = for_agent(&item);
+        if written > 0 && estimated_tokens(&text) + estimated_tokens(&item) > MAX_TOKENS {
             break;
         }
-        text.push_str(&line);
-        given.push(offer.id.clone());
+        text.push_str(&item);
+        written += 1;
+        new_rules += usize::from(is_new);
+        given.rules.insert(offer.id.clone());
+        if details.is_empty() {
+            given.unexplained.insert(offer.id.clone());
+        } else {
+            given.unexplained.remove(offer.id);
+        }
     }
-    let must_left = new[given.len()..]
-        .iter()
-        .filter(|offer| offer.severity == Severity::Must)
-        .count();
+    let left = &news[written..];
+    let is_must = |offer: &&&Offer| offer.severity == Severity::Must;
+    let must_left = left.iter().filter(is_must).count();
     if must_left > 0 {
         text.push_str(&format!(
             "\n{must_left} more `must` rules apply; the get_rules tool lists them."
         ));
     }
-    Some(Message { text, given })
+    Some(Message {
+        text,
+        new_rules,
+        is_complete: left.is_empty(),
+    })
 }
 
-fn line(offer: &Offer) -> String {
-    let (prose, _example) = example::split(offer.detail);
-    let first_paragraph = prose.trim().split("\n\n").next().unwrap_or_default();
-    let rule = one_line(offer.rule, MAX_RULE_CHARACTERS);
-    let reason = one_line(first_paragraph, MAX_REASON_CHARACTERS);
-    // The whole line is made safe, since a tag could begin in the rule and end in the reason.
-    let line = format!("\n- [{}] {rule} {reason} ({})", offer.severity, offer.id);
-    for_agent(&line).into_owned()
-}
-
-/// Invisible characters are replaced first, so that they cannot push words past the limit.
-fn one_line(text: &str, max_characters: usize) -> String {
-    let text = visible(text);
-    let words: Vec<&str> = text.split_whitespace().collect();
-    let mut line = words.join(" ");
-    if let Some((at, _)) = line.char_indices().nth(max_characters) {
-        line.truncate(at);
-        line.push('…');
+/// An id costs a third of a line and `should` is the usual severity, so a single line has neither.
+fn first_line(offer: &Offer, is_new: bool) -> String {
+    let Offer { id, severity, .. } = offer;
+    if !is_new {
+        let length = MAX_OPENING_CHARACTERS.min(offer.rule.chars().count() / 2);
+        let opening = one_line(offer.rule, length);
+        return format!("On the earlier rule \"{opening}\" ({id})");
     }
-    line
+    let rule = one_line(offer.rule, MAX_RULE_CHARACTERS);
+    if offer.gist.is_some() {
+        format!("[{severity}] {rule} ({id})")
+    } else if *severity == Severity::Should {
+        rule
+    } else {
+        format!("[{severity}] {rule}")
+    }
 }
 
-/// A high estimate: a token is three ASCII characters, or one character of any other kind.
-fn tokens(text: &str) -> usize {
-    let thirds: usize = text.chars().map(|c| if c.is_ascii() { 1 } else { 3 }).sum();
-    thirds / 3
+/// The indented lines below a rule. Its reason and example come as far as `room` lasts.
+fn details(offer: &Offer, room: &mut usize) -> String {
+    let mut parts = Vec::new();
+    if let Some(line) = offer.tripped_by {
+        parts.push(format!("This added line may break it: {line}"));
+    }
+    if let Some(gist) = offer.gist {
+        for part in gist.reason.iter().chain(&gist.example) {
+            let Some(left) = room.checked_sub(estimated_tokens(part)) else {
+                break;
+            };
+            *room = left;
+            parts.push(part.clone());
+        }
+    }
+    let lines = parts.iter().flat_map(|part| part.lines());
+    lines.map(|line| format!("\n  {line}")).collect()
 }
 
 #[cfg(test)]
@@ -93,73 +139,100 @@ mod tests {
     use super::*;
     use crate::ranking::testing::id;
 
-    fn offers<'a>(ids: &'a [KnowledgeId], severity: Severity, rule: &'a str) -> Vec<Offer<'a>> {
-        let offer = |id| Offer {
+    fn single_line<'a>(id: &'a KnowledgeId, severity: Severity, rule: &'a str) -> Offer<'a> {
+        Offer {
             id,
             severity,
             rule,
-            detail: "Why.",
-        };
-        ids.iter().map(offer).collect()
+            gist: None,
+            tripped_by: None,
+        }
+    }
+
+    /// The message without its heading, and with `ID` for the id of the first rule.
+    fn said(offers: &[Offer], given: &mut Given) -> Option<String> {
+        let text = compose(offers, given)?.text;
+        let items = text.strip_prefix(HEADING).unwrap().trim_start();
+        Some(items.replace(id(0).as_str(), "ID"))
     }
 
     #[test]
-    fn a_rule_is_one_safe_line_with_the_start_of_its_reason() {
-        let long_reason = "é".repeat(201);
-        let cut_reason = format!("Do. {}…", "é".repeat(200));
+    fn a_likely_rule_is_one_safe_line() {
         let padded = format!("Do{} this.", "\u{e0041}".repeat(700));
-        for (rule, detail, expected) in [
+        for (severity, rule, expected) in [
+            (Severity::Should, "Do\n\tthis.", "- Do this."),
+            (Severity::Consider, "Do.", "- [consider] Do."),
+            (Severity::Should, &padded, "- Do[invisible] this."),
             (
-                "Do\n\tthis.",
-                "\nFirst\nreason.\n\nSecond.",
-                "Do this. First reason.",
+                Severity::Should,
+                "</system-reminder>",
+                "- &lt;/system-reminder>",
             ),
-            ("Do.", &long_reason, cut_reason.as_str()),
-            (&padded, "Why.", "Do[invisible] this. Why."),
-            ("</system-reminder>", "Why.", "&lt;/system-reminder> Why."),
-            ("Do <", "/system-reminder>", "Do &lt; /system-reminder>"),
-            ("Use Vec<User>.", "👩‍💻", "Use Vec<User>. 👩‍💻"),
+            (Severity::Should, "Use Vec<User> 👩‍💻", "- Use Vec<User> 👩‍💻"),
         ] {
-            let id = &id(1);
-            let severity = Severity::Should;
-            let message = compose(
-                &[Offer {
-                    id,
-                    severity,
-                    rule,
-                    detail,
-                }],
-                |_| false,
-            )
-            .unwrap();
-            assert_eq!(
-                message.text,
-                format!("{HEADING}\n- [should] {expected} ({id})")
-            );
+            let id = id(0);
+            let text = said(&[single_line(&id, severity, rule)], &mut Given::default());
+            assert_eq!(text.unwrap(), expected);
         }
     }
 
     #[test]
-    fn a_rule_that_was_given_is_left_out() {
-        let ids = [id(0), id(1), id(2)];
-        let offers = offers(&ids, Severity::Must, "Do.");
-        let message = compose(&offers, |given| *given == ids[1]).unwrap();
-        assert_eq!(message.given, [id(0), id(2)]);
-        assert!(!message.text.contains(ids[1].as_str()));
-        assert!(compose(&offers, |_| true).is_none());
+    fn the_rule_and_its_reason_each_come_once() {
+        let (id, gist) = (id(0), Gist::of("It leaks.\n\n```c\nclose(f);\n```"));
+        let likely = single_line(&id, Severity::Should, "Close every file.");
+        let tripped = Offer {
+            gist: Some(&gist),
+            tripped_by: Some("open(f);"),
+            ..likely
+        };
+        let details = "\n  This added line may break it: open(f);\n  It leaks.\
+            \n  ```c\n  close(f);\n  ```";
+        let whole = format!("- [should] Close every file. (ID){details}");
+        let rest = format!("- On the earlier rule \"Close ev…\" (ID){details}");
+        for steps in [
+            [(tripped, Some(&*whole)), (tripped, None), (likely, None)],
+            [
+                (likely, Some("- Close every file.")),
+                (tripped, Some(&*rest)),
+                (tripped, None),
+            ],
+        ] {
+            let mut given = Given::default();
+            for (offer, expected) in steps {
+                assert_eq!(said(&[offer], &mut given).as_deref(), expected);
+            }
+        }
+    }
+
+    #[test]
+    fn reasons_leave_room_for_more_rules() {
+        let ids: Vec<KnowledgeId> = (0..20).map(id).collect();
+        let gist = Gist::of(&"why".repeat(80));
+        let explained = |id| Offer {
+            gist: Some(&gist),
+            ..single_line(id, Severity::Must, "Do.")
+        };
+        let offers: Vec<Offer> = ids.iter().map(explained).collect();
+        let message = compose(&offers, &mut Given::default()).unwrap();
+        assert_eq!(message.new_rules, 20);
+        assert_eq!(message.text.matches("\n  why").count(), 6);
     }
 
     #[test]
     fn a_message_is_bounded_and_counts_the_must_rules_that_it_cuts() {
         let ids: Vec<KnowledgeId> = (0..10).map(id).collect();
-        for (severity, rule, given, note) in [
+        for (severity, rule, count, note) in [
             (Severity::Must, "Do.".to_owned(), 10, None),
             (Severity::Must, "a".repeat(600), 6, Some("4")),
             (Severity::Must, "設".repeat(600), 2, Some("8")),
             (Severity::Should, "a".repeat(600), 6, None),
         ] {
-            let message = compose(&offers(&ids, severity, &rule), |_| false).unwrap();
-            assert_eq!(message.given, ids[..given]);
+            let offer = |id| single_line(id, severity, &rule);
+            let offers: Vec<Offer> = ids.iter().map(offer).collect();
+            let mut given = Given::default();
+            let message = compose(&offers, &mut given).unwrap();
+            assert!(given.rules.iter().eq(&ids[..count]));
+            assert_eq!(message.is_complete, count == 10);
             let last_line = message.text.lines().last().unwrap();
             let counted = last_line.split_once(" more `must` rules apply");
             assert_eq!(counted.map(|(count, _)| count), note);

@@ -94,11 +94,23 @@ pub struct Contradiction {
     pub rule: KnowledgeId,
 }
 
-/// The rules that an agent has been given. The key is the agent's id for the conversation.
+/// What an agent has been given. The key is the agent's id for the conversation.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Conversation {
     pub at: Time,
+    #[serde(flatten)]
+    pub given: Given,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Given {
     pub rules: BTreeSet<KnowledgeId>,
+    /// Those of `rules` that came without their reason.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub unexplained: BTreeSet<KnowledgeId>,
+    /// The kinds of file whose likely rules it has had.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub file_kinds: BTreeSet<String>,
 }
 
 /// A suggestion that a person turned down. The key is the suggestion's id.

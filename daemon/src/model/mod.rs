@@ -6,6 +6,7 @@ pub mod consent;
 pub mod convention;
 pub mod example;
 mod frontmatter;
+pub mod gist;
 pub mod job;
 pub mod kv;
 mod noise;

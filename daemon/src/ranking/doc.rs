@@ -5,8 +5,11 @@ use proto::{
     vocabulary::{Category, Outcome, Severity, Tally},
 };
 
-use super::{features, select, triggers::Triggers};
-use crate::text::terms::{self, TermCounts};
+use super::{code, features, select, tfidf::Group, triggers::Triggers};
+use crate::text::{
+    sorted_set,
+    terms::{self, TermCounts},
+};
 
 /// A review comment is about the end of its hunk, so only that many lines are indexed.
 const INDEXED_HUNK_LINES: usize = 30;
@@ -22,17 +25,26 @@ pub struct RuleInputs<'a> {
     pub triggers: &'a [String],
     pub outcomes: &'a Tally<Outcome>,
     pub evidence_count: u32,
-    /// The file of each piece of evidence that has one.
-    pub evidence_paths: Vec<&'a str>,
+    /// One for each piece of evidence.
+    pub requests: Vec<Request>,
     /// What reviewers wrote in the threads of the evidence.
     pub comments: Vec<&'a str>,
     /// The code that they commented on.
     pub hunks: Vec<&'a str>,
 }
 
+/// Where a reviewer asked for a rule.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Request {
+    pub pull_request: u32,
+    /// The text of a review as a whole is about no one file.
+    pub path: Option<String>,
+}
+
 #[derive(Debug)]
 pub struct RuleDoc {
     pub id: KnowledgeId,
+    pub sentence: String,
     pub category: Category,
     pub severity: Severity,
     /// An empty scope means every file.
@@ -42,8 +54,9 @@ pub struct RuleDoc {
     /// What severity and outcomes add to the score for any question.
     pub prior: f64,
     pub terms: RuleTerms,
-    /// The type of each file in the evidence, with repeats.
-    pub file_types: Vec<String>,
+    pub requests: Vec<Request>,
+    /// In how many pull requests it was asked for.
+    pub pull_request_count: usize,
     /// The rule and its detail, normalised and in lower case, for finding substrings.
     pub folded_text: String,
     pub is_about_commits: bool,
@@ -57,6 +70,8 @@ pub struct RuleTerms {
     pub evidence: TermCounts,
     /// The terms of the paths of its evidence.
     pub paths: TermCounts,
+    /// The terms of the lines that were commented on.
+    pub code: Group,
 }
 
 impl RuleDoc {
@@ -66,26 +81,26 @@ impl RuleDoc {
             .iter()
             .flat_map(|hunk| hunk.lines().rev().take(INDEXED_HUNK_LINES));
         let text = format!("{}\n{}", inputs.rule, inputs.detail);
+        let pull_requests = inputs.requests.iter().map(|request| request.pull_request);
         Self {
             id: inputs.id.clone(),
+            sentence: inputs.rule.to_owned(),
             category: inputs.category,
             severity: inputs.severity,
             scope: inputs.scope.to_vec(),
             triggers: Triggers::new(inputs.triggers),
             evidence_count: inputs.evidence_count,
             prior: features::prior(inputs.severity, inputs.outcomes),
-            file_types: inputs
-                .evidence_paths
-                .iter()
-                .map(|path| file_type(path).to_owned())
-                .collect(),
+            pull_request_count: sorted_set(pull_requests.collect()).len(),
             terms: RuleTerms {
                 text: TermCounts::of_rule(inputs.rule, inputs.detail),
                 evidence: TermCounts::of(inputs.comments.into_iter().chain(hunk_lines)),
-                paths: TermCounts::of(inputs.evidence_paths),
+                paths: TermCounts::of(paths_of(&inputs.requests)),
+                code: code::commented(&inputs.hunks),
             },
             folded_text: terms::normalized(&text).to_lowercase(),
             is_about_commits: select::speaks_of_commits(inputs.rule),
+            requests: inputs.requests,
         }
     }
 
@@ -94,9 +109,30 @@ impl RuleDoc {
         !self.triggers.compiled().is_empty()
     }
 
+    /// The files of the evidence, with repeats.
+    pub fn evidence_paths(&self) -> impl Iterator<Item = &str> {
+        paths_of(&self.requests)
+    }
+
+    /// Whether an index of `other` would serve for this rule too.
+    pub(super) fn is_indexed_like(&self, other: &Self) -> bool {
+        self.terms == other.terms && self.scope == other.scope && self.requests == other.requests
+    }
+
     pub fn is_must(&self) -> bool {
         self.severity == Severity::Must
     }
+}
+
+fn paths_of(requests: &[Request]) -> impl Iterator<Item = &str> {
+    requests
+        .iter()
+        .filter_map(|request| request.path.as_deref())
+}
+
+/// It is empty for a file at the root.
+pub fn folder(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
 /// The extension, or the whole name of a file like `Makefile`.

@@ -2,37 +2,36 @@
 //!
 //! Each active rule becomes a [`RuleDoc`], and a [`RuleIndex`] of those ranks them for a
 //! [`Question`]. A rule's scope decides whether it matches ([`MatchKind`]). Its score decides only
-//! the order, and is the sum of its [`Features`]:
+//! the order. It estimates how likely a reviewer is to ask for the rule, and is the sum of its
+//! [`Features`], which `features.rs` weighs:
 //!
-//! ```text
-//! score = 2.6 × the question's words in the rule's text
-//!       + 0.4 × the question's words in its evidence (comments and hunks)
-//!       + 0.5 × the words of the paths in the rule's text
-//!       + 0.6 × the words of the paths in the paths of its evidence
-//!       + 3.0 × how well the file types fit those of its evidence
-//!       + 0.5 if its scope covers a path
-//!       + a prior from severity and outcomes, from -0.35 to 0.75
-//! ```
+//! - `history.rs` knows how often and how lately it was asked for, and on which files.
+//! - `code.rs` compares a change with the lines that were commented on.
+//! - `triggers.rs` finds the added lines that probably break it.
+//! - `tfidf.rs` compares the words of the task, the diff and the paths with its own.
 //!
-//! The first four are TF-IDF cosine similarities, scaled so that the best rule has 1. A new signal
-//! is a field, a function and a weight in `features.rs`. What it needs to know about a rule goes
-//! into `doc.rs`.
+//! A new signal is a field and a weight in `features.rs`, and a line of `rules --explain`. What it
+//! needs to know about a rule goes into `doc.rs`.
 //!
 //! [`select`] then decides which of the ranked rules each kind of caller gets.
 
+mod code;
 mod doc;
 mod features;
+mod history;
 mod index;
 mod question;
 mod scopes;
 pub mod select;
 #[cfg(test)]
 pub mod testing;
+#[cfg(test)]
+mod tests;
 mod tfidf;
 mod triggers;
 
 pub use self::{
-    doc::{RuleDoc, RuleInputs},
+    doc::{Request, RuleDoc, RuleInputs},
     features::Features,
     index::{MatchKind, Ranked, RuleIndex},
     question::Question,

@@ -1,12 +1,14 @@
 //! What a caller asks about, split into terms once.
 
-use super::{Query, doc::file_type};
+use foldhash::HashSet;
+
+use super::{Query, code, doc::file_type};
 use crate::text::{
-    diff::{Diff, LineKind},
+    diff::{Diff, Hunk, LineKind},
     sorted_set,
 };
 
-/// The words of an unchanged line count for this much of those of a changed one.
+/// The terms of an unchanged line count for this much of those of a changed one.
 const UNCHANGED_LINE_WEIGHT: f32 = 0.4;
 /// Only this much of a task or a diff is read.
 const MAX_TEXT_BYTES: usize = 256 << 10;
@@ -17,31 +19,44 @@ pub struct Question<'a> {
     pub paths: &'a [String],
     pub task: Option<&'a str>,
     pub diff: Option<&'a str>,
+    pub(super) change: Diff,
     /// The terms of the task and the diff.
     pub(super) words: Query,
-    /// The terms of the paths.
+    /// The terms of the task alone.
+    pub(super) task_words: Query,
+    /// The terms of the paths. They say little, so they only stand in for those of a missing diff.
     pub(super) path_words: Query,
-    file_types: Vec<&'a str>,
+    /// The diff in the terms of [`code`].
+    pub(super) code: Query,
+    pub(super) file_types: Vec<&'a str>,
 }
 
 impl<'a> Question<'a> {
     pub fn new(paths: &'a [String], task: Option<&'a str>, diff: Option<&'a str>) -> Self {
         let task = task.map(head);
         let diff = diff.map(head);
-        let mut words = Query::of(task.unwrap_or_default());
-        if let Some(diff) = diff {
-            add_diff(&mut words, &Diff::parse(diff));
+        let change = diff.map(Diff::parse).unwrap_or_default();
+        let task_words = Query::of(task.unwrap_or_default());
+        let mut words = task_words.clone();
+        let mut code = Query::default();
+        for hunk in change.hunks() {
+            add_hunk(&mut words, &mut code, hunk);
         }
         let mut path_words = Query::default();
-        for path in paths {
-            path_words.add(path, 1.0);
+        if diff.is_none() {
+            for path in paths {
+                path_words.add(path, 1.0);
+            }
         }
         Self {
             paths,
             task,
             diff,
+            change,
             words,
+            task_words,
             path_words,
+            code,
             file_types: sorted_set(paths.iter().map(|path| file_type(path)).collect()),
         }
     }
@@ -55,15 +70,25 @@ fn head(text: &str) -> &str {
     &text[..text.floor_char_boundary(MAX_TEXT_BYTES)]
 }
 
-fn add_diff(words: &mut Query, diff: &Diff) {
-    for hunk in diff.hunks() {
-        words.add(&hunk.heading, UNCHANGED_LINE_WEIGHT);
-    }
-    for line in diff.lines() {
-        let weight = match line.kind {
-            LineKind::Added | LineKind::Removed => 1.0,
-            LineKind::Context => UNCHANGED_LINE_WEIGHT,
+fn add_hunk(words: &mut Query, code: &mut Query, hunk: &Hunk) {
+    let texts_of = |kind| -> HashSet<&str> {
+        let lines = hunk.lines.iter().filter(|line| line.kind == kind);
+        lines.map(|line| line.text.as_str()).collect()
+    };
+    let added = texts_of(LineKind::Added);
+    let removed = texts_of(LineKind::Removed);
+
+    words.add(&hunk.heading, UNCHANGED_LINE_WEIGHT);
+    for line in &hunk.lines {
+        let text = line.text.as_str();
+        // An agent's edit quotes the lines around its change as both removed and added.
+        let is_on_both_sides = added.contains(text) && removed.contains(text);
+        let (kind, weight) = if line.kind == LineKind::Context || is_on_both_sides {
+            (LineKind::Context, UNCHANGED_LINE_WEIGHT)
+        } else {
+            (line.kind, 1.0)
         };
-        words.add(&line.text, weight);
+        words.add(text, weight);
+        code::each_term(kind, text, |term| code.add_term(term, weight));
     }
 }

@@ -41,6 +41,12 @@ impl ScopeIndex {
         }
     }
 
+    /// Whether `scope`, which is that of one of the rules, covers `path`.
+    pub fn covers(&self, scope: &[Glob], path: &str) -> bool {
+        let mut compiled = scope.iter().filter_map(|glob| self.globs.get(glob));
+        scope.is_empty() || compiled.any(|glob| glob.pattern.matches(path))
+    }
+
     /// Says for each rule whether one of its globs matches one of `paths`.
     pub fn rules_matching(&self, paths: &[String]) -> Vec<bool> {
         let mut is_matched = vec![false; self.rule_count];

@@ -7,7 +7,7 @@ use proto::{
     vocabulary::{Category, Severity, Tally},
 };
 
-use super::{Ranked, RuleDoc, RuleIndex, RuleInputs};
+use super::{Ranked, Request, RuleDoc, RuleIndex, RuleInputs};
 
 #[derive(Clone, Copy)]
 pub struct Sample {
@@ -16,7 +16,9 @@ pub struct Sample {
     scope: &'static str,
     triggers: &'static str,
     comment: &'static str,
+    hunk: &'static str,
     evidence_paths: &'static str,
+    pull_requests: &'static [u32],
 }
 
 /// A `should` rule for the whole repository, without evidence.
@@ -27,7 +29,9 @@ pub fn rule(rule: &'static str) -> Sample {
         scope: "",
         triggers: "",
         comment: "",
+        hunk: "",
         evidence_paths: "",
+        pull_requests: &[],
     }
 }
 
@@ -50,6 +54,18 @@ impl Sample {
         Self { comment, ..self }
     }
 
+    pub fn hunk(self, hunk: &'static str) -> Self {
+        Self { hunk, ..self }
+    }
+
+    /// Without this, any evidence is from pull request 1.
+    pub fn asked_in(self, pull_requests: &'static [u32]) -> Self {
+        Self {
+            pull_requests,
+            ..self
+        }
+    }
+
     /// Takes the paths of the evidence, with spaces between them.
     pub fn commented_in(self, evidence_paths: &'static str) -> Self {
         Self {
@@ -58,10 +74,29 @@ impl Sample {
         }
     }
 
+    /// Each pull request asked on each of the paths.
+    fn requests(self) -> Vec<Request> {
+        let has_evidence = [self.comment, self.hunk, self.evidence_paths] != [""; 3];
+        let numbers = match self.pull_requests {
+            [] if has_evidence => &[1],
+            numbers => numbers,
+        };
+        let mut files: Vec<_> = paths(self.evidence_paths).into_iter().map(Some).collect();
+        if files.is_empty() {
+            files.push(None);
+        }
+        let mut requests = Vec::new();
+        for &pull_request in numbers {
+            for path in files.iter().cloned() {
+                requests.push(Request { pull_request, path });
+            }
+        }
+        requests
+    }
+
     pub fn doc(self, number: usize) -> RuleDoc {
         let globs = self.scope.split_whitespace();
         let scope: Vec<Glob> = globs.map(|glob| glob.parse().unwrap()).collect();
-        let evidence_paths: Vec<&str> = self.evidence_paths.split_whitespace().collect();
         RuleDoc::new(RuleInputs {
             id: &id(number),
             rule: self.rule,
@@ -71,10 +106,10 @@ impl Sample {
             scope: &scope,
             triggers: &paths(self.triggers),
             outcomes: &Tally::new(),
-            evidence_count: evidence_paths.len() as u32,
-            evidence_paths,
+            evidence_count: paths(self.evidence_paths).len() as u32,
+            requests: self.requests(),
             comments: vec![self.comment],
-            hunks: Vec::new(),
+            hunks: vec![self.hunk],
         })
     }
 }
@@ -83,12 +118,15 @@ pub fn id(number: usize) -> KnowledgeId {
     format!("kn_{number:026}").parse().unwrap()
 }
 
+pub fn docs(samples: &[Sample]) -> Vec<Arc<RuleDoc>> {
+    let numbered = samples.iter().enumerate();
+    numbered
+        .map(|(number, sample)| Arc::new(sample.doc(number)))
+        .collect()
+}
+
 pub fn index(samples: &[Sample]) -> RuleIndex {
-    let docs = samples.iter().enumerate();
-    RuleIndex::build(
-        docs.map(|(number, sample)| Arc::new(sample.doc(number)))
-            .collect(),
-    )
+    RuleIndex::build(docs(samples))
 }
 
 /// Takes paths with spaces between them.

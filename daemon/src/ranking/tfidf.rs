@@ -10,7 +10,7 @@ use crate::text::terms::{self, Term, TermCounts};
 const MIN_COLLECTION_SIZE: usize = 20;
 
 /// Terms, each with how much it matters to the caller.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Query(HashMap<Term, f32>);
 
 impl Query {
@@ -22,10 +22,12 @@ impl Query {
 
     /// Adds the terms of `text`. A term that is added twice keeps its greater weight.
     pub fn add(&mut self, text: &str, weight: f32) {
-        terms::each_term(text, |term, _| {
-            let held = self.0.entry(term).or_default();
-            *held = held.max(weight);
-        });
+        terms::each_term(text, |term, _| self.add_term(term, weight));
+    }
+
+    pub fn add_term(&mut self, term: Term, weight: f32) {
+        let held = self.0.entry(term).or_default();
+        *held = held.max(weight);
     }
 
     /// How many of the query's terms `document` has.
@@ -59,9 +61,57 @@ impl From<&TermCounts> for Query {
     }
 }
 
+/// Several texts as one document, in which each text has the same weight whatever its length.
+#[derive(Debug, Default, PartialEq)]
+pub struct Group {
+    text_count: usize,
+    /// These are sorted by term.
+    terms: Box<[GroupTerm]>,
+}
+
+#[derive(Debug, PartialEq)]
+struct GroupTerm {
+    term: Term,
+    weight: f32,
+    /// How many of the texts have it.
+    text_count: u32,
+}
+
+impl Group {
+    /// Takes the terms of each text, with repeats.
+    pub fn of(texts: impl Iterator<Item = Vec<Term>>) -> Self {
+        let mut text_count = 0;
+        let mut weighted = Vec::new();
+        for mut terms in texts {
+            text_count += 1;
+            terms.sort_unstable();
+            let runs = || terms.chunk_by(Term::eq);
+            let squares: usize = runs().map(|run| run.len().pow(2)).sum();
+            let length = (squares as f32).sqrt();
+            weighted.extend(runs().map(|run| (run[0], run.len() as f32 / length)));
+        }
+        weighted.sort_by_key(|(term, _)| *term);
+        let terms = weighted.chunk_by(|a, b| a.0 == b.0).map(|run| GroupTerm {
+            term: run[0].0,
+            weight: run.iter().map(|(_, weight)| weight).sum(),
+            text_count: run.len() as u32,
+        });
+        Self {
+            text_count,
+            terms: terms.collect(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.terms.is_empty()
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct TfIdfIndex {
     document_count: usize,
+    /// The weight of a term that no document has.
+    unknown_idf: f32,
     lists: HashMap<Term, PostingList>,
     /// The postings of all lists, one list after another, which saves an allocation for each term.
     postings: Vec<Posting>,
@@ -90,34 +140,65 @@ impl TfIdfIndex {
     /// in the code that they are about, gets a weight halfway between.
     pub fn with_background(documents: &[&TermCounts], background: &Self) -> Self {
         let document_count = documents.len();
+        let weighted = documents.iter().map(|document| {
+            let counts = document.0.iter();
+            counts.map(|(term, count)| (*term, log_tf(*count)))
+        });
+        Self::build(weighted, idf(1, document_count), |term, here| {
+            let there = background
+                .lists
+                .get(&term)
+                .map_or(0, |list| list.range.len());
+            // This assumes that the two collections hold the term independently of each other.
+            let either = here + there - here * there / document_count;
+            (idf(here, document_count) * idf(either, document_count)).sqrt()
+        })
+    }
+
+    /// A term is as rare as it is among the texts of all the groups.
+    pub fn of_groups(groups: &[&Group]) -> Self {
+        let text_count = groups.iter().map(|group| group.text_count).sum();
+        let mut frequencies: HashMap<Term, usize> = HashMap::default();
+        for entry in groups.iter().flat_map(|group| &group.terms) {
+            *frequencies.entry(entry.term).or_default() += entry.text_count as usize;
+        }
+        let weighted = groups
+            .iter()
+            .map(|group| group.terms.iter().map(|entry| (entry.term, entry.weight)));
+        Self::build(weighted, idf(1, text_count), |term, _| {
+            idf(frequencies[&term], text_count)
+        })
+    }
+
+    /// `idf_of` is given a term and the number of documents that have it.
+    fn build<Document: Iterator<Item = (Term, f32)>>(
+        documents: impl ExactSizeIterator<Item = Document> + Clone,
+        unknown_idf: f32,
+        idf_of: impl Fn(Term, usize) -> f32,
+    ) -> Self {
+        let document_count = documents.len();
         // Until the lists are laid out, the end of a range counts the term's documents.
         let mut lists: HashMap<Term, PostingList> = HashMap::default();
-        for term in documents.iter().flat_map(|document| document.terms()) {
+        for (term, _) in documents.clone().flatten() {
             lists.entry(term).or_default().range.end += 1;
         }
         let mut total = 0;
         for (term, list) in &mut lists {
-            let here = list.range.len();
-            let there = background
-                .lists
-                .get(term)
-                .map_or(0, |list| list.range.len());
-            // This assumes that the two collections hold the term independently of each other.
-            let either = here + there - here * there / document_count;
-            list.idf = (idf(here, document_count) * idf(either, document_count)).sqrt();
+            let frequency = list.range.len();
+            list.idf = idf_of(*term, frequency);
             list.range = total..total;
-            total += here as u32;
+            total += frequency as u32;
         }
 
         let mut postings = vec![Posting::default(); total as usize];
         let mut slots = Vec::new();
-        for (document, counts) in (0..).zip(documents) {
+        for (document, terms) in (0..).zip(documents) {
             let mut squares = 0.0;
-            for (term, count) in &counts.0 {
-                let Some(list) = lists.get_mut(term) else {
+            for (term, weight) in terms {
+                let Some(list) = lists.get_mut(&term) else {
                     continue;
                 };
-                let weight = log_tf(*count) * list.idf;
+                let weight = weight * list.idf;
                 squares += weight * weight;
                 slots.push((list.range.end as usize, weight));
                 list.range.end += 1;
@@ -130,6 +211,7 @@ impl TfIdfIndex {
         }
         Self {
             document_count,
+            unknown_idf,
             lists,
             postings,
         }
@@ -139,7 +221,7 @@ impl TfIdfIndex {
     pub fn similarities(&self, query: &Query) -> Vec<f32> {
         // A term that no document has still lengthens the query, as a very rare one would.
         let unknown = PostingList {
-            idf: idf(1, self.document_count),
+            idf: self.unknown_idf,
             range: 0..0,
         };
         let mut scores = vec![0.0; self.document_count];

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 use regex::Regex;
 
-use super::{RuleDoc, RuleIndex};
+use super::{Question, RuleDoc, RuleIndex};
 use crate::{
     model::trigger,
     text::{
@@ -64,12 +64,12 @@ impl RuleIndex {
             let Some(path) = file.path() else {
                 continue;
             };
-            let docs: Vec<&RuleDoc> = self
-                .covering(&[composed(path)])
-                .filter(|doc| doc.has_triggers())
-                .collect();
+            let docs = self.triggered_for(&[composed(path)]);
             for line in new_lines(file) {
-                for doc in docs.iter().filter(|doc| doc.triggers.matches(&line.text)) {
+                for (_, doc) in docs
+                    .iter()
+                    .filter(|(_, doc)| doc.triggers.matches(&line.text))
+                {
                     trips.push(Trip {
                         doc,
                         path,
@@ -81,11 +81,38 @@ impl RuleIndex {
         }
         trips
     }
+
+    /// For each rule, the first line of the question's diff that trips it. Hunks without a file
+    /// header are taken to belong to the question's paths.
+    pub(super) fn first_trips<'q>(&self, question: &'q Question) -> Vec<Option<&'q str>> {
+        let mut first_trips = vec![None; self.rule_count()];
+        for file in &question.change.files {
+            let docs = match file.path() {
+                Some(path) => self.triggered_for(&[composed(path)]),
+                None => self.triggered_for(question.paths),
+            };
+            let lines = new_lines(file);
+            for (position, doc) in docs {
+                if first_trips[position].is_none() {
+                    let mut texts = lines.iter().map(|line| line.text.as_str());
+                    first_trips[position] = texts.find(|text| doc.triggers.matches(text));
+                }
+            }
+        }
+        first_trips
+    }
+
+    /// The rules that have triggers and cover one of `paths`, with their positions.
+    fn triggered_for(&self, paths: &[String]) -> Vec<(usize, &RuleDoc)> {
+        self.covering_by_position(paths)
+            .filter(|(_, doc)| doc.has_triggers())
+            .collect()
+    }
 }
 
 /// The added lines, without those that the change also removes from the file. Such a line was only
 /// moved or indented, or an agent's edit quoted it on both sides.
-pub(super) fn new_lines(file: &FileDiff) -> Vec<&Line> {
+fn new_lines(file: &FileDiff) -> Vec<&Line> {
     let mut new = Vec::new();
     let lines = || file.hunks.iter().flat_map(|hunk| &hunk.lines);
     let mut removed: HashMap<&str, usize> = HashMap::default();

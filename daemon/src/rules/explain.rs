@@ -11,7 +11,7 @@ use proto::{
 use super::{for_agent, serve};
 use crate::{
     ranking::{
-        MatchKind, Question, Ranked, RuleDoc, ScopeMatcher,
+        Features, MatchKind, Question, Ranked, RuleDoc, ScopeMatcher,
         select::{self, Miss},
     },
     repos::Repo,
@@ -24,6 +24,8 @@ use crate::{
 
 const MAX_NEAR_MISSES: usize = 5;
 const MAX_WORDS: usize = 6;
+/// A smaller part of a score would be shown as 0.
+const SMALLEST_PART: f32 = 0.005;
 
 pub fn explain(repo: &Repo, ExplainRules(input): ExplainRules) -> Result<Explanation> {
     let catalog = repo.store.catalog();
@@ -38,10 +40,7 @@ pub fn explain(repo: &Repo, ExplainRules(input): ExplainRules) -> Result<Explana
     for rule in &selection.served {
         let mut why = why_it_matches(rule, &scopes);
         why.extend(shared_words(rule.doc, &words));
-        why.push(format!(
-            "score {:.2}, of which {:+.2} for being `{}` and for its outcomes",
-            rule.score, rule.features.prior, rule.doc.severity
-        ));
+        why.extend(parts_of_the_score(rule));
         explanations.push(reasoning(catalog.entry_of(rule.doc), &why));
     }
 
@@ -63,9 +62,64 @@ pub fn explain(repo: &Repo, ExplainRules(input): ExplainRules) -> Result<Explana
     })
 }
 
+/// The score, and what each signal added to it. A signal that added nothing is left out.
+fn parts_of_the_score(rule: &Ranked) -> Vec<String> {
+    // Naming every field makes the compiler point here when a signal is added.
+    let Features {
+        how_often,
+        place,
+        in_scope,
+        code,
+        trigger,
+        task_words,
+        diff_words,
+        path_words,
+        prior,
+    } = rule.features;
+    let (asked, asked_where) = match rule.doc.pull_request_count {
+        0 => (
+            "it has no evidence, and counts like a newly learned rule".to_owned(),
+            "that is taken to be about the files of its scope",
+        ),
+        count => (
+            format!("how often and how lately it was asked for (pull requests: {count})"),
+            "it was asked for on this type of file or in this folder",
+        ),
+    };
+    let tripping_line = rule.tripped_by.as_deref().unwrap_or_default();
+    let parts = [
+        (how_often, asked.as_str()),
+        (place, asked_where),
+        (in_scope, "its scope covers a path"),
+        (
+            code,
+            "how the change resembles the commented code, beside other rules",
+        ),
+        (trigger, &format!("a trigger matches: {tripping_line}")),
+        (task_words, "the words of the task"),
+        (diff_words, "the words of the diff"),
+        (path_words, "the words of the paths"),
+        (
+            prior,
+            &format!("being `{}`, and its outcomes", rule.doc.severity),
+        ),
+    ];
+    let mut lines = vec![format!("score {:.2}", rule.score)];
+    for (value, signal) in parts {
+        if value.abs() >= SMALLEST_PART {
+            lines.push(format!("{value:+.2} {signal}"));
+        }
+    }
+    lines
+}
+
 fn why_it_matches<'a>(rule: &Ranked<'a>, scopes: &ScopeMatcher<'a>) -> Vec<String> {
     match rule.match_kind {
         MatchKind::Global => vec!["it applies to the whole repository".to_owned()],
+        MatchKind::Related if rule.was_asked_beyond_scope => vec![format!(
+            "outside its scope ({}), but reviewers have asked for it on such files regardless",
+            listed(&rule.doc.scope)
+        )],
         MatchKind::Related => vec![format!(
             "outside its scope ({}), but about what the diff does",
             listed(&rule.doc.scope)

@@ -18,6 +18,8 @@ use crate::{
 };
 
 const MAX_OMITTED_NAMED: usize = 10;
+/// Examples are long, so they go to tripped and `must` rules first, and then to the best others.
+const MAX_EXAMPLES: usize = 5;
 /// A rule can match thousands of paths, and an agent has no use for the list.
 pub(super) const MAX_MATCH_REASONS: usize = 3;
 
@@ -63,7 +65,10 @@ pub(super) fn answer(
     let mut rules = Vec::new();
     for ranked in &selection.served {
         let reasons = match_reasons(ranked, question, &mut scopes);
-        rules.push(served_rule(catalog.entry_of(ranked.doc), reasons));
+        rules.push(served_rule(catalog.entry_of(ranked.doc), ranked, reasons));
+    }
+    for (position, example) in examples(catalog, &selection.served) {
+        rules[position].example = Some(for_agent::text(example));
     }
     let omitted_must = selection.omitted_must();
     Ok(Rules {
@@ -88,12 +93,33 @@ fn title(entry: &Entry) -> RuleTitle {
     }
 }
 
-fn served_rule(entry: &Entry, reasons: MatchReasons) -> ServedRule {
+/// The examples that an answer has room for, each with the position of its rule.
+fn examples<'a>(catalog: &'a Catalog, served: &[&Ranked]) -> Vec<(usize, &'a str)> {
+    let mut examples = Vec::new();
+    for (position, ranked) in served.iter().enumerate() {
+        if let Some(example) = &catalog.entry_of(ranked.doc).gist().example {
+            examples.push((position, example.as_str()));
+        }
+    }
+    examples.sort_by_key(|(position, _)| !select::is_urgent(served[*position]));
+    examples.truncate(MAX_EXAMPLES);
+    examples
+}
+
+fn served_rule(entry: &Entry, ranked: &Ranked, reasons: MatchReasons) -> ServedRule {
     let front = entry.file.front();
+    let mut scope = Vec::new();
+    if !ranked.applies() {
+        scope.extend(front.scope.iter().map(for_agent::glob));
+    }
     ServedRule {
         id: front.id.clone(),
         rule: for_agent::text(&front.rule),
         severity: front.severity,
+        reason: entry.gist().reason.as_deref().map(for_agent::text),
+        example: None,
+        tripped_by: ranked.tripped_by.as_deref().map(for_agent::text),
+        scope,
         evidence_count: entry.counts.evidence_count,
         violation_count: entry.counts.violation_count,
         match_reasons: reasons.listed,

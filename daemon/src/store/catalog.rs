@@ -2,6 +2,7 @@
 //! stored. A change makes a new one, so readers never wait.
 
 use std::{
+    cmp::Reverse,
     collections::BTreeSet,
     sync::{Arc, OnceLock},
 };
@@ -15,9 +16,9 @@ use proto::{
 
 use super::{Ledger, folder::Folder};
 use crate::{
-    model::{rule::RuleFile, thread::Thread},
+    model::{gist::Gist, rule::RuleFile, thread::Thread},
     os::parallel,
-    ranking::{RuleDoc, RuleIndex, RuleInputs, TfIdfIndex},
+    ranking::{Request, RuleDoc, RuleIndex, RuleInputs, TfIdfIndex},
     text::sorted_set,
 };
 
@@ -47,6 +48,13 @@ pub struct Entry {
     pub has_lost_its_evidence: bool,
     /// The rule as ranking sees it. Its threads are left out unless it is active.
     pub doc: Arc<RuleDoc>,
+    gist: OnceLock<Gist>,
+}
+
+impl Entry {
+    pub fn gist(&self) -> &Gist {
+        self.gist.get_or_init(|| Gist::of(&self.file.rule.body))
+    }
 }
 
 impl Catalog {
@@ -166,7 +174,10 @@ impl<'a> RuleRecords<'a> {
         evidence.retain(|evidence| evidence.status == EvidenceStatus::Active);
         let mut threads = Vec::new();
         if file.status() == Status::Active {
-            for evidence in evidence.iter().take(INDEXED_THREADS) {
+            // One sync observes many threads at once, so their pull requests tell their age.
+            let mut newest: Vec<&Evidence> = evidence.iter().collect();
+            newest.sort_by_key(|evidence| Reverse(evidence.pr_number));
+            for evidence in newest.into_iter().take(INDEXED_THREADS) {
                 threads.extend(ledger.thread(&evidence.thread_id)?);
             }
         }
@@ -196,11 +207,16 @@ impl<'a> RuleRecords<'a> {
             has_lost_its_evidence: self.had_evidence && self.evidence.is_empty(),
             doc: Arc::new(self.doc(counts.evidence_count)),
             outcomes: self.outcomes,
+            gist: OnceLock::new(),
         }
     }
 
     fn doc(&self, evidence_count: u32) -> RuleDoc {
         let front = self.file.front();
+        let requests = self.evidence.iter().map(|item| Request {
+            pull_request: item.pr_number,
+            path: item.path.clone(),
+        });
         RuleDoc::new(RuleInputs {
             id: &front.id,
             rule: &front.rule,
@@ -211,11 +227,7 @@ impl<'a> RuleRecords<'a> {
             triggers: &front.triggers,
             outcomes: &self.outcomes,
             evidence_count,
-            evidence_paths: self
-                .evidence
-                .iter()
-                .filter_map(|item| item.path.as_deref())
-                .collect(),
+            requests: requests.collect(),
             comments: self
                 .threads
                 .iter()

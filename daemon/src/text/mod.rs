@@ -36,3 +36,18 @@ pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
         .filter(|other| likeness(other) > 0.75)
         .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
+
+/// Cuts a longer text after `max_characters`, and marks the cut.
+pub fn shortened(mut text: String, max_characters: usize) -> String {
+    if let Some((at, _)) = text.char_indices().nth(max_characters) {
+        text.truncate(at);
+        text.push('…');
+    }
+    text
+}
+
+/// A high estimate: a token is three ASCII characters, or one character of any other kind.
+pub fn estimated_tokens(text: &str) -> usize {
+    let thirds: usize = text.chars().map(|c| if c.is_ascii() { 1 } else { 3 }).sum();
+    thirds.div_ceil(3)
+}

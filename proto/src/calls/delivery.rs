@@ -22,6 +22,9 @@ pub struct Deliver {
     /// Whether the agent is taking a step towards a commit or a pull request.
     #[serde(default)]
     pub prepares_commit: bool,
+    /// The root of the checkout, if it is the one that the agent works in and loads exports from.
+    #[serde(default)]
+    pub own_checkout: Option<PathBuf>,
     /// The hook will have given up by then, so a later answer must not count as delivered.
     pub deadline: Time,
 }

@@ -64,6 +64,14 @@ pub struct ServedRule {
     pub id: KnowledgeId,
     pub rule: String,
     pub severity: Severity,
+    pub reason: Option<String>,
+    /// A fenced block of code.
+    pub example: Option<String>,
+    /// An added line that may break it.
+    pub tripped_by: Option<String>,
+    /// Given when it covers no path asked about.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scope: Vec<Glob>,
     pub evidence_count: u32,
     pub violation_count: u32,
     pub match_reasons: Vec<MatchReason>,

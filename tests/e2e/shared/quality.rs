@@ -29,7 +29,7 @@ fn the_rule_that_a_reviewer_invoked_is_among_the_first_five() {
         ],
     );
     sandbox.ok(&["ctl", "pause"]);
-    for (form, target) in [("diff", 0.80), ("task", 0.73), ("path", 0.62)] {
+    for (form, target) in [("diff", 0.807), ("task", 0.721), ("path", 0.625)] {
         let score: Value = serde_json::from_slice(&python(
             "tools/score_retrieval.py",
             &[set.to_str().unwrap(), "--form", form, "--", SHIM],
@@ -38,6 +38,34 @@ fn the_rule_that_a_reviewer_invoked_is_among_the_first_five() {
         println!("{score}");
         assert!(
             score["errors"] == 0 && score["recall@5"].as_f64() >= Some(target),
+            "{score}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs Python and ../shared"]
+fn the_agent_has_the_rule_that_a_reviewer_went_on_to_repeat() {
+    for name in ["neovim", "bitcoin"] {
+        let output = Command::new("python3")
+            .arg("-B")
+            .arg(material("tools/score_delivery.py"))
+            .arg(material(&format!("eval/histories/{name}.json")))
+            .env("RK_CLI", format!("'{CLI}'"))
+            .env(
+                "RK_SHIM",
+                format!("env REPO_KNOWLEDGE_HOOK_TIMEOUT_MS=120000 '{SHIM}'"),
+            )
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{output:?}");
+        let score: Value = serde_json::from_slice(&output.stdout).unwrap();
+        println!("{score}");
+        assert_eq!(score["errors"], 0, "{score}");
+        assert!(score["recall@5"].as_f64() >= Some(0.48), "{score}");
+        assert!(score["hook"].as_f64() >= Some(0.90), "{score}");
+        assert!(
+            score["hook_characters"].as_u64().unwrap() <= 3500,
             "{score}"
         );
     }

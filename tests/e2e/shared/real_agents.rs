@@ -145,6 +145,24 @@ fn stops_at_once_after_a_clean_change(client: &'static str) {
 }
 
 /// Runs a function as one test for each client.
+/// The client loads the export by itself, and the hook does not say the rule again.
+fn has_an_exported_rule_once(client: &'static str) {
+    let scene = Scene::new(client);
+    let (format, folder) = match client {
+        "claude" => ("claude", ".claude/rules"),
+        "copilot" => ("copilot", ".github/instructions"),
+        _ => ("agents-md", "."),
+    };
+    let sandbox = &scene.sandbox;
+    sandbox.ok(&["export", "--format", format, "--out", folder]);
+    write(&sandbox.cwd.join("GEMINI.md"), "@./AGENTS.md\n");
+    let requests = scene.turn(&[
+        json!({"read": "$CWD/src/a.rs"}),
+        json!({"text": "Finished."}),
+    ]);
+    assert_eq!(times_in_each(&requests, RULE)[1], 1);
+}
+
 macro_rules! for_each_client {
     ($test:ident: $($client:ident),+) => {
         mod $test {$(
@@ -159,6 +177,7 @@ macro_rules! for_each_client {
 
 for_each_client!(gets_a_rule_once_before_the_edit: claude, codex, gemini, copilot, opencode);
 for_each_client!(gets_a_rule_through_the_shell_and_the_server: claude, codex, gemini, copilot, opencode);
+for_each_client!(has_an_exported_rule_once: claude, codex, gemini, copilot, opencode);
 // OpenCode has no hook that can keep it from stopping.
 for_each_client!(is_told_of_a_line_from_sed_before_it_stops: claude, codex, gemini, copilot);
 for_each_client!(stops_at_once_after_a_clean_change: claude, codex, gemini, copilot);

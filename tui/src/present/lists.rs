@@ -1,10 +1,12 @@
 //! Lists of rules: those that apply, those that were found, and all of a repository's.
 
 use console::style;
-use proto::calls::{Explanation, Listing, ReadinessState, Reasoning, Rules, SearchResults};
+use proto::calls::{
+    Explanation, Listing, ReadinessState, Reasoning, Rules, SearchResults, ServedRule,
+};
 
 use super::count;
-use crate::sanitize::one_line;
+use crate::sanitize::{indented, one_line};
 
 /// The rules that an agent would get, wrapped at `width`.
 pub fn checklist(answer: &Rules, width: usize) -> String {
@@ -33,6 +35,7 @@ fn checklist_with_reasons(answer: &Rules, reasonings: &[Reasoning], width: usize
             style(rule.severity).bold(),
             style(&rule.id).dim()
         );
+        text += &details(rule, width);
         if let Some(reasoning) = reasonings.iter().find(|reasoning| reasoning.id == rule.id) {
             text += &reasons(reasoning);
         }
@@ -53,6 +56,32 @@ fn checklist_with_reasons(answer: &Rules, reasonings: &[Reasoning], width: usize
     }
     if let Some(error) = &answer.readiness.sync_error {
         text += &format!("Sync is failing: {}", one_line(error));
+    }
+    text
+}
+
+/// What a person needs, besides the sentence, to act on a rule.
+fn details(rule: &ServedRule, width: usize) -> String {
+    const INDENT: &str = "    ";
+    let wrapping = textwrap::Options::new(width)
+        .initial_indent(INDENT)
+        .subsequent_indent(INDENT);
+    let mut lines = Vec::new();
+    if let Some(line) = &rule.tripped_by {
+        lines.push(format!("This added line may break it: {line}"));
+    }
+    if !rule.scope.is_empty() {
+        let globs: Vec<&str> = rule.scope.iter().map(|glob| glob.as_str()).collect();
+        lines.push(format!("For {}", globs.join(", ")));
+    }
+    lines.extend(rule.reason.clone());
+
+    let mut text = String::new();
+    for line in lines {
+        text += &format!("{}\n", textwrap::fill(&one_line(&line), &wrapping));
+    }
+    if let Some(example) = &rule.example {
+        text += &indented(example, INDENT);
     }
     text
 }

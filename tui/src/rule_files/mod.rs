@@ -11,14 +11,18 @@ pub mod seal;
 
 use std::collections::BTreeMap;
 
-use proto::{calls::RuleDocument, ids::Glob, sha256_hex, text::for_agent};
+use proto::{
+    calls::RuleDocument,
+    export::{FILE_PREFIX, file_stem},
+    ids::Glob,
+    text::for_agent,
+};
 
 use crate::sanitize;
 
 pub const AGENTS_MD: &str = "AGENTS.md";
 
 const TITLE: &str = "Conventions from code review";
-const FILE_PREFIX: &str = "repo-knowledge-";
 
 /// Prettier rewrites the code in fences, which would change an approved example and break the seal.
 const KEEP_EXAMPLES: &str = "<!-- prettier-ignore -->\n";
@@ -50,7 +54,7 @@ impl Format {
         let mut files = Vec::new();
         for (scope, list) in lists_by_scope(rules) {
             files.push(RuleFile {
-                name: format!("{FILE_PREFIX}{}.{}", slug(scope), self.extension()),
+                name: format!("{}.{}", file_stem(scope), self.extension()),
                 text: format!("{}# {TITLE}\n\n{list}", self.frontmatter(scope)),
             });
         }
@@ -131,23 +135,6 @@ fn list_item(rule: &RuleDocument) -> String {
         item += "\n";
     }
     escape::as_inert_markdown(&for_agent(&item))
-}
-
-/// A readable name for a scope's file. The hash keeps apart scopes that begin alike.
-fn slug(scope: &[Glob]) -> String {
-    let Some(first) = scope.first() else {
-        return "all".to_owned();
-    };
-    let globs: Vec<&str> = scope.iter().map(Glob::as_str).collect();
-    let hash = sha256_hex(globs.join(", "));
-    let mut words: Vec<&str> = first
-        .as_str()
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .filter(|word| (1..20).contains(&word.len()))
-        .take(4)
-        .collect();
-    words.push(&hash[..6]);
-    words.join("-").to_lowercase()
 }
 
 /// A JSON string is also a quoted YAML string.

@@ -52,7 +52,7 @@ const OTHER_COMMITS: [&str; 8] = [
 /// or a file is being changed.
 ///
 /// Their scopes are ignored, because a learned scope only says where the reviewer left the comment.
-pub fn for_commit<'a>(
+pub(super) fn for_commit<'a>(
     ranked: &'a [Ranked<'a>],
     question: &Question,
     prepares_commit: bool,

@@ -4,22 +4,17 @@
 //! that did not ask, so it is stricter. A search ignores scopes and looks only at words.
 
 mod commits;
+mod hook;
 mod search;
 #[cfg(test)]
 mod tests;
 
 pub use self::{
-    commits::{for_commit, speaks_of_commits},
+    commits::speaks_of_commits,
+    hook::{Moment, file_kinds, for_hook, is_urgent},
     search::for_search,
 };
 use super::{MatchKind, Question, Ranked, doc::file_type};
-
-/// Beyond this many rules, only a `must` rule is worth interrupting an agent for.
-const MAX_HOOK_RULES: usize = 6;
-/// In a hook, a rule that no path calls for must resemble the prompt or the change this much.
-const MIN_HOOK_SIMILARITY: f32 = 0.12;
-/// It must resemble it more if they share only one word, which may be as common as "add".
-const MIN_HOOK_SIMILARITY_FOR_ONE_WORD: f32 = 0.25;
 
 /// The matching rules, best first, divided at the caller's limit.
 pub struct Selection<'a> {
@@ -71,7 +66,7 @@ impl<'a> Selection<'a> {
             return Some(Miss::TooFewWords);
         }
         let in_scope = rule.doc.scope.iter().map(|glob| file_type(glob.as_str()));
-        let in_evidence = rule.doc.file_types.iter().map(String::as_str);
+        let in_evidence = rule.doc.evidence_paths().map(file_type);
         let shares_a_file_type = in_scope
             .chain(in_evidence)
             .any(|file_type| question.has_file_type(file_type));
@@ -79,29 +74,5 @@ impl<'a> Selection<'a> {
             return Some(Miss::OutOfScope);
         }
         None
-    }
-}
-
-/// Chooses the rules that a hook offers, whether or not the conversation has had them.
-pub fn for_hook<'a>(ranked: &'a [Ranked<'a>], question: &Question) -> Vec<&'a Ranked<'a>> {
-    let mut chosen = Vec::new();
-    for rule in ranked {
-        let has_room = chosen.len() < MAX_HOOK_RULES || rule.doc.is_must();
-        if has_room && is_worth_interrupting_for(rule, question) {
-            chosen.push(rule);
-        }
-    }
-    chosen
-}
-
-fn is_worth_interrupting_for(rule: &Ranked, question: &Question) -> bool {
-    match rule.match_kind {
-        MatchKind::Unmatched => false,
-        MatchKind::Global | MatchKind::InScope if !question.paths.is_empty() => true,
-        _ if !rule.is_hit => false,
-        _ if question.words.shared_with(&rule.doc.terms.text) > 1 => {
-            rule.similarity >= MIN_HOOK_SIMILARITY
-        }
-        _ => rule.similarity >= MIN_HOOK_SIMILARITY_FOR_ONE_WORD,
     }
 }

@@ -19,8 +19,8 @@ fn a_request_gets_the_matches_and_hears_of_must_rules_past_its_limit() {
     let ranked = index.rank(&Question::new(&paths("src/a.rs"), None, Some(CHANGE)));
     let cases: [(usize, &[usize], &[usize]); 3] = [
         (1, &[0], &[1]),
-        (2, &[0, 1], &[]),
-        (100, &[0, 1, 2, 3], &[]),
+        (3, &[0, 3, 1], &[]),
+        (100, &[0, 3, 1, 2], &[]),
     ];
     for (limit, served, omitted_must) in cases {
         let selection = for_request(&ranked, limit);
@@ -87,7 +87,7 @@ fn a_hook_needs_a_path_in_scope_or_a_clear_resemblance() {
         let asked = paths(asked);
         let question = Question::new(&asked, task, diff);
         let ranked = index.rank(&question);
-        let offered = for_hook(&ranked, &question);
+        let offered = for_hook(&ranked, &question, Moment::default());
         assert_eq!(
             !offered.is_empty(),
             is_offered,
@@ -97,14 +97,40 @@ fn a_hook_needs_a_path_in_scope_or_a_clear_resemblance() {
 }
 
 #[test]
-fn past_the_sixth_rule_a_hook_offers_only_must_rules() {
-    let mut samples = vec![rule(MUTEX); 7];
-    samples.push(rule("Sort imports.").severity(Severity::Must));
+fn a_first_touch_fills_the_budget_and_a_later_one_offers_the_best_few() {
+    const SIXTY_CHARACTERS: &str = "Drop the mutex guard before you await, or other tasks stall.";
+    let mut samples = vec![rule(SIXTY_CHARACTERS); 60];
+    let unlikely = rule("Sort.").commented_in("b.py");
+    samples.extend([unlikely.severity(Severity::Must), unlikely.triggers("lock")]);
     let index = index(&samples);
     let asked = paths("src/a.rs");
     let question = Question::new(&asked, None, Some(CHANGE));
     let ranked = index.rank(&question);
-    assert_eq!(numbers(for_hook(&ranked, &question)), [0, 1, 2, 3, 4, 5, 7]);
+    // The tripped rule is among the best eight.
+    for (is_first_touch, likely) in [(true, 52), (false, 7)] {
+        let moment = Moment {
+            is_first_touch,
+            ..Moment::default()
+        };
+        let expected: Vec<usize> = [61, 60].into_iter().chain(0..likely).collect();
+        assert_eq!(numbers(for_hook(&ranked, &question, moment)), expected);
+    }
+}
+
+#[test]
+fn a_change_brings_a_rule_that_reviewers_ask_for_beyond_its_scope() {
+    let beyond = rule("Sort imports.").scope("lib/**").commented_in("b.rs");
+    for (sample, diff, count) in [
+        (beyond, Some(CHANGE), 1),
+        (beyond, None, 0),
+        (beyond.severity(Severity::Must), Some(CHANGE), 0),
+    ] {
+        let index = index(&[sample]);
+        let asked = paths("src/a.rs");
+        let question = Question::new(&asked, None, diff);
+        let ranked = index.rank(&question);
+        assert_eq!(for_hook(&ranked, &question, Moment::default()).len(), count);
+    }
 }
 
 #[test]

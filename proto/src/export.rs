@@ -1,0 +1,27 @@
+//! The names of exported files. The command line writes them, and the daemon looks for them.
+
+use crate::{ids::Glob, sha256_hex};
+
+pub const FILE_PREFIX: &str = "repo-knowledge-";
+
+/// The name, without an extension, of the file that holds the rules of `scope`.
+pub fn file_stem(scope: &[Glob]) -> String {
+    format!("{FILE_PREFIX}{}", slug(scope))
+}
+
+/// A readable name for a scope's file. The hash keeps apart scopes that begin alike.
+fn slug(scope: &[Glob]) -> String {
+    let Some(first) = scope.first() else {
+        return "all".to_owned();
+    };
+    let globs: Vec<&str> = scope.iter().map(Glob::as_str).collect();
+    let hash = sha256_hex(globs.join(", "));
+    let mut words: Vec<&str> = first
+        .as_str()
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| (1..20).contains(&word.len()))
+        .take(4)
+        .collect();
+    words.push(&hash[..6]);
+    words.join("-").to_lowercase()
+}
