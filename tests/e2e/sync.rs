@@ -193,7 +193,7 @@ fn passing_faults_are_retried_and_lasting_ones_have_their_own_remedy() {
             "gh auth login",
         ),
         (
-            Exit::failure(1, "error connecting to api.github.com"),
+            Exit::failure(1, "x509: certificate signed by unknown authority"),
             "GITHUB_UNREACHABLE",
             "network",
         ),
@@ -213,19 +213,57 @@ fn passing_faults_are_retried_and_lasting_ones_have_their_own_remedy() {
     }
     sandbox.fails(&["sync", "acme/secret"], 1, "REPOSITORY_NOT_FOUND");
     let passing = [
-        http(502, "", "<html>"),
+        http(503, "", "<html>"),
         http(200, "", r#"{"data": {"repo"#),
         http(403, "Retry-After: 0\r\n", "{}"),
+        Exit::failure(1, "net/http: TLS handshake timeout"),
         http(504, "", ""),
     ];
     sandbox.github().faults.extend(passing);
     assert_has(&sandbox.ok(&["sync"]), json!({"ingested": 1}));
-    assert_says(
-        &sandbox.github().requests.last().unwrap().stdin,
-        r#""size":50"#,
-    );
     std::fs::remove_file(sandbox.root.join("bin/gh")).unwrap();
     sandbox.fails(&["sync"], 1, "GH_NOT_FOUND");
+}
+
+#[test]
+fn the_page_size_that_worked_is_kept_for_the_next_sync() {
+    let sandbox = Sandbox::new();
+    sandbox.github().thread(1, "a.rs", &[("reviewer", "Fix.")]);
+    sandbox.ok(&["sync"]);
+    sandbox.github().faults.push_back(http(502, "", "<html>"));
+    sandbox.ok(&["sync"]);
+    sandbox.github().requests.clear();
+    sandbox.ok(&["sync"]);
+    assert_says(&sandbox.github().requests[0].stdin, r#""size":50"#);
+}
+
+#[test]
+fn an_older_schema_loses_only_the_fields_that_can_be_spared() {
+    let sandbox = Sandbox::new();
+    sandbox.github().thread(1, "a.rs", &[("reviewer", "Fix.")]);
+    sandbox.github().unknown_field = Some(("PullRequestReview", "isMinimized"));
+    assert_has(&sandbox.ok(&["sync"]), json!({"ingested": 1}));
+    assert_says(
+        &sandbox.github().requests.last().unwrap().stdin,
+        "PullRequestReviewComment { isMinimized }",
+    );
+
+    sandbox.github().unknown_field = Some(("PullRequest", "reviewThreads"));
+    let refused = sandbox.fails(&["ingest", "1"], 1, "GITHUB_GRAPHQL_ERROR");
+    assert_says(&refused, "does not know `PullRequest.reviewThreads`");
+}
+
+#[test]
+fn a_lost_login_names_the_token_and_holds_up_no_later_sync() {
+    let mut sandbox = Sandbox::new();
+    sandbox.set("GH_TOKEN", "expired");
+    let spent = "X-Ratelimit-Limit: 60\r\nX-Ratelimit-Remaining: 0\r\n\
+                 X-Ratelimit-Reset: 99999999999\r\n";
+    let anonymous = json!({"message": "API rate limit exceeded for 192.0.2.7."});
+    let refusal = http(403, spent, anonymous);
+    sandbox.github().faults.push_back(refusal);
+    assert_says(&sandbox.fails(&["sync"], 1, "GH_NOT_LOGGED_IN"), "GH_TOKEN");
+    sandbox.ok(&["sync"]);
 }
 
 #[test]

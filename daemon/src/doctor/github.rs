@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use proto::{RepoName, calls::Check, ids::RepoId};
+use proto::{Code, RepoName, calls::Check, ids::RepoId};
 
 use super::{SET_UP, failed, verdict};
 use crate::{
-    github::{GitHub, Reader, Urgency, gh},
+    github::{GitHub, Reader, Urgency, fault, gh},
     os::process::{self, Limits},
     repos::Registry,
     state::StateFile,
@@ -47,36 +47,36 @@ async fn ask(
 ) -> Option<(RepoId, RepoName)> {
     let host = name.map_or(RepoName::GITHUB, RepoName::host);
     let mut passes = |check: Check| checks.push_mut(check).remedy.is_none().then_some(());
-    let gh = async |arguments: &[&str]| {
-        let mut command = gh::command();
-        command.args(arguments);
-        process::run(command, b"", Limits::QUICK)
-            .await
-            .ok()
-            .filter(process::Output::succeeded)
-    };
-    passes(match gh(&["--version"]).await {
-        Some(output) => Check::pass(CLI, output.text().lines().next().unwrap_or("gh runs")),
-        None => failed(CLI, &gh::not_installed()),
-    })?;
-    passes(match gh(&["auth", "status", "--hostname", host]).await {
-        Some(_) => Check::pass(AUTH, format!("gh is logged in to {host}")),
-        None => Check::fail(
-            AUTH,
-            format!("gh has no working login for {host}"),
-            format!("Check the network, then run `gh auth login --hostname {host}`."),
-        ),
-    })?;
+    passes(version().await)?;
+
+    // `gh auth status` fails when any stored account is bad, so a query has to show whether the
+    // active one works.
     let urgency = Urgency::asked_for();
-    let mut reader = Reader::new(github, host, &urgency);
-    passes(verdict(
-        GRAPHQL,
-        &reader.check_access().await,
-        "GitHub answers queries",
-    ))?;
+    let reader = Reader::new(github, host, &urgency);
+    let access = reader.check_access().await;
+    passes(match &access {
+        Err(error) if matches!(error.code, Code::GhNotLoggedIn | Code::GithubUnreachable) => {
+            failed(AUTH, error)
+        }
+        _ => Check::pass(AUTH, format!("gh is logged in to {host}")),
+    })?;
+    passes(verdict(GRAPHQL, &access, "GitHub answers queries"))?;
     let identity = reader.find_repository(name?).await;
     passes(verdict(IDENTITY, &identity, "GitHub knows the repository"))?;
     identity.ok()
+}
+
+async fn version() -> Check {
+    let mut command = gh::command();
+    command.arg("--version");
+    match process::run(command, b"", Limits::QUICK).await {
+        Ok(output) if output.succeeded() => {
+            let text = output.text();
+            let version = text.lines().find(|line| line.starts_with("gh version"));
+            Check::pass(CLI, version.unwrap_or("gh runs"))
+        }
+        _ => failed(CLI, &fault::not_installed()),
+    }
 }
 
 fn local_state(

@@ -1,7 +1,10 @@
 //! Reading GitHub through `gh`, one request at a time and within its rate limits.
 
+pub mod fault;
 pub mod gh;
 mod reader;
+mod reply;
+mod sizes;
 pub mod wire;
 
 use std::{
@@ -20,8 +23,8 @@ use proto::{Code, Error, Time};
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::time::sleep;
 
-use self::gh::{Budget, Fault};
 pub use self::reader::{Fetched, Reader};
+use self::{fault::Fault, reply::Budget, sizes::Sizes, wire::Field};
 use crate::state::StateFile;
 
 /// A rate limit that ends sooner than this is waited out.
@@ -63,6 +66,9 @@ struct Host {
     requesting: Arc<tokio::sync::Mutex<()>>,
     /// What the last reply said about the rate limit.
     budget: Option<Budget>,
+    sizes: Sizes,
+    /// The optional fields that its schema turned out not to have.
+    unknown_fields: Vec<Field>,
 }
 
 impl GitHub {
@@ -89,8 +95,34 @@ impl GitHub {
         work(self.hosts.lock().entry(host.to_owned()).or_default())
     }
 
-    /// Never returns [`Fault::RateLimited`]: a short limit is waited out, and a long one is fatal.
+    /// Asks without the optional fields that the host does not know. Never returns
+    /// [`Fault::UnknownField`].
     async fn query<T: DeserializeOwned>(
+        &self,
+        host: &str,
+        urgency: &Urgency,
+        query: &str,
+        variables: &impl Serialize,
+    ) -> Result<T, Fault> {
+        let mut query = query.to_owned();
+        for field in self.with_host(host, |host| host.unknown_fields.clone()) {
+            query = field.remove_from(&query).unwrap_or(query);
+        }
+        loop {
+            let result = self.send(host, urgency, &query, variables).await;
+            let Err(Fault::UnknownField(field)) = result else {
+                return result;
+            };
+            let Some(shorter) = field.remove_from(&query) else {
+                return Err(Fault::Fatal(fault::too_old(&field)));
+            };
+            query = shorter;
+            self.with_host(host, |host| host.unknown_fields.push(field));
+        }
+    }
+
+    /// Never returns [`Fault::RateLimited`]: a short limit is waited out, and a long one is fatal.
+    async fn send<T: DeserializeOwned>(
         &self,
         host: &str,
         urgency: &Urgency,

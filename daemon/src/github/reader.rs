@@ -12,21 +12,19 @@ use tokio::time::sleep;
 
 use super::{
     GitHub, Urgency,
-    gh::Fault,
+    fault::{self, Fault},
+    sizes::Sizes,
     wire::{
         self, FoundPullRequest, FoundRepository, Listing, Many, More, One, Page, PullRequestNode,
     },
 };
 use crate::model::thread::{PullRequest, Thread};
 
-const MAX_PAGE: u32 = 100;
-/// A request costs a point per 100 threads that it could return, so 25 × 20 is about 6 points.
-const MAX_BATCH: u32 = 25;
 const THREADS_IN_BATCH: u32 = 20;
-/// A timeout costs extra points, so larger requests are tried again only after this many good ones.
-const STREAK_TO_GROW: u32 = 12;
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const RETRIES: u32 = 5;
+/// Somebody who is offline should hear of it soon, so these are fewer.
+const RECONNECTS: u32 = 4;
 /// Each request that gets no answer costs half a minute, so only so many are waited for.
 const MAX_TIMEOUTS: u32 = 3;
 /// A batch gets few retries, because splitting it is a retry too.
@@ -44,9 +42,6 @@ pub struct Reader<'a> {
     github: &'a GitHub,
     host: String,
     urgency: &'a Urgency,
-    batch: u32,
-    page: u32,
-    streak: u32,
 }
 
 impl<'a> Reader<'a> {
@@ -55,18 +50,15 @@ impl<'a> Reader<'a> {
             github,
             host: host.to_owned(),
             urgency,
-            batch: MAX_BATCH,
-            page: MAX_PAGE,
-            streak: 0,
         }
     }
 
     /// How many pull requests to pass to [`Self::read`].
     pub fn batch_size(&self) -> u32 {
-        self.batch
+        self.sizes(|sizes| sizes.batch)
     }
 
-    pub async fn check_access(&mut self) -> Result<()> {
+    pub async fn check_access(&self) -> Result<()> {
         let answer: Result<serde::de::IgnoredAny, _> =
             self.retry(wire::VIEWER, &json!({}), 1).await;
         answer.map(drop).map_err(|fault| {
@@ -76,8 +68,8 @@ impl<'a> Reader<'a> {
         })
     }
 
-    pub async fn find_repository(&mut self, name: &RepoName) -> Result<(RepoId, RepoName)> {
-        let variables = |_| json!({"owner": name.owner(), "name": name.name()});
+    pub async fn find_repository(&self, name: &RepoName) -> Result<(RepoId, RepoName)> {
+        let variables = json!({"owner": name.owner(), "name": name.name()});
         let found: FoundRepository = self
             .ask(wire::FIND_REPOSITORY, variables)
             .await
@@ -89,14 +81,14 @@ impl<'a> Reader<'a> {
     }
 
     pub async fn find_pull_request(
-        &mut self,
+        &self,
         id: &RepoId,
         name: &RepoName,
         number: u32,
     ) -> Result<FoundPullRequest> {
         let variables = json!({"repository": id.node(&self.host), "number": number});
         let found: One<_> = self
-            .ask(wire::FIND_PULL_REQUEST, |_| &variables)
+            .ask(wire::FIND_PULL_REQUEST, variables)
             .await
             .map_err(|fault| explain(fault, || no_pull_request(name, number)))?;
         Ok(found.node)
@@ -104,16 +96,11 @@ impl<'a> Reader<'a> {
 
     /// One page of pull requests, most recently updated first. It asks by id, because a name can
     /// pass to another repository.
-    pub async fn list(
-        &mut self,
-        id: &RepoId,
-        name: &RepoName,
-        after: Option<&str>,
-    ) -> Result<Listing> {
+    pub async fn list(&self, id: &RepoId, name: &RepoName, after: Option<&str>) -> Result<Listing> {
         let repository = id.node(&self.host).to_owned();
         let variables = |size| json!({"repository": repository, "size": size, "after": after});
         let found: One<_> = self
-            .ask(wire::LIST_PULL_REQUESTS, variables)
+            .ask_for_page(wire::LIST_PULL_REQUESTS, variables)
             .await
             .map_err(|fault| explain(fault, || no_repository(name)))?;
         Ok(found.node)
@@ -121,25 +108,26 @@ impl<'a> Reader<'a> {
 
     /// Reads the first few of `ids`, at least one, and returns an outcome for each of those.
     /// The outer error is one that no other pull request would escape.
-    pub async fn read(&mut self, ids: &[PullRequestId]) -> Result<Vec<Result<Fetched>>> {
-        let mut ids = &ids[..ids.len().min(self.batch as usize)];
+    pub async fn read(&self, ids: &[PullRequestId]) -> Result<Vec<Result<Fetched>>> {
+        let mut ids = &ids[..ids.len().min(self.batch_size() as usize)];
+        let mut was_too_heavy = false;
         loop {
             let began_at = Time::now();
             let variables = |size: u32| json!({"ids": ids, "threads": size.min(THREADS_IN_BATCH), "size": size});
             let answer: Result<Many<PullRequestNode>, _> = match ids.len() {
                 0 => return Ok(Vec::new()),
-                1 => self.ask(wire::READ_PULL_REQUESTS, variables).await,
+                1 => self.ask_for_page(wire::READ_PULL_REQUESTS, variables).await,
                 _ => {
-                    self.retry(
-                        wire::READ_PULL_REQUESTS,
-                        &variables(self.page),
-                        BATCH_RETRIES,
-                    )
-                    .await
+                    let variables = variables(self.sizes(|sizes| sizes.page));
+                    self.retry(wire::READ_PULL_REQUESTS, &variables, BATCH_RETRIES)
+                        .await
                 }
             };
             match answer {
                 Ok(many) if many.nodes.iter().map(|node| &node.id).eq(ids) => {
+                    if was_too_heavy {
+                        self.sizes(|sizes| sizes.shrink_batch(ids.len() as u32));
+                    }
                     let mut outcomes = Vec::new();
                     for node in many.nodes {
                         outcomes.push(outcome_of_one(
@@ -163,20 +151,13 @@ impl<'a> Reader<'a> {
                 // fails.
                 Err(fault) => {
                     ids = &ids[..ids.len() / 2];
-                    if matches!(fault, Fault::TooHeavy(_)) {
-                        self.batch = ids.len() as u32;
-                        self.streak = 0;
-                    }
+                    was_too_heavy |= matches!(fault, Fault::TooHeavy(_));
                 }
             }
         }
     }
 
-    async fn complete(
-        &mut self,
-        mut node: PullRequestNode,
-        began_at: &Time,
-    ) -> Result<Fetched, Fault> {
+    async fn complete(&self, mut node: PullRequestNode, began_at: &Time) -> Result<Fetched, Fault> {
         let is_small = node.is_whole();
         self.read_remaining_pages(
             wire::MORE_THREADS,
@@ -206,7 +187,7 @@ impl<'a> Reader<'a> {
     /// Appends every further page. If the list changes meanwhile, what is missing from it proves
     /// nothing.
     async fn read_remaining_pages<T: DeserializeOwned>(
-        &mut self,
+        &self,
         query: &str,
         id: &str,
         list: &mut Page<T>,
@@ -214,7 +195,7 @@ impl<'a> Reader<'a> {
         while list.page_info.has_next_page {
             let after = list.page_info.end_cursor.take();
             let more: One<More<T>> = self
-                .ask(
+                .ask_for_page(
                     query,
                     |size| json!({"id": id, "size": size, "after": after}),
                 )
@@ -233,61 +214,93 @@ impl<'a> Reader<'a> {
     }
 
     /// Asks with the page size that `variables` is given, halving it until GitHub can answer.
-    async fn ask<T: DeserializeOwned, V: Serialize>(
-        &mut self,
+    async fn ask_for_page<T: DeserializeOwned, V: Serialize>(
+        &self,
         query: &str,
         variables: impl Fn(u32) -> V,
     ) -> Result<T, Fault> {
+        let page = self.sizes(|sizes| sizes.page);
+        let (answer, size) = self.ask_smaller(query, page, variables).await?;
+        if size < page {
+            self.sizes(|sizes| sizes.shrink_page(size));
+        }
+        Ok(answer)
+    }
+
+    /// Asks a question that has no size.
+    async fn ask<T: DeserializeOwned>(
+        &self,
+        query: &str,
+        variables: impl Serialize,
+    ) -> Result<T, Fault> {
+        let (answer, _) = self.ask_smaller(query, 1, |_| &variables).await?;
+        Ok(answer)
+    }
+
+    /// Returns the answer, and the size at which it came. An outage looks like a timeout, so there
+    /// are pauses, and the smallest size is retried too.
+    async fn ask_smaller<T: DeserializeOwned, V: Serialize>(
+        &self,
+        query: &str,
+        mut size: u32,
+        variables: impl Fn(u32) -> V,
+    ) -> Result<(T, u32), Fault> {
+        let mut failures = 0;
         let mut timeouts = 0;
         loop {
-            match self.retry(query, &variables(self.page), RETRIES).await {
-                Err(Fault::TooHeavy(error)) if self.page > 1 => {
+            match self.retry(query, &variables(size), RETRIES).await {
+                Err(Fault::TooHeavy(error)) if size > 1 || failures < RETRIES => {
                     if error.code == Code::GhTimeout {
                         timeouts += 1;
                     }
                     if timeouts == MAX_TIMEOUTS {
                         return Err(Fault::Rejected(error));
                     }
-                    self.page /= 2;
-                    self.streak = 0;
                 }
-                result => return result,
+                result => return result.map(|answer| (answer, size)),
             }
+            pause_after(failures).await;
+            failures += 1;
+            size = (size / 2).max(1);
         }
     }
 
+    /// Sends the same request again after a fault that may pass.
     async fn retry<T: DeserializeOwned>(
-        &mut self,
+        &self,
         query: &str,
         variables: &impl Serialize,
         retries: u32,
     ) -> Result<T, Fault> {
-        let mut pauses = (0..retries).map(|retry| FIRST_PAUSE * (1 << retry));
+        let mut failures = 0;
         loop {
-            let result = self
+            let request = self
                 .github
-                .query(&self.host, self.urgency, query, variables)
-                .await;
-            match (&result, pauses.next()) {
-                (Err(Fault::Transient(_)), Some(pause)) => sleep(pause).await,
-                (Ok(_), _) => {
-                    self.note_success();
-                    return result;
+                .query(&self.host, self.urgency, query, variables);
+            match request.await {
+                Ok(answer) => {
+                    self.sizes(Sizes::note_success);
+                    return Ok(answer);
                 }
-                _ => return result,
+                Err(Fault::Transient(_)) if failures < retries => {}
+                Err(Fault::Unreachable(_)) if failures < RECONNECTS => {}
+                Err(Fault::Unreachable(error)) => return Err(Fault::Fatal(error)),
+                Err(fault) => return Err(fault),
             }
+            pause_after(failures).await;
+            failures += 1;
         }
     }
 
-    fn note_success(&mut self) {
-        self.streak += 1;
-        if self.streak.is_multiple_of(STREAK_TO_GROW) {
-            if self.page < MAX_PAGE {
-                self.page = (self.page * 2).min(MAX_PAGE);
-            } else {
-                self.batch = (self.batch * 2).min(MAX_BATCH);
-            }
-        }
+    fn sizes<T>(&self, work: impl FnOnce(&mut Sizes) -> T) -> T {
+        self.github
+            .with_host(&self.host, |host| work(&mut host.sizes))
+    }
+}
+
+async fn pause_after(failures: u32) {
+    if failures < RETRIES {
+        sleep(FIRST_PAUSE * (1 << failures)).await;
     }
 }
 
@@ -305,10 +318,12 @@ fn outcome_of_one(
 fn explain(fault: Fault, not_found: impl FnOnce() -> Error) -> Error {
     match fault {
         Fault::Transient(error)
+        | Fault::Unreachable(error)
         | Fault::TooHeavy(error)
         | Fault::Rejected(error)
         | Fault::Fatal(error) => error,
         Fault::RateLimited(_) => Code::GithubRateLimited.because("GitHub's rate limit was reached"),
+        Fault::UnknownField(field) => fault::too_old(&field),
         Fault::NotFound => not_found(),
     }
 }

@@ -37,6 +37,24 @@ pub const MORE_COMMENTS: &str = query!("more_comments", "fragment_comments", "fr
 pub const MORE_REVIEWS: &str = query!("more_reviews", "fragment_reviews", "fragment_author");
 pub const VIEWER: &str = "query Viewer { viewer { login } }";
 
+/// A field of GitHub's schema.
+#[derive(Debug, Clone)]
+pub struct Field {
+    pub name: String,
+    pub of_type: String,
+}
+
+impl Field {
+    /// Returns `query` without this field, if the query can do without it. A query says so by
+    /// asking for the field in an inline fragment of its own.
+    pub fn remove_from(&self, query: &str) -> Option<String> {
+        let fragment = format!("... on {} {{ {} }}", self.of_type, self.name);
+        query
+            .contains(&fragment)
+            .then(|| query.replace(&fragment, ""))
+    }
+}
+
 #[derive(Deserialize)]
 pub struct FoundRepository {
     pub repository: Identity,
@@ -122,6 +140,7 @@ pub struct ThreadNode {
     pub id: ThreadId,
     path: Option<String>,
     is_resolved: bool,
+    #[serde(default)]
     is_outdated: bool,
     pub comments: Page<CommentNode>,
 }
@@ -137,6 +156,7 @@ pub struct CommentNode {
     created_at: Time,
     updated_at: Time,
     state: String,
+    #[serde(default)]
     is_minimized: bool,
     author_association: String,
     author: Option<Author>,

@@ -30,8 +30,8 @@ impl Registrar {
         let repo = self.repos.find(target).await?;
         let name = repo.name.clone();
         let urgency = Urgency::asked_for();
-        let mut reader = Reader::new(&self.github, name.host(), &urgency);
-        self.identify(repo, &name, &mut reader).await
+        let reader = Reader::new(&self.github, name.host(), &urgency);
+        self.identify(repo, &name, &reader).await
     }
 
     /// The registered repository that the name `asked` means, where `repo` is what the registry
@@ -40,7 +40,7 @@ impl Registrar {
         &self,
         repo: Repo,
         asked: &RepoName,
-        reader: &mut Reader<'_>,
+        reader: &Reader<'_>,
     ) -> Result<Repo> {
         if repo.is_registered() && *asked == repo.name {
             return Ok(repo);

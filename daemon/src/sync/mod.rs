@@ -140,8 +140,8 @@ pub async fn ingest_pr(syncer: Arc<Syncer>, target: Target, input: IngestPr) -> 
     let number = input.pr_number.get();
     let Request { repo, asked, .. } = syncer.request(target, None).await?;
     let urgency = Urgency::asked_for();
-    let mut reader = Reader::new(&syncer.github, repo.name.host(), &urgency);
-    let repo = syncer.registrar.identify(repo, &asked, &mut reader).await?;
+    let reader = Reader::new(&syncer.github, repo.name.host(), &urgency);
+    let repo = syncer.registrar.identify(repo, &asked, &reader).await?;
     let found = reader
         .find_pull_request(repo.store.repo_id(), &repo.name, number)
         .await?;

@@ -85,7 +85,7 @@ impl Run<'_> {
     async fn sync(&mut self, asked: &RepoName, since: Option<&Time>) -> Result<()> {
         let registrar = &self.syncer.registrar;
         self.repo = registrar
-            .identify(self.repo.clone(), asked, &mut self.reader)
+            .identify(self.repo.clone(), asked, &self.reader)
             .await?;
         self.list(since).await?;
         self.queue_rechecks().await?;

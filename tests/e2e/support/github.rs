@@ -16,6 +16,8 @@ pub struct GitHub {
     pub faults: VecDeque<Exit>,
     /// A pull request that cannot be read.
     pub broken: Option<u64>,
+    /// A type and a field that the schema lacks.
+    pub unknown_field: Option<(&'static str, &'static str)>,
     pub requests: Vec<Invocation>,
     next_id: u32,
 }
@@ -45,6 +47,7 @@ impl GitHub {
             pull_requests,
             faults,
             broken: None,
+            unknown_field: None,
             requests,
             next_id: 0,
         }
@@ -111,6 +114,15 @@ impl GitHub {
             return Exit::failure(1, "EOF");
         };
         self.requests.push(invocation);
+        if let Some((of_type, field)) = self.unknown_field {
+            let query = text(&request["query"]);
+            let is_asked = query.contains(&format!("on {of_type} {{ {field} }}"))
+                || query.contains(&format!("{field}("));
+            if is_asked {
+                let message = format!("Field '{field}' doesn't exist on type '{of_type}'");
+                return http(200, "", json!({"errors": [{"message": message}]}));
+            }
+        }
         self.faults.pop_front().unwrap_or_else(|| {
             let operation = text(&request["query"]).split([' ', '(']).nth(1).unwrap();
             match self.resolve(operation, &request["variables"]) {
