@@ -77,7 +77,7 @@ impl Tool for GetRules {
 impl Tool for SearchKnowledge {
     const NAME: &str = "search_knowledge";
     const TITLE: &str = "Search rules";
-    const DESCRIPTION: &str = "Search approved rules by words, in English or Japanese.";
+    const DESCRIPTION: &str = "Search approved rules by words, in any language.";
     const CORE: bool = true;
 }
 

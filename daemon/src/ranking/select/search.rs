@@ -38,7 +38,7 @@ pub fn for_search<'a>(
         }
         let substrings_found = substrings
             .iter()
-            .filter(|substring| doc.folded_text.contains(*substring))
+            .filter(|substring| is_found(substring, &doc.folded_text))
             .count();
         if substrings_found > 0 || stems.shared_with(&doc.terms.text) > 0 {
             candidates.push(Candidate {
@@ -97,8 +97,55 @@ fn substrings(folded: &str) -> Vec<&str> {
     substrings
 }
 
+/// Japanese and Chinese put particles between the parts of a compound, and Korean puts them at the
+/// end of a word. So these words are also found by their parts.
+fn is_found(word: &str, text: &str) -> bool {
+    if text.contains(word) {
+        return true;
+    }
+    let Some((script @ (Script::Ideographic | Script::Katakana), _)) = terms::runs(word).next()
+    else {
+        return false;
+    };
+    let letters: Vec<char> = word.chars().collect();
+    let has = |part: &[char]| text.contains(&String::from_iter(part));
+    let pairs_found = letters.windows(2).filter(|pair| has(pair)).count();
+    match letters[..] {
+        [stem @ '가'..='힣', '을' | '를' | '은' | '는'] => has(&[stem]),
+        // Most stems have two syllables, and an ending is seldom much longer than its stem.
+        ['가'..='힣', _, ..] => has(&letters[..(letters.len() / 2).max(2)]),
+        // A pair of katakana is only a sound, so just the pair at the particle may be missing.
+        _ if script == Script::Katakana => pairs_found >= letters.len().saturating_sub(2).max(2),
+        _ => pairs_found >= 2,
+    }
+}
+
 /// `place` counts from 1, in the order of how well the words match.
 fn score(doc: &RuleDoc, place: u32) -> f64 {
     let by_evidence = (0.15 * f64::from(doc.evidence_count).ln_1p()).min(0.3);
     1.0 / f64::from(place) + doc.prior + by_evidence
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_is_found_across_particles() {
+        for (word, text, expected) in [
+            ("入力値検証", "入力値の検証は境界で行う。", true),
+            ("東京都", "京都で行う。", false),
+            ("输入的验证", "在边界进行输入验证。", true),
+            ("验证用户输入", "输入的验证在边界进行。", true),
+            ("エラーハンドリング", "エラーのハンドリングを書く。", true),
+            ("ハンドリング", "コマンドのロギング", false),
+            ("배포를", "배포는 금요일에 하지 않는다.", true),
+            ("배포에서는", "배포는 금요일에 하지 않는다.", true),
+            ("값을", "값은 검증한다.", true),
+            ("배열", "배포는 금요일에 하지 않는다.", false),
+            ("locks", "lo ck", false),
+        ] {
+            assert_eq!(is_found(word, text), expected, "{word}");
+        }
+    }
 }
