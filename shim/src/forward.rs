@@ -11,7 +11,7 @@ use rmcp::model::{CallToolResult, ContentBlock};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::provider::is_inside_provider;
+use crate::{arguments::fit_to_schema, provider::is_inside_provider};
 
 type PendingCall<'a> = Pin<Box<dyn Future<Output = CallToolResult> + Send + 'a>>;
 
@@ -91,6 +91,7 @@ async fn forward<T: Tool>(
 
 /// Moves the arguments that every tool takes into `target`, and parses the rest.
 fn parse<T: Tool>(target: &mut Target, mut arguments: JsonObject) -> Result<T, String> {
+    fit_to_schema(&mut arguments, &catalogue::input_schema::<T>());
     target.repo = take(&mut arguments, "repo")?;
     target.workspace_path = take(&mut arguments, "workspace_path")?;
     serde_path_to_error::deserialize(Value::Object(arguments)).map_err(|error| error.to_string())

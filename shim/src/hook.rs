@@ -19,6 +19,7 @@ use proto::{
 use crate::{
     agents, ask,
     event::{Action, Event},
+    json_text::well_formed,
     provider::is_inside_provider,
     turn,
 };
@@ -87,7 +88,7 @@ fn respond(agent: Agent, deadline: Time, progress: &Sender<Progress>) -> Option<
         let home = Home::from_env().ok()?.root().to_owned();
         return serde_json::to_string(&HookTrial { agent, home }).ok();
     }
-    let event = (agents::format(agent).parse)(&input)?;
+    let event = (agents::format(agent).parse)(well_formed(&input).as_bytes())?;
 
     let client = Client::new(Home::from_env().ok()?);
     let runtime = tokio::runtime::Builder::new_current_thread()

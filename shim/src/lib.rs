@@ -5,11 +5,13 @@
 //! which repository that is and which rules apply.
 
 mod agents;
+mod arguments;
 mod ask;
 mod cli;
 mod event;
 mod forward;
 mod hook;
+mod json_text;
 mod mcp;
 mod mentions;
 mod patch;
@@ -19,6 +21,7 @@ mod result_size;
 mod roots;
 mod shell;
 mod tool_input;
+mod transport;
 mod turn;
 
 pub use crate::{cli::run, mcp::serve};

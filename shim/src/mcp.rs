@@ -18,7 +18,7 @@ use rmcp::{
     service::{NotificationContext, RequestContext, ServerInitializeError},
 };
 
-use crate::{forward, result_size::ResultSize, roots::Roots};
+use crate::{forward, result_size::ResultSize, roots::Roots, transport::Stdio};
 
 /// The tools that the server lists. It answers a call to any other tool all the same.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -62,7 +62,7 @@ pub fn serve_tools(client: Client, mut target: Target, tools: Tools) -> Result<(
 }
 
 async fn run_session(server: Server) -> Result<()> {
-    let session = match server.serve(rmcp::transport::io::stdio_pipes()).await {
+    let session = match server.serve(Stdio::open()).await {
         Ok(session) => session,
         Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
         Err(error) => {

@@ -52,8 +52,16 @@ const TUI: Layers = Layers {
 const SHIM: Layers = Layers {
     name: "shim",
     rows: &[
-        &["event", "mentions", "provider", "result_size", "roots"],
-        &["patch", "shell", "forward", "turn"],
+        &[
+            "arguments",
+            "event",
+            "json_text",
+            "mentions",
+            "provider",
+            "result_size",
+            "roots",
+        ],
+        &["patch", "shell", "forward", "transport", "turn"],
         &["tool_input"],
         &["payload", "ask"],
         &["agents"],

@@ -171,6 +171,23 @@ fn each_kind_of_bad_call_has_its_shape() {
 }
 
 #[test]
+fn loose_arguments_and_half_an_emoji_get_their_rules_and_no_request_goes_unanswered() {
+    let sandbox = Sandbox::new();
+    let mut mcp = sandbox.mcp();
+    let loose = json!({"repo": "", "file_paths": "a.rs", "limit": "3", "diff": null});
+    assert_has(&mcp.ok("get_rules", loose), json!({"repo": REPO}));
+
+    let mut call_with = |task: &str| {
+        let params = format!(r#"{{"name":"get_rules","arguments":{{"task":{task}}}}}"#);
+        mcp.request_as_written("tools/call", &params)
+    };
+    let answer = call_with(r#""ship it \ud83d""#);
+    assert_eq!(answer["result"]["structuredContent"]["repo"], REPO);
+    let too_deep = "[".repeat(200) + &"]".repeat(200);
+    assert_eq!(call_with(&too_deep)["error"]["code"], -32600);
+}
+
+#[test]
 #[cfg(debug_assertions)]
 fn the_shim_outlives_daemons_and_repeats_only_what_is_safe() {
     let sandbox = Sandbox::new();

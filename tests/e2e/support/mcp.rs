@@ -95,11 +95,16 @@ impl Mcp {
 
     /// The whole response. Any line that is not JSON fails the test.
     pub fn request(&mut self, method: &str, params: Value) -> Value {
+        self.request_as_written(method, &params.to_string())
+    }
+
+    /// For parameters that a `Value` cannot hold.
+    pub fn request_as_written(&mut self, method: &str, params: &str) -> Value {
         self.next_id += 1;
-        self.send(
-            &json!({"jsonrpc": "2.0", "id": self.next_id, "method": method, "params": params})
-                .to_string(),
-        );
+        let id = self.next_id;
+        self.send(&format!(
+            r#"{{"jsonrpc":"2.0","id":{id},"method":"{method}","params":{params}}}"#
+        ));
         loop {
             let mut line = String::new();
             self.output.read_line(&mut line).unwrap();
