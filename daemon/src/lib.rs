@@ -11,6 +11,7 @@ mod extract;
 mod gate;
 mod git;
 mod github;
+mod import;
 mod legacy;
 mod lifecycle;
 mod maintenance;

@@ -1,7 +1,12 @@
-//! The names of exported files. The command line writes them, and the daemon looks for them.
+//! What marks an export. The command line writes it, and the daemon looks for it and imports it.
 
+mod note;
+
+pub use self::note::ExportNote;
 use crate::{ids::Glob, sha256_hex};
 
+/// The heading above exported rules.
+pub const TITLE: &str = "Conventions from code review";
 pub const FILE_PREFIX: &str = "repo-knowledge-";
 
 /// The name, without an extension, of the file that holds the rules of `scope`.

@@ -106,7 +106,7 @@ fn a_rule_cannot_forge_the_markers() {
     );
     for format in FORMATS {
         let first = exported_text(&sandbox, format);
-        let markers = if format == "agents-md" { 2 } else { 1 };
+        let markers = if format == "agents-md" { 3 } else { 2 };
         assert_eq!(
             first.matches("<!-- repo-knowledge").count(),
             markers,
@@ -151,4 +151,60 @@ fn what_version_1_0_sealed_is_still_recognised() {
         replace_in(&path, "An older rule.", "An edited rule.");
         assert_export_is_refused(&sandbox, format);
     }
+}
+
+#[test]
+fn check_fails_until_the_export_is_current_and_writes_nothing() {
+    let sandbox = with_rule("Drop the guard.", json!({}));
+    let is_current = |format: &str| {
+        let before = snapshot(&sandbox.cwd);
+        let ran = sandbox.run(&["export", "--check", "--format", format, "--out", format]);
+        assert_eq!(snapshot(&sandbox.cwd), before);
+        assert_eq!(
+            ran.code == 0,
+            ran.json()["outdated"] == json!([]),
+            "{ran:?}"
+        );
+        ran.code == 0
+    };
+    for format in FORMATS {
+        assert!(!is_current(format));
+        let path = export(&sandbox, format);
+        let saved_on_windows = fs::read_to_string(&path).unwrap().replace('\n', "\r\n");
+        write(
+            &path,
+            format!("\u{feff}{}", saved_on_windows.replace("\n- **", "\n* **")),
+        );
+        assert!(is_current(format));
+    }
+
+    let added = sandbox.active_rule(&mut sandbox.mcp(), "Use UTC.", json!({"scope": ["db/**"]}));
+    for format in FORMATS {
+        assert!(!is_current(format));
+        export(&sandbox, format);
+    }
+    replace_in(
+        &sandbox.rule_path(&added),
+        "status: active",
+        "status: deprecated",
+    );
+    sandbox.ok(&["reindex"]);
+    for format in FORMATS {
+        assert!(!is_current(format));
+        replace_in(&export(&sandbox, format), "guard", "lock");
+        let args = ["export", "--check", "--format", format, "--out", format];
+        sandbox.fails(&args, 1, "CLI_OPERATION_FAILED");
+    }
+}
+
+#[test]
+fn check_alone_finds_the_exports_in_the_usual_folders() {
+    let sandbox = with_rule("Drop the guard.", json!({}));
+    write(&sandbox.cwd.join("AGENTS.md"), "# Mine\n");
+    let check = || sandbox.fails(&["export", "--check"], 1, "CLI_OPERATION_FAILED");
+    assert_says(&check(), "there is no export");
+    sandbox.ok(&["export", "--format", "cursor", "--out", ".cursor/rules"]);
+    sandbox.ok(&["export", "--check"]);
+    sandbox.active_rule(&mut sandbox.mcp(), "Use UTC.", json!({}));
+    assert_says(&check(), "export --format cursor --out ./.cursor/rules");
 }

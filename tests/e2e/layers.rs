@@ -21,7 +21,7 @@ const DAEMON: Layers = Layers {
         &["gate"],
         &["rules", "suggestions"],
         &["distill"],
-        &["sync", "delivery", "check"],
+        &["sync", "import", "delivery", "check"],
         &["schedule", "review", "setup", "maintenance"],
         &["status", "doctor"],
         &["api"],

@@ -23,6 +23,7 @@ mod hidden_text;
 #[cfg(debug_assertions)]
 mod hooks;
 mod host_distillation;
+mod import;
 mod kills;
 mod layers;
 mod learning;

@@ -1,6 +1,9 @@
 //! Asks git about the checkout that holds the working directory.
 
-use std::{path::PathBuf, process::Command};
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use proto::{Code, Error, Result};
 
@@ -15,6 +18,12 @@ pub enum Changes<'a> {
 pub fn working_directory() -> Option<PathBuf> {
     let prefix = run(&["rev-parse", "--show-prefix"]).ok()?;
     Some(PathBuf::from(prefix.trim_end_matches('\n')))
+}
+
+/// The root of the checkout around `folder`. It is `None` outside a checkout.
+pub fn root_of(folder: &Path) -> Option<PathBuf> {
+    let root = run(&["-C", folder.to_str()?, "rev-parse", "--show-toplevel"]).ok()?;
+    Some(PathBuf::from(root.trim_end_matches('\n')))
 }
 
 /// The tracked files below `folder`, relative to the checkout's root.

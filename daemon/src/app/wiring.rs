@@ -12,6 +12,7 @@ use crate::{
     distill::Distiller,
     doctor::Doctor,
     github::GitHub,
+    import::written::Written,
     lifecycle::Lifecycle,
     maintenance::Maintenance,
     os::process,
@@ -56,6 +57,7 @@ pub fn build(home: &Home, launch: Launch) -> Result<Features> {
     let reviewer = Arc::new(Reviewer {
         repos: repos.clone(),
         suggester: suggester.clone(),
+        written: Written::default(),
     });
     let setup = Arc::new(Setup {
         registrar: registrar.clone(),

@@ -6,6 +6,7 @@ pub mod chatter;
 pub mod demand;
 pub mod excerpt;
 pub mod grounding;
+pub mod instructions;
 pub mod learning;
 pub mod revision;
 pub mod secrets;

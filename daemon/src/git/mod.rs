@@ -32,6 +32,19 @@ use crate::os::files::real_or_given;
 /// Bounds how long a change that no watched file shows, such as a new `url.insteadOf`, is missed.
 const CACHE_LIFETIME: Duration = Duration::from_secs(30);
 
+/// The tracked and the new files of the checkout at `root`, or `None` if git cannot list them.
+pub async fn working_files(root: &Path) -> Option<Vec<String>> {
+    let arguments = [
+        "ls-files",
+        "-z",
+        "--cached",
+        "--others",
+        "--exclude-standard",
+    ];
+    let listing = command::git(root, &arguments).await.ok()?;
+    Some(listing.split_terminator('\0').map(str::to_owned).collect())
+}
+
 /// Finds checkouts and reads their remotes. Clones share one cache.
 #[derive(Clone, Default)]
 pub struct Checkouts(Arc<Caches>);

@@ -2,7 +2,7 @@
 
 use proto::{bounded::True, calls::CodeExample};
 
-const MARKER: &str = "<!-- generated_example: true; evidence_comment_ids: ";
+pub const MARKER: &str = "<!-- generated_example: true; evidence_comment_ids: ";
 
 /// Returns `detail` followed by the example, in a fence that its content cannot close.
 pub fn append(detail: &str, example: &CodeExample) -> String {

@@ -1,11 +1,11 @@
 //! The small records that share one table of the ledger, where a kind and a key identify each.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use proto::{
     Time,
     calls::{Deliveries, Problem},
-    ids::{Hex, KnowledgeId, ThreadId},
+    ids::{Glob, Hex, KnowledgeId, ThreadId},
 };
 use serde::{Deserialize, Serialize};
 use serde_with::As;
@@ -48,6 +48,7 @@ macro_rules! kinds {
 // These words are part of the storage format.
 kinds! {
     "adoption" => Adoption: Singleton,
+    "imported_files" => ImportedFiles: Singleton,
     "sync" => SyncRecord: Singleton,
     "agent_batch" => AgentBatch: KvRecord,
     "catch" => Catch: KvRecord,
@@ -58,6 +59,7 @@ kinds! {
     "deliveries" => Deliveries: KvRecord,
     "dismissal" => Dismissal: KvRecord,
     "general_practice" => GeneralPractice: KvRecord,
+    "imported" => Imported: KvRecord,
     "pilot_candidate" => PilotCandidate: KvRecord,
 }
 
@@ -119,6 +121,25 @@ pub struct Dismissal {
     /// The quote is kept so that the same thing said in a later thread stays dismissed.
     pub quote: String,
     pub threads: BTreeSet<ThreadId>,
+}
+
+/// An instruction that `import` has met. The key is the id of an exported rule, or else the hash
+/// of the sentence's essence.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Imported {
+    pub rule: KnowledgeId,
+    /// All the files for which it has been offered.
+    pub scope: Vec<Glob>,
+    /// A hash of each version of an exported rule that has been offered.
+    pub versions: BTreeSet<Hex>,
+}
+
+/// The files that `import` has read, with which the inbox goes on comparing its candidates.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ImportedFiles {
+    /// The checkout of the last import.
+    pub root: Option<PathBuf>,
+    pub paths: BTreeSet<String>,
 }
 
 /// Marks a rule that would have started active, so that the user's decision on it counts for the

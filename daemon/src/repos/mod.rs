@@ -6,7 +6,12 @@ mod resolve;
 pub mod tree;
 pub mod watch;
 
-use std::{collections::HashMap, fs, path::PathBuf, sync::Arc};
+use std::{
+    collections::HashMap,
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use parking_lot::Mutex;
 use proto::{Error, Home, RepoName, Result, calls::Target, ids::RepoId};
@@ -155,6 +160,12 @@ impl Repos {
             registry: self.registry()?,
             checkouts: &self.checkouts,
         })
+    }
+
+    /// The root of the checkout that holds `folder`. A checkout of dotfiles does not count.
+    pub fn checkout_around(&self, folder: &Path) -> Option<PathBuf> {
+        let root = self.checkouts.locate(folder).checkout.clone()?.root;
+        (!self.checkouts.is_home(&root)).then_some(root)
     }
 
     pub async fn resolve(&self, target: &Target, config: &Config) -> Result<RepoName> {

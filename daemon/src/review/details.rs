@@ -12,7 +12,7 @@ use proto::{
 use super::{
     Reviewer,
     item::{InboxSnapshot, Item},
-    order, view,
+    order, stated, view,
 };
 use crate::{
     distill::{evidence, similar},
@@ -31,10 +31,15 @@ pub async fn show(
     target: Target,
     ShowItem(key): ShowItem,
 ) -> Result<ItemView> {
-    let repo = reviewer.repos.find(target).await?;
+    let (repo, statements) = reviewer.find(target).await?;
     reviewer
         .read(repo, move |snapshot| {
-            details(snapshot, &snapshot.find(&key)?)
+            let mut view = details(snapshot, &snapshot.find(&key)?)?;
+            let threads = view.threads.iter().map(|thread| &thread.thread_id);
+            stated::mark(&mut view.row, threads, &statements, snapshot.ledger)?;
+            view.warnings
+                .extend(view.row.stated_in.as_ref().map(stated::warning));
+            Ok(view)
         })
         .await
 }

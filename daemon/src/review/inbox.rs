@@ -12,15 +12,19 @@ use proto::{
 
 use super::{
     Reviewer, details,
-    item::Item,
+    item::{InboxSnapshot, Item},
     order::{self, Waiting},
+    stated,
 };
-use crate::repos::{Repo, Repos};
+use crate::{
+    extract::instructions::stated::Statements,
+    repos::{Repo, Repos},
+};
 
 const LONG_POLL: Duration = Duration::from_secs(20);
 
 pub async fn inbox(reviewer: Arc<Reviewer>, target: Target, _: GetInbox) -> Result<Inbox> {
-    let repo = reviewer.repos.find(target).await?;
+    let (repo, statements) = reviewer.find(target).await?;
     let version = version_of(&repo);
     reviewer
         .read(repo, move |snapshot| {
@@ -39,7 +43,7 @@ pub async fn inbox(reviewer: Arc<Reviewer>, target: Target, _: GetInbox) -> Resu
                     row.severity,
                 )
             });
-            let waiting = order::waiting(snapshot)?;
+            let waiting = marked(snapshot, &statements)?;
             Ok(Inbox {
                 repo: snapshot.repo.name.clone(),
                 version,
@@ -51,17 +55,27 @@ pub async fn inbox(reviewer: Arc<Reviewer>, target: Target, _: GetInbox) -> Resu
 }
 
 pub async fn list(reviewer: Arc<Reviewer>, target: Target, input: ListInbox) -> Result<InboxItems> {
-    let repo = reviewer.repos.find(target).await?;
+    let (repo, statements) = reviewer.find(target).await?;
     let limit = input.limit.map_or(usize::MAX, |limit| limit.as_usize());
     reviewer
         .read(repo, move |snapshot| {
-            let waiting = order::waiting(snapshot)?.into_iter().take(limit);
+            let waiting = marked(snapshot, &statements)?.into_iter().take(limit);
             Ok(InboxItems {
                 repo: snapshot.repo.name.clone(),
                 items: waiting.map(listed).collect::<Result<_>>()?,
             })
         })
         .await
+}
+
+/// What waits, with a mark on each candidate that the instruction files state already.
+fn marked(snapshot: &InboxSnapshot, statements: &Statements) -> Result<Vec<Waiting>> {
+    let mut waiting = order::waiting(snapshot)?;
+    for Waiting { row, evidence, .. } in &mut waiting {
+        let threads = evidence.iter().map(|evidence| &evidence.thread_id);
+        stated::mark(row, threads, statements, snapshot.ledger)?;
+    }
+    Ok(waiting)
 }
 
 /// The item with the text and the scope that approving it would give.
@@ -85,6 +99,8 @@ fn listed(
         scope: change.scope.unwrap_or(draft.scope),
         pull_requests: row.pull_requests,
         evidence,
+        stated_in: row.stated_in,
+        imported_from: row.imported_from,
     })
 }
 

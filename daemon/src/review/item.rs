@@ -126,6 +126,8 @@ impl Item {
                 counts: entry.counts,
                 pull_requests: 0,
                 repeats: 0,
+                stated_in: None,
+                imported_from: front.imported_from(),
             }
         };
         match self {
@@ -159,6 +161,8 @@ impl Item {
                 },
                 pull_requests: cluster.pull_request_count() as u32,
                 repeats: 0,
+                stated_in: None,
+                imported_from: None,
             },
         }
     }

@@ -8,6 +8,7 @@ pub mod inbox;
 mod item;
 pub mod judge;
 mod order;
+mod stated;
 #[cfg(test)]
 mod tests;
 pub mod undo;
@@ -15,10 +16,12 @@ pub mod view;
 
 use std::sync::Arc;
 
-use proto::Result;
+use proto::{Result, calls::Target};
 
 use self::item::InboxSnapshot;
 use crate::{
+    extract::instructions::stated::Statements,
+    import::written::Written,
     os::blocking,
     repos::{Repo, Repos},
     suggestions::Suggester,
@@ -28,9 +31,17 @@ use crate::{
 pub struct Reviewer {
     pub repos: Arc<Repos>,
     pub suggester: Arc<Suggester>,
+    pub written: Written,
 }
 
 impl Reviewer {
+    /// The repository of a call, and what its instruction files say.
+    async fn find(&self, target: Target) -> Result<(Repo, Arc<Statements>)> {
+        let repo = self.repos.find(target.clone()).await?;
+        let statements = self.written.statements(&self.repos, &repo, &target).await?;
+        Ok((repo, statements))
+    }
+
     /// Runs `work` on one state of the repository, off the async workers.
     async fn read<T: Send + 'static>(
         &self,

@@ -11,7 +11,7 @@ mod reader;
 #[cfg(test)]
 mod tests;
 
-pub use self::boilerplate::without_labels;
+pub use self::{boilerplate::without_labels, reader::is_dunder};
 
 /// One part of a comment.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -62,7 +62,8 @@ pub fn fenced(language: &str, code: &str) -> String {
     format!("{fence}{language}\n{code}\n{fence}")
 }
 
-fn inline_code(code: &str) -> String {
+/// Code in a span that nothing inside it can close.
+pub fn inline_code(code: &str) -> String {
     match longest_backtick_run(code) {
         0 => format!("`{code}`"),
         longest => {

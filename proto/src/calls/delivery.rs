@@ -1,6 +1,6 @@
 //! Getting rules to an agent that did not ask, and showing people what it would get.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -79,4 +79,7 @@ pub struct ActiveRules {
     pub repo: RepoName,
     /// Strongest first.
     pub rules: Vec<RuleDocument>,
+    /// The first few review threads that asked for each rule.
+    #[serde(default)]
+    pub evidence_links: BTreeMap<KnowledgeId, Vec<String>>,
 }

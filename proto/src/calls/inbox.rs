@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AddKnowledge, Counts, Done, Frontmatter, HistoryEntry, Patch, Proposal, ThreadView, call,
+    AddKnowledge, Counts, Done, Frontmatter, HistoryEntry, ImportSource, Patch, Proposal, StatedIn,
+    ThreadView, call,
 };
 use crate::{
     RepoName,
@@ -75,6 +76,10 @@ pub struct InboxItem {
     /// How many pull requests were asked for it.
     pub pull_requests: u32,
     pub evidence: Vec<SuggestionEvidence>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stated_in: Option<StatedIn>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub imported_from: Option<ImportSource>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -138,6 +143,11 @@ pub struct Row {
     pub pull_requests: u32,
     /// Threads that asked for it again after it was approved.
     pub repeats: u32,
+    /// Where the team's instruction files say this already. Only the rows that wait have it.
+    #[serde(default)]
+    pub stated_in: Option<StatedIn>,
+    #[serde(default)]
+    pub imported_from: Option<ImportSource>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ mod daemon;
 mod delivery;
 mod distillation;
 mod evidence;
+mod import;
 mod inbox;
 mod learning;
 mod maintenance;
@@ -23,9 +24,9 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_with::skip_serializing_none;
 
 pub use self::{
-    check::*, curation::*, daemon::*, delivery::*, distillation::*, evidence::*, inbox::*,
-    learning::*, maintenance::*, models::*, reading::*, review::*, rule::*, setup::*, stats::*,
-    sync::*,
+    check::*, curation::*, daemon::*, delivery::*, distillation::*, evidence::*, import::*,
+    inbox::*, learning::*, maintenance::*, models::*, reading::*, review::*, rule::*, setup::*,
+    stats::*, sync::*,
 };
 use crate::RepoName;
 

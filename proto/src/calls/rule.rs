@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
+use super::ImportSource;
 use crate::{
     Time,
     bounded::{Count, Text, True},
@@ -57,6 +58,15 @@ pub struct Frontmatter {
     pub activation: Option<Activation>,
     #[serde(flatten)]
     pub other: OtherKeys,
+}
+
+impl Frontmatter {
+    /// Where `import` found the rule, if that is how it came.
+    #[doc(hidden)]
+    pub fn imported_from(&self) -> Option<ImportSource> {
+        let value = self.origin.as_ref()?.other.0.get(ImportSource::KEY)?;
+        ImportSource::deserialize(value).ok()
+    }
 }
 
 words!(OriginKind in "snake_case" { Manual, Distilled });

@@ -22,6 +22,7 @@ mod edit;
 mod eval;
 mod export;
 mod forget;
+mod import;
 mod ingest;
 mod list;
 mod logs;
@@ -113,6 +114,8 @@ enum Command {
     Eval(RepoArgs),
     /// Queue threads to be distilled again
     Redistill(redistill::RedistillArgs),
+    /// Propose the instructions in AGENTS.md, CLAUDE.md and the like as rules
+    Import(import::ImportArgs),
     /// Write the active rules in an agent's own format
     Export(export::ExportArgs),
     /// Check the installation, changing nothing
@@ -175,6 +178,7 @@ pub fn run(cli: Cli, entry_points: &EntryPoints) -> Result<ExitCode> {
         Command::Eval(args) => return eval::run(&session()?, args),
         Command::Export(args) => export::run(session, args)?,
         Command::Forget(args) => forget::run(&session()?, args)?,
+        Command::Import(args) => import::run(&session()?, args)?,
         Command::Ingest(args) => ingest::run(&session()?, args)?,
         Command::List(args) => list::run(&session()?, args)?,
         Command::Logs(args) => logs::run(args)?,

@@ -4,6 +4,7 @@
 pub mod check;
 pub mod distill;
 pub mod doctor;
+pub mod import;
 pub mod lists;
 mod phrases;
 pub mod rule;

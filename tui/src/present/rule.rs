@@ -21,6 +21,12 @@ pub fn details(view: &RuleView) -> String {
     for trigger in &rule.triggers {
         text += &format!("trigger: {}\n", one_line(trigger));
     }
+    if let Some(source) = rule.imported_from() {
+        text += &format!("imported from: {}\n", one_line(&source.to_string()));
+        for link in &source.evidence_links {
+            text += &format!("asked for in: {}\n", one_line(link));
+        }
+    }
     text += "\n";
     text += &indented(&view.document.body, "");
     for evidence in &view.threads {

@@ -12,8 +12,8 @@ pub mod seal;
 use std::collections::BTreeMap;
 
 use proto::{
-    calls::RuleDocument,
-    export::{FILE_PREFIX, file_stem},
+    calls::{ActiveRules, RuleDocument},
+    export::{ExportNote, FILE_PREFIX, TITLE, file_stem},
     ids::Glob,
     text::for_agent,
 };
@@ -22,13 +22,12 @@ use crate::sanitize;
 
 pub const AGENTS_MD: &str = "AGENTS.md";
 
-const TITLE: &str = "Conventions from code review";
-
 /// Prettier rewrites the code in fences, which would change an approved example and break the seal.
 const KEEP_EXAMPLES: &str = "<!-- prettier-ignore -->\n";
 
 // The variants have no doc comments, because clap would add them to the help.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Format {
     AgentsMd,
     Claude,
@@ -44,7 +43,7 @@ pub struct RuleFile {
 
 impl Format {
     /// Makes one file for each scope, or the one section of `AGENTS.md`.
-    pub fn render(self, rules: &[RuleDocument]) -> Vec<RuleFile> {
+    pub fn render(self, rules: &ActiveRules) -> Vec<RuleFile> {
         if self == Self::AgentsMd {
             return vec![RuleFile {
                 name: AGENTS_MD.to_owned(),
@@ -66,6 +65,16 @@ impl Format {
         name.split_once('.').is_some_and(|(stem, extension)| {
             stem.starts_with(FILE_PREFIX) && extension == self.extension()
         })
+    }
+
+    /// The folder from which the agent loads this format, from the checkout's root.
+    pub fn usual_folder(self) -> &'static str {
+        match self {
+            Self::AgentsMd => "",
+            Self::Claude => ".claude/rules",
+            Self::Cursor => ".cursor/rules",
+            Self::Copilot => ".github/instructions",
+        }
     }
 
     fn extension(self) -> &'static str {
@@ -101,7 +110,7 @@ impl Format {
 }
 
 /// All rules as one section, with a heading for each scope.
-pub fn agents_md_section(rules: &[RuleDocument]) -> String {
+pub fn agents_md_section(rules: &ActiveRules) -> String {
     let mut section = format!("## {TITLE}\n");
     for (scope, list) in lists_by_scope(rules) {
         section += &format!("\n### Scope: `{}`\n\n{list}", globs::label(scope));
@@ -109,11 +118,12 @@ pub fn agents_md_section(rules: &[RuleDocument]) -> String {
     section
 }
 
-fn lists_by_scope(rules: &[RuleDocument]) -> BTreeMap<&[Glob], String> {
+fn lists_by_scope(active: &ActiveRules) -> BTreeMap<&[Glob], String> {
     let mut lists: BTreeMap<&[Glob], String> = BTreeMap::new();
-    for rule in rules {
+    for rule in &active.rules {
         let list = lists.entry(&rule.frontmatter.scope).or_default();
         list.push_str(&list_item(rule));
+        list.push_str(&format!("  {}\n", note(rule, active).to_comment()));
     }
     for list in lists.values_mut() {
         if list.contains("```") || list.contains("~~~") {
@@ -135,6 +145,22 @@ fn list_item(rule: &RuleDocument) -> String {
         item += "\n";
     }
     escape::as_inert_markdown(&for_agent(&item))
+}
+
+/// What `import` needs to make the same rule again.
+fn note(rule: &RuleDocument, active: &ActiveRules) -> ExportNote {
+    let rule = &rule.frontmatter;
+    ExportNote {
+        id: rule.id.clone(),
+        category: rule.category,
+        scope: rule.scope.clone(),
+        triggers: rule.triggers.clone(),
+        evidence: active
+            .evidence_links
+            .get(&rule.id)
+            .cloned()
+            .unwrap_or_default(),
+    }
 }
 
 /// A JSON string is also a quoted YAML string.

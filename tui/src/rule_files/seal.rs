@@ -15,6 +15,7 @@ pub const MARKER_NAME: &str = "repo-knowledge";
 
 const SECTION_START: &str = "<!-- repo-knowledge: generated from here to its seal -->";
 const SEAL_START: &str = "<!-- repo-knowledge seal ";
+const BYTE_ORDER_MARK: char = '\u{feff}';
 const HASH_DIGITS: usize = 12;
 
 /// The text that an export would replace was edited by hand, or is another repository's.
@@ -28,13 +29,29 @@ pub fn sealed(text: &str, repo: &RepoName) -> String {
 
 /// Whether `document` ends in a seal for `repo`, and still says what it said when it was sealed.
 pub fn is_intact(document: &str, repo: &RepoName) -> bool {
-    let document = document.replace("\r\n", "\n");
+    let document = document
+        .trim_start_matches(BYTE_ORDER_MARK)
+        .replace("\r\n", "\n");
     let Some(at) = document.rfind(SEAL_START) else {
         return false;
     };
     let (text, seal) = document.trim_end().split_at_checked(at).unwrap_or_default();
     // Version 1.0 hashed the exact text.
     seal == seal_line(&fingerprint(text), repo) || seal == seal_line(text, repo)
+}
+
+/// Whether `document` holds exported text, edited or not.
+pub fn is_in(document: &str) -> bool {
+    seal_of(document).is_some() || find_line(document, SECTION_START).is_some()
+}
+
+/// Whether two intact documents hold the same export, however they are formatted.
+pub fn is_same(a: &str, b: &str) -> bool {
+    seal_of(a) == seal_of(b)
+}
+
+fn seal_of(document: &str) -> Option<&str> {
+    find_line(document, SEAL_START).map(|line| document[line].trim())
 }
 
 /// Returns `document` with `section` sealed in place of the earlier export, or else at its end.
@@ -70,8 +87,8 @@ fn seal_line(content: &str, repo: &RepoName) -> String {
 
 /// The first line that begins with `prefix`, with its line end.
 fn find_line(text: &str, prefix: &str) -> Option<Range<usize>> {
-    let mut start = 0;
-    for line in text.split_inclusive('\n') {
+    let mut start = text.len() - text.trim_start_matches(BYTE_ORDER_MARK).len();
+    for line in text[start..].split_inclusive('\n') {
         if line.trim_start().starts_with(prefix) {
             return Some(start..start + line.len());
         }

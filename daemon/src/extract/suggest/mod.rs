@@ -8,7 +8,7 @@ mod cluster;
 mod cues;
 mod quote;
 mod replies;
-mod sentences;
+pub mod sentences;
 mod thread;
 
 pub use self::{

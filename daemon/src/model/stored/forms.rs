@@ -28,7 +28,10 @@ use super::{Record, Stored};
 use crate::model::{
     convention::{AgentBatch, Convention, GeneralPractice},
     job::{Job, Receipt},
-    kv::{Adoption, Catch, Confirmation, Contradiction, Conversation, Dismissal, PilotCandidate},
+    kv::{
+        Adoption, Catch, Confirmation, Contradiction, Conversation, Dismissal, Imported,
+        ImportedFiles, PilotCandidate,
+    },
     outcome::RecordedOutcome,
     sync_record::{Queued, SyncRecord},
     thread::{StoredPullRequest, Thread},
@@ -59,6 +62,8 @@ records! {
     Conversation => Self,
     Dismissal => Self,
     GeneralPractice => Self,
+    Imported => Self,
+    ImportedFiles => Self,
     Job => Self,
     PilotCandidate => Self,
     Queued => Self,

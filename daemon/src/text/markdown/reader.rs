@@ -179,7 +179,7 @@ fn is_quotation(alert: Option<BlockQuoteKind>) -> bool {
 }
 
 /// Whether bold text is really a name such as `__init__`, typed without backticks.
-fn is_dunder(source: &str) -> bool {
+pub fn is_dunder(source: &str) -> bool {
     let Some(name) = source.strip_prefix("__") else {
         return false;
     };

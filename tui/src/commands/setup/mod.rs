@@ -14,7 +14,7 @@ use console::style;
 use proto::{
     Code, RepoName, Result, Time,
     calls::{
-        BeginSetup, Check, Consent, FindProviders, Report, Reviewer, SaveSetup, SetupPhase,
+        BeginSetup, Check, Consent, FindProviders, Import, Report, Reviewer, SaveSetup, SetupPhase,
         SetupProgress, SetupView, SyncSummary, Target, Verdict,
     },
     vocabulary::LlmMode,
@@ -114,6 +114,7 @@ impl Setup<'_> {
         let created_rules = learning::run(session, &self.target, &self.consent)?;
         let title = style("Setup is complete.").bold();
         eprintln!("\n{title} Run it again to change any answer.");
+        self.mention_import();
         let question = match created_rules {
             0 => "Open the review console and pick your first rules?".to_owned(),
             count => format!(
@@ -125,6 +126,24 @@ impl Setup<'_> {
             crate::console::run(session, &self.target)?;
         }
         Ok(())
+    }
+
+    /// This is only a tip, so a checkout that cannot be read does not fail the setup.
+    fn mention_import(&self) {
+        let Some(workspace) = &self.view.workspace else {
+            return;
+        };
+        let mut target = Target::directory(workspace.clone());
+        target.repo = Some(self.view.repo.clone());
+        let preview = Import {
+            paths: Vec::new(),
+            all: false,
+            dry_run: true,
+        };
+        let summary = self.session.call(&target, preview);
+        if let Some(tip) = summary.ok().as_ref().and_then(present::import::tip) {
+            eprintln!("{tip}");
+        }
     }
 
     /// A script that drives `setup --json` answers a fixed list of questions in a fixed order.

@@ -59,6 +59,12 @@ fn write_summary(page: &mut Page, item: &ItemView) {
     for trigger in &item.triggers {
         page.prefixed("trigger: ", trigger, PLAIN.dim());
     }
+    if let Some(source) = &item.row.imported_from {
+        page.prefixed("imported from: ", &source.to_string(), PLAIN.dim());
+        for link in &source.evidence_links {
+            page.prefixed("asked for in: ", link, PLAIN.dim());
+        }
+    }
 }
 
 fn write_warnings(page: &mut Page, item: &ItemView) {

@@ -71,6 +71,11 @@ fn facts(row: &Row) -> Vec<Span<'static>> {
     } else if row.counts.evidence_count > 1 {
         facts.push(format!(" · {}", count(row.counts.evidence_count, "thread")).dim());
     }
+    if let Some(stated) = &row.stated_in {
+        facts.push(format!(" · already in {}", one_line(&stated.place.path)).yellow());
+    } else if let Some(source) = &row.imported_from {
+        facts.push(format!(" · from {}", one_line(&source.place.path)).dim());
+    }
     facts
 }
 

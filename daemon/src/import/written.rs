@@ -1,0 +1,122 @@
+//! What a checkout's instruction files say now, for the inbox to compare candidates with. This
+//! needs no import, and a file is read again when it has changed.
+
+use std::{
+    collections::HashMap,
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use proto::{RepoName, Result, calls::Target};
+
+use super::{project::Project, reading::Reading};
+use crate::{
+    extract::instructions::{Selection, stated::Statements},
+    model::kv::ImportedFiles,
+    os::{blocking, files::Stamp},
+    repos::{Repo, Repos},
+    text::sorted_set,
+};
+
+/// Bounds how long a new instruction file in a subfolder is missed. Listing a large checkout takes
+/// too long to do it for each key that is pressed in the console.
+const LISTING_LIFETIME: Duration = Duration::from_secs(60);
+
+#[derive(Default)]
+pub struct Written {
+    by_repo: Mutex<HashMap<RepoName, Arc<Cached>>>,
+}
+
+struct Cached {
+    project: Arc<Project>,
+    listed_at: Instant,
+    /// These two are what `statements` was read from.
+    first_paths: Vec<PathBuf>,
+    stamps: Vec<(PathBuf, Option<Stamp>)>,
+    statements: Arc<Statements>,
+}
+
+impl Written {
+    /// There are none if no checkout of `repo` is known.
+    pub async fn statements(
+        &self,
+        repos: &Repos,
+        repo: &Repo,
+        target: &Target,
+    ) -> Result<Arc<Statements>> {
+        let store = Arc::clone(&repo.store);
+        let imported: ImportedFiles =
+            blocking(move || store.read(|ledger| ledger.singleton())).await?;
+        let last = self.by_repo.lock().get(&repo.name).cloned();
+        // The console names its repository after its first call, and still means the same checkout.
+        let last_root = last.as_ref().map(|last| last.project.root.clone());
+        let root = own_checkout(repos, target)
+            .or(last_root.filter(|root| root.is_dir()))
+            .or_else(|| {
+                repo.mapped_workspaces()
+                    .find_map(|folder| repos.checkout_around(folder))
+            })
+            .or_else(|| imported.root.clone());
+        let Some(root) = root else {
+            return Ok(Arc::default());
+        };
+        let cached = last.filter(|last| {
+            last.project.root == root && last.listed_at.elapsed() < LISTING_LIFETIME
+        });
+        let (project, listed_at) = match &cached {
+            Some(cached) => (Arc::clone(&cached.project), cached.listed_at),
+            None => (Arc::new(Project::list(root).await?), Instant::now()),
+        };
+        let current = blocking(move || {
+            let first_paths = first_paths(&project, &imported);
+            Ok(match cached {
+                Some(cached) if cached.is_current(&first_paths) => cached,
+                _ => Arc::new(Cached::read(project, listed_at, first_paths)),
+            })
+        })
+        .await?;
+        let statements = Arc::clone(&current.statements);
+        self.by_repo.lock().insert(repo.name.clone(), current);
+        Ok(statements)
+    }
+}
+
+/// The caller's checkout, if that is how the repository was found.
+fn own_checkout(repos: &Repos, target: &Target) -> Option<PathBuf> {
+    if target.repo.is_some() || target.server_repo.is_some() {
+        return None;
+    }
+    repos.checkout_around(target.workspace().or(target.cwd.as_deref())?)
+}
+
+fn first_paths(project: &Project, imported: &ImportedFiles) -> Vec<PathBuf> {
+    let mut paths = project.instruction_files(&project.root);
+    paths.extend(imported.paths.iter().map(|path| project.root.join(path)));
+    sorted_set(paths)
+}
+
+impl Cached {
+    fn read(project: Arc<Project>, listed_at: Instant, first_paths: Vec<PathBuf>) -> Self {
+        let mut reading = Reading::default();
+        let selection = Selection::Instructions;
+        reading.add(&project, first_paths.clone(), &project.root, selection);
+        let stamps = reading.paths.into_iter().map(|path| {
+            let stamp = Stamp::followed(&path);
+            (path, stamp)
+        });
+        Self {
+            stamps: stamps.collect(),
+            statements: Arc::new(Statements::new(reading.statements)),
+            project,
+            listed_at,
+            first_paths,
+        }
+    }
+
+    fn is_current(&self, first_paths: &[PathBuf]) -> bool {
+        let mut stamps = self.stamps.iter();
+        self.first_paths == first_paths && stamps.all(|(path, was)| Stamp::followed(path) == *was)
+    }
+}
