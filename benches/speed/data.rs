@@ -7,8 +7,52 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 const AT: &str = "2026-01-01T00:00:00.000Z";
-const THREADS_TO_A_RULE: usize = 2;
 const EXTENSIONS: [&str; 4] = ["rs", "ts", "go", "py"];
+const THREADS_TO_A_PULL_REQUEST: usize = 4;
+const HOURS_BETWEEN_THREADS: i64 = 2;
+
+/// How much a store holds.
+#[derive(Clone, Copy)]
+pub struct Size {
+    pub rules: usize,
+    threads_to_a_rule: usize,
+    /// The other threads ask for nothing.
+    cited_threads_to_a_rule: usize,
+}
+
+impl Size {
+    /// Eleven months of reviews, in which more threads are repeats than in the real ones we know.
+    pub const LONG_HISTORY: Self = Self {
+        rules: 160,
+        threads_to_a_rule: 25,
+        cited_threads_to_a_rule: 8,
+    };
+
+    pub fn of_rules(rules: usize) -> Self {
+        Self {
+            rules,
+            threads_to_a_rule: 2,
+            cited_threads_to_a_rule: 2,
+        }
+    }
+
+    pub fn threads(self) -> usize {
+        self.rules * self.threads_to_a_rule
+    }
+}
+
+/// The pull request and the time of each thread, which has nothing to do with its rule.
+fn timeline(size: Size) -> Vec<(usize, String)> {
+    let start: jiff::Timestamp = "2025-01-01T00:00:00Z".parse().unwrap_or_default();
+    let moment = |position: usize| {
+        let hours = jiff::SignedDuration::from_hours(position as i64 * HOURS_BETWEEN_THREADS);
+        let pull_request = 100_000 + position / THREADS_TO_A_PULL_REQUEST;
+        (pull_request, (start + hours).to_string())
+    };
+    let mut timeline: Vec<_> = (0..size.threads()).map(moment).collect();
+    Rng::with_seed(3).shuffle(&mut timeline);
+    timeline
+}
 
 /// Few words are common and many are rare, as in real text.
 fn words(random: &mut Rng, count: usize) -> String {
@@ -77,7 +121,7 @@ pub fn source_lines(random: &mut Rng, count: usize) -> String {
     text
 }
 
-pub fn write_home(home: &Path, repo: &str, repo_id: &str, rules: usize) -> io::Result<()> {
+pub fn write_home(home: &Path, repo: &str, repo_id: &str, size: Size) -> io::Result<()> {
     let (mut random, mut log, mut records) = (Rng::with_seed(1), String::new(), 0);
     let path = format!("repos/{}", &proto::sha256_hex(repo_id)[..32]);
     let store = home.join(&path);
@@ -98,7 +142,8 @@ pub fn write_home(home: &Path, repo: &str, repo_id: &str, rules: usize) -> io::R
         let line = json!({"schema_version": 1, "record_id": id("evt", records), "record_type": kind, "recorded_at": AT, "transaction_id": id("txn", 0), "payload": payload});
         let _ = writeln!(log, "{line}");
     };
-    for number in 0..rules {
+    let timeline = timeline(size);
+    for number in 0..size.rules {
         let (rule, (area, extension)) = (id("kn", number), place(&mut random));
         let text = format!(
             "---\nschema_version: 1\nid: {rule}\nrepo_id: {repo_id}\nrevision: 1\nrule: {}\ncategory: other\nseverity: should\n\
@@ -107,12 +152,14 @@ pub fn write_home(home: &Path, repo: &str, repo_id: &str, rules: usize) -> io::R
             words(&mut random, 100),
         );
         fs::write(store.join(format!("knowledge/{rule}.md")), text)?;
-        for index in (0..THREADS_TO_A_RULE).map(|index| number * THREADS_TO_A_RULE + index) {
+        for position in 0..size.threads_to_a_rule {
+            let index = number * size.threads_to_a_rule + position;
+            let (pull_request, written_at) = &timeline[index];
             let (comment, digest) = (format!("C{index}"), format!("sha256:{index:064}"));
             let observed = |kind| json!({"observation_id": "", "observation_type": kind, "observed_at": AT, "snapshot_id": id("snap", index)});
             let actor = json!({"actor_kind": "user", "login": "reviewer", "provider": "human", "trust": "unknown"});
             let thread = json!({
-                "repo_id": repo_id, "pr_number": 100_000 + index, "thread_id": format!("T{index}"), "path": format!("{area}/src/f{index}.{extension}"),
+                "repo_id": repo_id, "pr_number": pull_request, "thread_id": format!("T{index}"), "path": format!("{area}/src/f{index}.{extension}"),
                 "comment_ids": [comment], "content_fingerprint": digest, "state_fingerprint": digest,
             });
             let hunk: String = (0..15)
@@ -120,7 +167,7 @@ pub fn write_home(home: &Path, repo: &str, repo_id: &str, rules: usize) -> io::R
                 .collect();
             let said = json!({
                 "comment_id": comment, "thread_id": thread["thread_id"], "body": words(&mut random, 50), "diff_hunk": hunk,
-                "url": "https://example.com/comment", "created_at": AT, "updated_at": AT, "actor": actor,
+                "url": "https://example.com/comment", "created_at": written_at, "updated_at": written_at, "actor": actor,
             });
             let cited = json!({"comment_id": comment, "actor_kind": "user", "provider": "human", "trust": "unknown"});
             let evidence = json!({
@@ -136,7 +183,9 @@ pub fn write_home(home: &Path, repo: &str, repo_id: &str, rules: usize) -> io::R
                     &json!({"is_resolved": true, "is_outdated": false}),
                 ],
             );
-            record("EvidenceCreated", &[&thread, &evidence]);
+            if position < size.cited_threads_to_a_rule {
+                record("EvidenceCreated", &[&thread, &evidence]);
+            }
         }
     }
     fs::write(store.join("raw/all.jsonl"), log)?;

@@ -17,7 +17,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use self::client::Client;
+use self::{client::Client, data::Size};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -43,9 +43,16 @@ fn main() -> Result<()> {
     let rules = option("--rules").map_or(Ok(1000), str::parse)?;
     for server in [Some(&[SHIM.to_owned()][..]), other].into_iter().flatten() {
         println!("\n{} with {rules} rules", server.join(" "));
-        Bench::new(server, rules, option("--sync"))?.run(option("--sync").is_some())?;
+        Bench::new(server, Size::of_rules(rules), option("--sync"))?
+            .run(option("--sync").is_some())?;
     }
-    Ok(())
+    let history = Size::LONG_HISTORY;
+    println!(
+        "\n{} threads and {} rules",
+        history.threads(),
+        history.rules
+    );
+    Bench::new(&[SHIM.to_owned()], history, None)?.run_report()
 }
 
 struct Bench<'a> {
@@ -55,7 +62,7 @@ struct Bench<'a> {
 }
 
 impl<'a> Bench<'a> {
-    fn new(server: &'a [String], rules: usize, synced: Option<&'a str>) -> Result<Self> {
+    fn new(server: &'a [String], size: Size, synced: Option<&'a str>) -> Result<Self> {
         let bench = Self {
             server,
             repo: synced.unwrap_or("bench/app"),
@@ -83,7 +90,7 @@ impl<'a> Bench<'a> {
             &bench.scratch.path().join("home"),
             bench.repo,
             repo_id.trim(),
-            rules,
+            size,
         )?;
         Ok(bench)
     }
@@ -178,6 +185,28 @@ impl<'a> Bench<'a> {
                 .as_u64()
                 .inspect(|daemon| report_memory("Daemon after the sync", *daemon));
         }
+        Ok(())
+    }
+
+    fn run_report(&self) -> Result<()> {
+        let timed = || -> Result<Duration> {
+            let began = Instant::now();
+            let output = self.command(CLI).args(["report", self.repo]).output()?;
+            let elapsed = began.elapsed();
+            let answer: Value = serde_json::from_slice(&output.stdout)?;
+            if answer["replay"]["delivered"].as_u64() > Some(0) {
+                Ok(elapsed)
+            } else {
+                Err("the report replayed nothing".into())
+            }
+        };
+        // The first run adopts the store.
+        timed()?;
+        report("report, whole process", &mut sample(timed)?);
+        report(
+            "report, no daemon",
+            &mut sample(|| self.ctl("stop").and_then(|_| timed()))?,
+        );
         Ok(())
     }
 

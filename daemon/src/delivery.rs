@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 use proto::{
     Home, Result, Time,
     calls::{Compacted, Deliver, Deliveries, Delivery, Done, Target},
+    ids::KnowledgeId,
     vocabulary::Agent,
 };
 
@@ -24,7 +25,7 @@ use self::{
     message::{Message, Offer},
 };
 use crate::{
-    model::kv::{Conversation, Given},
+    model::kv::{Conversation, Given, RuleDeliveries},
     os::blocking,
     ranking::{
         MatchKind, Ranked,
@@ -130,7 +131,7 @@ impl Deliverer {
         let Some(message) = message else {
             return Ok(None);
         };
-        count_soon(store, input.agent, message.new_rules as u64);
+        count_soon(store, input.agent, message.new_rules);
         Ok(Some(message.text))
     }
 
@@ -239,12 +240,17 @@ fn save_soon(store: &Arc<Store>, conversation: String, given: Given) {
 }
 
 /// A delivery is counted, but it is not an outcome: nobody has seen whether a rule was followed.
-fn count_soon(store: &Arc<Store>, agent: Agent, rules: u64) {
+fn count_soon(store: &Arc<Store>, agent: Agent, rules: Vec<KnowledgeId>) {
     store.write_soon(move |ledger| {
+        for id in &rules {
+            let mut deliveries: RuleDeliveries = ledger.record(id.as_str())?.unwrap_or_default();
+            deliveries.count += 1;
+            ledger.put_record(id.as_str(), &deliveries)?;
+        }
         let mut total = Deliveries {
             last_at: Time::now(),
             count: 1,
-            rules,
+            rules: rules.len() as u64,
         };
         if let Some(earlier) = ledger.record::<Deliveries>(agent.into())? {
             total.count += earlier.count;

@@ -43,7 +43,7 @@ fn answer(mcp: &mut Mcp, last: &Value, answer: Value) -> Value {
 
 /// Answers every batch as the stand-in does, with what `change` makes of each entry. Returns how
 /// many batches there were.
-fn learn(sandbox: &Sandbox, change: impl Fn(&Batch, &mut Value)) -> usize {
+pub fn learn(sandbox: &Sandbox, change: impl Fn(&Batch, &mut Value)) -> usize {
     let mut mcp = sandbox.mcp();
     let mut last = step(&mut mcp, json!({}));
     let mut batches = 0;

@@ -32,6 +32,7 @@ mod mcp;
 mod provider_clients;
 mod providers;
 mod released;
+mod report;
 mod resolution;
 mod service;
 mod shared;

@@ -24,8 +24,8 @@ use self::{
     routes::{Routes, refusal},
 };
 use crate::{
-    check, delivery, distill, doctor, import, lifecycle, maintenance, review, rules, schedule,
-    setup, status, suggestions, sync,
+    check, delivery, distill, doctor, import, lifecycle, maintenance, report, review, rules,
+    schedule, setup, status, suggestions, sync,
 };
 
 /// A client that stalls in mid-request would otherwise keep the daemon from ever going idle.
@@ -81,6 +81,7 @@ fn routes() -> Routes {
         .on_store(rules::explain::explain)
         .on_store(review::view::export)
         .call(import::import)
+        .call(report::report)
         .call(review::inbox::inbox)
         .call(review::inbox::list)
         .call(review::details::show)

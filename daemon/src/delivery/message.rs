@@ -37,7 +37,7 @@ pub struct Offer<'a> {
 pub struct Message {
     pub text: String,
     /// The rules that the text gives for the first time.
-    pub new_rules: usize,
+    pub new_rules: Vec<KnowledgeId>,
     /// Whether it had room for every offer.
     pub is_complete: bool,
 }
@@ -62,7 +62,7 @@ pub fn compose(offers: &[Offer], given: &mut Given) -> Option<Message> {
     let mut text = HEADING.to_owned();
     let mut detail_room = MAX_DETAIL_TOKENS;
     let mut written = 0;
-    let mut new_rules = 0;
+    let mut new_rules = Vec::new();
     for offer in &news {
         let is_new = !given.rules.contains(offer.id);
         let details = details(offer, &mut detail_room);
@@ -74,7 +74,9 @@ pub fn compose(offers: &[Offer], given: &mut Given) -> Option<Message> {
         }
         text.push_str(&item);
         written += 1;
-        new_rules += usize::from(is_new);
+        if is_new {
+            new_rules.push(offer.id.clone());
+        }
         given.rules.insert(offer.id.clone());
         if details.is_empty() {
             given.unexplained.insert(offer.id.clone());
@@ -214,7 +216,7 @@ mod tests {
         };
         let offers: Vec<Offer> = ids.iter().map(explained).collect();
         let message = compose(&offers, &mut Given::default()).unwrap();
-        assert_eq!(message.new_rules, 20);
+        assert_eq!(message.new_rules, ids);
         assert_eq!(message.text.matches("\n  why").count(), 6);
     }
 

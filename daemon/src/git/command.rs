@@ -4,7 +4,7 @@ use std::{path::Path, time::Duration};
 
 use tokio::process::Command;
 
-use crate::os::process::{self, Failure, Limits};
+use crate::os::process::{self, Failure, Limits, Output};
 
 const DEADLINE: Duration = Duration::from_secs(5);
 const MAX_OUTPUT_BYTES: u64 = 64 << 20;
@@ -74,13 +74,32 @@ pub fn in_checkout(root: &Path) -> Command {
 }
 
 pub async fn output(command: Command, deadline: Duration) -> Result<String, Unreadable> {
+    text_of(run(command, deadline).await?)
+}
+
+/// The output of a search, which says that nothing matches by failing without a complaint.
+pub async fn matches(command: Command) -> Result<String, Unreadable> {
+    let output = run(command, DEADLINE).await?;
+    if output.exit_code == Some(1) && output.stderr.is_empty() {
+        return Ok(String::new());
+    }
+    text_of(output)
+}
+
+fn text_of(output: Output) -> Result<String, Unreadable> {
+    if !output.succeeded() {
+        return Err(Unreadable::from_stderr(&output.stderr));
+    }
+    Ok(output.text())
+}
+
+async fn run(command: Command, deadline: Duration) -> Result<Output, Unreadable> {
     let limits = Limits {
         deadline,
         output_bytes: MAX_OUTPUT_BYTES,
     };
     match process::run(command, b"", limits).await {
-        Ok(output) if output.succeeded() => Ok(output.text()),
-        Ok(output) => Err(Unreadable::from_stderr(&output.stderr)),
+        Ok(output) => Ok(output),
         Err(Failure::NotInstalled) => Err(Unreadable::GitMissing),
         Err(Failure::TimedOut) => Err(Unreadable::GitTimedOut),
         Err(Failure::TooMuchOutput) => Err(Unreadable::GitFailed("too much output".to_owned())),

@@ -1,8 +1,10 @@
-//! The files on a checkout's default branch, and the renames that led to them.
+//! The files on a checkout's default branch, the words in them, and their past.
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
-use super::command::git;
+use proto::Time;
+
+use super::command::{self, git};
 
 /// `HEAD` is not among them: a feature branch that deletes a folder has not made its rules untrue.
 const CANDIDATES: [&str; 6] = [
@@ -58,4 +60,38 @@ pub async fn renames(root: &Path, commit: &str) -> Vec<Rename> {
         });
     }
     renames
+}
+
+/// The commit at which the branch that now ends in `tip` stood at `time`.
+pub async fn as_of(root: &Path, tip: &str, time: &Time) -> Option<String> {
+    let before = format!("--min-age={}", time.millis() / 1000);
+    let arguments = ["rev-list", "--first-parent", "--max-count=1", &before, tip];
+    let listing = git(root, &arguments).await.ok()?;
+    listing.lines().next().map(str::to_owned)
+}
+
+/// Those of `words` that a text file of `commit` has, apart from files with `skipped_suffixes`.
+pub async fn words_in(
+    root: &Path,
+    commit: &str,
+    words: &BTreeSet<String>,
+    skipped_suffixes: &[&str],
+) -> Option<BTreeSet<String>> {
+    if words.is_empty() {
+        return Some(BTreeSet::new());
+    }
+    let mut grep = command::in_checkout(root);
+    // A partial clone would otherwise fetch the files that it lacks.
+    grep.env("GIT_NO_LAZY_FETCH", "1");
+    grep.args(["grep", "--fixed-strings", "--word-regexp", "-I"]);
+    // Nothing but the word is printed, whatever the user has configured.
+    grep.args(["--only-matching", "-h"]);
+    grep.args(["--no-line-number", "--no-column", "--no-color"]);
+    for word in words {
+        grep.args(["-e", word]);
+    }
+    grep.args([commit, "--", "."]);
+    grep.args(skipped_suffixes.iter().map(|end| format!(":!*{end}")));
+    let found = command::matches(grep).await.ok()?;
+    Some(found.lines().map(str::to_owned).collect())
 }

@@ -61,6 +61,7 @@ kinds! {
     "general_practice" => GeneralPractice: KvRecord,
     "imported" => Imported: KvRecord,
     "pilot_candidate" => PilotCandidate: KvRecord,
+    "rule_deliveries" => RuleDeliveries: KvRecord,
 }
 
 /// How the adoption of repo-knowledge-mcp's store went, for `doctor` and `status`.
@@ -146,3 +147,9 @@ pub struct ImportedFiles {
 /// pilot. The key is the rule's id.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct PilotCandidate {}
+
+/// How often hooks have given a rule to an agent. The key is the rule's id.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct RuleDeliveries {
+    pub count: u64,
+}

@@ -16,7 +16,9 @@ use crate::{
 
 #[derive(Debug)]
 pub struct Tree {
-    commit: String,
+    /// The checkout that it was read from.
+    pub root: PathBuf,
+    pub commit: String,
     pub files: Vec<String>,
     /// Each former path with the present one.
     pub moves: Vec<(String, String)>,
@@ -55,6 +57,7 @@ impl Trees {
         let renames = default_branch::renames(&root, &commit).await;
         let tree = Arc::new(Tree {
             moves: moves(&renames, &files),
+            root: root.clone(),
             commit,
             files,
             has_files: Mutex::default(),

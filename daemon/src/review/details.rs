@@ -4,20 +4,19 @@ use std::{slice, sync::Arc};
 
 use proto::{
     Result, Time,
-    calls::{Action, Coverage, ItemView, Kind, Relative, ShowItem, Target, ThreadView},
+    calls::{Coverage, ItemView, Kind, Relative, ShowItem, Target, ThreadView},
     ids::{Glob, KnowledgeId},
-    vocabulary::Status,
 };
 
 use super::{
-    Reviewer,
+    Reviewer, approval,
     item::{InboxSnapshot, Item},
     order, stated, view,
 };
 use crate::{
-    distill::{evidence, similar},
+    distill::similar,
     model::{kv::Contradiction, rule::RuleDraft, scope},
-    store::{Entry, Ledger},
+    store::Ledger,
     text::terms::TermCounts,
 };
 
@@ -68,7 +67,7 @@ fn details(snapshot: &InboxSnapshot, item: &Item) -> Result<ItemView> {
     if let Some(entry) = item.entry() {
         let (demand, _) = order::demand_for(snapshot.ledger, entry.file.id(), &Time::now())?;
         view.row.pull_requests = demand.pull_requests as u32;
-        view.row.repeats = repeats(snapshot.ledger, entry)?;
+        view.row.repeats = approval::repeats(snapshot.ledger, entry)?;
         view.triggers = entry.file.front().triggers.clone();
         view.outcomes = entry.outcomes.clone();
         view.history = snapshot.ledger.history(entry.file.id())?;
@@ -99,44 +98,13 @@ fn warnings(item: &Item, view: &ItemView, scope: &[Glob]) -> Vec<String> {
     if view.row.repeats > 0 {
         let repeats = view.row.repeats;
         warnings.push(format!(
-            "Reviewers asked for it in {repeats} more threads after it was approved."
+            "Reviewers asked for it in {repeats} more pull requests after it was approved."
         ));
     }
     if kind != Kind::Recheck && view.coverage.is_some_and(|coverage| coverage.matching == 0) {
         warnings.push("Its scope covers no file of the checkout.".to_owned());
     }
     warnings
-}
-
-/// How many threads began after the rule became active. They are a sign that it does not reach
-/// whoever writes the code.
-pub fn repeats(ledger: Ledger, entry: &Entry) -> Result<u32> {
-    if entry.file.status() != Status::Active || entry.counts.evidence_count == 0 {
-        return Ok(0);
-    }
-    let since = active_since(ledger, entry)?;
-    let mut count = 0;
-    for evidence in evidence::active_for(ledger, entry.file.id())? {
-        if evidence.observed_at > since
-            && let Some(thread) = ledger.thread(&evidence.thread_id)?
-            && thread
-                .comments
-                .first()
-                .is_some_and(|first| first.created_at > since)
-        {
-            count += 1;
-        }
-    }
-    Ok(count)
-}
-
-fn active_since(ledger: Ledger, entry: &Entry) -> Result<Time> {
-    let mut oldest_first = ledger.history(entry.file.id())?.into_iter().rev();
-    match oldest_first.find(|version| version.status == Status::Active) {
-        Some(version) if version.action != Action::Found => Ok(version.at),
-        // An adopted rule was approved before its history begins.
-        _ => Ok(entry.file.front().updated_at.clone()),
-    }
 }
 
 fn threads(snapshot: &InboxSnapshot, item: &Item) -> Result<Vec<ThreadView>> {

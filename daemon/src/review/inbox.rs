@@ -11,7 +11,7 @@ use proto::{
 };
 
 use super::{
-    Reviewer, details,
+    Reviewer, approval,
     item::{InboxSnapshot, Item},
     order::{self, Waiting},
     stated,
@@ -31,7 +31,7 @@ pub async fn inbox(reviewer: Arc<Reviewer>, target: Target, _: GetInbox) -> Resu
             let mut rules = Vec::new();
             for entry in snapshot.catalog.entries() {
                 rules.push(Row {
-                    repeats: details::repeats(snapshot.ledger, entry)?,
+                    repeats: approval::repeats(snapshot.ledger, entry)?,
                     ..Item::Rule(Arc::clone(entry)).row()
                 });
             }

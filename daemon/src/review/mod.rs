@@ -1,6 +1,7 @@
 //! What a person is shown about rules, and what they decide.
 
 mod apply;
+pub mod approval;
 mod concerns;
 pub mod decide;
 pub mod details;

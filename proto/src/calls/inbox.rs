@@ -141,7 +141,7 @@ pub struct Row {
     /// How many pull requests were asked for it. Only the rows that wait have it.
     #[serde(default)]
     pub pull_requests: u32,
-    /// Threads that asked for it again after it was approved.
+    /// How many pull requests were asked for it after it was approved.
     pub repeats: u32,
     /// Where the team's instruction files say this already. Only the rows that wait have it.
     #[serde(default)]

@@ -12,6 +12,7 @@ mod learning;
 mod maintenance;
 mod models;
 mod reading;
+mod report;
 mod review;
 mod rule;
 mod setup;
@@ -25,8 +26,8 @@ use serde_with::skip_serializing_none;
 
 pub use self::{
     check::*, curation::*, daemon::*, delivery::*, distillation::*, evidence::*, import::*,
-    inbox::*, learning::*, maintenance::*, models::*, reading::*, review::*, rule::*, setup::*,
-    stats::*, sync::*,
+    inbox::*, learning::*, maintenance::*, models::*, reading::*, report::*, review::*, rule::*,
+    setup::*, stats::*, sync::*,
 };
 use crate::RepoName;
 

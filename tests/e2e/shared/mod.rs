@@ -10,6 +10,7 @@ mod real_agents;
 mod real_connections;
 mod real_gh;
 mod real_providers;
+mod report;
 mod stated;
 mod systemd;
 

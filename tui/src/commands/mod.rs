@@ -31,6 +31,7 @@ mod reconcile;
 mod redistill;
 mod reindex;
 mod reject;
+mod report;
 mod rules;
 mod search;
 mod serve;
@@ -118,6 +119,8 @@ enum Command {
     Import(import::ImportArgs),
     /// Write the active rules in an agent's own format
     Export(export::ExportArgs),
+    /// Show how often reviewers repeat themselves, and whether the rules help
+    Report(report::ReportArgs),
     /// Check the installation, changing nothing
     Doctor(RepoArgs),
     /// Print the end of the daemon's log
@@ -187,6 +190,7 @@ pub fn run(cli: Cli, entry_points: &EntryPoints) -> Result<ExitCode> {
         Command::Redistill(args) => redistill::run(&session()?, args)?,
         Command::Reindex(args) => reindex::run(&session()?, args)?,
         Command::Reject(args) => reject::run(&session()?, args)?,
+        Command::Report(args) => report::run(&session()?, args)?,
         Command::Review(args) => console::run(&session()?, &args.target())?,
         Command::Rules(args) => rules::run(&session()?, args)?,
         Command::Search(args) => search::run(&session()?, args)?,

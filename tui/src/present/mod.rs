@@ -7,6 +7,7 @@ pub mod doctor;
 pub mod import;
 pub mod lists;
 mod phrases;
+pub mod report;
 pub mod rule;
 pub mod stats;
 pub mod status;

@@ -5,6 +5,7 @@
 //! the rule's own threads and stays quiet on nearly all others.
 
 use proto::ids::{Glob, ThreadId};
+use regex::Regex;
 
 use crate::{
     model::{scope, thread::Thread, trigger},
@@ -23,7 +24,7 @@ const PLAIN_LINES: [&str; 3] = ["", "    x", "value = 1;"];
 #[derive(Debug)]
 pub struct CommentedCode {
     pub thread_id: ThreadId,
-    path: String,
+    pub path: String,
     added_lines: Vec<String>,
 }
 
@@ -41,6 +42,10 @@ impl CommentedCode {
             path: thread.path.clone()?,
             added_lines: added.map(|line| line.text.to_string()).collect(),
         })
+    }
+
+    pub fn matches(&self, trigger: &Regex) -> bool {
+        self.added_lines.iter().any(|line| trigger.is_match(line))
     }
 }
 
@@ -66,8 +71,7 @@ pub fn confirmed(
         let Ok(regex) = trigger::compile(source) else {
             continue;
         };
-        let matches =
-            |code: &&&CommentedCode| code.added_lines.iter().any(|line| regex.is_match(line));
+        let matches = |code: &&&CommentedCode| code.matches(&regex);
         let is_confirmed = !PLAIN_LINES.iter().any(|line| regex.is_match(line))
             && own.iter().filter(matches).count() > 0
             && others.iter().filter(matches).count() <= allowed_matches;

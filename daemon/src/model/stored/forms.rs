@@ -30,7 +30,7 @@ use crate::model::{
     job::{Job, Receipt},
     kv::{
         Adoption, Catch, Confirmation, Contradiction, Conversation, Dismissal, Imported,
-        ImportedFiles, PilotCandidate,
+        ImportedFiles, PilotCandidate, RuleDeliveries,
     },
     outcome::RecordedOutcome,
     sync_record::{Queued, SyncRecord},
@@ -66,6 +66,7 @@ records! {
     ImportedFiles => Self,
     Job => Self,
     PilotCandidate => Self,
+    RuleDeliveries => Self,
     Queued => Self,
     Receipt => Self,
     RecordedOutcome => Self,

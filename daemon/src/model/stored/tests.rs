@@ -24,7 +24,7 @@ use crate::{
         job::{Job, Receipt},
         kv::{
             self, Adoption, Catch, Confirmation, Contradiction, Conversation, Dismissal, Imported,
-            ImportedFiles, PilotCandidate,
+            ImportedFiles, PilotCandidate, RuleDeliveries,
         },
         outcome::RecordedOutcome,
         sync_record::{Queued, SyncRecord},
@@ -69,6 +69,7 @@ fn each_record_keeps_its_json() {
         rewritten::<Imported>("imported"),
         rewritten::<ImportedFiles>("imported_files"),
         rewritten::<PilotCandidate>("pilot_candidate"),
+        rewritten::<RuleDeliveries>("rule_deliveries"),
         rewritten::<Convention>("convention"),
         rewritten::<AgentBatch>("agent_batch"),
         rewritten::<GeneralPractice>("general_practice"),

@@ -1,5 +1,7 @@
 //! Distillation jobs, the receipts of their submissions, and what they sent out.
 
+use std::collections::HashSet;
+
 use proto::{
     Result, Time,
     calls::Transmission,
@@ -8,7 +10,7 @@ use proto::{
 };
 use strum::VariantArray;
 
-use super::{Json, Ledger, LedgerChange, Table, document};
+use super::{Json, Ledger, LedgerChange, Table, document, parsed};
 use crate::model::job::{Job, Receipt};
 
 impl Table for Job {
@@ -49,6 +51,15 @@ impl Ledger<'_> {
         let sql = format!("SELECT doc FROM jobs WHERE state IN ({states})");
         let first = self.first_rows(1, &sql, [], |row| document::<Job>(row, 0))?;
         Ok(!first.is_empty())
+    }
+
+    /// The threads that wait for a model, or that it has failed on.
+    pub fn unread_threads(&self) -> Result<HashSet<ThreadId>> {
+        let states = sql_list(|state| state.is_unfinished() || state == JobState::Failed);
+        let sql = format!("SELECT thread_id FROM jobs WHERE state IN ({states})");
+        Ok(HashSet::from_iter(
+            self.rows(&sql, [], |row| parsed(row, 0))?,
+        ))
     }
 
     pub fn jobs_by_state(&self) -> Result<Tally<JobState>> {

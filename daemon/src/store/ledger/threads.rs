@@ -1,6 +1,6 @@
 //! What was read from GitHub, and what is still to be read.
 
-use std::ops::ControlFlow;
+use std::{collections::HashMap, ops::ControlFlow};
 
 use proto::{Result, Time, calls::PullRequestState, ids::ThreadId};
 
@@ -33,6 +33,14 @@ impl Ledger<'_> {
     pub fn snapshot_ids(&self) -> Result<Vec<String>> {
         let sql = "SELECT doc ->> 'snapshot_id' FROM pull_requests ORDER BY number";
         self.rows(sql, [], |row| parsed(row, 0))
+    }
+
+    /// The login of each pull request's author, where it is known.
+    pub fn pull_request_authors(&self) -> Result<HashMap<u32, String>> {
+        let all: Vec<StoredPullRequest> = self.documents("SELECT doc FROM pull_requests", [])?;
+        let pull_requests = all.into_iter().map(|stored| stored.pull_request);
+        let authors = pull_requests.filter_map(|it| Some((it.number, it.author?)));
+        Ok(authors.collect())
     }
 
     pub fn has_pull_requests(&self) -> Result<bool> {

@@ -1,0 +1,136 @@
+//! What the report needs from one state of the ledger.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use proto::{
+    Result, Time,
+    calls::{Advice, Symptom},
+    ids::{KnowledgeId, ThreadId},
+    vocabulary::Status,
+};
+
+use crate::{
+    distill::evidence,
+    extract::learning::triggers::CommentedCode,
+    impact::{DatedThread, Reviews, mechanical::CodeByThread},
+    model::{
+        config::Config,
+        kv::{Catch, Conversation, RuleDeliveries},
+        rule::RuleFile,
+        sync_record::SyncRecord,
+        thread::Thread,
+    },
+    repos::Repo,
+    review::approval,
+    store::{Catalog, Ledger},
+};
+
+pub struct Records {
+    pub reviews: Reviews,
+    /// The active and the proposed rules.
+    pub rules: Vec<RuleRecord>,
+    pub code: CodeByThread,
+    /// When the stored history begins, if the user has limited it.
+    pub synced_from: Option<Time>,
+}
+
+pub struct RuleRecord {
+    pub file: Arc<RuleFile>,
+    /// The threads that ask for it.
+    pub threads: Vec<ThreadId>,
+    /// A proposed rule has none.
+    pub active_since: Option<Time>,
+    pub deliveries: u64,
+    pub lines_caught: u64,
+}
+
+impl RuleRecord {
+    pub fn sentence(&self) -> &str {
+        &self.file.front().rule
+    }
+
+    pub fn advice(&self, symptom: Symptom) -> Advice {
+        Advice {
+            id: self.file.id().clone(),
+            rule: self.sentence().to_owned(),
+            symptom,
+        }
+    }
+}
+
+impl Records {
+    pub fn read(repo: &Repo) -> Result<Self> {
+        let catalog = repo.store.catalog();
+        repo.store.read(|ledger| {
+            let rules = rules(&catalog, ledger)?;
+            let cited: HashSet<&ThreadId> = rules.iter().flat_map(|rule| &rule.threads).collect();
+            let unread = ledger.unread_threads()?;
+            let authors = ledger.pull_request_authors()?;
+
+            let mut threads = Vec::new();
+            let mut code = CodeByThread::new();
+            ledger.for_each_thread(|thread| {
+                let author = authors.get(&thread.pr_number);
+                if cited.contains(&thread.id) || has_a_reviewer(&thread, author, repo.config()) {
+                    threads.extend(DatedThread::of(&thread, unread.contains(&thread.id)));
+                    code.extend(CommentedCode::of(&thread).map(|code| (thread.id, code)));
+                }
+                Ok(())
+            })?;
+            Ok(Self {
+                reviews: Reviews::new(threads),
+                rules,
+                code,
+                synced_from: ledger.singleton::<SyncRecord>()?.floor,
+            })
+        })
+    }
+}
+
+/// Whether somebody whom the user learns from wrote in it, other than the pull request's author.
+fn has_a_reviewer(thread: &Thread, author: Option<&String>, config: &Config) -> bool {
+    let comments = thread.eligible_comments(config);
+    let mut logins = comments.iter().map(|comment| comment.actor.login.as_ref());
+    logins.any(|login| author.is_none() || login != author)
+}
+
+fn rules(catalog: &Catalog, ledger: Ledger) -> Result<Vec<RuleRecord>> {
+    let recorded = ledger.records::<RuleDeliveries>()?;
+    let conversations = ledger.records::<Conversation>()?.into_values();
+    let in_conversations = occurrences(conversations.flat_map(|it| it.given.rules));
+    let catches = ledger.records::<Catch>()?.into_values();
+    let caught = occurrences(catches.map(|catch| catch.rule));
+
+    let mut rules = Vec::new();
+    for entry in catalog.entries() {
+        let id = entry.file.id();
+        let active_since = match entry.file.status() {
+            Status::Active => Some(approval::active_since(ledger, entry)?),
+            Status::Proposed => None,
+            Status::Stale | Status::Deprecated | Status::Rejected => continue,
+        };
+        let evidence = evidence::active_for(ledger, id)?;
+        // Release 1.0 counted no deliveries by rule, but its recent conversations show some.
+        let at_least = in_conversations.get(id).copied().unwrap_or(0);
+        let counted = recorded.get(id.as_str()).map_or(0, |record| record.count);
+        rules.push(RuleRecord {
+            file: Arc::clone(&entry.file),
+            threads: evidence.into_iter().map(|item| item.thread_id).collect(),
+            active_since,
+            deliveries: counted.max(at_least),
+            lines_caught: caught.get(id).copied().unwrap_or(0),
+        });
+    }
+    Ok(rules)
+}
+
+fn occurrences(ids: impl Iterator<Item = KnowledgeId>) -> HashMap<KnowledgeId, u64> {
+    let mut counts = HashMap::new();
+    for id in ids {
+        *counts.entry(id).or_default() += 1;
+    }
+    counts
+}
