@@ -60,6 +60,7 @@ fn from_setup_to_five_active_rules_with_nothing_sent() {
         "git@github.com:acme/app.git",
         &["src/a.rs", "src/b.rs"],
     );
+    write(&sandbox.cwd.join("AGENTS.md"), "- Use UTC.");
     let mut pty = sandbox.pty(&["setup"]);
     for (question, keys) in [
         ("last two years?", "n\r"),
@@ -71,6 +72,7 @@ fn from_setup_to_five_active_rules_with_nothing_sent() {
         ("Connect cursor", "y\r"),
         ("Make this change?", "yes\r"),
         ("distill_reviews", ""),
+        ("would propose 1 rule from files such as AGENTS.md", ""),
         ("first rules?", "\r"),
     ] {
         answer(&mut pty, question, keys);
