@@ -13,7 +13,10 @@ use crate::{
     delivery,
     distill::Distiller,
     lifecycle::Lifecycle,
-    model::kv::Adoption,
+    model::{
+        consent::{self, Recipient},
+        kv::Adoption,
+    },
     os::blocking,
     repos::{Repo, Repos},
     schedule::Scheduler,
@@ -97,6 +100,7 @@ impl StatusReporter {
                         .map(|entry| (entry.file.status(), 1)),
                 ),
                 queue: ledger.jobs_by_state()?,
+                learns_through: learning_route(repo),
                 model_calls_today: calls.count() as u32,
                 deliveries: delivery::counts(ledger)?,
                 problems: [
@@ -110,6 +114,13 @@ impl StatusReporter {
     }
 }
 
+fn learning_route(repo: &Repo) -> Option<Route> {
+    let config = repo.settings.for_consent().ok()?;
+    let allowed = |recipient| consent::check(config, &repo.names, recipient).ok();
+    let consent = allowed(Recipient::Provider).or_else(|| allowed(Recipient::Agent))?;
+    Some(consent.route())
+}
+
 /// The status of a repository whose store cannot be read.
 fn unknown(repo: RepoName) -> RepoStatus {
     RepoStatus {
@@ -120,6 +131,7 @@ fn unknown(repo: RepoName) -> RepoStatus {
         syncing: None,
         rules: tally([]),
         queue: tally([]),
+        learns_through: None,
         model_calls_today: 0,
         deliveries: Default::default(),
         problems: Vec::new(),

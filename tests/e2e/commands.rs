@@ -105,6 +105,36 @@ fn a_terminal_gets_words_unless_it_asks_for_json_and_never_raw_escapes() {
 }
 
 #[test]
+fn an_agents_scope_is_read_as_a_persons_and_short_ids_name_its_proposals() {
+    let mut sandbox = Sandbox::new();
+    sandbox.cwd = sandbox.checkout("app", "git@github.com:acme/app.git", &["src/a.rs"]);
+    let mut mcp = sandbox.mcp();
+    let rule = json!({"rule": "A rule.", "detail": "Why.", "category": "docs", "severity": "must"});
+    let added = mcp.ok(
+        "add_knowledge",
+        with(&rule, json!({"scope": ["src", "lib/{a", "*.rs"]})),
+    );
+    assert_says(text(&added["warnings"][0]), "does not close its {");
+    assert_says(text(&added["warnings"][1]), "did you mean `**/*.rs`?");
+    let id = text(&added["id"]);
+    let scope = || sandbox.ok(&["show", &id[23..]])["document"]["frontmatter"]["scope"].take();
+    assert!(items(&scope()).contains(&json!("src/**")));
+
+    let proposed = mcp.ok(
+        "update_knowledge",
+        json!({"id": id, "expected_revision": 1, "expected_etag": added["etag"], "patch": {"scope": ["src/"]}}),
+    );
+    assert_eq!(proposed.get("warnings"), None);
+    sandbox.confirm(&["approve-revision", &text(&proposed["proposal_id"])[..15]]);
+    assert_eq!(scope(), json!(["src/**"]));
+
+    let add = "add --active --rule B. --detail Why. --category docs --severity must --related-id";
+    let mut args: Vec<&str> = add.split(' ').collect();
+    args.extend([&id[23..], "--json"]);
+    assert_says(&sandbox.confirm(&args).replace('\n', ""), id);
+}
+
+#[test]
 fn a_wrong_phrase_changes_nothing_and_a_rejection_is_final() {
     let sandbox = Sandbox::new();
     let id = sandbox.mcp().propose("A rule.", json!({}));

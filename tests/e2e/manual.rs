@@ -26,15 +26,23 @@ fn assert_current(page: &str, generated: &str) {
 fn the_command_reference_is_the_help() {
     fn describe(sandbox: &Sandbox, command: &[&str], page: &mut String) {
         let help = sandbox.run(&[command, &["--help"]].concat()).stdout;
-        let subcommands = help
-            .split_once("Commands:\n")
-            .map_or("", |(_, rest)| rest.split("\n\n").next().unwrap());
+        let is_other = |section: &&str| {
+            ["Usage:", "Arguments:", "Options:"]
+                .iter()
+                .any(|heading| section.starts_with(heading))
+        };
+        // The program's own help has a list of commands for each stage.
+        let lists: Vec<(&str, &str)> = help
+            .split("\n\n")
+            .filter(|section| !is_other(section) && !section.starts_with(' '))
+            .filter_map(|section| section.split_once(":\n"))
+            .collect();
         let is_common = |line: &&str| {
             ["-h, --help", "--json "]
                 .iter()
                 .any(|option| line.trim_start().starts_with(option))
         };
-        if subcommands.is_empty() {
+        if lists.is_empty() {
             let lines: Vec<_> = help
                 .lines()
                 .filter(|line| !line.is_empty() && !is_common(line))
@@ -47,13 +55,18 @@ fn the_command_reference_is_the_help() {
             )
             .unwrap();
         }
-        for name in subcommands
-            .lines()
-            .filter(|line| !line.starts_with("   "))
-            .filter_map(|line| line.split_whitespace().next())
-            .filter(|name| *name != "help")
-        {
-            describe(sandbox, &[command, &[name]].concat(), page);
+        for (heading, list) in lists {
+            if command.is_empty() {
+                write!(page, "\n## {heading}\n").unwrap();
+            }
+            for name in list
+                .lines()
+                .filter(|line| !line.starts_with("   "))
+                .filter_map(|line| line.split_whitespace().next())
+                .filter(|name| *name != "help")
+            {
+                describe(sandbox, &[command, &[name]].concat(), page);
+            }
         }
     }
     let mut page = String::new();

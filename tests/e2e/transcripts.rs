@@ -53,7 +53,7 @@ fn transcript(sandbox: &Sandbox, commands: &[impl AsRef<str>]) -> String {
     for line in commands {
         let line = line.as_ref();
         let (command, typed) = line.split_once(" < ").unwrap_or((line, ""));
-        let args: Vec<&str> = command.split(' ').collect();
+        let args: Vec<&str> = command.split_whitespace().collect();
         let mut pty = Pty::spawn(&sandbox.command(CLI, &args), 60, 400);
         if !typed.is_empty() {
             pty.wait_for("to confirm");
@@ -140,6 +140,117 @@ fn syncing_and_upkeep() {
         "service status",
     ];
     assert_snapshot!(transcript(&sandbox, &commands));
+}
+
+/// What a command prints after its last blank line.
+fn ending(sandbox: &Sandbox, command: &str) -> String {
+    let transcript = transcript(sandbox, &[command]);
+    let (_, ending) = transcript.rsplit_once("\n\n").expect(&transcript);
+    let line = format!("$ repo-knowledge {command}");
+    format!("{}\n…\n{ending}", line.trim_end())
+}
+
+#[test]
+fn what_comes_next() {
+    let mut sandbox = Sandbox::bare();
+    let mut transcript = ending(&sandbox, "");
+    assert!(!sandbox.home.exists());
+    transcript += &ending(&sandbox, "status");
+
+    sandbox
+        .configure(json!({"defaultRepo": null, "repos": [REPO], "hostAssistedDistillation": {}}));
+    transcript += &ending(&sandbox, "status");
+    sandbox.cwd = sandbox.checkout("app", "git@github.com:acme/app.git", &["src/a.rs"]);
+    let comments = [("reviewer", "We never unwrap in library code.")];
+    sandbox.github().thread(1, "src/a.rs", &comments);
+    transcript += &ending(&sandbox, "sync");
+
+    sandbox.configure(json!({}));
+    let id = sandbox.mcp().distil_new("Return errors.");
+    transcript += &ending(&sandbox, "");
+    sandbox.confirm(&["approve", &id]);
+    transcript += &ending(&sandbox, "status");
+    sandbox.run(&["connect", "claude", "--yes"]);
+    transcript += &ending(&sandbox, "sync");
+
+    write(&sandbox.home.join("config.json"), "{");
+    sandbox.ok(&["ctl", "stop"]);
+    let broken = ending(&sandbox, "");
+    assert!(broken.ends_with("repo-knowledge doctor\n"), "{broken}");
+    assert_snapshot!(transcript);
+}
+
+#[test]
+fn the_next_command_names_a_repository_that_is_not_the_present_one() {
+    let mut sandbox = Scene::new().sandbox;
+    sandbox.cwd = sandbox.checkout("other", "git@github.com:acme/other.git", &[]);
+    for command in ["status", "sync acme/app"] {
+        let ending = ending(&sandbox, command);
+        assert!(ending.ends_with(" review acme/app\n"), "{ending}");
+    }
+    sandbox.configure(json!({"repos": ["acme/a", "acme/ab", "acme/ac"]}));
+    sandbox.ok(&["ctl", "stop"]);
+    let ending = ending(&sandbox, "status");
+    assert_says(&ending, "Waiting in acme/app: 1 proposed rule.");
+}
+
+#[test]
+fn doctor_shows_what_is_wrong_and_counts_the_rest() {
+    let sandbox = Scene::new().sandbox;
+    let total = items(&sandbox.ok(&["doctor"])["checks"]).len();
+    assert_eq!(
+        transcript(&sandbox, &["doctor"]),
+        format!("$ repo-knowledge doctor\nAll {total} checks passed. --all lists them.\n")
+    );
+    let all = transcript(&sandbox, &["doctor --all"]);
+    assert_eq!(all.matches("\nok   ").count(), total, "{all}");
+
+    sandbox.ok(&["ctl", "stop"]);
+    std::fs::remove_file(sandbox.root.join("bin/gh")).unwrap();
+    let shown = transcript(&sandbox, &["doctor"]);
+    let passed = &sandbox.run(&["doctor"]).json()["summary"]["pass"];
+    assert_snapshot!(shown.replace(&format!("{passed} checks"), "N checks"));
+}
+
+#[test]
+fn short_ids_and_retiring() {
+    let scene = Scene::new();
+    let (active, proposed) = (&scene.active[21..], &scene.proposed[21..].to_lowercase());
+    let start = &scene.active[..7];
+    let transcript = scene.run(&[
+        &format!("retire {proposed}"),
+        &format!("reject {active}"),
+        &format!("show {start}"),
+        "show ZZZZZZZZ",
+        "show kn_0",
+        &format!("retire {active} < retire {active}"),
+        "rules src/a.rs",
+    ]);
+    let transcript = transcript
+        .replace(active, "END-OF-ACTIVE")
+        .replace(proposed, "end-of-proposed")
+        .replace(start, "START");
+    assert_snapshot!(transcript);
+}
+
+#[test]
+fn scopes() {
+    let mut scene = Scene::new();
+    let origin = "git@github.com:acme/app.git";
+    let checkout = scene.sandbox.checkout("app", origin, &["src/db/a.rs"]);
+    write(&checkout.join("Uncommitted/b.rs"), "");
+    scene.sandbox.cwd = checkout.join("src");
+    let add = "add --active --rule Short. --detail Why. --category style --severity must";
+    let transcript = scene.run(&[
+        "edit PROPOSED --scope src/*.{rs,md",
+        &format!("{add} --scope /src"),
+        &format!("{add} --scope db --scope scr/ < no"),
+        "edit PROPOSED --scope src/db --scope Uncommitted < edit PROPOSED",
+    ]);
+    assert_snapshot!(transcript);
+    scene.sandbox.confirm(&["approve", &scene.proposed]);
+    let served = scene.sandbox.mcp().rules_for("src/db/deep/new.md");
+    assert_eq!(served, ["Name tests after behaviour."]);
 }
 
 #[test]

@@ -67,14 +67,6 @@ impl Routes {
         })
     }
 
-    /// Like [`Self::on_store`], but first registers a repository that has no store on disk.
-    pub fn on_new_store<C: Call>(self, handler: OnRepo<C>) -> Self {
-        self.route(move |features, target, input| async move {
-            let repo = features.registrar.find_or_register(target).await?;
-            reply_from_pool::<C>(move || handler(&repo, input)).await
-        })
-    }
-
     /// Every route is added here, so none can miss the guard that its audience calls for.
     fn route<C: Call, F>(
         self,

@@ -5,6 +5,7 @@ mod cache;
 mod change;
 mod command;
 pub mod default_branch;
+pub mod listing;
 mod location;
 mod remotes;
 mod ssh;

@@ -37,6 +37,7 @@ pub(super) fn apply(writer: &mut DecisionWriter, input: Decide) -> Result<Arc<Ru
     let (seen, decision) = match &input {
         Decide::Approve { rule } => (rule, Decision::Approve),
         Decide::Reject { rule } => (rule, Decision::Reject),
+        Decide::Retire { rule } => (rule, Decision::Retire),
         Decide::Edit { rule, patch } => (rule, Decision::Edit(patch)),
         Decide::ApproveRevision { rule, proposal } => {
             writer.approve_proposal(&rule.id, proposal)?;

@@ -21,7 +21,7 @@ use crate::{
         Decision, check_merge_target, config::Config, kv::Dismissal, rule::Rule, scope, transition,
     },
     os::blocking,
-    rules::curate,
+    rules::{curate, scopes},
     store::Change,
 };
 
@@ -31,8 +31,15 @@ struct Citation {
     comments: Vec<CommentId>,
 }
 
-pub async fn judge(reviewer: Arc<Reviewer>, target: Target, input: Judge) -> Result<Judged> {
-    let repo = reviewer.repos.find(target).await?;
+pub async fn judge(reviewer: Arc<Reviewer>, target: Target, mut input: Judge) -> Result<Judged> {
+    let repo = reviewer.repos.find(target.clone()).await?;
+    if let Judgement::Edit(patch) = &mut input.judgement
+        && let Some(globs) = patch.scope.take()
+    {
+        let written = scopes::read(&reviewer.repos, &repo, &target, globs).await?;
+        written.check_form()?;
+        patch.scope = Some(written.globs);
+    }
     let tree = reviewer.repos.trees.of(&repo).await;
     blocking(move || {
         // Finding a suggestion can mean clustering them all, so it is done before the write begins.

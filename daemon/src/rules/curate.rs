@@ -1,26 +1,64 @@
 //! `add_knowledge` and `update_knowledge`: agents propose, and people decide.
 
+use std::sync::Arc;
+
 use proto::{
     Code, Details, Error, Result,
     calls::{
-        Action, AddKnowledge, Added, Origin, OriginKind, Patch, Proposal, Proposed, UpdateKnowledge,
+        Action, AddKnowledge, Added, Origin, OriginKind, Patch, Proposal, Proposed, Target,
+        UpdateKnowledge,
     },
     ids::{EvidenceId, KnowledgeId},
     vocabulary::ProposalStatus,
 };
 
+use super::{for_agent, scopes};
 use crate::{
     model::{
         check_patch,
         rule::{Rule, RuleDraft, RuleFile},
         scope,
+        written_scope::WrittenScope,
     },
-    os::random,
-    repos::Repo,
+    os::{blocking, random},
+    repos::{Registrar, Repo, Repos},
     store::Change,
 };
 
-pub fn add(repo: &Repo, input: AddKnowledge) -> Result<Added> {
+pub async fn add(
+    registrar: Arc<Registrar>,
+    target: Target,
+    mut input: AddKnowledge,
+) -> Result<Added> {
+    let repo = registrar.find_or_register(target.clone()).await?;
+    let written = scopes::read(registrar.repos(), &repo, &target, input.scope).await?;
+    let warnings = warnings(&written);
+    input.scope = written.globs;
+    blocking(move || propose_rule(&repo, input, warnings)).await
+}
+
+pub async fn update(
+    repos: Arc<Repos>,
+    target: Target,
+    mut input: UpdateKnowledge,
+) -> Result<Proposed> {
+    let repo = repos.find(target.clone()).await?;
+    let mut scope_warnings = Vec::new();
+    if let Some(globs) = input.patch.scope {
+        let written = scopes::read(&repos, &repo, &target, globs).await?;
+        scope_warnings = warnings(&written);
+        input.patch.scope = Some(written.globs);
+    }
+    blocking(move || propose_revision(&repo, input, scope_warnings)).await
+}
+
+/// A malformed scope is only a warning here, because a person sees the proposal before it counts.
+fn warnings(scope: &WrittenScope) -> Vec<String> {
+    let warnings = scope.warnings();
+    warnings.iter().map(|text| for_agent::text(text)).collect()
+}
+
+fn propose_rule(repo: &Repo, input: AddKnowledge, warnings: Vec<String>) -> Result<Added> {
     let file = repo
         .store
         .write(|change| change.save_rule(manual_rule(change, input.into())?, Action::Proposed))?;
@@ -31,6 +69,7 @@ pub fn add(repo: &Repo, input: AddKnowledge) -> Result<Added> {
         etag: file.etag.clone(),
         origin: OriginKind::Manual,
         status: file.status(),
+        warnings,
     })
 }
 
@@ -55,7 +94,11 @@ pub fn manual_rule(change: &Change, draft: RuleDraft) -> Result<Rule> {
     ))
 }
 
-pub fn update(repo: &Repo, input: UpdateKnowledge) -> Result<Proposed> {
+fn propose_revision(
+    repo: &Repo,
+    input: UpdateKnowledge,
+    warnings: Vec<String>,
+) -> Result<Proposed> {
     check_patch(&input.patch)?;
     repo.store.write(|change| {
         let file = change.existing_rule(&input.id)?;
@@ -78,6 +121,7 @@ pub fn update(repo: &Repo, input: UpdateKnowledge) -> Result<Proposed> {
             current_revision: file.front().revision.get(),
             current_etag: file.etag.clone(),
             status: proposal.status,
+            warnings,
         })
     })
 }

@@ -7,6 +7,7 @@ mod for_agent;
 pub mod outcomes;
 pub mod paths;
 mod readiness;
+pub mod scopes;
 pub mod search;
 pub mod serve;
 pub mod stats;

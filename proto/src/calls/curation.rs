@@ -26,7 +26,7 @@ pub struct AddKnowledge {
     pub detail: Text,
     pub category: Category,
     pub severity: Severity,
-    /// Path globs; empty means the whole repository.
+    /// Path globs or folders; empty means the whole repository.
     pub scope: Vec<Glob>,
     #[serde(default)]
     pub related_ids: Vec<KnowledgeId>,
@@ -40,6 +40,9 @@ pub struct Added {
     pub etag: Hex,
     pub origin: OriginKind,
     pub status: Status,
+    /// What is amiss with the scope.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -69,6 +72,9 @@ pub struct Proposed {
     pub current_revision: u32,
     pub current_etag: Hex,
     pub status: ProposalStatus,
+    /// What is amiss with the scope.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 #[skip_serializing_none]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Done, Problem, SyncProgress, call};
+use super::{Done, Problem, Route, SyncProgress, call};
 use crate::{
     Error, RepoName, Time,
     vocabulary::{Agent, JobState, Status, Tally, words},
@@ -96,6 +96,9 @@ pub struct RepoStatus {
     pub syncing: Option<SyncProgress>,
     pub rules: Tally<Status>,
     pub queue: Tally<JobState>,
+    /// The provider that may read the queued threads, or else the agent if it may.
+    #[serde(default)]
+    pub learns_through: Option<Route>,
     pub model_calls_today: u32,
     pub deliveries: BTreeMap<Agent, Deliveries>,
     pub problems: Vec<Problem>,

@@ -5,12 +5,13 @@ use serde::{Deserialize, Serialize};
 use super::{AddKnowledge, Counts, Patch, Problem, RuleDocument, call};
 use crate::{
     RepoName, Time,
-    ids::{EvidenceId, Hex, KnowledgeId, ProposalId, ThreadId},
+    ids::{EvidenceId, Glob, Hex, KnowledgeId, ProposalId, ThreadId},
     vocabulary::{Outcome, ProposalStatus, Severity, Source, Status, Tally, Trust, words},
 };
 
 call!(ListKnowledge => Listing, "ctl/list", repeatable: true);
 call!(ShowRule => RuleView, "ctl/show", repeatable: true);
+call!(CheckScope => CheckedScope, "ctl/check_scope", repeatable: true);
 call!(Decide => Decided, "person/decide", repeatable: false);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -109,6 +110,20 @@ pub struct HistoryEntry {
     pub status: Status,
 }
 
+/// Asks what a scope that a person wrote would be stored as. A malformed one is an error.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CheckScope {
+    pub scope: Vec<Glob>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CheckedScope {
+    /// Each folder has become a glob for its files.
+    pub scope: Vec<Glob>,
+    /// A sentence for each glob that matches no file of the checkout.
+    pub warnings: Vec<String>,
+}
+
 /// The version of a rule that a person was shown; a decision about any other is refused.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Seen {
@@ -130,6 +145,7 @@ impl RuleDocument {
 pub enum Decide {
     Approve { rule: Seen },
     Reject { rule: Seen },
+    Retire { rule: Seen },
     Edit { rule: Seen, patch: Patch },
     ApproveRevision { rule: Seen, proposal: Proposal },
     AddActive { rule: AddKnowledge },

@@ -54,19 +54,27 @@ pub fn installed() -> Result<Vec<&'static Profile>> {
     Ok(installed)
 }
 
+fn connected() -> impl Iterator<Item = &'static Profile> {
+    all().filter(|profile| profile.is_connected().unwrap_or(false))
+}
+
+pub fn is_any_connected() -> bool {
+    connected().next().is_some()
+}
+
 /// The checks for `doctor`. Having no connected agent passes, because one may also be registered in
 /// a project.
 pub fn checks(home: &Home) -> Vec<Check> {
-    let mut connected = Vec::new();
+    let mut names = Vec::new();
     let mut proofs = Vec::new();
-    for profile in all().filter(|profile| profile.is_connected().unwrap_or(false)) {
-        connected.push(profile.agent.to_string());
+    for profile in connected() {
+        names.push(profile.agent.to_string());
         proofs.extend(proof::checks(profile, home));
     }
-    let message = if connected.is_empty() {
+    let message = if names.is_empty() {
         "none; `repo-knowledge connect` gives your agents the rules".to_owned()
     } else {
-        connected.join(", ")
+        names.join(", ")
     };
     let mut checks = vec![Check::pass("agents.connected", message)];
     checks.extend(proofs);

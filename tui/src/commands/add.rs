@@ -10,6 +10,7 @@ use proto::{
 use super::{
     args::{RepoOptions, RuleFields},
     confirm,
+    short_id::ShortId,
 };
 use crate::{present, session::Session, term};
 
@@ -22,18 +23,23 @@ pub struct AddArgs {
     fields: RuleFields,
     /// A rule that it relates to; may be repeated
     #[arg(long = "related-id", value_name = "ID")]
-    related_ids: Vec<KnowledgeId>,
+    related_ids: Vec<ShortId<KnowledgeId>>,
     #[command(flatten)]
     repo: RepoOptions,
 }
 
-pub fn run(session: &Session, args: AddArgs) -> Result<()> {
+pub fn run(session: &Session, mut args: AddArgs) -> Result<()> {
     term::require_interactive("add")?;
-    let Some(rule) = new_rule(args.fields.clone(), args.related_ids) else {
+    let target = args.repo.target();
+    let warnings = confirm::check_scope(session, &target, &mut args.fields.scope)?;
+    let mut related_ids = Vec::new();
+    for id in &args.related_ids {
+        related_ids.push(id.resolve(session, &target)?);
+    }
+    let Some(rule) = new_rule(args.fields.clone(), related_ids) else {
         return Err(Code::CliArgumentInvalid
             .because("add needs --rule, --detail, --category and --severity"));
     };
-    let target = args.repo.target();
     let title = format!(
         "A new active rule in {}",
         session.call(&target, Locate {})?.repo
@@ -43,7 +49,8 @@ pub fn run(session: &Session, args: AddArgs) -> Result<()> {
         scope: Some(rule.scope.clone()),
         ..args.fields.into()
     };
-    term::print_line(&present::rule::patch(&title, &fields))?;
+    let shown = present::rule::patch(&title, &fields);
+    term::print_line(&(shown + &present::rule::warnings(&warnings)))?;
     confirm::decide(session, &target, "add --active", Decide::AddActive { rule })
 }
 

@@ -8,13 +8,13 @@ use proto::{
     vocabulary::{ProposalStatus, Status},
 };
 
-use super::{args::RepoOptions, confirm};
+use super::{args::RepoOptions, confirm, short_id::ShortId};
 use crate::{present, session::Session, term};
 
 #[derive(Args)]
 pub struct ApproveRevisionArgs {
-    /// The proposal's id
-    id: ProposalId,
+    /// The proposal's id, or its first or last few characters
+    id: ShortId<ProposalId>,
     #[command(flatten)]
     repo: RepoOptions,
 }
@@ -22,7 +22,8 @@ pub struct ApproveRevisionArgs {
 pub fn run(session: &Session, args: ApproveRevisionArgs) -> Result<()> {
     term::require_interactive("approve-revision")?;
     let target = args.repo.target();
-    let view = session.call(&target, ShowRule::Revision(args.id.clone()))?;
+    let id = args.id.resolve(session, &target)?;
+    let view = session.call(&target, ShowRule::Revision(id))?;
     let proposal = match &view.proposal {
         Some(proposal) if proposal.status == ProposalStatus::Pending => proposal.clone(),
         _ => {

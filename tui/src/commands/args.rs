@@ -19,6 +19,8 @@ use proto::{
 };
 use strum::{ParseError, VariantNames};
 
+use super::short_id::ShortId;
+
 /// The two options that choose a repository.
 #[derive(Args, Default)]
 pub struct RepoOptions {
@@ -62,8 +64,8 @@ impl RepoArgs {
 /// One rule of a repository.
 #[derive(Args)]
 pub struct RuleArgs {
-    /// The rule's id
-    pub id: KnowledgeId,
+    /// The rule's id, or its first or last few characters
+    pub id: ShortId<KnowledgeId>,
     #[command(flatten)]
     pub repo: RepoOptions,
 }
@@ -83,7 +85,7 @@ pub struct RuleFields {
     /// How much it matters
     #[arg(long, value_parser = one_of::<Severity>())]
     pub severity: Option<Severity>,
-    /// The files it applies to; may be repeated
+    /// A folder, file or glob that it applies to, from the root; may be repeated
     #[arg(long, value_name = "GLOB")]
     pub scope: Vec<Glob>,
 }

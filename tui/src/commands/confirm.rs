@@ -2,7 +2,8 @@
 
 use proto::{
     Error, Result,
-    calls::{Decide, RuleDocument, RuleView, ShowRule, Target},
+    calls::{CheckScope, Decide, RuleDocument, RuleView, ShowRule, Target},
+    ids::Glob,
     vocabulary::Status,
 };
 use serde::Serialize;
@@ -27,7 +28,9 @@ pub fn show_rule(
     args: &RuleArgs,
     is_allowed: fn(Status) -> bool,
 ) -> Result<RuleView> {
-    let view = session.call(&args.repo.target(), ShowRule::Rule(args.id.clone()))?;
+    let target = args.repo.target();
+    let id = args.id.resolve(session, &target)?;
+    let view = session.call(&target, ShowRule::Rule(id))?;
     check_status(&view, is_allowed)?;
     term::print_line(&present::rule::details(&view))?;
     Ok(view)
@@ -36,10 +39,29 @@ pub fn show_rule(
 /// The daemon checks the status too. Checking it first spares the person typing a phrase in vain.
 pub fn check_status(view: &RuleView, is_allowed: fn(Status) -> bool) -> Result<()> {
     let rule = &view.document.frontmatter;
-    if !is_allowed(rule.status) {
-        return Err(Error::wrong_status(&rule.id, rule.status));
+    if is_allowed(rule.status) {
+        return Ok(());
     }
-    Ok(())
+    let error = Error::wrong_status(&rule.id, rule.status);
+    Err(match rule.status {
+        Status::Active => error.hint("It is served until you `retire` it."),
+        Status::Proposed | Status::Stale => error.hint("It waits for `approve` or `reject`."),
+        Status::Deprecated | Status::Rejected => error,
+    })
+}
+
+/// Puts the scope into the form in which it would be stored, and returns the warnings about it.
+pub fn check_scope(
+    session: &Session,
+    target: &Target,
+    scope: &mut Vec<Glob>,
+) -> Result<Vec<String>> {
+    let input = CheckScope {
+        scope: scope.clone(),
+    };
+    let checked = session.call(target, input)?;
+    *scope = checked.scope;
+    Ok(checked.warnings)
 }
 
 /// Makes the decision if the person types `phrase`, and prints what came of it.

@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use clap::Args;
 use proto::{
     Result,
     calls::{Diagnose, Report, Target},
@@ -10,9 +11,18 @@ use proto::{
 use super::args::RepoArgs;
 use crate::{agents, entry_points::EntryPoints, present, service, session::Session};
 
-pub fn run(session: &Session, args: RepoArgs, entry_points: &EntryPoints) -> Result<ExitCode> {
-    let report = diagnose(session, &args.target(), entry_points)?;
-    session.print(&report, present::doctor::report)?;
+#[derive(Args)]
+pub struct DoctorArgs {
+    #[command(flatten)]
+    repo: RepoArgs,
+    /// Also list the checks that passed
+    #[arg(long)]
+    all: bool,
+}
+
+pub fn run(session: &Session, args: DoctorArgs, entry_points: &EntryPoints) -> Result<ExitCode> {
+    let report = diagnose(session, &args.repo.target(), entry_points)?;
+    session.print(&report, |report| present::doctor::report(report, args.all))?;
     if report.ok {
         Ok(ExitCode::SUCCESS)
     } else {

@@ -27,15 +27,18 @@ pub struct EditArgs {
     fields: RuleFields,
 }
 
-pub fn run(session: &Session, args: EditArgs) -> Result<()> {
+pub fn run(session: &Session, mut args: EditArgs) -> Result<()> {
     term::require_interactive("edit")?;
+    let target = args.rule.repo.target();
+    let warnings = confirm::check_scope(session, &target, &mut args.fields.scope)?;
     let view = confirm::show_rule(session, &args.rule, Status::is_open)?;
     let patch = Patch::from(args.fields);
-    term::print_line(&present::rule::patch("It becomes", &patch))?;
+    let change = present::rule::patch("It becomes", &patch);
+    term::print_line(&(change + &present::rule::warnings(&warnings)))?;
     let phrase = format!("edit {}", args.rule.id);
     let decision = Decide::Edit {
         rule: view.document.seen(),
         patch,
     };
-    confirm::decide(session, &args.rule.repo.target(), &phrase, decision)
+    confirm::decide(session, &target, &phrase, decision)
 }

@@ -22,21 +22,25 @@ mod edit;
 mod eval;
 mod export;
 mod forget;
+mod help;
 mod import;
 mod ingest;
 mod list;
 mod logs;
 mod man;
+mod next;
 mod reconcile;
 mod redistill;
 mod reindex;
 mod reject;
 mod report;
+mod retire;
 mod rules;
 mod search;
 mod serve;
 mod service;
 mod setup;
+mod short_id;
 mod show;
 mod stats;
 mod status;
@@ -59,7 +63,8 @@ use crate::{agents::Goal, console, entry_points::EntryPoints, session::Session, 
     name = "repo-knowledge",
     bin_name = "repo-knowledge",
     version,
-    max_term_width = 110
+    max_term_width = 110,
+    help_template = help::template::<Command>()
 )]
 pub struct Cli {
     #[command(subcommand)]
@@ -69,60 +74,63 @@ pub struct Cli {
     json: bool,
 }
 
+// The help lists the commands in this order, and `help::STAGES` says where each stage begins.
 #[derive(Subcommand)]
 enum Command {
     /// Try it on a built-in sample, in a throwaway home, without gh or an account
     Demo,
     /// Follow a repository: consent, first sync, trusted reviewers, agents (terminal only)
     Setup(setup::SetupArgs),
-    /// Open the console to approve, edit and retire rules (terminal only)
-    Review(RepoArgs),
     /// Register the MCP server and the hooks with an agent
     Connect(connect::ConnectArgs),
     /// Undo `connect`
     Disconnect(connect::ChangeArgs),
-    /// Print the rules that an agent would get for files, a task or a change
-    Rules(rules::RulesArgs),
-    /// Name the added lines of a change that reviewers would ask to change
-    Check(check::CheckArgs),
-    /// Search the active rules
-    Search(search::SearchArgs),
-    /// Print one rule with its evidence and history
-    Show(RuleArgs),
-    /// Show what the daemon has done and will do
-    Status,
     /// Read new and changed reviews from GitHub
     Sync(sync::SyncArgs),
     /// Read one pull request's reviews
     Ingest(ingest::IngestArgs),
+    /// Turn waiting threads into proposed rules with the configured model
+    Distill(distill::DistillArgs),
+    /// Queue threads to be distilled again
+    Redistill(redistill::RedistillArgs),
+    /// Measure the configured model on a small built-in corpus
+    Eval(RepoArgs),
+    /// Propose the instructions in AGENTS.md, CLAUDE.md and the like as rules
+    Import(import::ImportArgs),
+    /// Open the console to approve, edit and retire rules (terminal only)
+    Review(RepoArgs),
     /// List rules and pending revisions
     List(list::ListArgs),
-    /// Count rules, evidence, outcomes and jobs
-    Stats(stats::StatsArgs),
+    /// Print one rule with its evidence and history
+    Show(RuleArgs),
     /// Make a proposed or stale rule active (terminal only)
     Approve(RuleArgs),
     /// Reject a proposed or stale rule (terminal only)
     Reject(RuleArgs),
+    /// Stop serving an active rule (terminal only)
+    Retire(RuleArgs),
     /// Change a rule's fields (terminal only)
     Edit(edit::EditArgs),
     /// Apply a pending revision to its rule (terminal only)
     ApproveRevision(approve_revision::ApproveRevisionArgs),
     /// Write an active rule yourself (terminal only)
     Add(add::AddArgs),
-    /// Turn waiting threads into proposed rules with the configured model
-    Distill(distill::DistillArgs),
-    /// Measure the configured model on a small built-in corpus
-    Eval(RepoArgs),
-    /// Queue threads to be distilled again
-    Redistill(redistill::RedistillArgs),
-    /// Propose the instructions in AGENTS.md, CLAUDE.md and the like as rules
-    Import(import::ImportArgs),
+    /// Print the rules that an agent would get for files, a task or a change
+    Rules(rules::RulesArgs),
+    /// Name the added lines of a change that reviewers would ask to change
+    Check(check::CheckArgs),
+    /// Search the active rules
+    Search(search::SearchArgs),
     /// Write the active rules in an agent's own format
     Export(export::ExportArgs),
     /// Show how often reviewers repeat themselves, and whether the rules help
     Report(report::ReportArgs),
+    /// Show what has been done, what waits, and what to run next
+    Status,
+    /// Count rules, evidence, outcomes and jobs
+    Stats(stats::StatsArgs),
     /// Check the installation, changing nothing
-    Doctor(RepoArgs),
+    Doctor(doctor::DoctorArgs),
     /// Print the end of the daemon's log
     Logs(logs::LogsArgs),
     /// Keep the daemon running under systemd or launchd
@@ -136,11 +144,11 @@ enum Command {
     Reindex(RepoArgs),
     /// Copy evidence and outcome counts into the rule files
     Reconcile(reconcile::ReconcileArgs),
-    /// Speak MCP on stdio, as repo-knowledge-shim does
-    Serve(RepoOptions),
     /// For scripts: always one JSON document, never a prompt
     #[command(subcommand)]
     Ctl(ctl::CtlCommand),
+    /// Speak MCP on stdio, as repo-knowledge-shim does
+    Serve(RepoOptions),
     /// Run the daemon itself
     #[command(subcommand)]
     Daemon(daemon::DaemonCommand),
@@ -191,6 +199,7 @@ pub fn run(cli: Cli, entry_points: &EntryPoints) -> Result<ExitCode> {
         Command::Reindex(args) => reindex::run(&session()?, args)?,
         Command::Reject(args) => reject::run(&session()?, args)?,
         Command::Report(args) => report::run(&session()?, args)?,
+        Command::Retire(args) => retire::run(&session()?, args)?,
         Command::Review(args) => console::run(&session()?, &args.target())?,
         Command::Rules(args) => rules::run(&session()?, args)?,
         Command::Search(args) => search::run(&session()?, args)?,
@@ -205,11 +214,16 @@ pub fn run(cli: Cli, entry_points: &EntryPoints) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// A person gets the help. Anything else that starts the bare program is an MCP client.
+/// A person gets the help and what waits. Anything else that starts the bare program is an MCP
+/// client.
 fn run_without_command(entry_points: &EntryPoints) -> Result<()> {
-    if io::stdin().is_terminal() {
-        term::print_line(Cli::command().render_help().to_string().trim_end())
-    } else {
-        serve::run(RepoOptions::default(), entry_points)
+    if !io::stdin().is_terminal() {
+        return serve::run(RepoOptions::default(), entry_points);
     }
+    // A reader that closes the pipe early has seen all that it wanted.
+    let _ = Cli::command().print_help();
+    if term::is_interactive() {
+        next::print_after_help()?;
+    }
+    Ok(())
 }

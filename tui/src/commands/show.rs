@@ -6,6 +6,8 @@ use super::args::RuleArgs;
 use crate::{present, session::Session};
 
 pub fn run(session: &Session, args: RuleArgs) -> Result<()> {
-    let view = session.call(&args.repo.target(), ShowRule::Rule(args.id))?;
+    let target = args.repo.target();
+    let id = args.id.resolve(session, &target)?;
+    let view = session.call(&target, ShowRule::Rule(id))?;
     session.print(&view, present::rule::details_with_history)
 }

@@ -6,7 +6,7 @@ use proto::{
     calls::{GetSyncProgress, RunSync, SyncSummary, Target},
 };
 
-use super::args::RepoArgs;
+use super::{args::RepoArgs, next};
 use crate::{present, session::Session};
 
 #[derive(Args)]
@@ -20,8 +20,13 @@ pub struct SyncArgs {
 
 /// Prints the summary, and then fails if any pull request did.
 pub fn run(session: &Session, args: SyncArgs) -> Result<()> {
-    let summary = with_progress(session, &args.repo.target(), args.since)?;
+    let target = args.repo.target();
+    let summary = with_progress(session, &target, args.since)?;
     session.print(&summary, present::sync::summary)?;
+    if !session.wants_json() {
+        // The sync is done, so the advice must not change its outcome.
+        let _ = next::print_for_one(session, &target);
+    }
     match summary.partial_failure() {
         Some(error) => Err(error),
         None => Ok(()),

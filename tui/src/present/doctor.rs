@@ -3,25 +3,45 @@
 use console::style;
 use proto::calls::{Check, Report, Verdict};
 
-use super::tally;
+use super::count;
 use crate::sanitize::one_line;
 
-/// Checks that could not run are only counted, so that the failure that stopped them stands out.
-pub fn report(report: &Report) -> String {
+/// Shows what is wrong and counts the rest, unless `shows_all` is set. Checks that could not run are
+/// among the rest, so that the failure that stopped them stands out.
+pub fn report(report: &Report, shows_all: bool) -> String {
     let mut text = String::new();
-    let mut skipped = 0;
+    let [mut passed, mut warned, mut failed, mut skipped] = [0_u64; 4];
     for result in &report.checks {
-        if result.message == Check::NOT_CHECKED {
-            skipped += 1;
-        } else {
+        let is_skipped = result.message == Check::NOT_CHECKED;
+        match result.status {
+            _ if is_skipped => skipped += 1,
+            Verdict::Pass => passed += 1,
+            Verdict::Warn => warned += 1,
+            Verdict::Fail => failed += 1,
+        }
+        if shows_all || (result.status != Verdict::Pass && !is_skipped) {
             text += &check(result);
         }
     }
-    if skipped > 0 {
-        let verdict = style("warn").yellow();
-        text += &format!("{verdict} {skipped} more checks wait for those above\n");
+    if failed + warned + skipped == 0 {
+        text += &format!("\nAll {passed} checks passed.");
+    } else {
+        text += &format!("\n{} passed", count(passed, "check"));
+        for (number, what) in [
+            (warned, "warned"),
+            (failed, "failed"),
+            (skipped, "could not run"),
+        ] {
+            if number > 0 {
+                text += &format!(", {number} {what}");
+            }
+        }
+        text += ".";
     }
-    format!("{text}\n{}", tally(&report.summary))
+    if !shows_all {
+        text += " --all lists them.";
+    }
+    text.trim_start().to_owned()
 }
 
 pub fn check(check: &Check) -> String {

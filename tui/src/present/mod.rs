@@ -6,6 +6,7 @@ pub mod distill;
 pub mod doctor;
 pub mod import;
 pub mod lists;
+pub mod next;
 mod phrases;
 pub mod report;
 pub mod rule;

@@ -67,6 +67,12 @@ pub fn author(comment: &CommentView) -> String {
     one_line(comment.login.as_deref().unwrap_or("a deleted account"))
 }
 
+/// One line for each warning.
+pub fn warnings(warnings: &[String]) -> String {
+    let line = |warning: &String| format!("{}\n", style(one_line(warning)).yellow());
+    warnings.iter().map(line).collect()
+}
+
 /// The fields that `patch` sets, under `title`.
 pub fn patch(title: &str, patch: &Patch) -> String {
     let mut text = format!("{}\n", style(title).bold());

@@ -6,7 +6,6 @@ use console::style;
 use proto::{
     Time,
     calls::{DaemonStatus, RepoStatus},
-    vocabulary::Status,
 };
 
 use super::{count, relative_time, tally};
@@ -74,10 +73,6 @@ fn daemon_rows(status: &DaemonStatus, now: &Time) -> Vec<StatusRow> {
     if let Some(error) = &status.config_error {
         rows.push(problem("Config", error));
     }
-    if status.repos.is_empty() {
-        let remedy = "no repository yet; run `repo-knowledge setup` in a checkout";
-        rows.push(problem("Next", remedy));
-    }
     rows
 }
 
@@ -105,10 +100,6 @@ fn repo_rows(repo: &RepoStatus, now: &Time) -> Vec<StatusRow> {
         rows.push(problem("Error", error));
     }
     rows.push(fact("Rules", tally(&repo.rules)));
-    if repo.last_sync.is_some() && repo.rules.get(&Status::Active) == Some(&0) {
-        let advice = "`repo-knowledge review` has suggestions, also without a model";
-        rows.push(fact("Next", advice));
-    }
     let calls = count(repo.model_calls_today, "model call");
     rows.push(fact(
         "Jobs",

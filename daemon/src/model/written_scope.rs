@@ -1,0 +1,244 @@
+//! A scope as a person or an agent writes it, which may name folders and may hold mistakes.
+//!
+//! A stored glob matches whole paths only. So a folder is turned into a glob for its files before it
+//! is stored, and matching and exports need not know about folders.
+
+use proto::{Code, Result, ids::Glob};
+
+use crate::text::glob::Pattern;
+
+const BRACKETS: [(char, char); 3] = [('{', '}'), ('[', ']'), ('(', ')')];
+
+#[derive(Debug, Default)]
+pub struct WrittenScope {
+    /// What is to be stored.
+    pub globs: Vec<Glob>,
+    /// A sentence for each glob that cannot mean what was intended.
+    malformed: Vec<String>,
+    /// A sentence for each glob that is sound, but matches no file yet.
+    unmatched: Vec<String>,
+}
+
+impl WrittenScope {
+    /// `files` are those of a checkout, if there is one. A glob that matches one is never doubted.
+    pub fn read(written: &[Glob], files: Option<&[String]>) -> Self {
+        let mut scope = Self::default();
+        for glob in written {
+            let stored = scope.read_glob(glob, files);
+            if !scope.globs.contains(&stored) {
+                scope.globs.push(stored);
+            }
+        }
+        scope
+    }
+
+    fn read_glob(&mut self, glob: &Glob, files: Option<&[String]>) -> Glob {
+        let known = files.unwrap_or_default();
+        if matches_any(glob.as_str(), known) {
+            return glob.clone();
+        }
+        let contents = contents_of(glob);
+        if matches_any(contents.as_str(), known) {
+            return contents;
+        }
+        if let Some(mistake) = mistake(glob.as_str()) {
+            self.malformed.push(format!("`{glob}` {mistake}"));
+            return glob.clone();
+        }
+        let stored = if looks_like_folder(glob.as_str()) {
+            contents
+        } else {
+            glob.clone()
+        };
+        if let Some(files) = files {
+            self.unmatched.push(describe_unmatched(&stored, files));
+        }
+        stored
+    }
+
+    /// Refuses a malformed scope.
+    pub fn check_form(&self) -> Result<()> {
+        if self.malformed.is_empty() {
+            return Ok(());
+        }
+        Err(Code::ScopeInvalid
+            .because(self.malformed.join("; "))
+            .hint("A scope is a folder, a file, or a glob such as src/**/*.rs."))
+    }
+
+    /// All that is amiss, as sentences.
+    pub fn warnings(&self) -> Vec<String> {
+        let malformed = self.malformed.iter().map(|text| format!("{text}."));
+        malformed.chain(self.unmatched.iter().cloned()).collect()
+    }
+}
+
+fn matches_any(glob: &str, files: &[String]) -> bool {
+    Pattern::new(glob).is_some_and(|pattern| files.iter().any(|path| pattern.matches(path)))
+}
+
+/// The glob for the files below `folder`, or `folder` itself if that glob would be too long.
+fn contents_of(folder: &Glob) -> Glob {
+    let text = match folder.as_str().trim_end_matches('/') {
+        "." => "**".to_owned(),
+        text if text.ends_with("**") => text.to_owned(),
+        text => format!("{text}/**"),
+    };
+    text.parse().unwrap_or_else(|_| folder.clone())
+}
+
+/// Guesses by the name alone: `src` is a folder, and `a.rs` and `Makefile` are not. A wrong guess
+/// for a file does no harm, because `justfile/**` also matches `justfile`.
+fn looks_like_folder(glob: &str) -> bool {
+    let name = glob.rsplit('/').next().unwrap_or(glob);
+    let is_plain = !name.contains(['.', '*', '?']) && !name.starts_with(char::is_uppercase);
+    name == "." || is_plain
+}
+
+fn describe_unmatched(glob: &Glob, files: &[String]) -> String {
+    let sentence = format!("`{glob}` matches no file of the checkout.");
+    let anywhere = format!("**/{}", glob.as_str().trim_start_matches("./"));
+    if matches_any(&anywhere, files) {
+        format!("{sentence} A scope starts at the root; did you mean `{anywhere}`?")
+    } else {
+        sentence
+    }
+}
+
+/// What is wrong with the glob, as the rest of a sentence about it.
+fn mistake(glob: &str) -> Option<String> {
+    let reason = if glob.starts_with('/') || glob.starts_with("~/") {
+        "must be written from the repository's root, without a leading /"
+    } else if glob.split('/').any(|segment| segment == "..") {
+        "must be written from the repository's root, without .."
+    } else if glob.contains("//") {
+        "has two slashes in a row"
+    } else if glob.trim() != glob {
+        "starts or ends with a space"
+    } else if glob.starts_with('^') || glob.ends_with('$') || glob.contains(r"\.") {
+        "is a regular expression, not a glob"
+    } else {
+        return mistake_in_punctuation(glob);
+    };
+    Some(reason.to_owned())
+}
+
+fn mistake_in_punctuation(glob: &str) -> Option<String> {
+    let mut unclosed = Vec::new();
+    let mut characters = glob.chars();
+    while let Some(character) = characters.next() {
+        if character == '\\' {
+            if characters.next().is_none_or(char::is_alphanumeric) {
+                return Some(r"must separate folders with /, not \".to_owned());
+            }
+        } else if character == ',' && unclosed.is_empty() {
+            return Some("is a list; give each glob by itself".to_owned());
+        } else if BRACKETS.iter().any(|&(open, _)| open == character) {
+            unclosed.push(character);
+        } else if let Some(&(open, _)) = BRACKETS.iter().find(|&&(_, close)| close == character)
+            && unclosed.pop() != Some(open)
+        {
+            return Some(format!("has a {character} without its {open}"));
+        }
+    }
+    unclosed
+        .pop()
+        .map(|open| format!("does not close its {open}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(glob: &str, has_checkout: bool) -> WrittenScope {
+        let files = [
+            "justfile",
+            ".github/workflows/ci.yml",
+            "Sources/App/main.swift",
+            "src/db/a.rs",
+            "packages/web/lib/a.ts",
+            "app/(shop)/[id]/page.tsx",
+            "data/a,b{.csv",
+        ];
+        let files = files.map(str::to_owned);
+        WrittenScope::read(&[glob.parse().unwrap()], has_checkout.then_some(&files))
+    }
+
+    #[test]
+    fn a_folder_of_the_checkout_means_its_files() {
+        for (written, stored) in [
+            ("src", "src/**"),
+            ("src/db/", "src/db/**"),
+            ("./src", "./src/**"),
+            (".", "**"),
+            ("./", "**"),
+            ("src/**/", "src/**"),
+            (".github", ".github/**"),
+            ("Sources/App", "Sources/App/**"),
+            ("packages/*/lib", "packages/*/lib/**"),
+            ("app/(shop)/[id]", "app/(shop)/[id]/**"),
+            ("justfile", "justfile"),
+            ("src/**/*.rs", "src/**/*.rs"),
+            ("data/a,b{.csv", "data/a,b{.csv"),
+        ] {
+            let scope = read(written, true);
+            assert_eq!(scope.globs, [stored.parse().unwrap()]);
+            assert!(scope.warnings().is_empty(), "{scope:?}");
+        }
+    }
+
+    #[test]
+    fn without_a_checkout_the_name_tells_a_folder() {
+        for (written, stored) in [
+            ("src", "src/**"),
+            ("Sources/", "Sources/**"),
+            (".", "**"),
+            ("{src,lib}", "{src,lib}/**"),
+            ("Makefile", "Makefile"),
+            ("src/a.rs", "src/a.rs"),
+            ("src/*", "src/*"),
+            ("**/*.{c,h}", "**/*.{c,h}"),
+            (r"a\{b.rs", r"a\{b.rs"),
+            ("app/[[...slug]]/*", "app/[[...slug]]/*"),
+        ] {
+            let scope = read(written, false);
+            assert_eq!(scope.globs, [stored.parse().unwrap()]);
+            assert!(scope.warnings().is_empty(), "{scope:?}");
+        }
+    }
+
+    #[test]
+    fn a_malformed_glob_is_refused_with_its_mistake() {
+        for (written, mistake) in [
+            ("src/*.{ts,tsx", "does not close its {"),
+            ("src/[a-c.ts", "does not close its ["),
+            ("src/a).ts", "has a ) without its ("),
+            ("/src/*.ts", "without a leading /"),
+            ("/", "without a leading /"),
+            ("../lib", "without .."),
+            ("src//a.rs", "two slashes"),
+            ("src/**, lib/**", "is a list"),
+            (" src", "with a space"),
+            (r"src\db", "must separate folders with /"),
+            (r".*\.rs", "regular expression"),
+        ] {
+            for has_checkout in [false, true] {
+                let error = read(written, has_checkout).check_form().unwrap_err();
+                assert!(error.message.contains(mistake), "{error}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_glob_without_files_is_allowed_with_a_warning() {
+        for (written, ending) in [
+            ("scr", "`scr/**` matches no file of the checkout."),
+            ("*.rs", "did you mean `**/*.rs`?"),
+            ("db", "did you mean `**/db/**`?"),
+        ] {
+            let scope = read(written, true);
+            scope.check_form().unwrap();
+            assert!(scope.warnings()[0].ends_with(ending), "{scope:?}");
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! The program's help, with the commands grouped by the stage of work that they belong to.
+
+use clap::{Subcommand, builder::Styles};
+
+use crate::term;
+
+/// Each stage's heading and its first command. A stage has all the commands up to the next stage's
+/// first, so none can be left out.
+const STAGES: [(&str, &str); 6] = [
+    ("Get started", "demo"),
+    ("Learn rules", "sync"),
+    ("Decide on rules", "review"),
+    ("Use the rules", "rules"),
+    ("Look after it", "status"),
+    ("For scripts and tools", "ctl"),
+];
+
+/// A help template for clap, which by itself has only one list of commands.
+pub fn template<Commands: Subcommand>() -> String {
+    let styles = Styles::default();
+    let (header, literal) = (styles.get_header(), styles.get_literal());
+    let grammar = Commands::augment_subcommands(clap::Command::default());
+    let names = grammar.get_subcommands().map(clap::Command::get_name);
+    let width = names.map(str::len).max().unwrap_or_default();
+    let indent = " ".repeat(width + 4);
+    let about_width = term::text_width().saturating_sub(indent.len());
+
+    let mut text = "{about-with-newline}\n{usage-heading} {usage}\n".to_owned();
+    for command in grammar.get_subcommands() {
+        let name = command.get_name();
+        if let Some((heading, _)) = STAGES.iter().find(|(_, first)| *first == name) {
+            text += &format!("\n{header}{heading}:{header:#}\n");
+        }
+        let about = command.get_about().cloned().unwrap_or_default().to_string();
+        let about = textwrap::wrap(&about, about_width).join(&format!("\n{indent}"));
+        text += &format!("  {literal}{name:width$}{literal:#}  {about}\n");
+    }
+    text + &format!("\n{header}Options:{header:#}\n{{options}}")
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+    use crate::commands::Cli;
+
+    #[test]
+    fn the_stages_begin_with_the_first_command_and_follow_in_order() {
+        let grammar = Cli::command();
+        let position = |name| {
+            let mut commands = grammar.get_subcommands();
+            commands.position(|command| command.get_name() == name)
+        };
+        let starts = STAGES.map(|(_, first)| position(first).expect(first));
+        assert_eq!(starts[0], 0);
+        assert!(starts.is_sorted(), "{starts:?}");
+    }
+}
