@@ -43,7 +43,7 @@ pub struct Message {
 }
 
 impl Offer<'_> {
-    /// A rule comes once. If that was without its reason, the reason follows when a change trips it.
+    /// A rule comes once. If it came without its reason, that follows when a change trips it.
     pub fn is_news(&self, given: &Given) -> bool {
         if !given.rules.contains(self.id) {
             return true;
