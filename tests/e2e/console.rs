@@ -345,7 +345,7 @@ fn the_demo_opens_the_console_on_a_terminal() {
     let sandbox = Sandbox::bare();
     let mut pty = sandbox.pty(&["demo"]);
     answer(&mut pty, "Open the review console", "\r");
-    answer(&mut pty, "Keep money in", "a");
+    answer(&mut pty, "Call the payment API", "a");
     answer(&mut pty, "Rules 2", "q");
     assert_eq!(pty.finish(), 0);
 }

@@ -63,13 +63,17 @@ fn the_demo_needs_no_gh_and_leaves_nothing() {
     let ran = sandbox.run(&["demo"]);
     assert_eq!(ran.code, 0, "{ran:?}");
     for phrase in [
-        "a built-in sample",
-        "a rollback can't undo the charge",
-        "returns 0 rules",
-        r#""rule": "Call the payment API only after"#,
+        "#12 src/orders/invoice.rs",
+        "#31 src/cart/discount.rs",
+        "#58 src/reports/daily.rs",
+        "Keep money in `Cents`, never in a float. Floats caused",
+        "src/orders/refund.rs:3: pub amount: f64,",
     ] {
         assert_says(&ran.stdout, phrase);
     }
+    // The command, the question about the console and the next prompt take a line each.
+    assert!(ran.stdout.lines().count() <= 24 - 3, "{}", ran.stdout);
+    assert!(ran.stdout.lines().all(|line| line.chars().count() <= 80));
     assert!(snapshot(&sandbox.cwd).is_empty());
     assert!(!sandbox.home.exists());
 }

@@ -1,108 +1,67 @@
-//! Plays a coding agent's part in host-assisted distillation, with answers written in advance.
+//! Plays the model's part in learning, with answers that were written in advance.
 
 use proto::{
     Error, Result,
-    bounded::{Count, Fraction},
-    calls::{
-        AddKnowledge, Candidate, Excerpt, LeasedJob, MergeDecision, Phase, PrepareDistillation,
-        Prepared, Relation, SubmitDistillation, Submitted, Target, Work,
-    },
-    ids::KnowledgeId,
+    calls::{BatchForAgent, DistillReviews, DistillStage, Target},
 };
+use serde_json::{Value, json};
 
-use super::sample::Review;
+use super::sample::Topic;
 use crate::session::Session;
 
-/// Proposes the rule of each review that has one, and returns the new rules' ids.
-pub fn distill(session: &Session, target: &Target, reviews: &[Review]) -> Result<Vec<KnowledgeId>> {
-    let with_lesson = reviews.iter().filter(|review| review.lesson.is_some());
-    let limit = Some(Count::clamped(with_lesson.count() as u32));
-    let prepared = session.call(target, PrepareDistillation { limit })?;
-    let Prepared::Prepared { jobs, .. } = prepared else {
-        return Ok(Vec::new());
-    };
+/// Answers batch after batch, as an agent does through `distill_reviews`.
+pub fn learn(session: &Session, target: &Target, topics: &[Topic]) -> Result<()> {
+    let mut step = session.call(target, DistillReviews::default())?;
+    while let Some(batch) = step.batch {
+        let answer = match batch.stage {
+            DistillStage::Survey => survey(&batch, topics),
+            DistillStage::WriteUp => write_up(&batch, topics),
+        };
+        let call = DistillReviews {
+            batch_id: Some(batch.batch_id),
+            answer: Some(serde_json::from_value(answer).map_err(Error::internal)?),
+            max_characters: None,
+        };
+        step = session.call(target, call)?;
+    }
+    Ok(())
+}
+
+/// A thread's line starts with its number and its pull request, as in `3 #12`.
+fn survey(batch: &BatchForAgent, topics: &[Topic]) -> Value {
+    let mut conventions = Vec::new();
+    for topic in topics {
+        let Some(lesson) = &topic.lesson else {
+            continue;
+        };
+        let threads: Vec<u32> = topic
+            .reviews
+            .iter()
+            .filter_map(|review| number_before(batch, &format!(" #{} ", review.number)))
+            .collect();
+        conventions.push(json!({"summary": lesson.rule, "threads": threads}));
+    }
+    json!({"conventions": conventions})
+}
+
+/// A convention's heading has its number and the survey's summary, as in `## 2. Keep money…`.
+fn write_up(batch: &BatchForAgent, topics: &[Topic]) -> Value {
     let mut rules = Vec::new();
-    for job in &jobs {
-        if let Work::Extract { thread, .. } = &job.work
-            && let Some(lesson) = lesson_for(thread, reviews)
-        {
-            rules.extend(submit(session, target, job, candidate(lesson, thread))?);
+    for lesson in topics.iter().filter_map(|topic| topic.lesson.as_ref()) {
+        if let Some(number) = number_before(batch, &format!(". {}", lesson.rule)) {
+            let mut entry = json!(lesson);
+            entry["number"] = number.into();
+            entry["verdict"] = "rule".into();
+            entry["particular"] = true.into();
+            rules.push(entry);
         }
     }
-    Ok(rules)
+    json!({"rules": rules})
 }
 
-fn lesson_for(thread: &Excerpt, reviews: &[Review]) -> Option<AddKnowledge> {
-    reviews
-        .iter()
-        .filter(|review| thread.path.as_ref() == Some(&review.path))
-        .find_map(|review| review.lesson.clone())
-}
-
-/// The candidate cites the thread's first comment, which is the reviewer's.
-fn candidate(lesson: AddKnowledge, thread: &Excerpt) -> Candidate {
-    let cited = thread.comments.iter().take(1);
-    Candidate {
-        rule: lesson.rule,
-        detail: lesson.detail,
-        category: lesson.category,
-        severity: lesson.severity,
-        scope: lesson.scope,
-        confidence: Fraction::clamped(1.0),
-        evidence_comment_ids: cited.map(|comment| comment.id.clone()).collect(),
-        code_example: None,
-    }
-}
-
-/// Submits the candidate, and then answers that it differs from every existing rule.
-fn submit(
-    session: &Session,
-    target: &Target,
-    job: &LeasedJob,
-    candidate: Candidate,
-) -> Result<Vec<KnowledgeId>> {
-    let extract = SubmitDistillation {
-        thread_fingerprint: Some(job.thread_fingerprint.clone()),
-        candidates: Some(vec![candidate]),
-        ..empty_submission(job, Phase::Extract)?
-    };
-    let Submitted::Extracted(request) = session.call(target, extract)? else {
-        return Ok(Vec::new());
-    };
-    let decisions = request
-        .candidates
-        .into_iter()
-        .map(|numbered| MergeDecision {
-            candidate_id: numbered.candidate_id,
-            relation: Relation::Different,
-            target_id: None,
-        });
-    let finalize = SubmitDistillation {
-        finalize_token: request.question.finalize_handle.finalize_token.parse().ok(),
-        candidate_set_sha256: Some(request.question.candidate_set_sha256),
-        decisions: Some(decisions.collect()),
-        ..empty_submission(job, Phase::Finalize)?
-    };
-    match session.call(target, finalize)? {
-        Submitted::Finalized(finalized) => Ok(finalized.created_proposed),
-        _ => Ok(Vec::new()),
-    }
-}
-
-fn empty_submission(job: &LeasedJob, phase: Phase) -> Result<SubmitDistillation> {
-    let submission_id = format!("{}-{phase}", job.job_id);
-    Ok(SubmitDistillation {
-        phase,
-        request_schema_version: Count::clamped(1),
-        submission_id: submission_id.parse().map_err(Error::internal)?,
-        job_id: job.job_id.clone(),
-        lease_token: job.lease_token.parse().map_err(Error::internal)?,
-        lease_generation: Count::clamped(job.lease_generation),
-        thread_fingerprint: None,
-        candidates: None,
-        skip_reason: None,
-        finalize_token: None,
-        candidate_set_sha256: None,
-        decisions: None,
+fn number_before(batch: &BatchForAgent, text: &str) -> Option<u32> {
+    batch.data.lines().find_map(|line| {
+        let (number, _) = line.trim_start_matches("## ").split_once(text)?;
+        number.parse().ok()
     })
 }

@@ -2,6 +2,7 @@
 //! away afterwards.
 
 mod agent;
+mod checkout;
 mod sample;
 
 use std::{
@@ -12,44 +13,48 @@ use std::{
 use console::style;
 use proto::{
     Client, Error, Home, Result,
-    calls::{GetRules, Locate, Reindex, RuleView, RunSync, ShowRule, Target},
+    calls::{
+        ChangeToCheck, CheckChange, ListInbox, Locate, Reindex, RuleView, RunSync, ShowRule, Target,
+    },
 };
 
-use self::sample::Review;
+use self::sample::{Review, Topic};
 use crate::{
-    present::{self, count},
-    sanitize,
+    present,
+    sanitize::one_line,
     session::Session,
     term::{self, prompt},
 };
 
 const CONFIG: &str = r#"{
-  "hostAssistedDistillation": {"enabled": true, "allowReviewContentTransmission": true},
+  "hostAssistedDistillation": {"enabled": true, "allowReviewContentTransmission": true,
+    "includeDiffHunk": true},
   "trust": {"trustedLogins": ["sample-reviewer"]}
 }"#;
 
-const EDITED_FILE: &str = "src/orders/refund.rs";
+const INDENT: &str = "   ";
 
 pub fn run() -> Result<()> {
     let scratch = tempfile::Builder::new()
         .prefix("repo-knowledge-demo-")
         .tempdir()
         .map_err(Error::io("write into", &env::temp_dir()))?;
-    let reviews = sample::reviews()?;
-    let target = Target::named(sample::NAME.parse().map_err(Error::internal)?);
+    let topics = sample::topics()?;
+    let reviews = sample::reviews(&topics);
+    let root = scratch.path().join("shop");
+    checkout::create(&root, &reviews)?;
+    let mut target = Target::directory(root);
+    target.repo = Some(sample::NAME.parse().map_err(Error::internal)?);
     let session = open_scratch_home(scratch.path(), &reviews)?;
     // The daemon is stopped even if the tour fails.
-    let toured = tour(&session, &target, &reviews);
+    let toured = tour(&session, &target, &topics);
     session.stop_daemon()?;
     toured?;
-    term::print_line(
-        "The sample's home is gone again. \
-         For your own repository, run `repo-knowledge setup` in its checkout.",
-    )
+    term::print_line("For your own repository, run `repo-knowledge setup` in its checkout.")
 }
 
 /// Makes a home in `scratch` whose daemon finds the sample's stand-in before any real `gh`.
-fn open_scratch_home(scratch: &Path, reviews: &[Review]) -> Result<Session> {
+fn open_scratch_home(scratch: &Path, reviews: &[&Review]) -> Result<Session> {
     let home = Home::at(scratch.join("home"))?;
     fs::create_dir(home.root()).map_err(Error::io("create", home.root()))?;
     fs::write(home.config(), CONFIG).map_err(Error::io("write", &home.config()))?;
@@ -62,48 +67,46 @@ fn open_scratch_home(scratch: &Path, reviews: &[Review]) -> Result<Session> {
     Session::new(Client::new(home).with_search_path(search_path))
 }
 
-fn tour(session: &Session, target: &Target, reviews: &[Review]) -> Result<()> {
-    let synced = session.call(
-        target,
-        RunSync {
-            since: None,
-            wait: true,
-        },
-    )?;
-    term::print_line(&format!(
-        "Synced {} of {}, a built-in sample. Nothing leaves this machine.\n",
-        count(synced.discovered, "pull request"),
-        sample::NAME
-    ))?;
-
-    let Some(first_rule) = agent::distill(session, target, reviews)?.into_iter().next() else {
-        return Err(Error::internal("the sample gave no rule"));
+/// All that the tour prints must fit on a screen of 80 by 24, with the shell's prompts.
+fn tour(session: &Session, target: &Target, topics: &[Topic]) -> Result<()> {
+    let sync = RunSync {
+        since: None,
+        wait: true,
     };
-    let view = session.call(target, ShowRule::Rule(first_rule))?;
-    let threads: String = view.threads.iter().map(present::rule::thread).collect();
-    print_step("1. A reviewer corrects a pull request", &threads)?;
+    session.call(target, sync)?;
+    agent::learn(session, target, topics)?;
+    let rule = most_asked_for(session, target)?;
     print_step(
-        "2. The comment becomes a proposed rule (written in advance: the demo calls no model)",
-        &describe_rule(&view),
+        "1. In a made-up repository, reviewers ask for one thing again and again",
+        &describe_requests(&rule),
     )?;
 
-    let mut request = GetRules::default();
-    request
-        .file_paths
-        .push(EDITED_FILE.parse().map_err(Error::internal)?);
-    let served_before = session.call(target, request.clone())?.rules;
-    approve_by_editing(session, target, &view)?;
-    let approval = format!(
-        "Until then get_rules returns {}. The demo approves for you, by editing the rule's file.",
-        count(served_before.len(), "rule")
-    );
-    print_step("3. A person approves it", &approval)?;
-
-    let served = session.call(target, request)?.rules;
-    let json = serde_json::to_string_pretty(&served).map_err(Error::internal)?;
+    approve_by_editing(session, target, &rule)?;
     print_step(
-        &format!("4. An agent about to edit {EDITED_FILE} calls get_rules"),
-        &json,
+        "2. That becomes one rule (the demo calls no model, and approves it for you)",
+        &format!(
+            "{} {}",
+            rule.document.frontmatter.rule,
+            one_line(&rule.document.body)
+        ),
+    )?;
+    print_step(
+        &format!("3. An agent adds a field to {}", checkout::CHANGED_FILE),
+        &style(format!("+{}", checkout::ADDED_LINE))
+            .green()
+            .to_string(),
+    )?;
+
+    let check = CheckChange {
+        change: ChangeToCheck::Uncommitted,
+        index_file: None,
+        asks_model: false,
+    };
+    let checked = session.call(target, check)?;
+    let report = present::check::report(&checked, step_width());
+    print_step(
+        "4. `repo-knowledge check` names the line, so that no reviewer has to",
+        &report,
     )?;
 
     if term::is_interactive()
@@ -114,21 +117,41 @@ fn tour(session: &Session, target: &Target, reviews: &[Review]) -> Result<()> {
     Ok(())
 }
 
-fn print_step(title: &str, body: &str) -> Result<()> {
-    let body: String = body.lines().map(|line| format!("   {line}\n")).collect();
-    term::print_line(&format!("{}\n{body}", style(title).bold()))
+fn most_asked_for(session: &Session, target: &Target) -> Result<RuleView> {
+    let inbox = session.call(target, ListInbox { limit: None })?;
+    let Some(first) = inbox.items.first() else {
+        return Err(Error::internal("the sample gave no rule"));
+    };
+    let id = first.id.parse().map_err(Error::internal)?;
+    session.call(target, ShowRule::Rule(id))
 }
 
-fn describe_rule(view: &RuleView) -> String {
-    let rule = &view.document.frontmatter;
-    format!(
-        "{}\n{}{} · {} · {}",
-        rule.rule,
-        sanitize::indented(&view.document.body, ""),
-        rule.status,
-        rule.severity,
-        present::scope(&rule.scope)
-    )
+fn describe_requests(rule: &RuleView) -> String {
+    let mut threads: Vec<_> = rule.threads.iter().collect();
+    threads.sort_by_key(|thread| thread.pr_number);
+    let mut text = String::new();
+    for thread in threads {
+        if let Some(request) = thread.comments.first() {
+            let place = present::rule::thread_title(thread);
+            text += &format!("{:27}{}\n", style(place).dim(), one_line(&request.body));
+        }
+    }
+    text
+}
+
+fn print_step(title: &str, body: &str) -> Result<()> {
+    let title = textwrap::fill(title, term::text_width());
+    let mut text = format!("{}\n", style(title).bold());
+    for line in textwrap::wrap(body, step_width()) {
+        if !line.is_empty() {
+            text += &format!("{INDENT}{line}\n");
+        }
+    }
+    term::print_line(&text)
+}
+
+fn step_width() -> usize {
+    term::text_width().saturating_sub(INDENT.len())
 }
 
 /// The calls that approve a rule need a terminal, which the demo may not have. Editing the rule's

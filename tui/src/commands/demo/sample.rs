@@ -2,8 +2,11 @@
 
 use std::{fs, io, os::unix::fs::PermissionsExt, path::Path};
 
-use proto::{Error, Result, calls::AddKnowledge};
-use serde::Deserialize;
+use proto::{
+    Error, Result,
+    vocabulary::{Category, Severity},
+};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub const NAME: &str = "sample/shop";
@@ -19,28 +22,49 @@ printf 'HTTP/1.1 200 OK\n\r\n'
 cat "${0%/*}/$answer.json"
 "#;
 
+/// Reviews that ask for the same thing.
+#[derive(Deserialize)]
+pub struct Topic {
+    pub lesson: Option<Lesson>,
+    pub reviews: Vec<Review>,
+}
+
+/// The rule that a model would make of a topic, written out so that the demo needs no model.
+#[derive(Serialize, Deserialize)]
+pub struct Lesson {
+    pub rule: String,
+    reason: String,
+    severity: Severity,
+    category: Category,
+    scope: Vec<String>,
+    triggers: Vec<String>,
+}
+
 /// One pull request with one thread.
 #[derive(Deserialize)]
 pub struct Review {
+    pub number: u32,
+    day: String,
     pub path: String,
     hunk: String,
     comment: String,
     reply: String,
-    /// The rule that a model would make of the thread, written out so that the demo needs none.
-    pub lesson: Option<AddKnowledge>,
 }
 
-pub fn reviews() -> Result<Vec<Review>> {
+pub fn topics() -> Result<Vec<Topic>> {
     serde_json::from_str(include_str!("sample.json")).map_err(Error::internal)
 }
 
+/// Returns the reviews of all topics, oldest first.
+pub fn reviews(topics: &[Topic]) -> Vec<&Review> {
+    let mut reviews: Vec<_> = topics.iter().flat_map(|topic| &topic.reviews).collect();
+    reviews.sort_by_key(|review| review.number);
+    reviews
+}
+
 /// Writes the stand-in and its answers into `directory`.
-pub fn install_gh(directory: &Path, reviews: &[Review]) -> io::Result<()> {
-    let pull_requests: Vec<Value> = reviews
-        .iter()
-        .zip(1..)
-        .map(|(review, number)| pull_request(review, number))
-        .collect();
+pub fn install_gh(directory: &Path, reviews: &[&Review]) -> io::Result<()> {
+    let pull_requests: Vec<Value> = reviews.iter().copied().map(pull_request).collect();
     let newest_first = page(pull_requests.iter().rev().cloned().collect());
     let find = json!({"repository": {"id": "R_sample", "nameWithOwner": NAME}});
     let list = json!({"node": {"nameWithOwner": NAME, "pullRequests": newest_first}});
@@ -59,8 +83,9 @@ pub fn install_gh(directory: &Path, reviews: &[Review]) -> io::Result<()> {
     fs::set_permissions(&script, fs::Permissions::from_mode(0o700))
 }
 
-fn pull_request(review: &Review, number: u32) -> Value {
-    let at = |hour: u32| format!("2025-01-{number:02}T{hour:02}:00:00Z");
+fn pull_request(review: &Review) -> Value {
+    let number = review.number;
+    let at = |hour: u32| format!("{}T{hour:02}:00:00Z", review.day);
     let comment = |hour: u32, login: &str, body: &str| {
         json!({
             "id": format!("C_{number}_{hour}"),
