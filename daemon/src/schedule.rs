@@ -6,6 +6,8 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use chrono::{DateTime, Local, TimeZone};
+use croner::Cron;
 use proto::{
     Error, RepoName, Result, Time,
     calls::{SetPaused, Target},
@@ -17,7 +19,7 @@ use tokio_cron_scheduler::{Job, JobScheduler};
 use crate::{
     config_file::ConfigFile,
     distill::Distiller,
-    model::sync_record::SyncRecord,
+    model::{config::Schedule, sync_record::SyncRecord, waiting},
     os::blocking,
     repos::{Repo, Repos},
     state::{DeferredSync, StateFile},
@@ -65,7 +67,7 @@ impl Scheduler {
             return;
         }
         for deferred in state.deferred_syncs {
-            if deferred.at <= *now {
+            if !waiting::holds(&deferred.at, now) {
                 let name = deferred.repo.clone();
                 errors.record(Task::Resume, name, self.resume(deferred).await);
             }
@@ -129,13 +131,13 @@ impl Scheduler {
             is_paused: state.paused,
             warm_at: self.warm_at(),
             deferred_to: deferred.map(|deferred| deferred.at),
-            interval: if is_followed {
-                repo.config().sync.interval()
+            schedule: if is_followed {
+                repo.config().sync.schedule()
             } else {
                 None
             },
         };
-        timetable.next_sync(record)
+        timetable.next_sync(record, &Time::now())
     }
 
     /// Whether work is running, or a deferred sync would be missed if the daemon stopped.
@@ -171,27 +173,40 @@ pub async fn set_paused(
 }
 
 /// Everything but its own history that decides when a repository is synced.
-struct Timetable {
+struct Timetable<'a> {
     is_paused: bool,
     /// Nothing starts before this.
     warm_at: Time,
     deferred_to: Option<Time>,
     /// `None` if the repository is not followed or scheduled syncs are off.
-    interval: Option<Duration>,
+    schedule: Option<Schedule<'a>>,
 }
 
-impl Timetable {
-    fn next_sync(self, record: &SyncRecord) -> Option<Time> {
+impl Timetable<'_> {
+    fn next_sync(self, record: &SyncRecord, now: &Time) -> Option<Time> {
         if self.is_paused {
             return None;
         }
-        let due = match self.deferred_to {
-            Some(at) => Some(at),
-            None => record.due(self.interval?),
+        if let Some(at) = self.deferred_to {
+            return Some(at.max(self.warm_at));
+        }
+        let schedule = self.schedule?;
+        // An attempt in the future was made while the clock was ahead, and counts as none.
+        let last_attempt = record.last_attempt.as_ref().filter(|last| *last <= now);
+        let due = match (last_attempt, schedule) {
+            (None, _) => return Some(self.warm_at),
+            (Some(_), Schedule::Every(interval)) => record.due(interval)?,
+            (Some(last), Schedule::Cron(cron)) => next_occurrence(cron, last, &Local)?,
         };
-        // A repository that was never synced has no due time, and goes first.
-        due.max(Some(self.warm_at))
+        Some(due.max(self.warm_at))
     }
+}
+
+/// The first time after `after` that the expression names. It is `None` for a date like 30 February.
+fn next_occurrence(cron: &Cron, after: &Time, zone: &impl TimeZone) -> Option<Time> {
+    let after = DateTime::from_timestamp(after.millis() / 1000, 0)?.with_timezone(zone);
+    let next = cron.find_next_occurrence(&after, false).ok()?;
+    Some(Time::from_millis(next.timestamp_millis()))
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -241,6 +256,14 @@ mod tests {
             ("never synced", false, None, Some(15), None, Some(100)),
             ("synced lately", false, None, Some(15), Some(95), Some(110)),
             ("overdue", false, None, Some(15), Some(10), Some(100)),
+            (
+                "clock was ahead",
+                false,
+                None,
+                Some(9),
+                Some(900),
+                Some(100),
+            ),
             ("not followed", false, None, None, Some(95), None),
             ("deferred", false, Some(160), Some(15), Some(95), Some(160)),
             ("deferred only", false, Some(160), None, None, Some(160)),
@@ -252,13 +275,30 @@ mod tests {
                 is_paused,
                 warm_at: minute(100),
                 deferred_to: deferred_to.map(minute),
-                interval: interval.map(Duration::from_mins),
+                schedule: interval.map(Duration::from_mins).map(Schedule::Every),
             };
             let record = SyncRecord {
                 last_attempt: last_attempt.map(minute),
                 ..SyncRecord::default()
             };
-            assert_eq!(timetable.next_sync(&record), expected.map(minute), "{case}");
+            let next = timetable.next_sync(&record, &minute(100));
+            assert_eq!(next, expected.map(minute), "{case}");
+        }
+    }
+
+    #[test]
+    fn a_cron_expression_is_read_as_crontab_reads_it() {
+        let tokyo = chrono::FixedOffset::east_opt(9 * 3600).unwrap();
+        // This is a Friday, at half past nine in Tokyo.
+        let last: Time = "2026-01-02T00:30:00.500Z".parse().unwrap();
+        for (expression, expected) in [
+            ("*/15 * * * *", "2026-01-02T00:45:00.000Z"),
+            ("30 9 * * 1-5", "2026-01-05T00:30:00.000Z"),
+            ("0 6 * * sun", "2026-01-03T21:00:00.000Z"),
+            ("@daily", "2026-01-02T15:00:00.000Z"),
+        ] {
+            let next = next_occurrence(&expression.parse().unwrap(), &last, &tokyo);
+            assert_eq!(next.unwrap().as_str(), expected, "{expression}");
         }
     }
 

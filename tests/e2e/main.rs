@@ -27,6 +27,7 @@ mod import;
 mod kills;
 mod layers;
 mod learning;
+mod machines;
 mod manual;
 mod mcp;
 mod provider_clients;

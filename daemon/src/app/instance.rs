@@ -10,6 +10,7 @@ use std::{
 };
 
 use proto::{Client, Code, Error, Home, Result, calls::Launch};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::os::files;
 
@@ -174,5 +175,22 @@ pub fn leave_parent() {
         .collect();
     for descriptor in inherited {
         let _ = nix::unistd::close(descriptor);
+    }
+}
+
+/// Each open store takes up to seven descriptors, and macOS allows a process only 256 at first.
+pub fn raise_open_file_limit() {
+    /// macOS refuses more than this, whatever its hard limit says.
+    const WANTED: u64 = 10_240;
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.unwrap_or(WANTED).min(WANTED);
+    if limit.current.is_some_and(|current| current < wanted) {
+        let raised = Rlimit {
+            current: Some(wanted),
+            ..limit
+        };
+        if let Err(error) = setrlimit(Resource::Nofile, raised) {
+            tracing::warn!("cannot raise the limit of open files: {error}");
+        }
     }
 }

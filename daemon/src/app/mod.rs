@@ -55,6 +55,7 @@ fn claim_and_run(home: &Home, launch: Launch) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     };
     log::start(home, launch == Launch::Foreground)?;
+    instance::raise_open_file_limit();
     // Holding a client's directory would keep its disk from being unmounted.
     std::env::set_current_dir("/").map_err(Error::internal)?;
     let features = match wiring::build(home, launch) {

@@ -7,9 +7,14 @@ use std::{
 };
 
 use proto::{Home, calls::Check};
+use rustix::fs::Access;
 
 use super::{SET_UP, failed};
 use crate::os::files::{self, real_or_given};
+
+const WRITABLE: &str = "storage.writable";
+/// The first sync of a busy repository can take about this much.
+const LITTLE_ROOM_MIB: u64 = 50;
 
 const SYNCED_FOLDERS: [&str; 5] = [
     "CloudStorage",
@@ -51,7 +56,49 @@ pub fn checks(home: &Home) -> Vec<Check> {
             SET_UP,
         ),
     };
-    vec![os, root.at(home.root()), filesystem(home.root()), config]
+    let existing = home.root().ancestors().find(|path| path.exists());
+    let existing = real_or_given(existing.unwrap_or(home.root()));
+    vec![
+        os,
+        root.at(home.root()),
+        filesystem(home.root(), &existing),
+        writable(&existing),
+        config,
+    ]
+}
+
+/// Asks the system instead of trying a write, because `doctor` changes nothing.
+fn writable(directory: &Path) -> Check {
+    if let Err(error) = rustix::fs::access(directory, Access::WRITE_OK) {
+        let message = format!("{} cannot be written: {error}", directory.display());
+        let remedy = "Make it writable, or move the home and set REPO_KNOWLEDGE_HOME.";
+        return Check::fail(WRITABLE, message, remedy);
+    }
+    match rustix::fs::statvfs(directory) {
+        Ok(disk) => {
+            // Some filesystems do not count their inodes, and report none at all.
+            let has_inodes = disk.f_files == 0 || disk.f_favail > 0;
+            room(disk.f_bavail.saturating_mul(disk.f_frsize), has_inodes)
+        }
+        Err(error) => Check::warn(
+            WRITABLE,
+            format!("the free space is unknown: {error}"),
+            "Make sure that the disk has room.",
+        ),
+    }
+}
+
+fn room(free_bytes: u64, has_inodes: bool) -> Check {
+    const FREE_SPACE: &str = "Free some space. Stored rules are served meanwhile.";
+    match free_bytes >> 20 {
+        _ if !has_inodes => Check::fail(WRITABLE, "the disk can hold no more files", FREE_SPACE),
+        0 => Check::fail(WRITABLE, "the home's disk is full", FREE_SPACE),
+        mebibytes @ 1..LITTLE_ROOM_MIB => {
+            let message = format!("the home's disk has only {mebibytes} MiB left");
+            Check::warn(WRITABLE, message, FREE_SPACE)
+        }
+        _ => Check::pass(WRITABLE, "the home can be written, and its disk has room"),
+    }
 }
 
 /// Passes if each path is a real directory of mode 0700 or a real file of mode 0600.
@@ -83,14 +130,14 @@ pub fn private(id: &str, paths: impl IntoIterator<Item = PathBuf>, if_fine: &str
     Check::pass(id, if_fine)
 }
 
-fn filesystem(root: &Path) -> Check {
+/// `existing` is the real path of `root`, or of the nearest directory above it that exists.
+fn filesystem(root: &Path, existing: &Path) -> Check {
     const ID: &str = "storage.local_filesystem";
     const MOVE: &str = "Move the home to a local disk and set REPO_KNOWLEDGE_HOME: SQLite's log is not safe there.";
-    let existing = real_or_given(root.ancestors().find(|path| path.exists()).unwrap_or(root));
-    let is_synced = |folder: &&str| root.iter().chain(&existing).any(|part| part == *folder);
+    let is_synced = |folder: &&str| root.iter().chain(existing).any(|part| part == *folder);
     match (
         SYNCED_FOLDERS.into_iter().find(is_synced),
-        nix::sys::statfs::statfs(&existing),
+        nix::sys::statfs::statfs(existing),
     ) {
         (Some(folder), _) => Check::fail(
             ID,
@@ -127,4 +174,21 @@ fn is_remote(found: &nix::sys::statfs::Statfs) -> bool {
 #[cfg(not(target_os = "linux"))]
 fn is_remote(found: &nix::sys::statfs::Statfs) -> bool {
     ["nfs", "smbfs", "cifs", "afpfs", "afs", "webdav"].contains(&found.filesystem_type_name())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_disk_without_room_is_named() {
+        for (free_bytes, has_inodes, expected) in [
+            (4096, true, "is full"),
+            (9 << 20, true, "only 9 MiB"),
+            (1 << 30, false, "no more files"),
+            (1 << 30, true, "has room"),
+        ] {
+            assert!(room(free_bytes, has_inodes).message.contains(expected));
+        }
+    }
 }

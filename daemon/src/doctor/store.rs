@@ -16,7 +16,7 @@ use super::{failed, home::private};
 use crate::{
     distill::activation::Pilot,
     legacy, maintenance,
-    model::{kv::Adoption, sync_record::SyncRecord},
+    model::{kv::Adoption, rule, sync_record::SyncRecord},
     os::files,
     store::{
         Catalog, Ledger,
@@ -33,12 +33,13 @@ const LEDGER: &str = "sqlite.journal";
 const TRANSACTIONS: &str = "canonical.transactions";
 const DOUBLED_EVIDENCE: &str = "canonical.domain";
 const ORPHAN_EVIDENCE: &str = "canonical.orphan_evidence";
+const RULE_FOLDER: &str = "canonical.rule_folder";
 const COUNTERS: &str = "canonical.derived_counts";
 const ADOPTION: &str = "legacy.adoption";
 const SYNC_HEALTH: &str = "sync.health";
 
 /// Every check of a store, in the order of the report.
-pub const IDS: [&str; 11] = [
+pub const IDS: [&str; 12] = [
     STORE_PERMISSIONS,
     FILE_PERMISSIONS,
     RULE_FILES,
@@ -47,6 +48,7 @@ pub const IDS: [&str; 11] = [
     TRANSACTIONS,
     DOUBLED_EVIDENCE,
     ORPHAN_EVIDENCE,
+    RULE_FOLDER,
     COUNTERS,
     ADOPTION,
     SYNC_HEALTH,
@@ -225,6 +227,7 @@ fn ledger_checks(
             ),
             None => Check::pass(ORPHAN_EVIDENCE, "all evidence has its rule"),
         },
+        rule_folder(ledger.known_etags()?.len(), catalog, directory),
         match outdated {
             0 => Check::pass(COUNTERS, "no counter in a rule file is out of date"),
             _ => Check::warn(
@@ -243,6 +246,22 @@ fn ledger_checks(
             None => Check::pass(SYNC_HEALTH, "no sync has failed since the last good one"),
         },
     ])
+}
+
+/// Deleting one rule's file is a way to remove the rule, but losing them all is seldom meant.
+fn rule_folder(rules_in_history: usize, catalog: &Catalog, directory: &Path) -> Check {
+    const RESTORE: &str = "Copy the folder back from a backup, unless you meant to start afresh.";
+    let folder = directory.join(rule::FOLDER);
+    if rules_in_history == 0 || !catalog.entries().is_empty() {
+        return Check::pass(RULE_FOLDER, "the rules' folder is as the ledger expects it");
+    }
+    let message = format!("no rule file is left of the {rules_in_history} that the ledger knows");
+    // The daemon makes the folder again when it opens the store.
+    if folder.exists() {
+        Check::warn(RULE_FOLDER, message, RESTORE).at(folder)
+    } else {
+        Check::fail(RULE_FOLDER, message, RESTORE).at(folder)
+    }
 }
 
 fn adoption(adoption: &Adoption, log_bytes: u64) -> Check {

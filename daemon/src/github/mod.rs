@@ -25,7 +25,7 @@ use tokio::time::sleep;
 
 pub use self::reader::{Fetched, Reader};
 use self::{fault::Fault, reply::Budget, sizes::Sizes, wire::Field};
-use crate::state::StateFile;
+use crate::{model::waiting, state::StateFile};
 
 /// A rate limit that ends sooner than this is waited out.
 const LONGEST_WAIT: Duration = Duration::from_secs(90);
@@ -88,7 +88,7 @@ impl GitHub {
         {
             until = until.max(Some(budget.resets_at.plus(MARGIN)));
         }
-        until.filter(|until| *until > Time::now())
+        until.filter(|until| waiting::holds(until, &Time::now()))
     }
 
     fn with_host<T>(&self, host: &str, work: impl FnOnce(&mut Host) -> T) -> T {

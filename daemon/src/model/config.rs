@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use croner::Cron;
 use proto::{
     RepoName,
     bounded::{Count, Fraction, Text},
@@ -258,20 +259,47 @@ impl Default for Ingest {
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Sync {
     interval_minutes: u32,
+    schedule: Option<CronExpression>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "String")]
+struct CronExpression(Cron);
+
+impl TryFrom<String> for CronExpression {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse().map(Self).map_err(|error| {
+            format!("`{text}` is not a cron expression such as `0 9-18 * * 1-5`: {error}")
+        })
+    }
+}
+
+/// When the daemon syncs by itself.
+#[derive(Debug, Clone, Copy)]
+pub enum Schedule<'a> {
+    Every(Duration),
+    Cron(&'a Cron),
 }
 
 impl Default for Sync {
     fn default() -> Self {
         Self {
             interval_minutes: 15,
+            schedule: None,
         }
     }
 }
 
 impl Sync {
     /// `None` when scheduled sync is off.
-    pub fn interval(&self) -> Option<Duration> {
-        (self.interval_minutes > 0).then(|| Duration::from_mins(self.interval_minutes.into()))
+    pub fn schedule(&self) -> Option<Schedule<'_>> {
+        match (&self.schedule, self.interval_minutes) {
+            (Some(CronExpression(cron)), _) => Some(Schedule::Cron(cron)),
+            (None, 0) => None,
+            (None, minutes) => Some(Schedule::Every(Duration::from_mins(minutes.into()))),
+        }
     }
 }
 

@@ -27,6 +27,7 @@ use super::{
     config::Config,
     stored::Stored,
     thread::{Comment, Thread},
+    waiting,
 };
 use crate::text::canonical;
 
@@ -170,7 +171,8 @@ impl Job {
 
     pub fn live_lease(&self, now: &Time) -> Option<&Lease> {
         let lease = self.lease.as_ref()?;
-        let is_live = matches!(lease.holder, Holder::Host { .. }) && lease.expires_at > *now;
+        let is_live =
+            matches!(lease.holder, Holder::Host { .. }) && waiting::holds(&lease.expires_at, now);
         is_live.then_some(lease)
     }
 
@@ -180,7 +182,9 @@ impl Job {
     }
 
     pub fn is_backing_off(&self, now: &Time) -> bool {
-        self.retry_at.as_ref().is_some_and(|at| at > now)
+        self.retry_at
+            .as_ref()
+            .is_some_and(|at| waiting::holds(at, now))
     }
 
     /// Whether it ended without a verdict, because its thread changed or went away.

@@ -20,6 +20,7 @@ pub mod thread;
 mod transition;
 pub mod trigger;
 pub mod trust;
+pub mod waiting;
 pub mod written_scope;
 
 pub use self::transition::{Decision, check_merge_target, check_patch, transition};

@@ -1,4 +1,4 @@
-//! The `knowledge/` folder: which of its files are rules, and writing one without losing an edit.
+//! The `knowledge/` folder: which of its files are rules.
 
 use std::{
     collections::BTreeMap,
@@ -10,7 +10,7 @@ use std::{
 use proto::{
     Error, Result,
     calls::Problem,
-    ids::{Hex, KnowledgeId, RepoId},
+    ids::{KnowledgeId, RepoId},
 };
 
 use super::ledger::PendingWrite;
@@ -47,13 +47,6 @@ pub struct Folder {
 struct ReadFile {
     stamp: Stamp,
     parsed: Result<Arc<RuleFile>, ParseError>,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-pub enum Written {
-    Done,
-    /// A hand edit got ahead of the write, whose bytes are now in a file beside it.
-    Displaced,
 }
 
 impl Folder {
@@ -242,27 +235,6 @@ impl Folder {
     pub fn holds(&self, write: &PendingWrite) -> bool {
         self.read(&write.file_name)
             .is_ok_and(|bytes| bytes == write.content)
-    }
-
-    /// Carries out a committed write. Bytes that changed since they were read are never
-    /// overwritten.
-    pub fn write(&self, write: &PendingWrite) -> Result<Written> {
-        files::private_directory(&self.path)?;
-        let path = self.path.join(&write.file_name);
-        let is_as_read = match (self.read(&write.file_name), &write.replaces) {
-            (Ok(bytes), Some(etag)) => Hex::of(bytes) == *etag,
-            (Err(error), None) => error.kind() == io::ErrorKind::NotFound,
-            _ => false,
-        };
-        if is_as_read {
-            files::replace(&path, &write.content)?;
-            return Ok(Written::Done);
-        }
-        let aside = self
-            .path
-            .join(format!("{}{DISPLACED_SUFFIX}", write.file_name));
-        files::replace(&aside, &write.content)?;
-        Ok(Written::Displaced)
     }
 }
 

@@ -22,6 +22,7 @@
 
 mod catalog;
 mod change;
+mod exchange;
 pub mod folder;
 pub mod ledger;
 #[cfg(test)]

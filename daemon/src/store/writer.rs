@@ -15,7 +15,8 @@ use rusqlite::{Connection, Transaction, TransactionBehavior};
 use super::{
     Catalog, Change, Ledger, LedgerChange,
     change::record_hand_edit,
-    folder::{DISPLACED_SUFFIX, Folder, Written},
+    exchange::{Exchange, Written},
+    folder::{DISPLACED_SUFFIX, Folder},
     ledger::{PendingWrite, failure},
 };
 use crate::os::{failpoints, files};
@@ -214,11 +215,13 @@ impl Writer {
 fn write_files(folder: &Folder, writes: &[PendingWrite]) -> Result<Option<String>> {
     let mut displaced = None;
     for (position, write) in writes.iter().enumerate() {
+        let exchange = Exchange::new(folder.path(), write);
+        exchange.clean_up(writes)?;
         // After a crash the file may already hold this write, or a later one of the same change.
         let is_done = writes[position..]
             .iter()
             .any(|later| later.file_name == write.file_name && folder.holds(later));
-        if !is_done && folder.write(write)? == Written::Displaced {
+        if !is_done && exchange.run()? == Written::Displaced {
             tracing::warn!(
                 "{} was edited before a change to it could be written",
                 write.file_name

@@ -159,7 +159,9 @@ impl Run<'_> {
                 for stored in
                     change.live_pull_requests(&change.now.minus(RECENTLY_CLOSED), MAX_RECHECKS)?
                 {
-                    if stored.read_at <= due || (spare > 0 && stored.is_small) {
+                    // A time in the future was stored while the clock was ahead.
+                    let is_due = stored.read_at <= due || stored.read_at > change.now;
+                    if is_due || (spare > 0 && stored.is_small) {
                         spare = spare.saturating_sub(1);
                         let pull_request = stored.pull_request;
                         change.enqueue(&Queued::unlisted(pull_request.id, pull_request.number))?;

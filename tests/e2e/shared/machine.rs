@@ -44,6 +44,7 @@ fn a_full_or_read_only_disk_is_a_clear_error_and_loses_nothing() {
         "disk space",
     );
     assert_eq!(mcp.rules_for("src/a.rs"), ["Before."]);
+    assert_says(&sandbox.run(&["doctor"]).stdout, "disk is full");
     fs::remove_file(sandbox.home.join("filler")).unwrap();
     mcp.propose("After.", json!({}));
     assert_eq!(
@@ -54,6 +55,7 @@ fn a_full_or_read_only_disk_is_a_clear_error_and_loses_nothing() {
     sandbox.ok(&["ctl", "stop"]);
     disk.mount("remount,ro");
     assert_says(&sandbox.fails(&["list"], 1, "STORAGE_FAILED"), "writable");
+    assert_says(&sandbox.run(&["doctor"]).stdout, "cannot be written");
 }
 
 #[test]

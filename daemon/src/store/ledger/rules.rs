@@ -123,7 +123,7 @@ impl Ledger<'_> {
     }
 
     /// Returns the ETag with which each rule was last written or seen.
-    pub(in crate::store) fn known_etags(&self) -> Result<HashMap<KnowledgeId, Hex>> {
+    pub fn known_etags(&self) -> Result<HashMap<KnowledgeId, Hex>> {
         let sql = "SELECT rule_id, etag FROM history ORDER BY rule_id, position";
         Ok(self.rows(sql, [], version)?.into_iter().collect())
     }
