@@ -6,6 +6,7 @@ use proto::{
     Code, Error, Result,
     calls::{ChangeToCheck, CheckChange, CheckedChange, Target},
 };
+use tokio::task::block_in_place;
 
 use super::{
     Checker, catches,
@@ -77,7 +78,7 @@ pub async fn check(
     Ok(CheckedChange {
         unread_file_count,
         model: judgement,
-        ..answer(&repo, examined)
+        ..block_in_place(|| answer(&repo, examined))
     })
 }
 

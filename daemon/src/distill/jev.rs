@@ -5,6 +5,7 @@ use proto::{
     calls::{Candidate, CandidateMatches, NumberedCandidate, Relation},
     ids::ThreadId,
 };
+use tokio::task::block_in_place;
 
 use super::{caller::Caller, commit::Relative, similar};
 use crate::{
@@ -28,7 +29,8 @@ pub async fn revise(caller: &mut Caller, threads: Vec<ThreadId>, verdicts: &mut 
         let Verdict::Rule { rule, .. } = verdict else {
             continue;
         };
-        let possible_matches = similar::offers(&catalog, &rule.rule, &rule.reason, &[]);
+        let possible_matches =
+            block_in_place(|| similar::offers(&catalog, &rule.rule, &rule.reason, &[]));
         // An accepted suggestion is a rule already, and would only be found to be itself.
         if catalog.get(id).is_none() && !possible_matches.is_empty() {
             let candidate = as_candidate(rule);

@@ -88,13 +88,17 @@ pub fn of_rule(file: &RuleFile) -> Option<PossibleMatch> {
     if !secrets::scan(&front.scope).is_empty() {
         return None;
     }
+    let mut scope = Vec::new();
+    for glob in &front.scope {
+        scope.push(proto::text::for_agent(glob.as_str()).parse().ok()?);
+    }
     Some(PossibleMatch {
         knowledge_id: front.id.clone(),
         rule: of_text(&front.rule)?,
         detail: of_text(&file.rule.body)?,
         category: front.category,
         severity: front.severity,
-        scope: front.scope.clone(),
+        scope,
         status: front.status,
         revision: front.revision.get(),
         etag: file.etag.clone(),

@@ -49,9 +49,21 @@ pub struct Features {
 
 impl Features {
     pub fn score(&self) -> f32 {
-        let by_history = self.how_often + self.place + self.code;
-        let by_words = self.task_words + self.diff_words + self.path_words;
-        by_history + self.in_scope + self.trigger + by_words + self.prior
+        // Every field is named, so that a new signal cannot be left out of the sum.
+        let Self {
+            how_often,
+            place,
+            in_scope,
+            code,
+            trigger,
+            task_words,
+            diff_words,
+            path_words,
+            prior,
+        } = *self;
+        let by_history = how_often + place + code;
+        let by_words = task_words + diff_words + path_words;
+        by_history + in_scope + trigger + by_words + prior
     }
 }
 

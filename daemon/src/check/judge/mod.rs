@@ -9,6 +9,7 @@ use proto::{
     calls::{FoundBy, LineFinding, ModelCheck},
     text::for_agent,
 };
+use tokio::task::block_in_place;
 
 use self::case::{Case, Rule};
 use super::{command::Examined, findings};
@@ -36,12 +37,8 @@ pub async fn judge(gate: &Gate, state: &Arc<StateFile>, examined: &mut Examined)
         });
     }
     let budget = Budget::of_provider(gate.route(), config);
-    let case = Case::new(
-        examined.catalog.index(),
-        rules,
-        &examined.diff,
-        budget.bytes,
-    );
+    let index = examined.catalog.index();
+    let case = block_in_place(|| Case::new(index, rules, &examined.diff, budget.bytes));
     let mut judgement = ModelCheck {
         recipient: providers::recipient(gate.route(), &config.llm),
         withheld_files: case.withheld_files.clone(),
