@@ -1,5 +1,7 @@
 //! Setup, suggestions and the review console, on a real terminal.
 
+mod deciding;
+
 use std::fs;
 
 use crate::support::{github::days_ago, stand_ins, *};

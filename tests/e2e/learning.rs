@@ -11,13 +11,13 @@ const WRAP: &str = "Wrap errors with context.";
 const SORT: &str = "Sort imports by module.";
 
 /// Each thread is a pull request's number, a path, and what the reviewer asked.
-fn synced(threads: &[(u64, &str, &str)]) -> Sandbox {
+pub fn synced(threads: &[(u64, &str, &str)]) -> Sandbox {
     let sandbox = Sandbox::new();
     add_threads(&sandbox, threads);
     sandbox
 }
 
-fn add_threads(sandbox: &Sandbox, threads: &[(u64, &str, &str)]) {
+pub fn add_threads(sandbox: &Sandbox, threads: &[(u64, &str, &str)]) {
     for (number, path, request) in threads {
         sandbox
             .github()

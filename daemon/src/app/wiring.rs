@@ -55,6 +55,7 @@ pub fn build(home: &Home, launch: Launch) -> Result<Features> {
         distiller: distiller.clone(),
     });
     let reviewer = Arc::new(Reviewer {
+        code: Arc::default(),
         repos: repos.clone(),
         suggester: suggester.clone(),
         written: Written::default(),

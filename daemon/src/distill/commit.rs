@@ -11,7 +11,7 @@ use proto::{
     vocabulary::{Category, Severity, SkipReason, Status},
 };
 
-use super::{activation, evidence};
+use super::{activation, evidence, exclusion};
 pub use crate::extract::learning::write_up::Relative;
 use crate::{
     extract::{
@@ -174,13 +174,16 @@ pub fn create_rule(
 }
 
 /// Counts `thread` as another request for an existing rule, and widens the rule's scope if its
-/// threads now show that it is too narrow.
+/// threads now show that it is too narrow. A thread that a person removed from the rule stays out.
 pub fn add_repeat(
     change: &mut Change,
     config: &Config,
     thread: &Thread,
     id: &KnowledgeId,
 ) -> Result<()> {
+    if exclusion::is_excluded(change.ledger(), id, &thread.id)? {
+        return Ok(());
+    }
     let added = evidence::add_request(change, config, thread, id)?;
     let file = change.existing_rule(id)?;
     let old_scope = &file.front().scope;

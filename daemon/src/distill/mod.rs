@@ -18,6 +18,7 @@ mod caller;
 mod commit;
 mod distiller;
 pub mod evidence;
+pub mod exclusion;
 pub mod host;
 mod jev;
 pub mod preview;

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, path::PathBuf};
 
 use proto::{
     Time,
-    calls::{Deliveries, Problem},
+    calls::{Deliveries, Evidence, Problem},
     ids::{Glob, Hex, KnowledgeId, ThreadId},
 };
 use serde::{Deserialize, Serialize};
@@ -58,6 +58,7 @@ kinds! {
     "conversation" => Conversation: KvRecord,
     "deliveries" => Deliveries: KvRecord,
     "dismissal" => Dismissal: KvRecord,
+    "exclusion" => Exclusion: KvRecord,
     "general_practice" => GeneralPractice: KvRecord,
     "imported" => Imported: KvRecord,
     "pilot_candidate" => PilotCandidate: KvRecord,
@@ -122,6 +123,14 @@ pub struct Dismissal {
     /// The quote is kept so that the same thing said in a later thread stays dismissed.
     pub quote: String,
     pub threads: BTreeSet<ThreadId>,
+}
+
+/// A thread that a person removed from a rule. The key is `RULE_ID:THREAD_ID`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Exclusion {
+    /// What tied the two together, so that the removal can be undone.
+    #[serde(with = "As::<Vec<Stored>>")]
+    pub evidence: Vec<Evidence>,
 }
 
 /// An instruction that `import` has met. The key is the id of an exported rule, or else the hash

@@ -3,8 +3,9 @@
 //! A stored glob matches whole paths only. So a folder is turned into a glob for its files before it
 //! is stored, and matching and exports need not know about folders.
 
-use proto::{Code, Result, ids::Glob};
+use proto::{Code, Result, calls::Coverage, ids::Glob};
 
+use super::scope::Matcher;
 use crate::text::glob::Pattern;
 
 const BRACKETS: [(char, char); 3] = [('{', '}'), ('[', ']'), ('(', ')')];
@@ -13,6 +14,8 @@ const BRACKETS: [(char, char); 3] = [('{', '}'), ('[', ']'), ('(', ')')];
 pub struct WrittenScope {
     /// What is to be stored.
     pub globs: Vec<Glob>,
+    /// How many files of the checkout that covers, if there is a checkout.
+    pub coverage: Option<Coverage>,
     /// A sentence for each glob that cannot mean what was intended.
     malformed: Vec<String>,
     /// A sentence for each glob that is sound, but matches no file yet.
@@ -29,6 +32,11 @@ impl WrittenScope {
                 scope.globs.push(stored);
             }
         }
+        let matcher = Matcher::new(&scope.globs);
+        scope.coverage = files.map(|files| Coverage {
+            matching: files.iter().filter(|path| matcher.covers(path)).count(),
+            files: files.len(),
+        });
         scope
     }
 

@@ -1,9 +1,9 @@
 //! All that helps a person to judge one item of the console.
 
-use std::{slice, sync::Arc};
+use std::{cmp::Reverse, slice, sync::Arc};
 
 use proto::{
-    Result, Time,
+    Result,
     calls::{Coverage, ItemView, Kind, Relative, ShowItem, Target, ThreadView},
     ids::{Glob, KnowledgeId},
 };
@@ -11,17 +11,18 @@ use proto::{
 use super::{
     Reviewer, approval,
     item::{InboxSnapshot, Item},
-    order, stated, view,
+    reach::{self, CodeCache},
+    stated, view,
 };
 use crate::{
     distill::similar,
-    model::{kv::Contradiction, rule::RuleDraft, scope},
+    model::{example, kv::Contradiction, rule::RuleDraft, scope},
     store::Ledger,
-    text::terms::TermCounts,
+    text::{markdown, terms::TermCounts},
 };
 
 const MAX_RELATIVES: usize = 5;
-const MAX_THREADS: usize = 10;
+const MAX_THREADS: usize = 100;
 /// This is higher than for a model, since a person reads every line.
 const MIN_SIMILARITY: f32 = 0.18;
 
@@ -31,9 +32,10 @@ pub async fn show(
     ShowItem(key): ShowItem,
 ) -> Result<ItemView> {
     let (repo, statements) = reviewer.find(target).await?;
+    let code = Arc::clone(&reviewer.code);
     reviewer
         .read(repo, move |snapshot| {
-            let mut view = details(snapshot, &snapshot.find(&key)?)?;
+            let mut view = details(snapshot, &code, &snapshot.find(&key)?)?;
             let threads = view.threads.iter().map(|thread| &thread.thread_id);
             stated::mark(&mut view.row, threads, &statements, snapshot.ledger)?;
             view.warnings
@@ -43,17 +45,32 @@ pub async fn show(
         .await
 }
 
-fn details(snapshot: &InboxSnapshot, item: &Item) -> Result<ItemView> {
+fn details(snapshot: &InboxSnapshot, code: &CodeCache, item: &Item) -> Result<ItemView> {
     let draft = item.draft()?;
     let change = item.change();
     let new_scope = change.as_ref().and_then(|patch| patch.scope.clone());
     let scope = new_scope.unwrap_or_else(|| draft.scope.clone());
     let own_id = item.entry().map(|entry| entry.file.id());
+    let triggers = item
+        .entry()
+        .map_or(Vec::new(), |entry| entry.file.front().triggers.clone());
+    let new_triggers = change.as_ref().and_then(|patch| patch.triggers.as_ref());
+    let own_threads = snapshot.threads_of(item)?;
+    let (reason, example) = example::split(&draft.detail);
     let mut view = ItemView {
-        row: item.row(),
+        row: snapshot.row(item)?,
+        reason: reason.to_owned(),
+        example,
+        reach: reach::of(
+            snapshot.ledger,
+            code,
+            &own_threads,
+            &scope,
+            new_triggers.unwrap_or(&triggers),
+        )?,
         relatives: relatives(snapshot, own_id, &draft)?,
         current: draft.into(),
-        triggers: Vec::new(),
+        triggers,
         change,
         warnings: Vec::new(),
         threads: threads(snapshot, item)?,
@@ -65,10 +82,7 @@ fn details(snapshot: &InboxSnapshot, item: &Item) -> Result<ItemView> {
         history: Vec::new(),
     };
     if let Some(entry) = item.entry() {
-        let (demand, _) = order::demand_for(snapshot.ledger, entry.file.id(), &Time::now())?;
-        view.row.pull_requests = demand.pull_requests as u32;
         view.row.repeats = approval::repeats(snapshot.ledger, entry)?;
-        view.triggers = entry.file.front().triggers.clone();
         view.outcomes = entry.outcomes.clone();
         view.history = snapshot.ledger.history(entry.file.id())?;
     }
@@ -107,26 +121,29 @@ fn warnings(item: &Item, view: &ItemView, scope: &[Glob]) -> Vec<String> {
     warnings
 }
 
+/// A rule's newest pull request comes first, and what was withdrawn comes last.
 fn threads(snapshot: &InboxSnapshot, item: &Item) -> Result<Vec<ThreadView>> {
     let config = snapshot.repo.config();
+    let mut views = Vec::new();
     match item {
         Item::Rule(entry) | Item::Revision(entry, _) | Item::Recheck(entry, _) => {
-            view::evidence_threads(snapshot.ledger, config, entry.file.id())
+            views = view::evidence_threads(snapshot.ledger, config, entry.file.id(), MAX_THREADS)?;
+            views.sort_by_key(|view| (view.withdrawn, Reverse(view.pr_number)));
         }
+        // These keep their order, because the first is the one that the suggestion quotes.
         Item::Suggestion(cluster) => {
-            let mut views = Vec::new();
             for quote in cluster.quotes.iter().take(MAX_THREADS) {
                 if let Some(thread) = snapshot.ledger.thread(&quote.source.thread_id)? {
-                    views.push(view::thread_view(
-                        &thread,
-                        config,
-                        slice::from_ref(&quote.comment_id),
-                    ));
+                    let cited = slice::from_ref(&quote.comment_id);
+                    views.push(view::thread_view(&thread, config, cited));
                 }
             }
-            Ok(views)
         }
     }
+    for comment in views.iter_mut().flat_map(|view| &mut view.comments) {
+        comment.body = markdown::without_html(&comment.body);
+    }
+    Ok(views)
 }
 
 /// The rules that it contradicts or that contradict it, those that it names as related, and those

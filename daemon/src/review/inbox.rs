@@ -32,7 +32,7 @@ pub async fn inbox(reviewer: Arc<Reviewer>, target: Target, _: GetInbox) -> Resu
             for entry in snapshot.catalog.entries() {
                 rules.push(Row {
                     repeats: approval::repeats(snapshot.ledger, entry)?,
-                    ..Item::Rule(Arc::clone(entry)).row()
+                    ..snapshot.row(&Item::Rule(Arc::clone(entry)))?
                 });
             }
             rules.sort_by_key(|row| {

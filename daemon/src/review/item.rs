@@ -1,6 +1,6 @@
 //! One thing that a person can judge, whatever its kind.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use proto::{
     Code, Error, Result,
@@ -8,10 +8,14 @@ use proto::{
     vocabulary::{Category, ProposalStatus, Severity, Status},
 };
 
-use super::concerns::{self, Concern};
+use super::{
+    concerns::{self, Concern},
+    places,
+};
 use crate::{
+    distill::evidence,
     extract::suggest::Cluster,
-    model::{kv::Confirmation, rule::RuleDraft},
+    model::{kv::Confirmation, rule::RuleDraft, thread::Thread},
     repos::{Repo, tree::Tree},
     store::{Catalog, Entry, Ledger},
     suggestions::Suggester,
@@ -70,6 +74,48 @@ impl InboxSnapshot<'_> {
         item.ok_or_else(changed)
     }
 
+    /// The item's row, with how many pull requests were asked for it and where.
+    pub fn row(&self, item: &Item) -> Result<Row> {
+        let requests: Vec<(u32, Option<String>)> = match item {
+            Item::Suggestion(cluster) => cluster
+                .quotes
+                .iter()
+                .map(|quote| (quote.source.pr_number, quote.path.clone()))
+                .collect(),
+            Item::Rule(entry) | Item::Revision(entry, _) | Item::Recheck(entry, _) => {
+                evidence::active_for(self.ledger, entry.file.id())?
+                    .into_iter()
+                    .map(|evidence| (evidence.pr_number, evidence.path))
+                    .collect()
+            }
+        };
+        let numbers: BTreeSet<u32> = requests.iter().map(|(number, _)| *number).collect();
+        Ok(Row {
+            pull_requests: numbers.len() as u32,
+            newest_pull_request: numbers.last().copied(),
+            asked_in: places::of(requests.iter().filter_map(|(_, path)| path.as_deref())),
+            ..item.row()
+        })
+    }
+
+    /// The stored threads that ask for the item.
+    pub fn threads_of(&self, item: &Item) -> Result<Vec<Thread>> {
+        let mut threads = Vec::new();
+        match item {
+            Item::Suggestion(cluster) => {
+                for quote in &cluster.quotes {
+                    threads.extend(self.ledger.thread(&quote.source.thread_id)?);
+                }
+            }
+            Item::Rule(entry) | Item::Revision(entry, _) | Item::Recheck(entry, _) => {
+                for evidence in evidence::active_for(self.ledger, entry.file.id())? {
+                    threads.extend(self.ledger.thread(&evidence.thread_id)?);
+                }
+            }
+        }
+        Ok(threads)
+    }
+
     /// Returns the item for a proposal that is pending and whose rule is still open.
     pub fn revision(&self, proposal: Proposal) -> Option<Item> {
         let entry = self.catalog.get(&proposal.knowledge_id)?;
@@ -125,6 +171,8 @@ impl Item {
                 severity: front.severity,
                 counts: entry.counts,
                 pull_requests: 0,
+                newest_pull_request: None,
+                asked_in: Vec::new(),
                 repeats: 0,
                 stated_in: None,
                 imported_from: front.imported_from(),
@@ -160,6 +208,8 @@ impl Item {
                     ..Counts::default()
                 },
                 pull_requests: cluster.pull_request_count() as u32,
+                newest_pull_request: None,
+                asked_in: Vec::new(),
                 repeats: 0,
                 stated_in: None,
                 imported_from: None,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use proto::{
     Code, Result,
-    calls::{Judge, Judged, Judgement, Patch, Proposal, Target, Undo, UndoStep},
+    calls::{Judge, Judged, Judgement, Patch, Proposal, Seen, Target, Undo, UndoStep},
     ids::{CommentId, KnowledgeId, ThreadId},
     vocabulary::{EvidenceStatus, ProposalStatus, Status},
 };
@@ -15,10 +15,11 @@ use super::{
     item::{self, InboxSnapshot, Item},
 };
 use crate::{
-    distill::evidence,
+    distill::{evidence, exclusion},
     extract::suggest::Cluster,
     model::{
-        Decision, check_merge_target, config::Config, kv::Dismissal, rule::Rule, scope, transition,
+        Decision, check_merge_target, check_patch, config::Config, kv::Dismissal, rule::Rule,
+        transition,
     },
     os::blocking,
     rules::{curate, scopes},
@@ -80,6 +81,13 @@ pub(super) fn apply(
                 writer.undo.extend(undo);
                 Ok(())
             }
+            Judgement::Replace(old) => {
+                accept(writer, config, item, cluster, &Patch::default())?;
+                retire_replaced(writer, old)
+            }
+            Judgement::RemoveThread(_) => Err(Code::InvalidAdminState
+                .because("a suggestion is not a rule yet")
+                .hint("Approve it first, and then remove the thread from the rule.")),
         },
         Item::Revision(entry, proposal) => {
             judge_revision(writer, &entry.file.rule, proposal, judgement)
@@ -144,8 +152,34 @@ fn judge_rule(
         Judgement::Edit(patch) if status.is_open() => Decision::Edit(patch),
         Judgement::Edit(patch) => Decision::EditClosed(patch),
         Judgement::MergeInto(target) => return merge(writer, config, rule, target),
+        Judgement::Replace(old) => {
+            judge_rule(writer, config, rule, &Judgement::Approve)?;
+            return retire_replaced(writer, old);
+        }
+        Judgement::RemoveThread(thread) => return remove_thread(writer, rule, thread),
     };
     writer.apply_decision(rule, decision)?;
+    Ok(())
+}
+
+/// The old rule keeps its threads, because they may ask for the opposite of the new one.
+fn retire_replaced(writer: &mut DecisionWriter, seen: &Seen) -> Result<()> {
+    let old = writer.change.existing_rule(&seen.id)?;
+    if old.etag != seen.etag {
+        return Err(item::changed());
+    }
+    writer.apply_decision(&old.rule, Decision::Retire)?;
+    Ok(())
+}
+
+fn remove_thread(writer: &mut DecisionWriter, rule: &Rule, thread: &ThreadId) -> Result<()> {
+    if !exclusion::exclude(writer.change, &rule.front.id, thread)? {
+        return Err(item::changed());
+    }
+    writer.undo.push(UndoStep::ReadmitThread {
+        rule: rule.front.id.clone(),
+        thread: thread.clone(),
+    });
     Ok(())
 }
 
@@ -157,15 +191,16 @@ fn merge(
 ) -> Result<()> {
     let target = writer.change.existing_rule(target)?;
     writer.apply_decision(rule, Decision::MergeInto(&target.rule))?;
-    let evidence = writer.change.evidence_for(&rule.front.id)?;
-    let citations = evidence
-        .into_iter()
-        .filter(|evidence| evidence.status == EvidenceStatus::Active)
-        .map(|evidence| Citation {
-            thread: evidence.thread_id,
-            comments: evidence.comment_ids,
-        });
-    let undo = add_evidence(writer.change, config, target.id(), citations.collect())?;
+    let mut citations = Vec::new();
+    for evidence in evidence::active_for(writer.change.ledger(), &rule.front.id)? {
+        if !exclusion::is_excluded(writer.change.ledger(), target.id(), &evidence.thread_id)? {
+            citations.push(Citation {
+                thread: evidence.thread_id,
+                comments: evidence.comment_ids,
+            });
+        }
+    }
+    let undo = add_evidence(writer.change, config, target.id(), citations)?;
     writer.undo.extend(undo);
     Ok(())
 }
@@ -186,13 +221,14 @@ fn judge_revision(
             writer.update_proposal(proposal, |stored| stored.status = ProposalStatus::Rejected)
         }
         Judgement::Edit(patch) => {
-            scope::check(patch.scope.as_deref().unwrap_or_default())?;
+            check_patch(patch)?;
             let combined = patch.clone().over(proposal.patch.clone());
             writer.update_proposal(proposal, |stored| stored.patch = combined)
         }
-        Judgement::MergeInto(_) => {
+        Judgement::MergeInto(_) | Judgement::Replace(_) => {
             Err(Code::InvalidAdminState.because("a revision already belongs to a rule"))
         }
+        Judgement::RemoveThread(thread) => remove_thread(writer, rule, thread),
     }
 }
 

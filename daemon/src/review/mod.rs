@@ -9,17 +9,20 @@ pub mod inbox;
 mod item;
 pub mod judge;
 mod order;
+mod places;
+pub mod reach;
 mod stated;
 #[cfg(test)]
 mod tests;
 pub mod undo;
 pub mod view;
+pub mod write;
 
 use std::sync::Arc;
 
 use proto::{Result, calls::Target};
 
-use self::item::InboxSnapshot;
+use self::{item::InboxSnapshot, reach::CodeCache};
 use crate::{
     extract::instructions::stated::Statements,
     import::written::Written,
@@ -30,6 +33,7 @@ use crate::{
 
 /// What the console's calls work with.
 pub struct Reviewer {
+    pub code: Arc<CodeCache>,
     pub repos: Arc<Repos>,
     pub suggester: Arc<Suggester>,
     pub written: Written,

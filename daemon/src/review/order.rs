@@ -42,10 +42,7 @@ pub fn waiting(snapshot: &InboxSnapshot) -> Result<Vec<Waiting>> {
     for item in items {
         let Some(entry) = item.entry() else { continue };
         let (demand, evidence) = demand_for(snapshot.ledger, entry.file.id(), &now)?;
-        let row = Row {
-            pull_requests: demand.pull_requests as u32,
-            ..item.row()
-        };
+        let row = snapshot.row(&item)?;
         scored.push((
             demand.score,
             Waiting {
@@ -71,7 +68,7 @@ pub fn waiting(snapshot: &InboxSnapshot) -> Result<Vec<Waiting>> {
     {
         let item = Item::Suggestion(cluster.clone());
         waiting.push(Waiting {
-            row: item.row(),
+            row: snapshot.row(&item)?,
             item,
             evidence: cluster
                 .quotes
@@ -84,7 +81,7 @@ pub fn waiting(snapshot: &InboxSnapshot) -> Result<Vec<Waiting>> {
 }
 
 /// How strongly a rule is asked for, and by which threads, newest pull request first.
-pub fn demand_for(
+fn demand_for(
     ledger: Ledger,
     rule: &KnowledgeId,
     now: &Time,

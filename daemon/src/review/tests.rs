@@ -3,12 +3,13 @@
 use proto::{
     Code, Result,
     calls::{Decide, Evidence, Judgement, Proposal, UndoStep},
-    ids::KnowledgeId,
-    vocabulary::Status,
+    ids::{KnowledgeId, ThreadId},
+    vocabulary::{EvidenceStatus, Status},
 };
 
 use super::{apply::DecisionWriter, concerns::Concern, decide, item::Item, judge, undo};
 use crate::{
+    distill::evidence,
     model::{config::Config, kv::Confirmation},
     store::testing::TestStore,
     testing::{numbered_rule, stored_sample},
@@ -133,4 +134,56 @@ fn undoing_an_added_rule_leaves_a_candidate() {
         store.entry(&proposed.front.id).file.status(),
         Status::Proposed
     );
+}
+
+/// A rule with the sample thread as its evidence, and the steps that undo removing that thread.
+fn with_thread_removed(store: &TestStore) -> (KnowledgeId, ThreadId, Vec<UndoStep>) {
+    let id = store.add(1, Status::Active);
+    let cited: Evidence = stored_sample("evidence");
+    let stored = store.write(|change| {
+        change.put_thread(&stored_sample("thread"))?;
+        change.put_evidence(&cited)
+    });
+    stored.unwrap();
+    let removal = Judgement::RemoveThread(cited.thread_id.clone());
+    let steps = judge(store, &Item::Rule(store.entry(&id)), &removal).unwrap();
+    (id, cited.thread_id, steps)
+}
+
+#[test]
+fn a_removed_thread_neither_counts_as_withdrawn_nor_comes_back_with_a_merge() {
+    let store = TestStore::new();
+    let (id, _, _) = with_thread_removed(&store);
+    assert!(!store.entry(&id).has_lost_its_evidence);
+
+    let twin = store.add(2, Status::Proposed);
+    let cited = store.write(|change| {
+        evidence::add_request(change, &Config::default(), &stored_sample("thread"), &twin)
+    });
+    cited.unwrap();
+    let merge = Judgement::MergeInto(id.clone());
+    judge(&store, &Item::Rule(store.entry(&twin)), &merge).unwrap();
+    assert_eq!(store.entry(&id).counts.evidence_count, 0);
+}
+
+#[test]
+fn a_thread_that_was_deleted_since_its_removal_comes_back_as_withdrawn() {
+    let store = TestStore::new();
+    let (id, thread, steps) = with_thread_removed(&store);
+    store.write(|change| change.remove_thread(&thread)).unwrap();
+    undo(&store, steps).unwrap();
+    let evidence = store.read(|ledger| ledger.evidence_for(&id)).unwrap();
+    assert_eq!(evidence[0].status, EvidenceStatus::Withdrawn);
+}
+
+#[test]
+fn nothing_is_approved_if_the_rule_to_replace_has_changed() {
+    let store = TestStore::new();
+    let old = store.add(1, Status::Active);
+    let new = store.add(2, Status::Proposed);
+    let replace = Judgement::Replace(store.entry(&old).file.document().seen());
+    store.edit_by_hand(&old, " Edited.");
+    let judged = judge(&store, &Item::Rule(store.entry(&new)), &replace);
+    assert_eq!(judged.unwrap_err().code, Code::ReviewItemChanged);
+    assert_eq!(store.entry(&new).file.status(), Status::Proposed);
 }

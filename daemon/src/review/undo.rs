@@ -10,6 +10,7 @@ use proto::{
 
 use super::{item, view};
 use crate::{
+    distill::exclusion,
     model::{
         kv::{Confirmation, Dismissal},
         rule::Rule,
@@ -66,6 +67,7 @@ pub(super) fn undo_steps(change: &mut Change, steps: Vec<UndoStep>) -> Result<()
                     change.remove_evidence(added)?;
                 }
             }
+            UndoStep::ReadmitThread { rule, thread } => exclusion::readmit(change, &rule, &thread)?,
             UndoStep::Undismiss(id) => change.remove_record::<Dismissal>(&id)?,
             UndoStep::Unconfirm(rule) => remove_last_confirmation(change, &rule)?,
         }
@@ -126,6 +128,7 @@ fn content_hash(rule: &Rule) -> Hex {
         front.severity,
         front.category,
         &front.scope,
+        &front.triggers,
         &front.other,
         &rule.body,
     ))

@@ -74,7 +74,7 @@ pub fn show(repo: &Repo, input: ShowRule) -> Result<RuleView> {
             repo: repo.name.clone(),
             document: entry.file.document(),
             proposal,
-            threads: evidence_threads(ledger, repo.config(), &id)?,
+            threads: evidence_threads(ledger, repo.config(), &id, MAX_THREADS)?,
             outcomes: entry.outcomes.clone(),
             history: ledger.history(&id)?,
         })
@@ -129,11 +129,12 @@ pub fn evidence_threads(
     ledger: Ledger,
     config: &Config,
     rule: &KnowledgeId,
+    limit: usize,
 ) -> Result<Vec<ThreadView>> {
     let mut evidence = ledger.evidence_for(rule)?;
     evidence.retain(|evidence| evidence.status != EvidenceStatus::Superseded);
     let mut views = Vec::new();
-    for evidence in evidence.iter().take(MAX_THREADS) {
+    for evidence in evidence.iter().take(limit) {
         let mut view = match ledger.thread(&evidence.thread_id)? {
             Some(thread) => thread_view(&thread, config, &evidence.comment_ids),
             None => ThreadView {

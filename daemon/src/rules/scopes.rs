@@ -26,6 +26,7 @@ pub async fn check(repos: Arc<Repos>, target: Target, input: CheckScope) -> Resu
     written.check_form()?;
     Ok(CheckedScope {
         warnings: written.warnings(),
+        coverage: written.coverage,
         scope: written.globs,
     })
 }

@@ -11,7 +11,7 @@ mod reader;
 #[cfg(test)]
 mod tests;
 
-pub use self::{boilerplate::without_labels, reader::is_dunder};
+pub use self::{boilerplate::without_labels, html::without_html, reader::is_dunder};
 
 /// One part of a comment.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AddKnowledge, Counts, Done, Frontmatter, HistoryEntry, ImportSource, Patch, Proposal, StatedIn,
-    ThreadView, call,
+    AddKnowledge, CodeExample, Counts, Done, Frontmatter, HistoryEntry, ImportSource, Patch,
+    Proposal, Reach, Seen, StatedIn, ThreadView, call,
 };
 use crate::{
     RepoName,
@@ -19,6 +19,7 @@ call!(GetInbox => Inbox, "console/inbox", repeatable: true);
 call!(ShowItem => ItemView, "console/item", repeatable: true);
 call!(AwaitChange => Version, "console/await_change", repeatable: true);
 call!(Judge => Judged, "person/judge", repeatable: false);
+call!(WriteRule => RuleWritten, "person/write_rule", repeatable: false);
 call!(Undo => Done, "person/undo", repeatable: false);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -138,9 +139,14 @@ pub struct Row {
     pub title: String,
     pub severity: Severity,
     pub counts: Counts,
-    /// How many pull requests were asked for it. Only the rows that wait have it.
+    /// How many pull requests were asked for it, and the highest of their numbers.
     #[serde(default)]
     pub pull_requests: u32,
+    #[serde(default)]
+    pub newest_pull_request: Option<u32>,
+    /// The files and folders where it was asked for, the most frequent first.
+    #[serde(default)]
+    pub asked_in: Vec<String>,
     /// How many pull requests were asked for it after it was approved.
     pub repeats: u32,
     /// Where the team's instruction files say this already. Only the rows that wait have it.
@@ -158,8 +164,15 @@ pub struct ItemView {
     pub row: Row,
     /// The rule as it is, or as a suggestion would make it.
     pub current: AddKnowledge,
+    /// The two parts of its `detail`.
+    #[serde(default)]
+    pub reason: String,
+    pub example: Option<CodeExample>,
     #[serde(default)]
     pub triggers: Vec<String>,
+    /// This is measured with the scope and the triggers that approving would give.
+    #[serde(default)]
+    pub reach: Reach,
     /// What approving would change in it.
     pub change: Option<Patch>,
     pub warnings: Vec<String>,
@@ -169,6 +182,15 @@ pub struct ItemView {
     pub coverage: Option<Coverage>,
     pub outcomes: Tally<Outcome>,
     pub history: Vec<HistoryEntry>,
+}
+
+impl ItemView {
+    /// The active rules that it contradicts.
+    pub fn contradicted_rules(&self) -> impl Iterator<Item = &Relative> {
+        self.relatives
+            .iter()
+            .filter(|other| other.contradicts && other.status == Status::Active)
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -203,6 +225,22 @@ pub enum Judgement {
     /// An edited suggestion is thereby accepted.
     Edit(Patch),
     MergeInto(KnowledgeId),
+    /// Approves the item, and retires this active rule in its favour.
+    Replace(Seen),
+    /// Says that this thread does not ask for the rule, whatever a model makes of it later.
+    RemoveThread(ThreadId),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct WriteRule {
+    pub rule: AddKnowledge,
+    pub triggers: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RuleWritten {
+    pub id: KnowledgeId,
+    pub undo: Undo,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -228,6 +266,10 @@ pub enum UndoStep {
     RemoveEvidence {
         rule: KnowledgeId,
         id: EvidenceId,
+    },
+    ReadmitThread {
+        rule: KnowledgeId,
+        thread: ThreadId,
     },
     Undismiss(String),
     /// Takes back the last concern that was confirmed for the rule.

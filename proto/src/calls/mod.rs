@@ -11,6 +11,7 @@ mod inbox;
 mod learning;
 mod maintenance;
 mod models;
+mod reach;
 mod reading;
 mod report;
 mod review;
@@ -26,8 +27,8 @@ use serde_with::skip_serializing_none;
 
 pub use self::{
     check::*, curation::*, daemon::*, delivery::*, distillation::*, evidence::*, import::*,
-    inbox::*, learning::*, maintenance::*, models::*, reading::*, report::*, review::*, rule::*,
-    setup::*, stats::*, sync::*,
+    inbox::*, learning::*, maintenance::*, models::*, reach::*, reading::*, report::*, review::*,
+    rule::*, setup::*, stats::*, sync::*,
 };
 use crate::RepoName;
 

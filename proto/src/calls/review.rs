@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{AddKnowledge, Counts, Patch, Problem, RuleDocument, call};
+use super::{AddKnowledge, Counts, Coverage, Patch, Problem, RuleDocument, call};
 use crate::{
     RepoName, Time,
     ids::{EvidenceId, Glob, Hex, KnowledgeId, ProposalId, ThreadId},
@@ -122,10 +122,12 @@ pub struct CheckedScope {
     pub scope: Vec<Glob>,
     /// A sentence for each glob that matches no file of the checkout.
     pub warnings: Vec<String>,
+    /// This is absent without a checkout, and for an empty scope.
+    pub coverage: Option<Coverage>,
 }
 
 /// The version of a rule that a person was shown; a decision about any other is refused.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Seen {
     pub id: KnowledgeId,
     pub etag: Hex,

@@ -4,24 +4,25 @@ use std::mem;
 
 use proto::{
     RepoName,
-    calls::{Judgement, Row},
+    calls::{Judgement, Kind, Row, ThreadView},
 };
 use ratatui::crossterm::event::{KeyCode, KeyEvent};
 
 use super::{
-    editor::Editor,
-    keys::{self, Action, is_control},
+    form::{Form, neighbour},
+    keys::{self, Action, PAGE_LINES, is_control},
     picker::{Choice, Picker},
-    state::{Overlay, State, Tab},
+    state::{Overlay, State, Tab, Zoom},
 };
-use crate::sanitize::{self, one_line};
+use crate::sanitize::one_line;
 
 /// Something that the state cannot do by itself.
 pub enum Effect {
     Decide(Vec<Row>, Judgement),
-    /// Saves the open editor's text.
-    SaveEdit,
-    /// Hands the open editor's text to `$EDITOR`.
+    RemoveThread(Box<Row>, ThreadView),
+    /// Saves the open form.
+    SaveForm,
+    /// Hands the open form's text to `$EDITOR`.
     EditExternally,
     Undo,
     OpenUrl(String),
@@ -36,9 +37,15 @@ impl State {
     pub fn press(&mut self, key: KeyEvent) -> Option<Effect> {
         self.notice = None;
         match self.overlay.take() {
-            Some(Overlay::Editor(editor)) => self.press_in_editor(editor, key),
+            Some(Overlay::Form(form)) => self.press_in_form(form, key),
             _ if is_control(key, 'c') => Some(Effect::Interrupt),
-            Some(Overlay::Help) => None,
+            Some(Overlay::Help { scroll }) => {
+                if let Some(Action::Move(step @ (-1 | 1))) = keys::action(key) {
+                    let scroll = scroll.saturating_add_signed(step as i16);
+                    self.overlay = Some(Overlay::Help { scroll });
+                }
+                None
+            }
             Some(Overlay::Search) => {
                 self.press_in_search(key.code);
                 None
@@ -51,35 +58,36 @@ impl State {
     /// Pasted text is only ever text. Taken as keys, it would approve and reject at random.
     pub fn paste(&mut self, text: &str) {
         match &mut self.overlay {
-            Some(Overlay::Editor(editor)) => {
-                // Terminals send a pasted line end as a carriage return.
-                let text = text.replace("\r\n", "\n").replace('\r', "\n");
-                editor.area.insert_str(sanitize::editable(&text));
+            Some(Overlay::Form(form)) => form.paste(text),
+            Some(Overlay::Picker(picker)) => {
+                picker.query += &one_line(text);
+                picker.cursor = 0;
             }
-            Some(Overlay::Picker(picker)) => picker.query += &one_line(text),
             Some(Overlay::Search) => {
                 self.query += &one_line(text);
                 self.update_visible_rows();
             }
-            Some(Overlay::Help) | None => {}
+            Some(Overlay::Help { .. }) | None => {}
         }
     }
 
-    fn press_in_editor(&mut self, mut editor: Box<Editor>, key: KeyEvent) -> Option<Effect> {
+    fn press_in_form(&mut self, mut form: Box<Form>, key: KeyEvent) -> Option<Effect> {
         let asks_to_leave = key.code == KeyCode::Esc || is_control(key, 'c');
-        if asks_to_leave && (editor.is_leaving || !editor.is_changed()) {
+        if asks_to_leave && (form.is_leaving || !form.is_changed()) {
             return None;
         }
-        editor.is_leaving = asks_to_leave;
+        form.is_leaving = asks_to_leave;
         let mut effect = None;
-        if asks_to_leave {
-            self.notify("Your edit is not saved. ctrl-s saves it; esc again drops it.");
-        } else if is_control(key, 's') {
-            effect = Some(Effect::SaveEdit);
-        } else {
-            editor.area.input(key);
+        match key.code {
+            _ if asks_to_leave => {
+                self.notify("Your edit is not saved. ctrl-s saves it; esc again drops it.");
+            }
+            _ if is_control(key, 's') => effect = Some(Effect::SaveForm),
+            KeyCode::PageDown => form.scroll = form.scroll.saturating_add_signed(PAGE_LINES),
+            KeyCode::PageUp => form.scroll = form.scroll.saturating_add_signed(-PAGE_LINES),
+            _ => form.press(key),
         }
-        self.overlay = Some(Overlay::Editor(editor));
+        self.overlay = Some(Overlay::Form(form));
         effect
     }
 
@@ -92,20 +100,20 @@ impl State {
                 self.overlay = Some(Overlay::Search);
             }
         }
-        self.cursor = 0;
-        self.update_visible_rows();
+        self.show_first_row();
     }
 
     fn press_in_picker(&mut self, mut picker: Picker, key: KeyCode) -> Option<Effect> {
         match key {
             KeyCode::Esc => return None,
             KeyCode::Enter => return picker.chosen().map(effect_of_choice),
-            KeyCode::Down => picker.cursor += 1,
-            KeyCode::Up => picker.cursor = picker.cursor.saturating_sub(1),
-            _ => type_into(&mut picker.query, key),
+            KeyCode::Down => picker.move_cursor(1),
+            KeyCode::Up => picker.move_cursor(-1),
+            _ => {
+                type_into(&mut picker.query, key);
+                picker.cursor = 0;
+            }
         }
-        let last = picker.matching().count().saturating_sub(1);
-        picker.cursor = picker.cursor.min(last);
         self.overlay = Some(Overlay::Picker(picker));
         None
     }
@@ -114,36 +122,50 @@ impl State {
     fn act(&mut self, action: Action) -> Option<Effect> {
         match action {
             Action::Move(steps) => self.move_cursor(steps),
-            Action::Scroll(lines) => self.scroll = self.scroll.saturating_add_signed(lines),
+            Action::Scroll(lines) => self.scroll_by(lines),
             Action::ShowTab(tab) => self.show_tab(tab),
             Action::NextTab => self.show_tab(self.tab.next()),
             Action::Approve => return self.decide(Judgement::Approve),
+            Action::Replace => self.offer_replacement(),
             Action::Reject => return self.decide(Judgement::Reject),
             Action::Skip => self.skip(),
-            Action::Edit => self.overlay = Some(self.editor_overlay()?),
+            Action::Edit => self.open_form(Form::for_item(self.selected_item()?)),
             Action::EditExternally => {
-                self.overlay = Some(self.editor_overlay()?);
+                self.open_form(Form::for_item(self.selected_item()?));
                 return Some(Effect::EditExternally);
             }
+            Action::NewRule => self.open_form(Form::for_new_rule()),
             Action::Merge => {
                 let picker = Picker::of_merge_targets(self.selected_item()?, &self.inbox.rules);
-                self.overlay = Some(Overlay::Picker(picker));
+                self.open_picker(picker, "There is no other rule to merge it into.");
             }
+            Action::NextThread => self.show_next_thread(),
+            Action::PreviousThread => self.show_previous_thread(),
+            Action::RemoveThread => return self.remove_thread(),
             Action::OpenThread => return self.open_thread(),
             Action::Undo => return Some(Effect::Undo),
             Action::Mark => self.toggle_mark(),
             Action::Search => self.overlay = Some(Overlay::Search),
             Action::Filter => self.cycle_filter(),
+            Action::Sort => {
+                self.order = neighbour(self.order, 1);
+                self.show_first_row();
+                self.notify(&format!("Sorted by {}.", self.order));
+            }
+            Action::Zoom => self.zoom = neighbour(self.zoom, 1),
             Action::Repositories => return Some(Effect::ListRepositories),
-            Action::Help => self.overlay = Some(Overlay::Help),
-            Action::Clear => self.show_tab(self.tab),
+            Action::Help => self.overlay = Some(Overlay::Help { scroll: 0 }),
+            Action::Clear => {
+                self.zoom = Zoom::Off;
+                self.show_tab(self.tab);
+            }
             Action::Quit => return Some(Effect::Quit),
         }
         None
     }
 
     /// Shows all of a tab's rows, unmarked. The selection stays on its item if the tab has it.
-    fn show_tab(&mut self, tab: Tab) {
+    pub fn show_tab(&mut self, tab: Tab) {
         let selected = self.selected().map(|row| row.key.clone());
         self.tab = tab;
         self.cursor = 0;
@@ -157,13 +179,52 @@ impl State {
         }
     }
 
+    fn show_first_row(&mut self) {
+        self.cursor = 0;
+        self.reset_details();
+        self.update_visible_rows();
+    }
+
     fn decide(&mut self, decision: Judgement) -> Option<Effect> {
-        if self.marked.is_empty() && self.is_selection_unseen {
-            self.is_selection_unseen = false;
-            self.notify("This item changed just now. Read it, then press the key again.");
+        if self.marked.is_empty() && self.refuse_if_unseen() {
             return None;
         }
         Some(Effect::Decide(self.take_marked_or_selected(), decision))
+    }
+
+    /// Refuses one key that may have been meant for what was shown a moment before.
+    fn refuse_if_unseen(&mut self) -> bool {
+        let was_unseen = mem::take(&mut self.is_selection_unseen);
+        if was_unseen {
+            self.notify("This item changed just now. Read it, then press the key again.");
+        }
+        was_unseen
+    }
+
+    fn offer_replacement(&mut self) {
+        if self.refuse_if_unseen() {
+            return;
+        }
+        let Some(item) = self.selected_item() else {
+            return;
+        };
+        if matches!(item.row.kind, Kind::Active | Kind::Recheck | Kind::Revision) {
+            self.notify("Only a rule that is not in force yet can replace another.");
+            return;
+        }
+        let picker = Picker::of_replaceable_rules(item, &self.inbox.rules);
+        self.open_picker(
+            picker,
+            "There is no active rule to replace. a approves this one.",
+        );
+    }
+
+    fn open_picker(&mut self, picker: Picker, if_empty: &str) {
+        if picker.chosen().is_some() {
+            self.overlay = Some(Overlay::Picker(picker));
+        } else {
+            self.notify(if_empty);
+        }
     }
 
     fn take_marked_or_selected(&mut self) -> Vec<Row> {
@@ -182,18 +243,70 @@ impl State {
         self.update_visible_rows();
     }
 
-    fn editor_overlay(&self) -> Option<Overlay> {
-        let editor = Editor::new(self.selected_item()?);
-        Some(Overlay::Editor(Box::new(editor)))
+    fn open_form(&mut self, form: Form) {
+        self.overlay = Some(Overlay::Form(Box::new(form)));
+    }
+
+    fn show_next_thread(&mut self) {
+        if self.selected_thread().is_none() {
+            return;
+        }
+        if self.thread.is_reached {
+            self.thread.position += 1;
+        }
+        self.scroll_to_thread();
+    }
+
+    /// Before the first thread comes the rule itself.
+    fn show_previous_thread(&mut self) {
+        if self.thread.position == 0 {
+            self.scroll = 0;
+        } else {
+            self.thread.position -= 1;
+            self.scroll_to_thread();
+        }
+    }
+
+    fn scroll_to_thread(&mut self) {
+        self.thread.is_wanted = true;
+        if self.zoom == Zoom::List {
+            self.zoom = Zoom::Off;
+        }
+    }
+
+    /// Says so if the item has no thread.
+    fn selected_thread(&mut self) -> Option<ThreadView> {
+        let threads = &self.selected_item()?.threads;
+        let thread = threads
+            .get(self.thread.position)
+            .or(threads.last())
+            .cloned();
+        if thread.is_none() {
+            self.notify("No review thread stands behind this one.");
+        }
+        thread
+    }
+
+    fn remove_thread(&mut self) -> Option<Effect> {
+        let thread = self.selected_thread()?;
+        if self.refuse_if_unseen() {
+            return None;
+        }
+        if !self.thread.is_in_view {
+            self.scroll_to_thread();
+            self.notify("x again removes the thread marked ▶, and t goes to the next one.");
+            return None;
+        }
+        let row = self.selected()?.clone();
+        Some(Effect::RemoveThread(Box::new(row), thread))
     }
 
     fn open_thread(&mut self) -> Option<Effect> {
-        let threads = &self.selected_item()?.threads;
-        let Some(url) = threads.iter().find_map(|thread| thread.url.clone()) else {
-            self.notify("No review comment stands behind this one.");
-            return None;
-        };
-        Some(Effect::OpenUrl(url))
+        let url = self.selected_thread()?.url;
+        if url.is_none() {
+            self.notify("This thread has no address any more.");
+        }
+        url.map(Effect::OpenUrl)
     }
 
     fn toggle_mark(&mut self) {
@@ -212,16 +325,13 @@ impl State {
         self.filter = kinds
             .filter(|&kind| self.filter.is_none_or(|current| kind > current))
             .min();
-        self.cursor = 0;
-        self.update_visible_rows();
+        self.show_first_row();
     }
 }
 
 fn effect_of_choice(choice: Choice) -> Effect {
     match choice {
-        Choice::Merge { source, target } => {
-            Effect::Decide(vec![*source], Judgement::MergeInto(target))
-        }
+        Choice::Decide(row, judgement) => Effect::Decide(vec![*row], judgement),
         Choice::Repository(name) => Effect::SwitchRepository(name),
     }
 }

@@ -1,15 +1,18 @@
 //! The full-screen review console.
 //!
-//! A key becomes an action (`keys`), which changes the state (`input`, `state`) and may ask for an
-//! effect. Only `runtime` carries effects out, so all the rest, `draw` included, is tested without
-//! a terminal or a daemon.
+//! A key or a click changes the state (`keys`, `mouse`, `input`, `state`) and may ask for an effect.
+//! Only `runtime` and `effects` reach the terminal and the daemon, so all the rest, `draw` included,
+//! is tested without either.
 
 mod draft;
 mod draw;
-mod editor;
+mod effects;
 mod external;
+mod form;
 mod input;
 mod keys;
+mod mouse;
+mod order;
 mod picker;
 mod runtime;
 mod screen;

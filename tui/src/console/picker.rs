@@ -2,7 +2,7 @@
 
 use proto::{
     RepoName,
-    calls::{ItemKey, ItemView, Kind, Row},
+    calls::{ItemKey, ItemView, Judgement, Kind, Row, Seen},
     ids::KnowledgeId,
 };
 
@@ -23,10 +23,7 @@ pub struct Entry {
 
 #[derive(Clone)]
 pub enum Choice {
-    Merge {
-        source: Box<Row>,
-        target: KnowledgeId,
-    },
+    Decide(Box<Row>, Judgement),
     Repository(RepoName),
 }
 
@@ -48,29 +45,28 @@ impl Picker {
         Self::new("Repository", entries.collect())
     }
 
-    /// Offers the active and proposed rules that `item` could be merged into, similar ones first.
+    /// Offers the active and proposed rules that `item` could be merged into.
     pub fn of_merge_targets(item: &ItemView, rules: &[Row]) -> Self {
-        let mut targets = Vec::new();
-        for row in rules {
-            if let ItemKey::Rule(id) = &row.key
-                && matches!(row.kind, Kind::Active | Kind::Candidate)
-                && row.key != item.row.key
-            {
-                targets.push((id, row));
-            }
-        }
-        targets.sort_by_key(|(id, _)| {
-            let rank = item.relatives.iter().position(|similar| similar.id == **id);
-            rank.unwrap_or(usize::MAX)
-        });
-        let entries = targets.into_iter().map(|(id, row)| Entry {
-            label: format!("{:10}{}", row.kind, one_line(&row.title)),
-            choice: Choice::Merge {
-                source: Box::new(item.row.clone()),
-                target: id.clone(),
-            },
-        });
+        let entries = other_rules(item, rules, &[Kind::Active, Kind::Candidate])
+            .map(|(id, row)| entry(item, row, Judgement::MergeInto(id.clone())));
         Self::new("Merge into", entries.collect())
+    }
+
+    /// Offers the active rules that `item` could replace.
+    pub fn of_replaceable_rules(item: &ItemView, rules: &[Row]) -> Self {
+        let entries = other_rules(item, rules, &[Kind::Active]).map(|(id, row)| {
+            let seen = Seen {
+                id: id.clone(),
+                etag: row.stamp.clone(),
+            };
+            entry(item, row, Judgement::Replace(seen))
+        });
+        Self::new("Approve it, and retire", entries.collect())
+    }
+
+    pub fn move_cursor(&mut self, steps: isize) {
+        let last = self.matching().count().saturating_sub(1);
+        self.cursor = self.cursor.saturating_add_signed(steps).min(last);
     }
 
     pub fn matching(&self) -> impl Iterator<Item = &Entry> {
@@ -82,6 +78,35 @@ impl Picker {
     pub fn chosen(&self) -> Option<Choice> {
         let entry = self.matching().nth(self.cursor)?;
         Some(entry.choice.clone())
+    }
+}
+
+/// The other rules of these kinds. Those that contradict or resemble `item` come first.
+fn other_rules<'a>(
+    item: &ItemView,
+    rules: &'a [Row],
+    kinds: &[Kind],
+) -> impl Iterator<Item = (&'a KnowledgeId, &'a Row)> + use<'a> {
+    let mut others = Vec::new();
+    for row in rules {
+        if let ItemKey::Rule(id) = &row.key
+            && kinds.contains(&row.kind)
+            && row.key != item.row.key
+        {
+            others.push((id, row));
+        }
+    }
+    others.sort_by_key(|(id, _)| {
+        let rank = item.relatives.iter().position(|similar| similar.id == **id);
+        rank.unwrap_or(usize::MAX)
+    });
+    others.into_iter()
+}
+
+fn entry(item: &ItemView, other: &Row, judgement: Judgement) -> Entry {
+    Entry {
+        label: format!("{:10}{}", other.kind, one_line(&other.title)),
+        choice: Choice::Decide(Box::new(item.row.clone()), judgement),
     }
 }
 

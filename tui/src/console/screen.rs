@@ -1,12 +1,18 @@
 //! The terminal in full-screen mode.
 
-use std::{io, time::Duration};
+use std::{
+    io,
+    time::{Duration, Instant},
+};
 
 use proto::{Code, Error, Result};
 use ratatui::{
     DefaultTerminal, Frame,
     crossterm::{
-        event::{self, DisableBracketedPaste, EnableBracketedPaste, Event},
+        event::{
+            self, DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste,
+            EnableMouseCapture, Event, MouseEventKind,
+        },
         execute,
         terminal::{EnterAlternateScreen, enable_raw_mode},
     },
@@ -21,7 +27,8 @@ impl Screen {
     pub fn enter() -> Result<Self> {
         let terminal = ratatui::try_init().map_err(terminal_failure)?;
         let screen = Self { terminal };
-        execute!(io::stdout(), EnableBracketedPaste).map_err(terminal_failure)?;
+        execute!(io::stdout(), EnableBracketedPaste, EnableMouseCapture)
+            .map_err(terminal_failure)?;
         Ok(screen)
     }
 
@@ -30,12 +37,20 @@ impl Screen {
         Ok(())
     }
 
-    /// Returns `None` if nothing happens within `timeout`.
+    /// Returns `None` if nothing happens within `timeout`. A mouse that only moves is no reason to
+    /// draw again, so it counts as nothing.
     pub fn next_event(&self, timeout: Duration) -> Result<Option<Event>> {
-        if !event::poll(timeout).map_err(terminal_failure)? {
-            return Ok(None);
+        let began = Instant::now();
+        while let Some(left) = timeout.checked_sub(began.elapsed())
+            && event::poll(left).map_err(terminal_failure)?
+        {
+            match event::read().map_err(terminal_failure)? {
+                Event::Mouse(mouse)
+                    if matches!(mouse.kind, MouseEventKind::Moved | MouseEventKind::Drag(_)) => {}
+                event => return Ok(Some(event)),
+            }
         }
-        Ok(Some(event::read().map_err(terminal_failure)?))
+        Ok(None)
     }
 
     /// Gives the terminal back in its usual mode while `task` runs.
@@ -48,14 +63,19 @@ impl Screen {
 
     fn leave(&mut self) {
         // Nothing more can be done for a terminal that refuses to be restored.
-        let _ = execute!(io::stdout(), DisableBracketedPaste);
+        let _ = execute!(io::stdout(), DisableBracketedPaste, DisableMouseCapture);
         let _ = self.terminal.show_cursor();
         ratatui::restore();
     }
 
     fn resume(&mut self) -> io::Result<()> {
         enable_raw_mode()?;
-        execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste)?;
+        execute!(
+            io::stdout(),
+            EnterAlternateScreen,
+            EnableBracketedPaste,
+            EnableMouseCapture
+        )?;
         // Resizing forces a full redraw. Clearing would too, but it asks the terminal where its
         // cursor is, and not every terminal answers.
         let size = self.terminal.size()?;

@@ -2,10 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use proto::calls::{DaemonStatus, Inbox, ItemKey, ItemView, Kind, Row};
+use proto::{
+    Error,
+    calls::{DaemonStatus, Inbox, ItemKey, ItemView, Kind, Row},
+};
 
 use super::{
-    editor::Editor,
+    form::Form,
+    mouse::Spots,
+    order::Order,
     picker::{Picker, matches_query},
 };
 use crate::sanitize::one_line;
@@ -29,10 +34,36 @@ impl Tab {
 
 /// Something that takes all keys while it is open.
 pub enum Overlay {
-    Help,
+    Help { scroll: u16 },
     Search,
-    Editor(Box<Editor>),
+    Form(Box<Form>),
     Picker(Picker),
+}
+
+/// Which pane has the window to itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::VariantArray)]
+pub enum Zoom {
+    Off,
+    Details,
+    List,
+}
+
+/// A message that is shown until the next key.
+pub enum Notice {
+    Done { outcome: String, subject: String },
+    Remark(String),
+    Problem(String),
+}
+
+/// The thread of the details that keys apply to. Drawing keeps it on a thread that is in view.
+#[derive(Default)]
+pub struct ThreadCursor {
+    pub position: usize,
+    /// Whether the details are to scroll to it.
+    pub is_wanted: bool,
+    pub is_in_view: bool,
+    /// Whether the details have scrolled as far as it, so that the next thread is the one after.
+    pub is_reached: bool,
 }
 
 pub struct State {
@@ -43,10 +74,15 @@ pub struct State {
     visible: Vec<usize>,
     /// A position in `visible`.
     pub cursor: usize,
+    /// The position in `visible` at which the drawn list begins.
+    pub first_row: usize,
     /// The details that were fetched last. They may be of a row that is no longer selected.
     pub item: Option<ItemView>,
     /// How many lines of the details are scrolled out of view.
     pub scroll: u16,
+    pub thread: ThreadCursor,
+    pub zoom: Zoom,
+    pub order: Order,
     pub query: String,
     pub filter: Option<Kind>,
     /// The marked rows as they were when marked, so that a decision applies to what was seen.
@@ -54,7 +90,11 @@ pub struct State {
     /// These go to the end of the inbox, in this order.
     pub skipped: Vec<ItemKey>,
     pub overlay: Option<Overlay>,
-    pub notice: Option<String>,
+    pub notice: Option<Notice>,
+    /// How many items were decided since the console opened.
+    pub decided: usize,
+    /// What the last drawing put where.
+    pub spots: Spots,
     /// Whether the selected item has just changed by itself. The person's next key may then be
     /// meant for what was there before.
     pub is_selection_unseen: bool,
@@ -68,14 +108,20 @@ impl State {
             tab: Tab::Inbox,
             visible: Vec::new(),
             cursor: 0,
+            first_row: 0,
             item: None,
             scroll: 0,
+            thread: ThreadCursor::default(),
+            zoom: Zoom::Off,
+            order: Order::Priority,
             query: String::new(),
             filter: None,
             marked: BTreeMap::new(),
             skipped: Vec::new(),
             overlay: None,
             notice: None,
+            decided: 0,
+            spots: Spots::default(),
             is_selection_unseen: false,
         };
         state.update_visible_rows();
@@ -115,21 +161,31 @@ impl State {
             .is_some_and(|selected| selected.key == row.key && selected.stamp == row.stamp)
     }
 
-    /// Shows `text` until the next key.
     pub fn notify(&mut self, text: &str) {
-        self.notice = Some(one_line(text));
+        self.notice = Some(Notice::Remark(one_line(text)));
     }
 
-    /// Applies search, filter and skipping anew.
+    /// Shows what went wrong, and what to do about it.
+    pub fn report(&mut self, error: &Error) {
+        let mut text = one_line(&error.message);
+        if let Some(hint) = &error.hint {
+            text = format!("{}. {}", text.trim_end_matches('.'), one_line(hint));
+        }
+        self.notice = Some(Notice::Problem(text));
+    }
+
+    /// Applies search, filter, order and skipping anew.
     pub fn update_visible_rows(&mut self) {
         let rows = self.all_rows();
         let mut visible = Vec::new();
         for (position, row) in rows.iter().enumerate() {
             let has_wanted_kind = self.filter.is_none_or(|kind| kind == row.kind);
-            if has_wanted_kind && matches_query(&row.title, &self.query) {
+            let text = format!("{} {}", row.title, row.asked_in.join(" "));
+            if has_wanted_kind && matches_query(&text, &self.query) {
                 visible.push(position);
             }
         }
+        visible.sort_by(|&a, &b| self.order.compare(&rows[a], &rows[b]));
         if self.tab == Tab::Inbox {
             // A row that was not skipped has the key `None`, which sorts first.
             visible.sort_by_cached_key(|&position| {
@@ -154,7 +210,17 @@ impl State {
     /// Starts the details afresh, after the person has chosen another row.
     pub fn reset_details(&mut self) {
         self.scroll = 0;
+        self.thread = ThreadCursor::default();
         self.is_selection_unseen = false;
+    }
+
+    /// Scrolls the details, or the threads beside an open form.
+    pub fn scroll_by(&mut self, lines: i16) {
+        let scroll = match &mut self.overlay {
+            Some(Overlay::Form(form)) => &mut form.scroll,
+            _ => &mut self.scroll,
+        };
+        *scroll = scroll.saturating_add_signed(lines);
     }
 
     /// Moves the cursor to the row with this key, if it is visible.
@@ -179,6 +245,7 @@ impl State {
         let has_changed = !self.is_selected(&selected);
         if has_changed {
             self.scroll = 0;
+            self.thread = ThreadCursor::default();
         }
         has_changed
     }
@@ -200,12 +267,13 @@ impl State {
 
     /// Makes the open edit apply to the present version of its item. Returns `false` if that item
     /// is no longer the selected one.
-    pub fn rebase_editor(&mut self) -> bool {
+    pub fn rebase_form(&mut self) -> bool {
         if let Some(current) = self.selected().cloned()
-            && let Some(Overlay::Editor(editor)) = &mut self.overlay
-            && editor.row.key == current.key
+            && let Some(Overlay::Form(form)) = &mut self.overlay
+            && let Some(row) = &mut form.row
+            && row.key == current.key
         {
-            editor.row = current;
+            *row = current;
             return true;
         }
         false

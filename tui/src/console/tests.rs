@@ -1,34 +1,56 @@
 //! The console's keys and screens, without a terminal or a daemon.
 
 use proto::{
-    Time,
+    Code, Time,
     calls::{Inbox, Judgement},
     ids::{Hex, KnowledgeId},
+    vocabulary::{Category, Severity},
 };
 use ratatui::{
     Terminal,
     backend::TestBackend,
-    crossterm::event::{KeyCode, KeyEvent},
+    crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind},
     style::Color,
 };
 use serde_json::{Value, json};
 
 use super::{
+    draft::Draft,
     draw::{self, Colours},
     input::Effect,
     state::{Overlay, State},
 };
 
 /// Each screen's name, and the keys that lead to it.
-const SCREENS: [(&str, &str); 7] = [
+const SCREENS: [(&str, &str); 11] = [
     ("inbox", ""),
     ("help", "?"),
-    ("editor", "e"),
+    ("form", "e\t\t"),
+    ("new_rule", "n"),
+    ("replace", "A"),
+    ("threads", "zt"),
+    ("whole_list", "zzS"),
     ("merge", "m"),
     ("rules", "2"),
     ("status", "3"),
     ("search", "/number 1"),
 ];
+
+const MARKDOWN: &str = "\
+> Is *this* fine?
+
+**No**, return a `Result<T>` as [the guide](https://example.com/guide) says.&#27;[2J
+
+1. Not ~~here~~ there
+   - [x] nested
+
+```suggestion
+a()?;
+```
+
+| Old | New |
+| --- | --- |
+| a | b |";
 
 fn row(number: u128, kind: &str, title: &str) -> Value {
     json!({
@@ -38,6 +60,13 @@ fn row(number: u128, kind: &str, title: &str) -> Value {
         "title": title,
         "severity": "should",
         "counts": {"evidence_count": number % 3, "applied_count": 0, "violation_count": 0},
+        "pull_requests": number % 5,
+        "newest_pull_request": number,
+        "asked_in": match number % 5 {
+            0 => json!([]),
+            1 => json!(["src/a.rs"]),
+            _ => json!(["services/billing/invoices/", "web/"]),
+        },
         "repeats": u8::from(kind == "active"),
     })
 }
@@ -45,7 +74,7 @@ fn row(number: u128, kind: &str, title: &str) -> Value {
 fn inbox(changes: u64, first_title: &str, candidates: u128) -> Inbox {
     let japanese = "日時は必ず UTC で保存してください 🙏 お願いします";
     let mut waiting = vec![
-        row(1, "revision", first_title),
+        row(1, "candidate", first_title),
         row(2, "suggestion", japanese),
     ];
     for number in 0..candidates {
@@ -78,6 +107,19 @@ fn state() -> State {
             "severity": "should",
             "scope": ["src/**"],
         },
+        "reason": "Panics lose work.",
+        "triggers": ["unwrap"],
+        "reach": {
+            "repeats": {"first_pull_request": 3, "count": 2, "in_scope": 1},
+            "own_hunks": 2,
+            "other_hunks": 90,
+            "triggers": [{
+                "trigger": "unwrap",
+                "own": [{"thread_id": "T", "pr_number": 7, "text": "a().unwrap();"}],
+                "other_count": 1,
+                "other_examples": [{"thread_id": "X", "pr_number": 9, "text": "unwrap_or(0)"}],
+            }],
+        },
         "threads": [{
             "thread_id": "T",
             "pr_number": 7,
@@ -91,6 +133,12 @@ fn state() -> State {
                 "cited": true,
                 "body": "No \u{1b}[2J\u{202e}unwrap. 例外は握りつぶさずに呼び出し元へ返してください 👍",
             }],
+        }, {
+            "thread_id": "U",
+            "pr_number": 3,
+            "url": "https://example.com/3",
+            "withdrawn": false,
+            "comments": [{"source": "human", "trust": "unknown", "cited": true, "body": MARKDOWN}],
         }],
         "relatives": [{
             "id": KnowledgeId::from(3),
@@ -111,6 +159,8 @@ fn press(state: &mut State, keys: &str) -> Option<Effect> {
     for key in keys.chars() {
         let code = match key {
             '\x1b' => KeyCode::Esc,
+            '\t' => KeyCode::Tab,
+            '\r' => KeyCode::Enter,
             _ => KeyCode::Char(key),
         };
         effect = state.press(KeyEvent::from(code));
@@ -127,11 +177,50 @@ fn screen(state: &mut State, width: u16, height: u16, colours: Colours) -> TestB
     terminal.backend().clone()
 }
 
-fn first_line(screen: &TestBackend) -> String {
-    let buffer = screen.buffer();
-    (0..buffer.area.width)
-        .map(|x| buffer[(x, 0)].symbol())
-        .collect()
+fn lines(state: &mut State, width: u16, height: u16) -> Vec<String> {
+    let screen = screen(state, width, height, Colours::On);
+    let line = |y| {
+        (0..width)
+            .map(|x| screen.buffer()[(x, y)].symbol())
+            .collect()
+    };
+    (0..height).map(line).collect()
+}
+
+/// Presses each key on a screen that is drawn in between, as it is for a person.
+fn look_and_press(state: &mut State, keys: &str) -> Option<Effect> {
+    let mut effect = None;
+    for key in keys.chars() {
+        lines(state, 80, 24);
+        effect = press(state, &key.to_string());
+    }
+    effect
+}
+
+/// Uses the mouse on the first place of the screen that shows `text`.
+fn point(state: &mut State, kind: MouseEventKind, text: &str) -> Option<Effect> {
+    let lines = lines(state, 80, 24);
+    let (row, column) = (0..)
+        .zip(&lines)
+        .find_map(|(row, line)| Some((row, line[..line.find(text)?].chars().count())))
+        .unwrap_or_else(|| panic!("{text} is not in {lines:#?}"));
+    state.use_mouse(MouseEvent {
+        kind,
+        row,
+        column: column as u16,
+        modifiers: KeyModifiers::NONE,
+    })
+}
+
+fn click(state: &mut State, text: &str) -> Option<Effect> {
+    point(state, MouseEventKind::Down(MouseButton::Left), text)
+}
+
+fn draft(state: &State) -> Draft {
+    let Some(Overlay::Form(form)) = &state.overlay else {
+        panic!("the form is not open");
+    };
+    form.draft()
 }
 
 #[test]
@@ -152,8 +241,7 @@ fn a_window_that_shrinks_and_grows_again_shows_what_it_did() {
         for (width, height) in [(0, 0), (1, 1), (3, 30), (200, 2)] {
             screen(&mut state, width, height, Colours::On);
         }
-        let small = screen(&mut state, 12, 5, Colours::On);
-        assert_eq!(first_line(&small), " 1 Inbox 14 ", "{name}");
+        assert_eq!(lines(&mut state, 12, 5)[0], " 1 Inbox 14 ", "{name}");
         let after = screen(&mut state, 80, 24, Colours::On);
         assert_eq!(after.to_string(), before.to_string(), "{name}");
     }
@@ -212,11 +300,117 @@ fn a_paste_is_text_with_its_tabs_and_never_a_command() {
     assert!(state.overlay.is_none());
     press(&mut state, "e");
     state.paste("\u{202e}\r\tgo");
-    let Some(Overlay::Editor(editor)) = &state.overlay else {
-        panic!("the editor is not open");
-    };
+    assert_eq!(draft(&state).rule, "Return errors.[invisible] \tgo");
+}
+
+#[test]
+fn a_wide_window_has_the_list_beside_the_details() {
+    insta::assert_snapshot!("wide", screen(&mut state(), 120, 40, Colours::On));
+}
+
+#[test]
+fn the_list_fills_its_pane_down_to_the_last_item() {
+    let mut state = State::new(inbox(1, "First.", 100));
+    for keys in ["", "G", "zz"] {
+        press(&mut state, keys);
+        let lines = lines(&mut state, 120, 62);
+        assert!(lines[58].contains("Rule number"), "{lines:#?}");
+    }
+}
+
+#[test]
+fn a_long_message_is_wrapped_with_its_hint() {
+    let mut state = state();
+    let message = "this word ".repeat(25);
+    state.report(&Code::RequestInvalid.because(&message).hint("Try again."));
+    let screen = lines(&mut state, 80, 24).join("\n");
+    assert_eq!(screen.matches("word").count(), 25);
+    assert!(screen.contains("Try again."));
+}
+
+#[test]
+fn sorting_goes_through_the_orders_and_back() {
+    let mut state = state();
+    let mut first_titles = Vec::new();
+    for _ in 0..5 {
+        press(&mut state, "S");
+        first_titles.push(state.selected().unwrap().title.clone());
+    }
     assert_eq!(
-        editor.area.lines()[..2],
-        ["rule: Return errors.[invisible]", "\tgo"]
+        first_titles[..3],
+        ["Rule number 4", "Rule number 11", "Return errors."]
     );
+    assert!(first_titles[3].starts_with("日時"));
+    assert_eq!(first_titles[4], "Return errors.");
+}
+
+#[test]
+fn only_a_thread_in_view_is_removed() {
+    for (keys, expected) in [
+        ("zzx", None),
+        ("zzxx", Some("T")),
+        ("tx", Some("T")),
+        ("ttx", Some("U")),
+        ("ttttTx", Some("T")),
+        ("JJJJJJJJJJJJx", Some("U")),
+    ] {
+        let removed = match look_and_press(&mut state(), keys) {
+            Some(Effect::RemoveThread(_, thread)) => Some(thread.thread_id.to_string()),
+            _ => None,
+        };
+        assert_eq!(removed.as_deref(), expected, "{keys}");
+    }
+}
+
+#[test]
+fn replacing_offers_only_active_rules() {
+    let Some(Effect::Decide(_, Judgement::Replace(old))) = press(&mut state(), "A\r") else {
+        panic!("nothing was replaced");
+    };
+    assert_eq!(old.id, KnowledgeId::from(3));
+    assert!(press(&mut state(), "Atabs\r").is_none());
+}
+
+#[test]
+fn the_form_takes_choices_and_lines() {
+    let mut state = state();
+    press(&mut state, "e\rc\tss\t\r web \r\t\r== ");
+    let draft = draft(&state);
+    assert_eq!(draft.severity, Severity::Consider);
+    assert_eq!(draft.category, Category::Style);
+    assert_eq!(draft.scope, ["src/**", "web"]);
+    assert_eq!(draft.triggers, ["unwrap", "== "]);
+}
+
+#[test]
+fn the_mouse_selects_scrolls_and_presses_keys() {
+    let mut state = state();
+    point(&mut state, MouseEventKind::ScrollDown, "Approved after");
+    assert_eq!((state.cursor, state.scroll), (0, 3));
+    point(&mut state, MouseEventKind::ScrollDown, "Rule number 0");
+    assert_eq!((state.cursor, state.scroll), (1, 0));
+    click(&mut state, "Rule number 2");
+    let Some(Effect::Decide(rows, Judgement::Reject)) = click(&mut state, "r reject") else {
+        panic!("the click did not reject");
+    };
+    assert_eq!(rows[0].title, "Rule number 2");
+    click(&mut state, "2 Rules");
+    assert_eq!(state.selected().unwrap().title, "Log failures.");
+}
+
+#[test]
+fn the_mouse_works_the_form_and_nothing_behind_it() {
+    let mut state = state();
+    press(&mut state, "e");
+    for text in ["2 Rules", "consider", "perf", "errors."] {
+        click(&mut state, text);
+    }
+    press(&mut state, "all ");
+    let draft = draft(&state);
+    assert_eq!(draft.rule, "Return all errors.");
+    assert_eq!(
+        (draft.severity, draft.category),
+        (Severity::Consider, Category::Perf)
+    );
+    assert_eq!(state.selected().unwrap().title, "Return errors.");
 }

@@ -12,7 +12,7 @@ use super::{Effects, Planned, Planner, Selection, known};
 use crate::{
     distill::{
         commit::{self, Author, NewRule, Relative},
-        evidence,
+        evidence, exclusion,
     },
     extract::{
         excerpt::{self, Screened},
@@ -150,6 +150,9 @@ fn threads_of(ledger: Ledger, convention: &Convention) -> Result<Vec<Thread>> {
     }
     let mut threads = Vec::new();
     for id in &ids {
+        if exclusion::is_excluded(ledger, &convention.id, id)? {
+            continue;
+        }
         threads.extend(
             ledger
                 .thread(id)?

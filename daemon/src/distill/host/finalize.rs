@@ -13,7 +13,7 @@ use proto::{
 use crate::{
     distill::{
         commit::{self, Author, NewRule, Relative},
-        evidence,
+        evidence, exclusion,
     },
     extract::revision,
     model::{config::Config, job::Job, thread::Thread},
@@ -79,6 +79,9 @@ pub fn finalize(
     }
 
     for support in &supports {
+        if exclusion::is_excluded(change.ledger(), &support.rule, &thread.id)? {
+            continue;
+        }
         let evidence_id =
             evidence::add(change, config, thread, &support.rule, &support.cited)?.evidence_id;
         done.revision_proposals

@@ -24,8 +24,10 @@ const PLAIN_LINES: [&str; 3] = ["", "    x", "value = 1;"];
 #[derive(Debug)]
 pub struct CommentedCode {
     pub thread_id: ThreadId,
+    pub pr_number: u32,
     pub path: String,
-    added_lines: Vec<String>,
+    /// The line nearest to the comment comes first.
+    pub added_lines: Vec<String>,
 }
 
 impl CommentedCode {
@@ -39,6 +41,7 @@ impl CommentedCode {
             .filter(|line| line.kind == LineKind::Added);
         Some(Self {
             thread_id: thread.id.clone(),
+            pr_number: thread.pr_number,
             path: thread.path.clone()?,
             added_lines: added.map(|line| line.text.to_string()).collect(),
         })

@@ -29,7 +29,7 @@ use crate::model::{
     convention::{AgentBatch, Convention, GeneralPractice},
     job::{Job, Receipt},
     kv::{
-        Adoption, Catch, Confirmation, Contradiction, Conversation, Dismissal, Imported,
+        Adoption, Catch, Confirmation, Contradiction, Conversation, Dismissal, Exclusion, Imported,
         ImportedFiles, PilotCandidate, RuleDeliveries,
     },
     outcome::RecordedOutcome,
@@ -61,6 +61,7 @@ records! {
     Convention => Self,
     Conversation => Self,
     Dismissal => Self,
+    Exclusion => Self,
     GeneralPractice => Self,
     Imported => Self,
     ImportedFiles => Self,

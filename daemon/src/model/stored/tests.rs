@@ -23,8 +23,8 @@ use crate::{
         convention::{AgentBatch, Convention, GeneralPractice},
         job::{Job, Receipt},
         kv::{
-            self, Adoption, Catch, Confirmation, Contradiction, Conversation, Dismissal, Imported,
-            ImportedFiles, PilotCandidate, RuleDeliveries,
+            self, Adoption, Catch, Confirmation, Contradiction, Conversation, Dismissal, Exclusion,
+            Imported, ImportedFiles, PilotCandidate, RuleDeliveries,
         },
         outcome::RecordedOutcome,
         sync_record::{Queued, SyncRecord},
@@ -66,6 +66,7 @@ fn each_record_keeps_its_json() {
         rewritten::<Conversation>("conversation"),
         rewritten::<Deliveries>("deliveries"),
         rewritten::<Dismissal>("dismissal"),
+        rewritten::<Exclusion>("exclusion"),
         rewritten::<Imported>("imported"),
         rewritten::<ImportedFiles>("imported_files"),
         rewritten::<PilotCandidate>("pilot_candidate"),

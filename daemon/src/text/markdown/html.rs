@@ -3,6 +3,7 @@
 use std::{borrow::Cow, collections::HashSet, sync::LazyLock};
 
 use html_escape::decode_html_entities;
+use pulldown_cmark::{Event, Parser, Tag};
 use regex::Regex;
 
 use crate::text::pattern;
@@ -100,6 +101,42 @@ impl<'a> Html<'a> {
         pieces.push(Piece::Text(decode_html_entities(&html[position..])));
         pieces
     }
+}
+
+/// The comment with text in place of its HTML, for a reader that renders only Markdown. What is
+/// folded into `<details>` is left out, and a note says so.
+pub fn without_html(comment: &str) -> String {
+    let html = Html::of(comment);
+    let mut markdown = String::new();
+    let mut position = 0;
+    let mut open_details: usize = 0;
+    for (event, range) in Parser::new(comment).into_offset_iter() {
+        if !matches!(event, Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_)) {
+            continue;
+        }
+        if open_details == 0 {
+            markdown.push_str(comment.get(position..range.start).unwrap_or_default());
+        }
+        position = range.end;
+        for piece in html.pieces(comment.get(range).unwrap_or_default()) {
+            match piece {
+                Piece::DetailsStart => {
+                    if open_details == 0 {
+                        markdown.push_str("\n\n*(folded details)*\n\n");
+                    }
+                    open_details += 1;
+                }
+                Piece::DetailsEnd => open_details = open_details.saturating_sub(1),
+                _ if open_details > 0 => {}
+                Piece::Text(text) => markdown.push_str(&text),
+                Piece::Boundary => markdown.push('\n'),
+            }
+        }
+    }
+    if open_details == 0 {
+        markdown.push_str(comment.get(position..).unwrap_or_default());
+    }
+    markdown
 }
 
 /// What a tag stands for, or `None` when GitHub renders no such element.

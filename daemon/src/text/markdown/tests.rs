@@ -185,3 +185,20 @@ fn a_comment_of_unclosed_markup_is_read_to_its_end() {
         assert!(cleaned(&comment).ends_with("end"), "{piece}");
     }
 }
+
+#[test]
+fn html_becomes_text_and_markdown_stays() {
+    for (comment, expected) in [
+        (
+            "**Use** <code>Vec</code>, a Vec<T>",
+            "**Use** `Vec`, a Vec<T>",
+        ),
+        ("`<b>x</b>` <!-- id: 1 -->", "`<b>x</b>` "),
+        (
+            "No.\n\n<details>\n\nA prompt.\n\n</details>\n\nYes.",
+            "No.\n\n\n\n*(folded details)*\n\n\n\nYes.",
+        ),
+    ] {
+        assert_eq!(without_html(comment), expected);
+    }
+}

@@ -1,25 +1,26 @@
-//! One item in full: the rule, what would change, and the comments behind it.
+//! One item, with all that a decision needs first: the rule, its reach, and what would change.
 
 use proto::{
     Time,
-    calls::{ItemView, Patch, ThreadView},
+    calls::{ItemView, Patch, Relative},
+    vocabulary::Status,
 };
 use ratatui::style::{Style, Stylize};
 use similar::{ChangeTag, TextDiff};
 
-use super::page::Page;
+use super::{markdown, page::Page, reach};
 use crate::{
-    present::{self, count, relative_time, scope, tally, words},
-    sanitize::{self, one_line},
+    present::{count, relative_time, scope, tally, words},
+    sanitize::one_line,
 };
 
-const MAX_HUNK_LINES: usize = 8;
 const MAX_HISTORY_ENTRIES: usize = 10;
 
 const PLAIN: Style = Style::new();
 
-pub fn write(page: &mut Page, item: &ItemView, now: &Time) {
+pub fn write_rule(page: &mut Page, item: &ItemView) {
     write_summary(page, item);
+    reach::write_repeats(page, &item.reach);
     write_warnings(page, item);
     if let Some(patch) = &item.change {
         write_change(page, item, patch);
@@ -29,21 +30,51 @@ pub fn write(page: &mut Page, item: &ItemView, now: &Time) {
         .as_ref()
         .is_some_and(|patch| patch.detail.is_some());
     if !is_detail_in_diff {
-        page.gap();
-        page.text(&item.current.detail, PLAIN);
+        write_reason(page, item);
     }
-    write_similar_rules(page, item);
-    for thread in &item.threads {
-        write_thread(page, thread);
+    reach::write_triggers(page, &item.reach);
+    // Only a rule in force can make this one needless, so the others wait until the end.
+    for other in similar_rules(item).filter(|other| other.status == Status::Active) {
+        page.text(
+            &format!("Similar active rule: {}", one_line(&other.rule)),
+            PLAIN.dim(),
+        );
+    }
+}
+
+/// What follows the threads.
+pub fn write_background(page: &mut Page, item: &ItemView, now: &Time) {
+    let others: Vec<_> = similar_rules(item)
+        .filter(|other| other.status != Status::Active)
+        .collect();
+    if !others.is_empty() {
+        page.heading("Similar rules that are not in force");
+    }
+    for other in others {
+        page.hanging(
+            format!("{}: ", other.status).dim(),
+            &[other.rule.as_str().into()],
+        );
     }
     write_history(page, item, now);
 }
 
+fn write_reason(page: &mut Page, item: &ItemView) {
+    if !item.reason.trim().is_empty() {
+        page.gap();
+        page.spans(&[], &[], &markdown::verbatim(&item.reason, PLAIN));
+    }
+    if let Some(example) = &item.example {
+        page.prefixed("  ", &example.content, markdown::CODE);
+    }
+}
+
 fn write_summary(page: &mut Page, item: &ItemView) {
     let rule = &item.current;
-    page.text(&rule.rule, PLAIN.bold());
+    page.spans(&[], &[], &markdown::verbatim(&rule.rule, PLAIN.bold()));
     let mut facts = format!(
-        "{} · {} · {}",
+        "{} · {} · {} · {}",
+        item.row.kind,
         rule.severity,
         rule.category,
         scope(&rule.scope)
@@ -56,9 +87,6 @@ fn write_summary(page: &mut Page, item: &ItemView) {
         );
     }
     page.text(&facts, PLAIN.dim());
-    for trigger in &item.triggers {
-        page.prefixed("trigger: ", trigger, PLAIN.dim());
-    }
     if let Some(source) = &item.row.imported_from {
         page.prefixed("imported from: ", &source.to_string(), PLAIN.dim());
         for link in &source.evidence_links {
@@ -69,11 +97,11 @@ fn write_summary(page: &mut Page, item: &ItemView) {
 
 fn write_warnings(page: &mut Page, item: &ItemView) {
     for warning in &item.warnings {
-        page.prefixed("! ", warning, PLAIN.red());
+        page.hanging("! ".red(), &[warning.as_str().red()]);
     }
     for other in item.relatives.iter().filter(|other| other.contradicts) {
         let warning = format!("It contradicts this {} rule: {}", other.status, other.rule);
-        page.prefixed("! ", &warning, PLAIN.red());
+        page.hanging("! ".red(), &[warning.red()]);
     }
 }
 
@@ -100,7 +128,7 @@ fn write_change(page: &mut Page, item: &ItemView, patch: &Patch) {
         );
     }
     if let Some(detail) = &patch.detail {
-        write_diff(page, "Explanation", &old.detail, detail);
+        write_diff(page, "Reason", &old.detail, detail);
     }
 }
 
@@ -118,53 +146,8 @@ fn write_diff(page: &mut Page, field: &str, old: &str, new: &str) {
     }
 }
 
-fn write_similar_rules(page: &mut Page, item: &ItemView) {
-    let similar: Vec<_> = item
-        .relatives
-        .iter()
-        .filter(|other| !other.contradicts)
-        .collect();
-    if similar.is_empty() {
-        return;
-    }
-    page.heading("Similar rules");
-    for other in similar {
-        page.text(
-            &format!("{}: {}", other.status, one_line(&other.rule)),
-            PLAIN,
-        );
-    }
-}
-
-fn write_thread(page: &mut Page, thread: &ThreadView) {
-    page.heading(&present::rule::thread_title(thread));
-    for comment in &thread.comments {
-        page.line(vec![
-            present::rule::author(comment).cyan(),
-            format!(" {}, trust: {}", comment.source, comment.trust).dim(),
-        ]);
-        let style = if comment.cited { PLAIN } else { PLAIN.dim() };
-        page.prefixed("│ ", &comment.body, style);
-    }
-    if let Some(url) = &thread.url {
-        page.text(url, PLAIN.dim());
-    }
-    if let Some(hunk) = &thread.diff_hunk {
-        write_hunk(page, hunk);
-    }
-}
-
-/// Only the end is shown, because a hunk ends at the commented line. Code is cut off, not wrapped.
-fn write_hunk(page: &mut Page, hunk: &str) {
-    let hunk = sanitize::multiline(hunk);
-    let skipped = hunk.lines().count().saturating_sub(MAX_HUNK_LINES);
-    for line in hunk.lines().skip(skipped).map(str::to_owned) {
-        page.line(match line.chars().next() {
-            Some('+') => line.green(),
-            Some('-') => line.red(),
-            _ => line.dim(),
-        });
-    }
+fn similar_rules(item: &ItemView) -> impl Iterator<Item = &Relative> {
+    item.relatives.iter().filter(|other| !other.contradicts)
 }
 
 fn write_history(page: &mut Page, item: &ItemView, now: &Time) {

@@ -1,82 +1,184 @@
-//! The list of items, a page at a time.
+//! The list of items. A row takes two lines beside the details, and one where the list is wide.
 
-use proto::calls::{Kind, Row};
+use proto::calls::{Kind, Place, Row};
 use ratatui::{
     Frame,
-    layout::Rect,
+    layout::{Constraint, Layout, Rect},
     style::{Color, Stylize},
     text::{Line, Span},
-    widgets::{Borders, Paragraph},
+    widgets::Borders,
 };
 
-use super::page::dim_block;
+use super::page::{dim_block, shortened};
 use crate::{
-    console::state::{State, Tab},
+    console::{
+        mouse::Spot,
+        order::Order,
+        state::{State, Tab},
+    },
     present::count,
     sanitize::one_line,
 };
 
-const LINES_PER_ROW: u16 = 2;
-const MAX_INBOX_PAGE: usize = 10;
+const MAX_FILE_NAME_WIDTH: usize = 16;
 
-/// The columns beside a title: the selection bar, the mark and a margin.
-const TITLE_MARGINS: u16 = 3;
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RowHeight {
+    One = 1,
+    Two = 2,
+}
 
-pub fn draw(frame: &mut Frame, state: &State, area: Rect) {
-    let mut block = dim_block(Borders::TOP);
-    let mut page_size = usize::from(block.inner(area).height / LINES_PER_ROW).max(1);
-    if state.tab == Tab::Inbox {
-        page_size = page_size.min(MAX_INBOX_PAGE);
-    }
-    let first = state.cursor / page_size * page_size;
+pub fn draw(frame: &mut Frame, state: &mut State, area: Rect, height: RowHeight) {
+    let block = dim_block(Borders::TOP);
+    let inner = block.inner(area);
+    let capacity = usize::from(inner.height / height as u16).max(1);
     let total = state.visible_rows().len();
+    // The list moves only as far as keeps the cursor in view and the window full.
+    let lowest = (state.cursor + 1).saturating_sub(capacity);
+    let highest = state.cursor.min(total.saturating_sub(capacity));
+    state.first_row = state.first_row.min(highest).max(lowest);
+    let shown = state.first_row..total.min(state.first_row + capacity);
+
+    let mut title = String::new();
     if total > 0 {
-        let last = total.min(first + page_size);
-        block = block.title(format!(" {}-{last} of {total} ", first + 1));
+        title = format!(" {}-{} of {total} ", shown.start + 1, shown.end);
     }
+    if state.order != Order::Priority {
+        title += &format!("by {} ", state.order);
+    }
+    frame.render_widget(block.title(title), area);
 
-    let mut lines = Vec::new();
-    for (position, row) in state.visible_rows().enumerate().skip(first).take(page_size) {
-        let is_selected = position == state.cursor;
-        let is_marked = state.marked.contains_key(&row.key);
-        let bar = if is_selected { "▌" } else { " " }.cyan();
-        let mark = if is_marked { "*" } else { " " }.bold();
-        let mut title = title(row, area.width.saturating_sub(TITLE_MARGINS));
-        if is_selected {
-            title = title.bold();
+    let mut spots = Vec::new();
+    let rows = state.visible_rows().enumerate().skip(shown.start);
+    for (offset, (position, row)) in rows.take(shown.len()).enumerate() {
+        let y = inner.y + offset as u16 * height as u16;
+        let place = Rect::new(inner.x, y, inner.width, height as u16).intersection(inner);
+        draw_row(frame, state, row, position == state.cursor, place);
+        spots.push((place, Spot::Row(position)));
+    }
+    for (place, spot) in spots {
+        state.spots.add(place, spot);
+    }
+}
+
+fn draw_row(frame: &mut Frame, state: &State, row: &Row, is_selected: bool, area: Rect) {
+    let [margin, content] =
+        Layout::horizontal([Constraint::Length(2), Constraint::Fill(1)]).areas(area);
+    if is_selected {
+        for line in margin.rows() {
+            frame.render_widget("▌".cyan(), line);
         }
-        lines.push(Line::from(vec![bar.clone(), mark, title]));
-        lines.push(Line::from([vec![bar, " ".into()], facts(row)].concat()));
     }
-    frame.render_widget(Paragraph::new(lines).block(block), area);
+    if state.marked.contains_key(&row.key) {
+        frame.render_widget(Line::from("*".bold()).right_aligned(), margin);
+    }
+    let width = usize::from(content.width.saturating_sub(1));
+    let title = |width| {
+        let title = Span::raw(shortened(&row.title, width));
+        if is_selected { title.bold() } else { title }
+    };
+    let mut lines = content.rows();
+    match (lines.next(), lines.next()) {
+        (Some(first), Some(second)) => {
+            frame.render_widget(title(width), first);
+            frame.render_widget(facts(state, row, width), second);
+        }
+        (Some(only), None) => {
+            let mut line = Line::from(format!("{:>6}  ", pull_requests(row)).green());
+            for tag in tags(state, row) {
+                line.extend([tag, " ".into()]);
+            }
+            let place = place(row, width / 4);
+            let title_width = width.saturating_sub(line.width() + width / 4 + 1);
+            let title = title(title_width);
+            let padding = " ".repeat(title_width.saturating_sub(title.width()) + 1);
+            line.extend([title, padding.into(), place.dim()]);
+            frame.render_widget(line, only);
+        }
+        _ => {}
+    }
 }
 
-fn title(row: &Row, width: u16) -> Span<'static> {
-    let title = one_line(&row.title);
-    console::truncate_str(&title, width.into(), "…")
-        .into_owned()
-        .into()
+/// Gives "24 PRs · should · src/db/".
+fn facts(state: &State, row: &Row, width: usize) -> Line<'static> {
+    let mut facts = Vec::new();
+    if row.pull_requests > 0 {
+        facts.push(pull_requests(row).green());
+    }
+    facts.extend(tags(state, row));
+    if row.kind != Kind::Suggestion && state.order != Order::Severity {
+        facts.push(row.severity.to_string().dim());
+    }
+    let mut line = Line::default();
+    for fact in facts {
+        if line.width() > 0 {
+            line.push_span(" · ".dim());
+        }
+        line.push_span(fact);
+    }
+    let room = width.saturating_sub(line.width() + 3);
+    if !row.asked_in.is_empty() && room > 3 {
+        line.push_span(format!(" · {}", place(row, room)).dim());
+    }
+    line
 }
 
-fn facts(row: &Row) -> Vec<Span<'static>> {
-    let mut facts = vec![row.kind.to_string().fg(colour(row.kind))];
+fn pull_requests(row: &Row) -> String {
+    match row.pull_requests {
+        0 => String::new(),
+        number => count(number, "PR"),
+    }
+}
+
+/// What sets the row apart from the usual one, and its severity if the list is sorted by that.
+fn tags(state: &State, row: &Row) -> Vec<Span<'static>> {
+    let usual = match state.tab {
+        Tab::Inbox => Kind::Candidate,
+        _ => Kind::Active,
+    };
+    let mut tags = Vec::new();
+    if row.kind != usual {
+        tags.push(row.kind.to_string().fg(colour(row.kind)));
+    }
+    if state.order == Order::Severity {
+        tags.push(row.severity.to_string().dim());
+    }
     if row.repeats > 0 {
-        facts.push(format!(" · repeated {}×", row.repeats).red());
-    }
-    if row.kind != Kind::Suggestion {
-        facts.push(format!(" · {}", row.severity).dim());
-    }
-    if row.pull_requests > 1 {
-        facts.push(format!(" · {} PRs", row.pull_requests).dim());
-    } else if row.counts.evidence_count > 1 {
-        facts.push(format!(" · {}", count(row.counts.evidence_count, "thread")).dim());
+        tags.push(format!("repeated {}×", row.repeats).red());
     }
     if let Some(stated) = &row.stated_in {
-        facts.push(format!(" · already in {}", one_line(&stated.place.path)).yellow());
+        tags.push(format!("in {}", file_name(&stated.place)).yellow());
     } else if let Some(source) = &row.imported_from {
-        facts.push(format!(" · from {}", one_line(&source.place.path)).dim());
+        tags.push(format!("from {}", file_name(&source.place)).dim());
     }
-    facts
+    tags
+}
+
+/// The details have the whole path.
+fn file_name(place: &Place) -> String {
+    let name = place.path.rsplit('/').next().unwrap_or(&place.path);
+    shortened(name, MAX_FILE_NAME_WIDTH)
+}
+
+/// Where it was asked for most, and a count of the other places. A path that is too long loses its
+/// last parts, so that what is left is still a folder that holds the threads.
+fn place(row: &Row, width: usize) -> String {
+    let Some((first, others)) = row.asked_in.split_first() else {
+        return String::new();
+    };
+    let more = match others.len() {
+        0 => String::new(),
+        number => format!(" +{number}"),
+    };
+    let room = width.saturating_sub(more.len());
+    let mut place = String::new();
+    for part in one_line(first).split_inclusive('/') {
+        if !place.is_empty() && console::measure_text_width(&format!("{place}{part}")) > room {
+            break;
+        }
+        place += part;
+    }
+    shortened(&place, room) + &more
 }
 
 fn colour(kind: Kind) -> Color {

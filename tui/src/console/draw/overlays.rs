@@ -1,69 +1,88 @@
-//! The windows that are drawn over the body: help, the editor and the pickers.
+//! The windows that are drawn over the body: help and the pickers.
 
 use ratatui::{
     Frame,
-    layout::{Constraint, Rect},
-    style::Stylize,
-    text::{Line, Text},
-    widgets::{Block, BorderType, Clear, Padding},
+    layout::{Constraint, Layout, Rect},
+    style::{Style, Stylize},
+    widgets::{Block, BorderType, Borders, Clear},
 };
 
+use super::page::{Page, shortened};
 use crate::{
-    console::{keys::HELP, picker::Picker, state::Overlay},
+    console::{
+        keys::HELP,
+        mouse::{Spot, Spots},
+        picker::Picker,
+        state::{Overlay, State},
+    },
     sanitize::one_line,
 };
 
-const EDITOR_TITLE: &str =
-    " Edit: one scope line for each glob; an empty scope is the whole repository ";
-
-pub fn draw(frame: &mut Frame, overlay: &Overlay, body: Rect) {
-    match overlay {
-        // The search is typed in the notice line.
-        Overlay::Search => {}
-        Overlay::Help => draw_help(frame, body),
-        Overlay::Editor(editor) => {
-            let inner = draw_window(frame, EDITOR_TITLE, body);
-            frame.render_widget(&editor.area, inner);
-        }
-        Overlay::Picker(picker) => draw_picker(frame, picker, body),
+pub fn draw(frame: &mut Frame, state: &mut State, body: Rect) {
+    match &mut state.overlay {
+        Some(Overlay::Help { scroll }) => draw_help(frame, scroll, body),
+        Some(Overlay::Picker(picker)) => draw_picker(frame, picker, &mut state.spots, body),
+        // The search is typed in the notice line, and the form takes the place of the body.
+        Some(Overlay::Search | Overlay::Form(_)) | None => {}
     }
 }
 
-fn draw_help(frame: &mut Frame, body: Rect) {
-    let height_with_borders = HELP.len() as u16 + 2;
-    let area = body.centered(Constraint::Max(72), Constraint::Max(height_with_borders));
+fn draw_help(frame: &mut Frame, scroll: &mut u16, body: Rect) {
+    let area = body.centered(Constraint::Max(84), Constraint::Max(18));
     let inner = draw_window(frame, " Keys ", area);
-    let mut text = Text::default();
-    for (keys, meaning) in HELP {
-        text.push_line(vec![format!("{keys:12}").bold().cyan(), meaning.into()]);
+    let columns: [Rect; 2] = Layout::horizontal([Constraint::Fill(1); 2]).areas(inner);
+    let mut pages = Vec::new();
+    for (groups, column) in HELP.iter().zip(columns) {
+        let mut page = Page::new(column, Borders::NONE);
+        for (heading, entries) in *groups {
+            page.heading(heading);
+            for (keys, meaning) in *entries {
+                page.hanging(format!("{keys:7}").bold().cyan(), &[(*meaning).into()]);
+            }
+        }
+        pages.push(page);
     }
-    frame.render_widget(text, inner);
+    *scroll = (*scroll).min(pages.iter().map(Page::max_scroll).max().unwrap_or(0));
+    for page in pages {
+        page.draw(frame, &mut scroll.clone());
+    }
 }
 
-fn draw_picker(frame: &mut Frame, picker: &Picker, body: Rect) {
+/// The entry under the cursor is shown in full, because that is the one to be decided about.
+fn draw_picker(frame: &mut Frame, picker: &Picker, spots: &mut Spots, body: Rect) {
     let title = format!(" {}: {}▏", picker.title, one_line(&picker.query));
     let area = body.centered(Constraint::Max(100), Constraint::Max(14));
-    let inner = draw_window(frame, &title, area);
-    let height = usize::from(inner.height);
-    let first = (picker.cursor + 1).saturating_sub(height);
-    let mut text = Text::default();
-    for (position, entry) in picker.matching().enumerate().skip(first).take(height) {
-        let label = entry.label.as_str();
+    let mut page = Page::new(draw_window(frame, &title, area), Borders::NONE);
+    let mut ranges = Vec::new();
+    for (position, entry) in picker.matching().enumerate() {
+        let start = page.height();
         if position == picker.cursor {
-            text.push_line(label.reversed());
+            page.text(&entry.label, Style::new().reversed());
         } else {
-            text.push_line(Line::from(label));
+            page.line(shortened(&entry.label, page.inner().width.into()));
+        }
+        ranges.push(start..page.height());
+    }
+    if ranges.is_empty() {
+        page.text("Nothing matches.", Style::new());
+    }
+    let mut scroll = ranges.get(picker.cursor).map_or(0, |selected| {
+        let to_show_its_end = selected.end.saturating_sub(page.inner().height);
+        to_show_its_end.min(selected.start)
+    });
+    for (position, range) in ranges.iter().enumerate() {
+        if let Some(place) = page.area_of(range, scroll) {
+            spots.add(place, Spot::Entry(position));
         }
     }
-    frame.render_widget(text, inner);
+    page.draw(frame, &mut scroll);
 }
 
 /// Draws an empty window and returns the area inside it.
 fn draw_window(frame: &mut Frame, title: &str, area: Rect) -> Rect {
     let block = Block::bordered()
         .border_type(BorderType::Rounded)
-        .title(title)
-        .padding(Padding::horizontal(1));
+        .title(title);
     frame.render_widget(Clear, area);
     frame.render_widget(&block, area);
     block.inner(area)

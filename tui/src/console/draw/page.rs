@@ -1,5 +1,7 @@
 //! A pane of wrapped text that scrolls.
 
+use std::ops::Range;
+
 use ratatui::{
     Frame,
     layout::Rect,
@@ -15,6 +17,8 @@ pub struct Page {
     area: Rect,
     block: Block<'static>,
     lines: Vec<Line<'static>>,
+    /// What the border says while there is more below.
+    pub scroll_hint: &'static str,
 }
 
 impl Page {
@@ -23,6 +27,11 @@ impl Page {
             area,
             block: dim_block(borders).padding(Padding::horizontal(1)),
             lines: Vec::new(),
+            scroll_hint: if borders.is_empty() {
+                ""
+            } else {
+                " J scrolls ↓ "
+            },
         }
     }
 
@@ -49,42 +58,109 @@ impl Page {
 
     /// Adds text with `prefix` before each of its lines.
     pub fn prefixed(&mut self, prefix: &str, text: &str, style: Style) {
-        for line in self.wrap(text, textwrap::core::display_width(prefix)) {
-            self.line(Span::styled(format!("{prefix}{line}"), style));
-        }
+        let prefix = [Span::styled(prefix.to_owned(), style)];
+        self.spans(&prefix, &prefix, &[Span::styled(text, style)]);
     }
 
     /// Adds text in a column to the right of `label`.
     pub fn labelled(&mut self, label: &str, label_width: usize, text: &str, style: Style) {
-        for (index, line) in self.wrap(text, label_width).into_iter().enumerate() {
-            let label = if index == 0 { label } else { "" };
-            self.line(vec![
-                format!("{label:label_width$}").into(),
-                Span::styled(line, style),
-            ]);
+        let label = Span::raw(format!("{label:label_width$}"));
+        self.hanging(label, &[Span::styled(text, style)]);
+    }
+
+    /// Adds text after `label`, with its further lines indented as far.
+    pub fn hanging(&mut self, label: Span<'static>, text: &[Span]) {
+        let indent = Span::raw(" ".repeat(label.width()));
+        self.spans(&[label], &[indent], text);
+    }
+
+    /// Adds styled text, with `first` before its first line and `rest` before the others. The two
+    /// are equally wide, and are our own text.
+    pub fn spans(&mut self, first: &[Span<'static>], rest: &[Span<'static>], text: &[Span]) {
+        let indent: usize = first.iter().map(Span::width).sum();
+        let width = usize::from(self.inner().width).saturating_sub(indent);
+        for (index, line) in wrap(text, width).into_iter().enumerate() {
+            let prefix = if index == 0 { first } else { rest };
+            self.line([prefix, &line].concat());
         }
     }
 
-    fn wrap(&self, text: &str, indent: usize) -> Vec<String> {
-        let width = usize::from(self.block.inner(self.area).width).saturating_sub(indent);
-        textwrap::wrap(&sanitize::multiline(text.trim_end()), width)
-            .into_iter()
-            .map(String::from)
-            .collect()
+    /// How many lines there are, which is the number that the next one gets.
+    pub fn height(&self) -> u16 {
+        u16::try_from(self.lines.len()).unwrap_or(u16::MAX)
+    }
+
+    /// Where the text goes.
+    pub fn inner(&self) -> Rect {
+        self.block.inner(self.area)
+    }
+
+    pub fn max_scroll(&self) -> u16 {
+        self.height().saturating_sub(self.inner().height)
+    }
+
+    /// Puts `prefix` in place of the one that a line has.
+    pub fn replace_prefix(&mut self, line: u16, prefix: Span<'static>) {
+        let line = self.lines.get_mut(usize::from(line));
+        if let Some(old) = line.and_then(|line| line.spans.first_mut()) {
+            *old = prefix;
+        }
+    }
+
+    /// Where these lines are on the screen, if any of them is in view.
+    pub fn area_of(&self, lines: &Range<u16>, scroll: u16) -> Option<Rect> {
+        let inner = self.inner();
+        let top = lines.start.saturating_sub(scroll);
+        let bottom = lines.end.saturating_sub(scroll).min(inner.height);
+        (top < bottom).then(|| Rect::new(inner.x, inner.y + top, inner.width, bottom - top))
     }
 
     /// Draws the page, after bringing `scroll` back within the text.
     pub fn draw(self, frame: &mut Frame, scroll: &mut u16) {
-        let length = u16::try_from(self.lines.len()).unwrap_or(u16::MAX);
-        let max_scroll = length.saturating_sub(self.block.inner(self.area).height);
+        let max_scroll = self.max_scroll();
         *scroll = max_scroll.min(*scroll);
         let mut block = self.block;
-        if *scroll < max_scroll {
-            block = block.title(Line::from(" J scrolls ↓ ").right_aligned());
+        if *scroll < max_scroll && !self.scroll_hint.is_empty() {
+            block = block.title(Line::from(self.scroll_hint).right_aligned());
         }
         let paragraph = Paragraph::new(self.lines).scroll((*scroll, 0)).block(block);
         frame.render_widget(paragraph, self.area);
     }
+}
+
+/// Sanitizes styled text and breaks it into lines. The text is wrapped as a whole, and each line
+/// then takes the styles of the spans that it came from.
+pub fn wrap(text: &[Span], width: usize) -> Vec<Vec<Span<'static>>> {
+    let mut whole = String::new();
+    let mut styles = Vec::new();
+    for span in text {
+        let start = whole.len();
+        whole += &sanitize::multiline(&span.content);
+        styles.push((start..whole.len(), span.style));
+    }
+    // Breaking at a hyphen or a slash would split names and paths that fit on the next line.
+    let mut options =
+        textwrap::Options::new(width.max(1)).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    if textwrap::core::display_width(&whole) <= whole.chars().count() {
+        options = options.word_separator(textwrap::WordSeparator::AsciiSpace);
+    }
+    let mut lines = Vec::new();
+    let mut end = 0;
+    for line in textwrap::wrap(whole.trim_end(), options) {
+        let start = end + whole[end..].find(line.as_ref()).unwrap_or(0);
+        end = start + line.len();
+        let parts = styles.iter().filter_map(|(range, style)| {
+            let part = whole.get(range.start.max(start)..range.end.min(end))?;
+            Some(Span::styled(part.to_owned(), *style))
+        });
+        lines.push(parts.collect());
+    }
+    lines
+}
+
+/// Text on one line of at most `width` columns. An ellipsis shows that there is more.
+pub fn shortened(text: &str, width: usize) -> String {
+    console::truncate_str(&sanitize::one_line(text), width, "…").into_owned()
 }
 
 pub fn dim_block(borders: Borders) -> Block<'static> {
