@@ -78,6 +78,14 @@ fn the_inbox_is_replayed_by_the_dates_of_its_comments() {
     assert_says(&markdown, &format!("| 3 | {WRAP} |"));
     assert_eq!(sandbox.run(&["report", "--markdown", "--json"]).code, 2);
 
+    let mut console = sandbox.pty(&["review"]);
+    console.wait_for("would have covered 3 later threads");
+    console.send("4");
+    console.wait_for("asked for again in 3 later threads");
+    console.wait_for("2025-02 ██");
+    console.send("q");
+    assert_eq!(console.finish(), 0);
+
     sandbox.confirm(&["reject", &id_of(&sandbox, WRAP)]);
     assert_eq!(sandbox.ok(&["report"])["replay"]["repeats"], 0);
 }
@@ -211,7 +219,7 @@ fn a_name_is_gone_only_if_the_default_branch_had_it_and_no_longer_has() {
     let id = sandbox.active_rule(&mut sandbox.mcp(), rule, json!({}));
     assert_eq!(sandbox.ok(&["report"])["is_checkout_searched"], false);
 
-    sandbox.configure(json!({"workspaceMappings": {checkout.to_str().unwrap(): REPO}}));
+    sandbox.cwd = checkout.clone();
     let expect_gone = |sandbox: &Sandbox, names: &[&str]| {
         let expected = json!([{"id": id, "names": names}]);
         assert_has(&advice(sandbox, "names_gone"), expected);

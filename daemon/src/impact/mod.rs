@@ -93,7 +93,8 @@ impl Reviews {
         }
     }
 
-    /// The topic of the threads with these ids. One that is not stored has no date, and is left out.
+    /// The topic of the threads with these ids. One that is not stored has no date, so it is left
+    /// out.
     pub fn topic<'a, 'id>(
         &'a self,
         sentence: &'a str,
@@ -124,6 +125,10 @@ pub struct Topic<'a> {
 }
 
 impl<'a> Topic<'a> {
+    pub fn first(&self) -> Option<&'a DatedThread> {
+        self.threads.first().copied()
+    }
+
     /// The threads that came after another pull request was asked for the same.
     pub fn repeats(&self) -> Vec<&'a DatedThread> {
         self.threads_after(1)

@@ -26,6 +26,7 @@ use crate::{
     },
     os::blocking,
     review::{Reviewer, inbox},
+    rules::scopes,
 };
 
 /// About as many as a person decides in one sitting.
@@ -33,7 +34,10 @@ const INBOX_ITEMS: usize = 20;
 
 pub async fn report(reviewer: Arc<Reviewer>, target: Target, _: GetReport) -> Result<ImpactReport> {
     let repo = reviewer.repos.find(target.clone()).await?;
-    let tree = reviewer.repos.trees.of(&repo).await;
+    let tree = match scopes::checkout_of(&reviewer.repos, &repo, &target).await {
+        Some(root) => reviewer.repos.trees.at(root).await,
+        None => None,
+    };
     let reading = {
         let repo = repo.clone();
         blocking(move || Records::read(&repo))

@@ -46,6 +46,11 @@ impl Trees {
             .mapped_workspaces()
             .find_map(|workspace| self.checkouts.locate(workspace).checkout.clone())?
             .root;
+        self.at(root).await
+    }
+
+    /// `None` if the checkout at `root` has no default branch that can be read.
+    pub async fn at(&self, root: PathBuf) -> Option<Arc<Tree>> {
         let commit = default_branch::tip(&root).await?;
         if let Some(tree) = self.by_root.lock().get(&root)
             && tree.commit == commit

@@ -13,6 +13,7 @@ use proto::{
 use super::Reviewer;
 use crate::{
     extract::learning::triggers::CommentedCode,
+    impact::{DatedThread, Reviews},
     model::{scope, thread::Thread, trigger},
     store::Ledger,
 };
@@ -100,19 +101,19 @@ fn measure(own: &[Thread], code: &[CommentedCode], scope: &[Glob], triggers: &[S
 }
 
 fn repeats(own: &[Thread], scope: &[Glob]) -> Option<Repeats> {
-    let mut dated: Vec<_> = own
+    let dated = own
         .iter()
-        .filter_map(|thread| Some((thread.comments.first()?.created_at.millis(), thread)))
-        .collect();
-    dated.sort_by_key(|(began, thread)| (*began, thread.pr_number));
-    let first_pull_request = dated.first()?.1.pr_number;
-    let first_repeat = dated
-        .iter()
-        .position(|(_, thread)| thread.pr_number != first_pull_request)?;
-    let later = &dated[first_repeat..];
+        .filter_map(|thread| DatedThread::of(thread, false));
+    let reviews = Reviews::new(dated.collect());
+    let topic = reviews.topic("", own.iter().map(|thread| &thread.id));
+    let first_pull_request = topic.first()?.pull_request;
+    let later = topic.repeats();
+    if later.is_empty() {
+        return None;
+    }
     let matcher = scope::Matcher::new(scope);
     // A review's summary is about no file, so only a rule for all files is sure to cover it.
-    let in_scope = later.iter().filter(|(_, thread)| match &thread.path {
+    let in_scope = later.iter().filter(|thread| match &thread.path {
         Some(path) => matcher.covers(path),
         None => scope.is_empty(),
     });

@@ -53,7 +53,7 @@ pub async fn read(
 }
 
 /// The caller's own checkout comes first, because its branch may have folders that others lack.
-async fn checkout_of(repos: &Repos, repo: &Repo, target: &Target) -> Option<PathBuf> {
+pub async fn checkout_of(repos: &Repos, repo: &Repo, target: &Target) -> Option<PathBuf> {
     let resolver = repos.resolver(repo.config()).ok()?;
     let mut folders: Vec<&Path> = target.workspace().into_iter().collect();
     folders.extend(target.cwd.as_deref());

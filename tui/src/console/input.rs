@@ -121,6 +121,9 @@ impl State {
     /// An action that needs the selected item does nothing until that has been fetched.
     fn act(&mut self, action: Action) -> Option<Effect> {
         match action {
+            Action::Move(steps) if self.tab == Tab::Report => {
+                self.scroll_by(steps.clamp(i16::MIN.into(), i16::MAX.into()) as i16);
+            }
             Action::Move(steps) => self.move_cursor(steps),
             Action::Scroll(lines) => self.scroll_by(lines),
             Action::ShowTab(tab) => self.show_tab(tab),
@@ -168,6 +171,7 @@ impl State {
     pub fn show_tab(&mut self, tab: Tab) {
         let selected = self.selected().map(|row| row.key.clone());
         self.tab = tab;
+        self.impact = None;
         self.cursor = 0;
         self.filter = None;
         self.query.clear();

@@ -115,6 +115,7 @@ pub fn action(key: KeyEvent) -> Option<Action> {
         KeyCode::Char('1') => Action::ShowTab(Tab::Inbox),
         KeyCode::Char('2') => Action::ShowTab(Tab::Rules),
         KeyCode::Char('3') => Action::ShowTab(Tab::Status),
+        KeyCode::Char('4') => Action::ShowTab(Tab::Report),
         KeyCode::Tab => Action::NextTab,
         KeyCode::Char('a') => Action::Approve,
         KeyCode::Char('A') => Action::Replace,

@@ -7,7 +7,7 @@ use std::{
 
 use proto::{
     Code, Result, Time,
-    calls::{CheckScope, CheckedScope, GetInbox, Reach, Row, ShowItem, Target, TryRule},
+    calls::{CheckScope, CheckedScope, GetInbox, GetReport, Reach, Row, ShowItem, Target, TryRule},
 };
 use ratatui::crossterm::event::{Event, KeyEventKind};
 
@@ -101,8 +101,16 @@ impl<'a> Console<'a> {
             // The form is tried in a pause, so that typing never waits for the daemon.
             None => {
                 self.try_form();
+                self.fetch_report();
                 Ok(None)
             }
+        }
+    }
+
+    /// This waits for a pause too, so that passing through the tab costs nothing.
+    fn fetch_report(&mut self) {
+        if self.state.tab == Tab::Report && self.state.impact.is_none() {
+            self.state.impact = Some(self.session.call(&self.target, GetReport {}));
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use proto::{
     Error,
-    calls::{DaemonStatus, Inbox, ItemKey, ItemView, Kind, Row},
+    calls::{DaemonStatus, ImpactReport, Inbox, ItemKey, ItemView, Kind, Row},
 };
 
 use super::{
@@ -20,6 +20,7 @@ pub enum Tab {
     Inbox,
     Rules,
     Status,
+    Report,
 }
 
 impl Tab {
@@ -27,7 +28,8 @@ impl Tab {
         match self {
             Self::Inbox => Self::Rules,
             Self::Rules => Self::Status,
-            Self::Status => Self::Inbox,
+            Self::Status => Self::Report,
+            Self::Report => Self::Inbox,
         }
     }
 }
@@ -69,6 +71,8 @@ pub struct ThreadCursor {
 pub struct State {
     pub inbox: Inbox,
     pub status: DaemonStatus,
+    /// This is fetched each time that its tab is opened, since it takes a moment to count.
+    pub impact: Option<proto::Result<ImpactReport>>,
     pub tab: Tab,
     /// The positions of the tab's rows that search and filter leave, in the order shown.
     visible: Vec<usize>,
@@ -105,6 +109,7 @@ impl State {
         let mut state = Self {
             inbox,
             status: DaemonStatus::default(),
+            impact: None,
             tab: Tab::Inbox,
             visible: Vec::new(),
             cursor: 0,
@@ -133,7 +138,7 @@ impl State {
         match self.tab {
             Tab::Inbox => &self.inbox.waiting,
             Tab::Rules => &self.inbox.rules,
-            Tab::Status => &[],
+            Tab::Status | Tab::Report => &[],
         }
     }
 

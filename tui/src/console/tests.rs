@@ -414,3 +414,18 @@ fn the_mouse_works_the_form_and_nothing_behind_it() {
     );
     assert_eq!(state.selected().unwrap().title, "Return errors.");
 }
+
+#[test]
+fn the_report_is_counted_anew_each_time_and_scrolls() {
+    let mut state = state();
+    press(&mut state, "4");
+    state.impact = Some(Ok(crate::present::report::tests::sample()));
+    insta::assert_snapshot!("report", screen(&mut state, 80, 24, Colours::On));
+    press(&mut state, "G");
+    let shows = |state: &mut State, text: &str| lines(state, 80, 24).concat().contains(text);
+    assert!(shows(&mut state, "matched in 6 of 8"));
+    press(&mut state, "14");
+    assert!(shows(&mut state, "Counting…"));
+    state.impact = Some(Err(proto::Error::internal("it broke")));
+    assert!(shows(&mut state, "it broke"));
+}

@@ -43,6 +43,7 @@ pub fn draw_tabs(frame: &mut Frame, state: &mut State, area: Rect) {
         (Tab::Inbox, format!(" 1 Inbox {waiting} ")),
         (Tab::Rules, format!(" 2 Rules {active} ")),
         (Tab::Status, " 3 Status ".to_owned()),
+        (Tab::Report, " 4 Report ".to_owned()),
     ] {
         let place = place_after(&line, label.len(), area);
         state.spots.add(place, Spot::Tab(tab));

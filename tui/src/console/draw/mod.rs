@@ -9,6 +9,7 @@ mod markdown;
 mod overlays;
 mod page;
 mod reach;
+mod report;
 mod status;
 mod threads;
 
@@ -52,6 +53,10 @@ pub fn draw(frame: &mut Frame, state: &mut State, now: &Time, colours: Colours) 
     } else if state.tab == Tab::Status {
         let mut page = Page::new(body, Borders::TOP);
         status::write(&mut page, &state.status, now);
+        page.draw(frame, &mut state.scroll);
+    } else if state.tab == Tab::Report {
+        let mut page = Page::new(body, Borders::TOP);
+        report::write(&mut page, state.impact.as_ref());
         page.draw(frame, &mut state.scroll);
     } else {
         draw_list_and_details(frame, state, now, body);

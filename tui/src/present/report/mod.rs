@@ -177,7 +177,7 @@ fn since_approval(report: &ImpactReport, max_rules: usize) -> Vec<Block<'_>> {
     blocks.extend(omitted(report.rules.len(), max_rules));
     blocks.push(Block::Note(
         "Before and after: in how many of 100 reviewed pull requests it was asked for again, with \
-         the two counts."
+         the two counts. Before leaves out the first request, and tends to be low."
             .to_owned(),
     ));
     blocks
