@@ -37,6 +37,10 @@ impl Scene {
             "codex" => &[
                 "--sandbox",
                 "workspace-write",
+                // Codex would otherwise make `/tmp/.git` during each command, and the tests that
+                // run beside this one would find themselves in a checkout.
+                "--config=sandbox_workspace_write.exclude_slash_tmp=true",
+                "--config=sandbox_workspace_write.exclude_tmpdir_env_var=true",
                 "--dangerously-bypass-hook-trust",
             ],
             "gemini" => &["--approval-mode", "yolo"],
