@@ -3,6 +3,7 @@
 
 use std::{io, mem};
 
+use proto::MAX_REQUEST_BYTES;
 use rmcp::{
     ErrorData, RoleServer,
     model::{ClientJsonRpcMessage, RequestId, ServerJsonRpcMessage},
@@ -13,14 +14,22 @@ use rmcp::{
     },
 };
 use serde::{Deserialize, de::IgnoredAny};
-use tokio::io::{AsyncBufReadExt, BufReader, Empty, empty};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Empty, empty};
 
 use crate::json_text::well_formed;
+
+/// A line is kept whole up to here. That is more than a call may hold, so that a call which is
+/// somewhat too large gets the tool's own error.
+const MAX_LINE_BYTES: usize = 4 * MAX_REQUEST_BYTES;
+/// Of a longer line, this much of each end is kept. Its bulk is usually one string, so the two ends
+/// are still JSON, and one of them has the request's id.
+const KEPT_END_BYTES: usize = 64 << 10;
 
 pub struct Stdio {
     input: BufReader<StdioReader>,
     /// rmcp cancels a read whenever it has something to send, so half a line must outlive the read.
     line: Vec<u8>,
+    is_too_long: bool,
     output: AsyncRwTransport<RoleServer, Empty, StdioWriter>,
 }
 
@@ -38,8 +47,27 @@ impl Stdio {
         Self {
             input: BufReader::new(input),
             line: Vec::new(),
+            is_too_long: false,
             output: AsyncRwTransport::new(empty(), output),
         }
+    }
+
+    /// Reads up to the end of a line, and returns false at the end of the input.
+    async fn fill_line(&mut self) -> io::Result<bool> {
+        while !self.line.ends_with(b"\n") {
+            let mut part = (&mut self.input).take(KEPT_END_BYTES as u64);
+            if part.read_until(b'\n', &mut self.line).await? == 0 {
+                break;
+            }
+            if self.line.len() > MAX_LINE_BYTES {
+                self.is_too_long = true;
+            }
+            if self.is_too_long && self.line.len() > 2 * KEPT_END_BYTES {
+                let last_part = self.line.len() - KEPT_END_BYTES;
+                self.line.drain(KEPT_END_BYTES..last_part);
+            }
+        }
+        Ok(!self.line.is_empty())
     }
 }
 
@@ -54,11 +82,15 @@ impl Transport<RoleServer> for Stdio {
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        while self.input.read_until(b'\n', &mut self.line).await.ok()? > 0 {
+        while self.fill_line().await.ok()? {
             let line = well_formed(&mem::take(&mut self.line));
-            let problem = match serde_json::from_str(&line) {
-                Ok(message) => return Some(message),
-                Err(problem) => problem,
+            let problem = if mem::take(&mut self.is_too_long) {
+                proto::Error::request_too_large().to_string()
+            } else {
+                match serde_json::from_str(&line) {
+                    Ok(message) => return Some(message),
+                    Err(problem) => problem.to_string(),
+                }
             };
             if let Ok(AnyRequest { id, .. }) = serde_json::from_str(&line) {
                 let message = format!("the request cannot be read: {problem}");
