@@ -24,9 +24,11 @@ use crate::{
     turn,
 };
 
-/// This leaves room within 200 ms for the process to start and end.
+/// The time to reach a daemon. It leaves room within 200 ms for the process to start and end.
 const TIMEOUT: Duration = Duration::from_millis(185);
-/// Git needs longer than that to read a large checkout, and an agent stops only once in a turn.
+/// A daemon that answers is given this long for the rules, because it may have to load them first.
+const RULES_TIMEOUT: Duration = Duration::from_secs(1);
+/// Git needs longer to read a large checkout, and an agent stops only once in a turn.
 const CHECK_TIMEOUT: Duration = Duration::from_secs(2);
 /// The daemon must answer this long before the timeout, so that its answer is still printed.
 const REPLY_MARGIN: Duration = Duration::from_millis(20);
@@ -59,10 +61,9 @@ pub fn run(agent: &str) {
         return;
     }
     let mut timeout = timeout();
-    let deadline = deadline_within(timeout);
     let (sender, receiver) = mpsc::channel();
     // The work has its own thread, so that not even a stdin that never closes holds the agent up.
-    thread::spawn(move || sender.send(Progress::Done(respond(agent, deadline, &sender))));
+    thread::spawn(move || sender.send(Progress::Done(respond(agent, &sender))));
     while let Ok(progress) = receiver.recv_timeout(timeout) {
         match progress {
             Progress::Needs(time) => timeout = time,
@@ -80,7 +81,7 @@ fn deadline_within(timeout: Duration) -> Time {
 }
 
 /// The hook's output, if it has anything to say.
-fn respond(agent: Agent, deadline: Time, progress: &Sender<Progress>) -> Option<String> {
+fn respond(agent: Agent, progress: &Sender<Progress>) -> Option<String> {
     let mut input = Vec::new();
     let mut stdin = io::stdin().take(MAX_EVENT_BYTES);
     stdin.read_to_end(&mut input).ok()?;
@@ -103,21 +104,24 @@ fn respond(agent: Agent, deadline: Time, progress: &Sender<Progress>) -> Option<
                 None
             }
             Action::Stop => check_turn(&client, &event, progress).await,
-            _ if event.begins_turn => begin_turn(&client, &event, &deadline).await,
-            _ => ask::rules(&client, &event, &deadline).await,
+            _ => give_rules(&client, &event, progress).await,
         }
     })?;
     (agents::format(event.agent).reply)(&event, &text).ok()
 }
 
-/// Gives the prompt's rules. Neither call waits for the other, since either may use up the time.
-async fn begin_turn(client: &Client, event: &Event, deadline: &Time) -> Option<String> {
-    // Two calls at once would each start a missing daemon.
+async fn give_rules(client: &Client, event: &Event, progress: &Sender<Progress>) -> Option<String> {
     client.call(&Target::default(), Hello {}).await.ok()?;
-    let (rules, ()) = tokio::join!(
-        ask::rules(client, event, deadline),
-        turn::begin(client, event, deadline)
-    );
+    let time_for_rules = timeout().max(RULES_TIMEOUT);
+    progress.send(Progress::Needs(time_for_rules)).ok()?;
+    let deadline = deadline_within(time_for_rules);
+    let rules = ask::rules(client, event, &deadline);
+    if !event.begins_turn {
+        return rules.await;
+    }
+    // The turn's start is noted even after the hook has gone, so it is not waited for as long.
+    let short_deadline = deadline_within(timeout());
+    let (rules, ()) = tokio::join!(rules, turn::begin(client, event, &short_deadline));
     rules
 }
 
