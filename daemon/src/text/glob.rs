@@ -139,6 +139,17 @@ mod tests {
         assert!(Pattern::new(&format!("{}{}", "{a,".repeat(9), "}".repeat(9))).is_none());
     }
 
+    #[test]
+    fn a_nested_negation_gives_up_only_on_a_name_that_no_file_has() {
+        let pattern = Pattern::new("**/*!(*!(a*)b)").unwrap();
+        assert!(pattern.matches(&format!("{}name.rs", "folder/".repeat(580))));
+        assert!(pattern.matches(&"a".repeat(100)));
+        assert!(!pattern.matches(&"a".repeat(4096)));
+
+        let plain = Pattern::new(&"?*".repeat(256)).unwrap();
+        assert!(plain.matches(&"a".repeat(4096)));
+    }
+
     proptest! {
         #![proptest_config(seeded())]
 

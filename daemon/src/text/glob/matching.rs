@@ -1,12 +1,16 @@
 //! Matches a path against a glob's parts.
 //!
 //! Instead of backtracking, this tracks the set of offsets in the path that the parts so far can
-//! have reached. Nothing is expanded, and no pattern takes exponential time.
+//! have reached. Nothing is expanded, and no pattern takes exponential time. `!()` and `+()` match
+//! their content again from every offset, so one match has a budget of work.
 
 use super::Part;
 
 /// A number with more digits might not fit a `u32`.
 const MAX_DIGITS: usize = 9;
+/// How many offsets one match may visit. The longest glob without `!()` and `+()` stays below this
+/// on the longest path, and so does a nested one on a path of ordinary length.
+const BUDGET: usize = 4_000_000;
 
 /// For each byte offset of a path, whether the parts so far can end there.
 type Offsets = Vec<bool>;
@@ -29,7 +33,24 @@ pub(super) fn matches(mut parts: &[Part], path: &str) -> bool {
     if let [Part::AnyDirectories, Part::WithinSegment] = parts {
         return true;
     }
-    sequence(parts, middle, only(0, middle))[middle.len()]
+    let is_missing = |part: &Part| matches!(part, Part::Literal(text) if !middle.contains(text));
+    if parts.iter().any(is_missing) {
+        return false;
+    }
+    let mut budget = Budget(BUDGET);
+    let ends = sequence(parts, middle, only(0, middle), &mut budget);
+    ends.is_some_and(|ends| ends[middle.len()])
+}
+
+/// What is left of [`BUDGET`]. The functions that take it return `None` when it is used up, and
+/// the path then counts as no match.
+struct Budget(usize);
+
+impl Budget {
+    fn spend_on(&mut self, path: &str) -> Option<()> {
+        self.0 = self.0.checked_sub(path.len() + 1)?;
+        Some(())
+    }
 }
 
 fn none(path: &str) -> Offsets {
@@ -46,19 +67,25 @@ fn reached(offsets: &Offsets) -> impl Iterator<Item = usize> {
     (0..offsets.len()).filter(|offset| offsets[*offset])
 }
 
-fn sequence(parts: &[Part], path: &str, mut offsets: Offsets) -> Offsets {
+fn sequence(
+    parts: &[Part],
+    path: &str,
+    mut offsets: Offsets,
+    budget: &mut Budget,
+) -> Option<Offsets> {
     for part in parts {
         if !offsets.contains(&true) {
             break;
         }
-        offsets = step(part, path, &offsets);
+        offsets = step(part, path, &offsets, budget)?;
     }
-    offsets
+    Some(offsets)
 }
 
 /// The offsets where `part` can end if it starts at any of `from`.
-fn step(part: &Part, path: &str, from: &Offsets) -> Offsets {
-    match part {
+fn step(part: &Part, path: &str, from: &Offsets, budget: &mut Budget) -> Option<Offsets> {
+    budget.spend_on(path)?;
+    Some(match part {
         Part::Literal(text) => literal(text, path, from),
         Part::AnyCharacter => one_character(|_| true, path, from),
         Part::Class { negated, ranges } => {
@@ -67,10 +94,10 @@ fn step(part: &Part, path: &str, from: &Offsets) -> Offsets {
         }
         Part::WithinSegment | Part::Anything | Part::AnyDirectories => wildcard(part, path, from),
         Part::Numbers(low, high) => number(*low, *high, path, from),
-        Part::OneOf(choices) => one_of(choices, path, from),
-        Part::Repeated(choices) => repeated(choices, path, from),
-        Part::NoneOf(choices) => none_of(choices, path, from),
-    }
+        Part::OneOf(choices) => one_of(choices, path, from, budget)?,
+        Part::Repeated(choices) => repeated(choices, path, from, budget)?,
+        Part::NoneOf(choices) => none_of(choices, path, from, budget)?,
+    })
 }
 
 fn literal(text: &str, path: &str, from: &Offsets) -> Offsets {
@@ -129,38 +156,55 @@ fn number(low: u32, high: u32, path: &str, from: &Offsets) -> Offsets {
     to
 }
 
-fn one_of(choices: &[Vec<Part>], path: &str, from: &Offsets) -> Offsets {
+fn one_of(
+    choices: &[Vec<Part>],
+    path: &str,
+    from: &Offsets,
+    budget: &mut Budget,
+) -> Option<Offsets> {
     let mut to = none(path);
     for choice in choices {
-        for end in reached(&sequence(choice, path, from.clone())) {
+        budget.spend_on(path)?;
+        for end in reached(&sequence(choice, path, from.clone(), budget)?) {
             to[end] = true;
         }
     }
-    to
+    Some(to)
 }
 
-fn repeated(choices: &[Vec<Part>], path: &str, from: &Offsets) -> Offsets {
+fn repeated(
+    choices: &[Vec<Part>],
+    path: &str,
+    from: &Offsets,
+    budget: &mut Budget,
+) -> Option<Offsets> {
     let mut to = none(path);
     let mut newly_reached = from.clone();
     while newly_reached.contains(&true) {
-        let ends = one_of(choices, path, &newly_reached);
+        let ends = one_of(choices, path, &newly_reached, budget)?;
         newly_reached = none(path);
         for end in reached(&ends) {
             newly_reached[end] = !to[end];
             to[end] = true;
         }
     }
-    to
+    Some(to)
 }
 
-fn none_of(choices: &[Vec<Part>], path: &str, from: &Offsets) -> Offsets {
+/// `!()` stays within a segment, so only the rest of the segment is looked at.
+fn none_of(
+    choices: &[Vec<Part>],
+    path: &str,
+    from: &Offsets,
+    budget: &mut Budget,
+) -> Option<Offsets> {
     let mut to = none(path);
     for at in reached(from) {
-        let start = only(at, path);
-        let excluded = one_of(choices, path, &start);
-        for end in reached(&wildcard(&Part::WithinSegment, path, &start)) {
-            to[end] |= !excluded[end];
+        let rest = path[at..].split('/').next().unwrap_or_default();
+        let excluded = one_of(choices, rest, &only(0, rest), budget)?;
+        for end in (0..=rest.len()).filter(|end| rest.is_char_boundary(*end)) {
+            to[at + end] |= !excluded[end];
         }
     }
-    to
+    Some(to)
 }
