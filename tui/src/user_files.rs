@@ -1,13 +1,14 @@
 //! Reads and changes files that belong to the user or to another program.
 
 use std::{
-    fs,
+    fs::{self, File},
     io::{self, Write},
     path::Path,
 };
 
 use proto::{Error, Result};
-use tempfile::NamedTempFile;
+
+const DRAFT_PREFIX: &str = ".repo-knowledge-draft-";
 
 /// Returns `None` if there is no such file.
 pub fn read(path: &Path) -> Result<Option<String>> {
@@ -31,7 +32,12 @@ pub fn remove(path: &Path) -> Result<()> {
 fn replace_atomically(path: &Path, text: &str) -> io::Result<()> {
     let directory = path.parent().unwrap_or(path);
     fs::create_dir_all(directory)?;
-    let mut temporary = NamedTempFile::new_in(directory)?;
+    remove_abandoned_drafts(directory)?;
+    let mut temporary = tempfile::Builder::new()
+        .prefix(DRAFT_PREFIX)
+        .tempfile_in(directory)?;
+    // The lock ends with the process, so it tells a draft in use from an abandoned one.
+    let _ = temporary.as_file().try_lock();
     if let Ok(existing) = path.metadata() {
         temporary
             .as_file()
@@ -41,4 +47,37 @@ fn replace_atomically(path: &Path, text: &str) -> io::Result<()> {
     temporary.as_file().sync_all()?;
     temporary.persist(path)?;
     Ok(())
+}
+
+/// Removes the drafts of programs that were killed while they wrote.
+fn remove_abandoned_drafts(directory: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(directory)?.flatten() {
+        let is_draft = entry
+            .file_name()
+            .to_string_lossy()
+            .starts_with(DRAFT_PREFIX);
+        if is_draft && File::open(entry.path()).is_ok_and(|draft| draft.try_lock().is_ok()) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_write_removes_the_draft_of_a_killed_program_and_no_other() {
+        let folder = tempfile::tempdir().unwrap();
+        let [abandoned, in_use] =
+            ["a", "b"].map(|name| folder.path().join(format!("{DRAFT_PREFIX}{name}")));
+        fs::write(&abandoned, "half").unwrap();
+        let held = File::create(&in_use).unwrap();
+        held.lock().unwrap();
+
+        write(&folder.path().join("AGENTS.md"), "whole").unwrap();
+        assert!(!abandoned.exists());
+        assert!(in_use.exists());
+    }
 }
