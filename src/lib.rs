@@ -30,6 +30,7 @@ pub fn run(argv: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
     let entry_points = tui::EntryPoints {
         run_daemon: daemon::run,
         diagnose_alone: daemon::diagnose_alone,
+        restore: daemon::restore,
         serve_mcp: shim::serve,
     };
     tui::run(argv.into_iter().map(Into::into).collect(), &entry_points)

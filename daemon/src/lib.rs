@@ -35,4 +35,7 @@ mod sync;
 mod testing;
 mod text;
 
-pub use crate::{app::run, doctor::diagnose_alone};
+pub use crate::{
+    app::{restore, run},
+    doctor::diagnose_alone,
+};

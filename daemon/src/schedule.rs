@@ -9,12 +9,11 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use chrono::{DateTime, Local, TimeZone};
 use croner::Cron;
 use proto::{
-    Error, RepoName, Result, Time,
+    RepoName, Result, Time,
     calls::{SetPaused, Target},
     vocabulary::LlmMode,
 };
-use tokio::sync::Notify;
-use tokio_cron_scheduler::{Job, JobScheduler};
+use tokio::time::sleep;
 
 use crate::{
     config_file::ConfigFile,
@@ -26,7 +25,7 @@ use crate::{
     sync::Syncer,
 };
 
-const TICK: &str = "*/10 * * * * *";
+const TICK: Duration = Duration::from_secs(10);
 /// A daemon that was started to answer one question should not begin by using the network.
 const WARM_UP: Duration = Duration::from_mins(1);
 
@@ -40,23 +39,10 @@ pub struct Scheduler {
 }
 
 impl Scheduler {
-    /// Starts ticking. The caller keeps the returned cron scheduler for as long as that should
-    /// last.
-    pub async fn start(self: &Arc<Self>) -> Result<JobScheduler> {
-        // Cron jobs may overlap, so the job only wakes the one task that does the work.
-        let is_due = Arc::new(Notify::new());
-        tokio::spawn(Arc::clone(self).tick_when(Arc::clone(&is_due)));
-        let job = Job::new(TICK, move |_, _| is_due.notify_one()).map_err(Error::internal)?;
-        let cron = JobScheduler::new().await.map_err(Error::internal)?;
-        cron.add(job).await.map_err(Error::internal)?;
-        cron.start().await.map_err(Error::internal)?;
-        Ok(cron)
-    }
-
-    async fn tick_when(self: Arc<Self>, is_due: Arc<Notify>) {
+    pub async fn run(self: Arc<Self>) {
         let mut errors = ErrorLog::default();
         loop {
-            is_due.notified().await;
+            sleep(TICK).await;
             self.tick(&Time::now(), &mut errors).await;
         }
     }
@@ -242,6 +228,8 @@ impl ErrorLog {
 
 #[cfg(test)]
 mod tests {
+    use proto::Error;
+
     use super::*;
 
     fn minute(minute: i64) -> Time {

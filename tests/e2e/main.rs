@@ -35,6 +35,7 @@ mod providers;
 mod released;
 mod report;
 mod resolution;
+mod restore;
 mod service;
 mod shared;
 mod story;

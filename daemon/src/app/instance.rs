@@ -49,11 +49,7 @@ impl Instance {
 
         // With an activated socket the other daemon's is gone, and it leaves by itself.
         if launch == Launch::Service && activated.is_none() && home.daemon_is_running() {
-            let runtime = tokio::runtime::Builder::new_current_thread()
-                .enable_all()
-                .build()
-                .map_err(Error::internal)?;
-            runtime.block_on(Client::new(home.clone()).stop())?;
+            stop_daemon(home)?;
         }
         let deadline = Instant::now()
             + if launch == Launch::Service {
@@ -130,7 +126,7 @@ impl Instance {
 
     /// False once the home was deleted, or a cleaner or systemd has taken the socket's place.
     pub fn is_reachable(&self) -> bool {
-        inode(&self.home.lock()) == self.lock.metadata().ok().map(|found| found.ino())
+        files::is_at(&self.lock, &self.home.lock())
             && self
                 .bound
                 .as_ref()
@@ -156,6 +152,16 @@ impl Instance {
 
 fn inode(path: &Path) -> Option<u64> {
     fs::symlink_metadata(path).ok().map(|found| found.ino())
+}
+
+/// Stops the daemon that has the home, if any, and waits for its exit.
+pub fn stop_daemon(home: &Home) -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(Error::internal)?;
+    runtime.block_on(Client::new(home.clone()).stop())?;
+    Ok(())
 }
 
 pub fn already_running() -> Error {

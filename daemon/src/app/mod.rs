@@ -13,6 +13,7 @@
 
 mod instance;
 mod log;
+mod restore;
 mod wiring;
 
 use std::{io::Write, process::ExitCode, sync::Arc, time::Duration};
@@ -21,6 +22,7 @@ use proto::{Error, Home, Result, StartReport, VERSION, calls::Launch};
 use tokio::signal::unix::{SignalKind, signal};
 
 use self::instance::Instance;
+pub use self::restore::restore;
 use crate::{
     api::{self, Features},
     repos,
@@ -94,7 +96,8 @@ async fn serve(home: &Home, features: &Arc<Features>, instance: &mut Instance) -
     repos::watch::start(Arc::clone(&features.repos));
     tracing::info!("version {VERSION} is listening ({})", lifecycle.launch);
     report_start(lifecycle.launch, &StartReport::Ready);
-    let _cron = features.scheduler.start().await?;
+    tokio::spawn(Arc::clone(&features.scheduler).run());
+    tokio::spawn(repos::upkeep::run(Arc::clone(&features.repos)));
 
     while !lifecycle.stopping.is_cancelled() {
         tokio::select! {
@@ -111,8 +114,8 @@ async fn serve(home: &Home, features: &Arc<Features>, instance: &mut Instance) -
 
 fn stop_if_unneeded(home: &Home, features: &Features, instance: &Instance) {
     let lifecycle = &features.lifecycle;
-    if !instance.is_reachable() {
-        let reason = "the home or the socket is gone";
+    if !instance.is_reachable() || features.repos.folder_was_replaced() {
+        let reason = "the home, its stores' folder or the socket is gone";
         if home.root().exists() {
             lifecycle.restart(reason);
         } else {

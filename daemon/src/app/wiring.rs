@@ -14,7 +14,7 @@ use crate::{
     github::GitHub,
     import::written::Written,
     lifecycle::Lifecycle,
-    maintenance::Maintenance,
+    maintenance::{self, Maintenance},
     os::process,
     repos::{Registrar, Repos},
     review::Reviewer,
@@ -27,6 +27,7 @@ use crate::{
 };
 
 pub fn build(home: &Home, launch: Launch) -> Result<Features> {
+    maintenance::recover(home)?;
     let lifecycle = Arc::new(Lifecycle::new(launch));
     let state = Arc::new(StateFile::open(home));
     // This is process-wide, like the environment that it extends.

@@ -72,7 +72,13 @@ pub fn inspect(directory: &Path, id: RepoId, daemon_is_running: bool) -> Finding
 
     let path = directory.join(ledger::FILE_NAME);
     if path.symlink_metadata().is_err() {
-        checks.extend(unadopted_checks(directory));
+        if legacy::total_bytes(directory).is_ok_and(|bytes| bytes == 0)
+            && legacy::unfinished(directory).is_empty()
+        {
+            checks.push(missing_ledger().at(path));
+        } else {
+            checks.extend(unadopted_checks(directory));
+        }
         skip_remaining(checks);
         return findings;
     }
@@ -133,6 +139,15 @@ fn rule_file_checks(folder: &mut Folder) -> [Check; 2] {
         "Correct `repo_id`, or move the file out.",
     );
     [readable, identity]
+}
+
+/// Nothing shows whether there ever was one, since repo-knowledge-mcp may have stored only rules.
+fn missing_ledger() -> Check {
+    Check::warn(
+        LEDGER,
+        "the store has no ledger, and the next use starts an empty one",
+        "If it was deleted, run `repo-knowledge restore` with a backup, or else sync again.",
+    )
 }
 
 /// The checks of a store that repo-knowledge-mcp wrote and that has no ledger yet.
@@ -212,7 +227,7 @@ fn ledger_checks(
             Some(evidence) => Check::fail(
                 DOUBLED_EVIDENCE,
                 format!("{} counts twice", evidence.occurrence_key),
-                "Restore the store from a backup.",
+                "Run `repo-knowledge restore` with a backup.",
             ),
             None => Check::pass(DOUBLED_EVIDENCE, "each thread counts once for a rule"),
         },
@@ -250,7 +265,8 @@ fn ledger_checks(
 
 /// Deleting one rule's file is a way to remove the rule, but losing them all is seldom meant.
 fn rule_folder(rules_in_history: usize, catalog: &Catalog, directory: &Path) -> Check {
-    const RESTORE: &str = "Copy the folder back from a backup, unless you meant to start afresh.";
+    const RESTORE: &str =
+        "Run `repo-knowledge restore` with a backup, unless you meant to start afresh.";
     let folder = directory.join(rule::FOLDER);
     if rules_in_history == 0 || !catalog.entries().is_empty() {
         return Check::pass(RULE_FOLDER, "the rules' folder is as the ledger expects it");

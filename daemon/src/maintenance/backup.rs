@@ -2,66 +2,78 @@
 
 use std::{
     fs,
+    os::unix::fs::symlink,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use proto::{
-    Code, Error, Result,
-    calls::{BackedUp, Backup, Target},
+    Code, Error, Home, Result,
+    calls::{BackedUp, Backup, DamagedStore, Target},
 };
 
-use super::Maintenance;
+use super::{
+    Maintenance,
+    copy::{HomeCopy, make_durable_and_private},
+};
 use crate::{
     os::{
-        blocking,
+        blocking, failpoints,
         files::{self, real_or_given},
     },
+    repos::registry,
     state,
     store::{Store, ledger},
 };
+
+const DRAFT_PREFIX: &str = ".backup-";
 
 pub async fn backup(maintenance: Arc<Maintenance>, _: Target, input: Backup) -> Result<BackedUp> {
     let registry = maintenance.repos.registry()?;
     let settings = maintenance.config.current();
     let mut stores = Vec::new();
     for id in registry.repositories.keys() {
-        stores.push(maintenance.repos.open(id, &settings).await?);
+        stores.push(maintenance.repos.open(id, &settings).await);
     }
     blocking(move || {
-        let home = maintenance.home.root();
+        let home = &maintenance.home;
         let destination = input.destination;
-        let parent = parent_of_valid(&destination, home)?;
-
-        // The copy is built beside its place and then renamed, so that half a backup never looks
-        // like a whole one.
-        fs::create_dir_all(parent).map_err(Error::io("create", parent))?;
-        let folder = tempfile::Builder::new()
-            .prefix(".backup-")
-            .tempdir_in(parent)
-            .map_err(Error::io("write into", parent))?;
-        files::private_directory(folder.path())?;
-        let draft = Draft {
-            home,
-            folder: folder.path(),
+        let parent = parent_of_valid(&destination, home.root())?;
+        let draft = Draft::create(home, parent)?;
+        let copy = HomeCopy {
+            from: home.root(),
+            to: &draft.folder,
         };
-        for path in [maintenance.home.config(), home.join(state::FILE_NAME)] {
+        for path in [home.config(), home.root().join(state::FILE_NAME)] {
             if path.exists() {
-                draft.copy_file(&path)?;
+                copy.file(&path)?;
             }
         }
-        registry.write(&draft.place_of(&maintenance.home.registry())?)?;
-        for store in &stores {
-            draft.copy_store(store)?;
+        registry.write(&copy.place_of(&home.registry())?)?;
+
+        let mut damaged = Vec::new();
+        for ((id, entry), store) in registry.repositories.iter().zip(stores) {
+            let directory = registry::directory(home, id);
+            if let Err(error) = store.and_then(|store| copy_store(&copy, &store, &directory)) {
+                // Its rule files are still good, and its ledger may be worth repairing.
+                copy.directory(&directory, |_| true)?;
+                damaged.push(DamagedStore {
+                    repo: entry.current_name.clone(),
+                    cause: error.message,
+                });
+            }
         }
 
-        let files = files::walk(draft.folder)?.len();
-        fs::rename(draft.folder, &destination).map_err(Error::io("create", &destination))?;
+        copy.sync_directories()?;
+        let files = files::walk(&draft.folder)?.len();
+        failpoints::point("before-backup-rename");
+        fs::rename(&draft.folder, &destination).map_err(Error::io("create", &destination))?;
         files::sync_directory(parent)?;
         Ok(BackedUp {
             path: destination,
-            repositories: stores.len(),
+            repositories: registry.repositories.len(),
             files,
+            damaged,
         })
     })
     .await
@@ -93,53 +105,62 @@ fn parent_of_valid<'a>(destination: &'a Path, home: &Path) -> Result<&'a Path> {
     Ok(parent)
 }
 
-/// A backup that is not finished yet.
-struct Draft<'a> {
-    home: &'a Path,
-    folder: &'a Path,
+fn copy_store(copy: &HomeCopy, store: &Store, directory: &Path) -> Result<()> {
+    // SQLite copies the ledger itself, together with what is still in its log.
+    let is_ledger = |path: &Path| {
+        let name = path.file_name().unwrap_or_default();
+        name.to_string_lossy().starts_with(ledger::FILE_NAME)
+    };
+    store.frozen(|ledger| {
+        copy.directory(directory, |path| !is_ledger(path))?;
+        let place = copy.place_of(&directory.join(ledger::FILE_NAME))?;
+        ledger.copy_to(&place)?;
+        make_durable_and_private(&place)
+    })
 }
 
-impl Draft<'_> {
-    fn copy_store(&self, store: &Store) -> Result<()> {
-        let Some(directory) = store.directory() else {
-            return Ok(());
+/// A backup is built beside its place and then renamed, so that half of one never looks whole.
+struct Draft {
+    folder: PathBuf,
+    /// A link to the folder in the home, by which the next daemon finds it if this one is killed.
+    link: PathBuf,
+}
+
+impl Draft {
+    fn create(home: &Home, parent: &Path) -> Result<Self> {
+        let name = format!("{DRAFT_PREFIX}{}", ulid::Ulid::generate());
+        let draft = Self {
+            folder: parent.join(&name),
+            link: home.run_directory().join(name),
         };
-        store.frozen(|ledger| {
-            for path in files::walk(directory)? {
-                // SQLite copies the ledger itself, together with what is still in its log.
-                let is_ledger = path
-                    .file_name()
-                    .is_some_and(|name| name.to_string_lossy().starts_with(ledger::FILE_NAME));
-                let is_lock = path
-                    .extension()
-                    .is_some_and(|extension| extension == "lock");
-                if !is_ledger && !is_lock {
-                    self.copy_file(&path)?;
-                }
-            }
-            let copy = self.place_of(&directory.join(ledger::FILE_NAME))?;
-            ledger.copy_to(&copy)?;
-            make_durable_and_private(&copy)
-        })
-    }
-
-    fn copy_file(&self, path: &Path) -> Result<()> {
-        let copy = self.place_of(path)?;
-        fs::copy(path, &copy).map_err(Error::io("copy", path))?;
-        make_durable_and_private(&copy)
-    }
-
-    /// Where a `path` of the home goes in the backup. Its directory is made.
-    fn place_of(&self, path: &Path) -> Result<PathBuf> {
-        let relative = path.strip_prefix(self.home).map_err(Error::internal)?;
-        let place = self.folder.join(relative);
-        files::private_directory(place.parent().unwrap_or(self.folder))?;
-        Ok(place)
+        // A home on a full disk needs its backup all the more, so the link is not required.
+        let _ = symlink(&draft.folder, &draft.link);
+        files::private_directory(&draft.folder)?;
+        Ok(draft)
     }
 }
 
-fn make_durable_and_private(path: &Path) -> Result<()> {
-    files::restrict(path, files::FILE_MODE)?;
-    let file = fs::File::open(path).map_err(Error::io("open", path))?;
-    file.sync_all().map_err(Error::io("flush", path))
+impl Drop for Draft {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.folder);
+        let _ = fs::remove_file(&self.link);
+    }
+}
+
+/// Removes the drafts of backups during which a daemon was killed.
+pub(super) fn remove_drafts(home: &Home) {
+    for entry in fs::read_dir(home.run_directory())
+        .into_iter()
+        .flatten()
+        .flatten()
+    {
+        let name = entry.file_name();
+        if name.to_string_lossy().starts_with(DRAFT_PREFIX)
+            && let Ok(folder) = fs::read_link(entry.path())
+            && folder.ends_with(&name)
+        {
+            let link = entry.path();
+            drop(Draft { folder, link });
+        }
+    }
 }

@@ -1,12 +1,14 @@
-//! Looking after stores: `reindex`, `reconcile`, `backup` and `forget`.
+//! Looking after stores: `reindex`, `reconcile`, `backup`, `restore` and `forget`.
 
 mod backup;
+mod copy;
 mod derived;
 mod forget;
+pub mod restore;
 
 use std::sync::Arc;
 
-use proto::Home;
+use proto::{Home, Result};
 
 pub use self::{
     backup::backup,
@@ -25,4 +27,12 @@ pub struct Maintenance {
     pub repos: Arc<Repos>,
     pub syncer: Arc<Syncer>,
     pub distiller: Arc<Distiller>,
+}
+
+/// Finishes or clears away what a killed `restore` or `backup` left. The caller holds the home's
+/// lock.
+pub fn recover(home: &Home) -> Result<()> {
+    backup::remove_drafts(home);
+    restore::finish(home)?;
+    Ok(())
 }

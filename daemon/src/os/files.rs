@@ -167,6 +167,14 @@ impl Stamp {
     }
 }
 
+/// Whether `path` still leads to the open `file`.
+pub fn is_at(file: &File, path: &Path) -> bool {
+    match (file.metadata(), fs::symlink_metadata(path)) {
+        (Ok(open), Ok(named)) => open.ino() == named.ino(),
+        _ => false,
+    }
+}
+
 /// The path with its links resolved, or as given if it does not exist.
 pub fn real_or_given(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())

@@ -1,6 +1,6 @@
 //! The index of a set of rules, which ranks all of them for a question.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::{
     Features, Query, Question, RuleDoc, ScopeMatcher, TfIdfIndex,
@@ -20,7 +20,8 @@ const MAX_TRIPPED_LINE_CHARACTERS: usize = 100;
 #[derive(Debug, Default)]
 pub struct RuleIndex {
     docs: Vec<Arc<RuleDoc>>,
-    tables: Arc<Tables>,
+    /// These are built on first use, so that a run of approvals does not build them each time.
+    tables: Arc<OnceLock<Tables>>,
 }
 
 /// The parts of an index that are costly to build. They name a rule by its position.
@@ -73,30 +74,44 @@ impl Ranked<'_> {
     }
 }
 
-impl RuleIndex {
-    /// Rules with equal scores will be ranked in the order of `docs`.
-    pub fn build(docs: Vec<Arc<RuleDoc>>) -> Self {
+impl Tables {
+    fn of(docs: &[Arc<RuleDoc>]) -> Self {
         let counts = |field: fn(&RuleDoc) -> &TermCounts| -> Vec<&TermCounts> {
             docs.iter().map(|doc| field(doc)).collect()
         };
         let evidence = TfIdfIndex::new(&counts(|doc| &doc.terms.evidence));
         let code: Vec<_> = docs.iter().map(|doc| &doc.terms.code).collect();
-        let scopes = ScopeIndex::new(&docs);
-        let tables = Tables {
+        let scopes = ScopeIndex::new(docs);
+        Self {
             text: TfIdfIndex::with_background(&counts(|doc| &doc.terms.text), &evidence),
             paths: TfIdfIndex::new(&counts(|doc| &doc.terms.paths)),
             evidence,
             code: TfIdfIndex::of_groups(&code),
-            history: History::new(&docs, &scopes),
+            history: History::new(docs, &scopes),
             scopes,
-        };
+        }
+    }
+}
+
+impl RuleIndex {
+    /// Rules with equal scores will be ranked in the order of `docs`.
+    pub fn build(docs: Vec<Arc<RuleDoc>>) -> Self {
         Self {
             docs,
-            tables: Arc::new(tables),
+            tables: Arc::default(),
         }
     }
 
-    /// Equals [`Self::build`], but is quick when no text, scope or evidence changed.
+    /// Does now what the first question would otherwise wait for.
+    pub fn prepare(&self) {
+        self.tables();
+    }
+
+    fn tables(&self) -> &Tables {
+        self.tables.get_or_init(|| Tables::of(&self.docs))
+    }
+
+    /// Equals [`Self::build`], but keeps the tables when no text, scope or evidence changed.
     pub fn updated(&self, docs: Vec<Arc<RuleDoc>>) -> Self {
         let is_indexed_alike = |(new, old): (&Arc<RuleDoc>, &Arc<RuleDoc>)| {
             Arc::ptr_eq(new, old) || new.is_indexed_like(old)
@@ -112,7 +127,7 @@ impl RuleIndex {
 
     /// Returns every rule, whether it matches or not, with the best first.
     pub fn rank(&self, question: &Question) -> Vec<Ranked<'_>> {
-        let comparison = Comparison::new(&self.tables, question);
+        let comparison = Comparison::new(self.tables(), question);
         let first_trips = self.first_trips(question);
         let best_by_words = (0..self.docs.len())
             .map(|position| comparison.by_words(position))
@@ -162,7 +177,7 @@ impl RuleIndex {
 
     /// Tells which of `paths` the scopes of this index's rules match.
     pub fn scope_matcher<'a>(&'a self, paths: &'a [String]) -> ScopeMatcher<'a> {
-        ScopeMatcher::new(&self.tables.scopes, paths)
+        ScopeMatcher::new(&self.tables().scopes, paths)
     }
 
     pub(super) fn rule_count(&self) -> usize {
@@ -178,7 +193,7 @@ impl RuleIndex {
         &self,
         paths: &[String],
     ) -> impl Iterator<Item = (usize, &RuleDoc)> + use<'_> {
-        let in_scope = self.tables.scopes.rules_matching(paths);
+        let in_scope = self.tables().scopes.rules_matching(paths);
         self.docs
             .iter()
             .map(Arc::as_ref)
@@ -188,7 +203,7 @@ impl RuleIndex {
 
     /// Each rule with the similarity of its text to `query`.
     pub(super) fn text_similarities(&self, query: &Query) -> impl Iterator<Item = (&RuleDoc, f32)> {
-        let similarities = self.tables.text.similarities(query);
+        let similarities = self.tables().text.similarities(query);
         self.docs.iter().map(Arc::as_ref).zip(similarities)
     }
 }

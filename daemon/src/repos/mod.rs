@@ -4,11 +4,12 @@ mod registrar;
 pub mod registry;
 mod resolve;
 pub mod tree;
+pub mod upkeep;
 pub mod watch;
 
 use std::{
     collections::HashMap,
-    fs,
+    fs::{self, File},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -86,6 +87,17 @@ impl Slot {
     fn store(&self) -> Option<Arc<Store>> {
         self.store.lock().clone()
     }
+
+    /// The caller holds `changing`. The next call opens whatever is on disk by then.
+    fn close_if_replaced(&self) {
+        let Some(store) = self.store().filter(|store| store.was_replaced()) else {
+            return;
+        };
+        let id = store.repo_id();
+        tracing::warn!("the ledger of {id} was replaced or deleted by another program");
+        self.store.lock().take();
+        store.close();
+    }
 }
 
 /// The registry as it was last read.
@@ -99,6 +111,8 @@ struct LoadedRegistry {
 pub struct Repos {
     config: Arc<ConfigFile>,
     home: Home,
+    /// The folder that holds the stores. It is kept open so that no other can get its inode.
+    folder: File,
     registry: Mutex<LoadedRegistry>,
     /// This is held while the registry is rewritten, which reads must not wait for.
     registering: Mutex<()>,
@@ -111,12 +125,14 @@ pub struct Repos {
 
 impl Repos {
     pub fn new(home: Home, config: Arc<ConfigFile>) -> Result<Self> {
-        files::private_directory(&home.root().join("repos"))?;
+        let path = folder(&home);
+        files::private_directory(&path)?;
         // A `forget` that was cut short may have left this behind.
         let _ = fs::remove_dir_all(trash(&home));
         let checkouts = Checkouts::default();
         Ok(Self {
             config,
+            folder: File::open(&path).map_err(Error::io("open", &path))?,
             home,
             registry: Mutex::default(),
             registering: Mutex::default(),
@@ -125,6 +141,12 @@ impl Repos {
             trees: tree::Trees::new(checkouts.clone()),
             checkouts,
         })
+    }
+
+    /// Whether the folder of all stores is another than at the start, so that no hand edit would be
+    /// noticed any more.
+    pub fn folder_was_replaced(&self) -> bool {
+        !files::is_at(&self.folder, &folder(&self.home))
     }
 
     pub fn checkouts(&self) -> &Checkouts {
@@ -214,7 +236,7 @@ impl Repos {
     /// The store of a registered repository, which is opened, and adopted, on first use.
     pub async fn open(&self, id: &RepoId, settings: &Settings) -> Result<Arc<Store>> {
         let slot = self.slot(id);
-        if let Some(store) = slot.store() {
+        if let Some(store) = slot.store().filter(|store| !store.was_replaced()) {
             return Ok(store);
         }
         let id = id.clone();
@@ -222,6 +244,7 @@ impl Repos {
         let config = Arc::clone(&settings.config);
         blocking(move || {
             let _changing = slot.changing.lock();
+            slot.close_if_replaced();
             if let Some(store) = slot.store() {
                 return Ok(store);
             }
@@ -240,12 +263,13 @@ impl Repos {
     }
 
     /// The open stores on disk. This waits for one that is being opened, so that an edit made
-    /// meanwhile still reaches it.
+    /// meanwhile still reaches it. A store that another program has replaced is closed instead.
     pub fn open_stores(&self) -> Vec<Arc<Store>> {
         let slots: Vec<Arc<Slot>> = self.slots.lock().values().cloned().collect();
         let mut stores = Vec::new();
         for slot in slots {
             let _changing = slot.changing.lock();
+            slot.close_if_replaced();
             stores.extend(slot.store());
         }
         stores
@@ -293,6 +317,10 @@ impl Repos {
     }
 }
 
+fn folder(home: &Home) -> PathBuf {
+    home.root().join(registry::STORES)
+}
+
 fn trash(home: &Home) -> PathBuf {
-    home.root().join("repos/.forgotten")
+    folder(home).join(".forgotten")
 }

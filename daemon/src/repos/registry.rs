@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{os::files, text::canonical};
 
+/// The folder of a home that holds the stores.
+pub const STORES: &str = "repos";
 const MAX_BYTES: u64 = 16 << 20;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -41,7 +43,7 @@ impl Registry {
         let invalid = |cause: String| {
             Code::InvalidRepositoryRegistry
                 .because(format!("{}: {cause}", path.display()))
-                .hint("Restore it from a backup, or move it away and sync each repository again; the stores stay.")
+                .hint("Run `repo-knowledge restore` with a backup, or move it away and sync each repository again; the stores stay.")
         };
         let registry: Self = match files::read_regular(path, MAX_BYTES) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Self::default(),
@@ -113,7 +115,7 @@ pub fn directory(home: &Home, id: &RepoId) -> PathBuf {
 }
 
 fn relative_directory(id: &RepoId) -> String {
-    format!("repos/{}", &sha256_hex(id.as_str())[..32])
+    format!("{STORES}/{}", &sha256_hex(id.as_str())[..32])
 }
 
 #[cfg(test)]

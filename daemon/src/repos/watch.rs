@@ -23,7 +23,7 @@ const POLL: Duration = Duration::from_millis(500);
 
 /// Begins watching before it returns, so that no store opened later misses an edit.
 pub fn start(repos: Arc<Repos>) {
-    let root = real_or_given(&repos.home.root().join("repos"));
+    let root = real_or_given(&super::folder(&repos.home));
     let (sender, mut edits) = mpsc::unbounded_channel();
     match watch(&root, sender) {
         Ok(watcher) => tokio::spawn(async move {

@@ -18,7 +18,8 @@
 //! `writer` is held for a whole write or rescan, and is always taken first. `catalog`, `readers`
 //! and `deferred` are held only to move a value in or out, and nothing else is locked meanwhile.
 //! A read never takes `writer`, so it never waits for a write. The closure of a write may read, but
-//! must not write again.
+//! must not write again. Every read shares `reading`, which only [`Store::close`] takes alone, and
+//! without holding `writer`.
 
 mod catalog;
 mod change;
@@ -35,9 +36,10 @@ use std::{
     path::{Path, PathBuf},
     sync::Arc,
     thread,
+    time::Duration,
 };
 
-use parking_lot::{Mutex, RwLock};
+use parking_lot::{Mutex, RecursiveRwLock, RwLock};
 use proto::{Code, Result, ids::RepoId};
 use rusqlite::Connection;
 use tokio::sync::watch;
@@ -52,6 +54,8 @@ use crate::os::files;
 
 /// Idle readers beyond this many are closed; each has a page cache of its own.
 const KEPT_READERS: usize = 2;
+/// The writer is often held for a moment by work that nobody asked for, such as a checkpoint.
+const BRIEF_WAIT: Duration = Duration::from_millis(50);
 
 type DeferredWrite = Box<dyn FnOnce(LedgerChange) -> Result<()> + Send>;
 
@@ -67,6 +71,7 @@ pub struct Store {
     /// The writer is gone once the store has been closed.
     writer: Mutex<Option<Writer>>,
     readers: Mutex<Vec<Connection>>,
+    reading: RecursiveRwLock<()>,
     row_check: RowCheck,
     catalog: RwLock<Arc<Catalog>>,
     version: watch::Sender<u64>,
@@ -99,7 +104,7 @@ impl Store {
         let store = Self::new(
             repo_id,
             Location::Directory(directory.to_owned()),
-            Writer::new(ledger::open(&path)?, Some(folder))?,
+            Writer::open(&path, folder)?,
         );
         match store.rescan() {
             // On a full disk the rules are served all the same, and the write is tried again with
@@ -119,7 +124,7 @@ impl Store {
     pub fn in_memory() -> Result<Self> {
         let repo_id = "unknown".parse().map_err(proto::Error::internal)?;
         let name = ulid::Ulid::generate().to_string();
-        let writer = Writer::new(ledger::create_in_memory(&name)?, None)?;
+        let writer = Writer::without_files(ledger::create_in_memory(&name)?)?;
         Ok(Self::new(repo_id, Location::Memory(name), writer))
     }
 
@@ -129,6 +134,7 @@ impl Store {
             location,
             writer: Mutex::new(Some(writer)),
             readers: Mutex::default(),
+            reading: RecursiveRwLock::default(),
             row_check: RowCheck::default(),
             catalog: RwLock::default(),
             version: watch::Sender::new(0),
@@ -151,13 +157,14 @@ impl Store {
         Arc::clone(&self.catalog.read())
     }
 
-    /// Counts the changes since the store was opened, apart from those of [`Self::write_ledger`].
+    /// Is zero at first, and grows with each change, apart from those of [`Self::write_ledger`].
     pub fn version(&self) -> watch::Receiver<u64> {
         self.version.subscribe()
     }
 
     /// Reads one consistent state of the ledger, without waiting for the writer.
     pub fn read<T>(&self, read: impl FnOnce(Ledger) -> Result<T>) -> Result<T> {
+        let _reading = self.reading.read();
         let idle = self.readers.lock().pop();
         let mut connection = match (idle, &self.location) {
             (Some(connection), _) => connection,
@@ -210,23 +217,23 @@ impl Store {
     fn flush(&self) {
         // The writes are taken under the writer's lock, so that two flushes cannot swap their
         // order.
-        let writer = self.writer.lock();
+        let mut writer = self.writer.lock();
         let deferred = std::mem::take(&mut *self.deferred.lock());
-        let Some(writer) = writer.as_ref() else {
+        let Some(writer) = writer.as_mut() else {
             return;
         };
         if deferred.is_empty() {
             return;
         }
-        let flushed = writer.write_ledger(|ledger| {
+        let write_all = |ledger: LedgerChange| {
             for write in deferred {
                 if let Err(error) = ledger.attempt(write) {
                     tracing::warn!("{error}");
                 }
             }
             Ok(())
-        });
-        if let Err(error) = flushed {
+        };
+        if let Err(error) = writer.unless_replaced(|writer| writer.write_ledger(write_all)) {
             tracing::warn!("{error}");
         }
     }
@@ -248,12 +255,12 @@ impl Store {
     }
 
     /// Rescans for a person who has just saved a file and would otherwise be ahead of the watcher.
-    /// While a write is running this does nothing, because a read must not wait for it.
+    /// While a long write is running this does nothing, because a read must not wait for it.
     pub fn rescan_if_idle(&self) {
-        if let Some(mut guard) = self.writer.try_lock()
+        if let Some(mut guard) = self.writer.try_lock_for(BRIEF_WAIT)
             && let Some(writer) = guard.as_mut()
         {
-            if let Err(error) = writer.catch_up(Folder::scan) {
+            if let Err(error) = writer.unless_replaced(|writer| writer.catch_up(Folder::scan)) {
                 tracing::warn!("{error}");
             }
             self.publish(writer);
@@ -274,11 +281,44 @@ impl Store {
         })
     }
 
-    /// Waits for a running write, folds the WAL into the ledger, and refuses all later writes.
+    /// Wakes those who wait for a new version, because something that they show has changed.
+    pub fn announce_change(&self) {
+        if let Some(writer) = self.writer.lock().as_mut() {
+            writer.advance_version();
+            self.publish(writer);
+        }
+    }
+
+    /// Whether another program has replaced or deleted the ledger. This never waits: a write that
+    /// is running finds out by itself.
+    pub fn was_replaced(&self) -> bool {
+        let guard = self.writer.try_lock();
+        guard.is_some_and(|writer| writer.as_ref().is_some_and(Writer::was_replaced))
+    }
+
+    /// Empties the write-ahead log, so that the ledger's file is whole for anyone who copies or
+    /// moves it. This does nothing while a write is running.
+    pub fn checkpoint_if_idle(&self) {
+        if let Some(mut guard) = self.writer.try_lock()
+            && let Some(writer) = guard.as_mut()
+        {
+            let _ = writer.unless_replaced(|writer| {
+                writer.checkpoint();
+                Ok(())
+            });
+        }
+    }
+
+    /// Waits for running reads and writes, closes the ledger, and refuses all later writes.
     pub fn close(&self) {
         self.flush();
+        self.announce_change();
+        let writer = self.writer.lock().take();
+        let _no_reads = self.reading.write();
         self.readers.lock().clear();
-        self.writer.lock().take();
+        if let Some(writer) = writer {
+            writer.close();
+        }
     }
 
     fn with_writer<T>(&self, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
@@ -288,7 +328,7 @@ impl Store {
                 .because("the repository's store was closed")
                 .hint("Try again."));
         };
-        let result = work(writer);
+        let result = writer.unless_replaced(work);
         // Work that failed may still have taken in a hand edit.
         self.publish(writer);
         result

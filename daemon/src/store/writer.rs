@@ -3,7 +3,11 @@
 use std::{
     cell::RefCell,
     collections::{BTreeSet, HashMap},
-    sync::Arc,
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use proto::{
@@ -17,12 +21,14 @@ use super::{
     change::record_hand_edit,
     exchange::{Exchange, Written},
     folder::{DISPLACED_SUFFIX, Folder},
-    ledger::{PendingWrite, failure},
+    ledger::{self, LedgerFiles, PendingWrite, failure},
 };
 use crate::os::{failpoints, files};
 
 pub struct Writer {
     connection: Connection,
+    /// A store in memory has no files.
+    files: Option<LedgerFiles>,
     /// A store in memory has no folder. A change refreshes the files that it reads, hence the cell.
     folder: Option<RefCell<Folder>>,
     /// The last version of each rule in its history.
@@ -34,11 +40,21 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new(connection: Connection, folder: Option<Folder>) -> Result<Self> {
+    pub fn open(ledger_path: &Path, folder: Folder) -> Result<Self> {
+        let writer = Self::without_files(ledger::open(ledger_path)?)?;
+        Ok(Self {
+            files: Some(LedgerFiles::at(ledger_path)),
+            folder: Some(RefCell::new(folder)),
+            ..writer
+        })
+    }
+
+    pub fn without_files(connection: Connection) -> Result<Self> {
         let known = Ledger::new(&connection).known_etags()?;
         Ok(Self {
             connection,
-            folder: folder.map(RefCell::new),
+            files: None,
+            folder: None,
             known,
             catalog: Arc::default(),
             outdated: BTreeSet::new(),
@@ -57,6 +73,45 @@ impl Writer {
     /// Grows with every new catalog, and with every [`Self::write`] that changes a row.
     pub fn version(&self) -> u64 {
         self.version
+    }
+
+    pub fn advance_version(&mut self) {
+        self.version = next_version();
+    }
+
+    pub fn was_replaced(&self) -> bool {
+        self.files.as_ref().is_some_and(LedgerFiles::were_replaced)
+    }
+
+    /// Runs `work`, and succeeds only if the ledger is the one on disk both before and after it.
+    pub fn unless_replaced<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.was_replaced() {
+            return Err(replaced_error());
+        }
+        let result = work(self);
+        if let Some(files) = &mut self.files
+            && !files.accept_own_write()
+        {
+            return Err(replaced_error());
+        }
+        result
+    }
+
+    pub fn checkpoint(&self) {
+        if self
+            .files
+            .as_ref()
+            .is_some_and(LedgerFiles::has_log_entries)
+        {
+            ledger::checkpoint(&self.connection);
+        }
+    }
+
+    /// No reader may be connected any more.
+    pub fn close(self) {
+        if let Some(files) = self.files.filter(LedgerFiles::were_replaced) {
+            files.close_replaced(self.connection);
+        }
     }
 
     pub fn write<T>(
@@ -132,7 +187,7 @@ impl Writer {
         }
         self.outdated.extend(touched);
         if self.connection.total_changes() != rows_before {
-            self.version += 1;
+            self.version = next_version();
         }
         Ok(answer)
     }
@@ -174,7 +229,7 @@ impl Writer {
             .updated(folder, &self.outdated, Ledger::new(&snapshot))?;
         drop(snapshot);
         self.catalog = Arc::new(catalog);
-        self.version += 1;
+        self.version = next_version();
         self.outdated.clear();
         folder.has_changed = false;
         if let Err(error) = self.record_hand_edits() {
@@ -230,6 +285,18 @@ fn write_files(folder: &Folder, writes: &[PendingWrite]) -> Result<Option<String
         }
     }
     Ok(displaced)
+}
+
+/// All stores share one counter, so that a store which is opened again repeats no version.
+fn next_version() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+fn replaced_error() -> Error {
+    Code::DaemonUnavailable
+        .because("the repository's ledger was just replaced or deleted by another program")
+        .hint("Try again.")
 }
 
 fn displaced_error(file_name: &str) -> Error {

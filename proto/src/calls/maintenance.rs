@@ -71,6 +71,26 @@ pub struct BackedUp {
     pub path: PathBuf,
     pub repositories: usize,
     pub files: usize,
+    /// The stores that could not be read. Their files were copied as they are.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub damaged: Vec<DamagedStore>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct DamagedStore {
+    pub repo: RepoName,
+    pub cause: String,
+}
+
+/// What `restore` did. It runs without a daemon, so it has no route.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Restored {
+    pub repositories: Vec<RepoName>,
+    /// The stores of the backup that could not be read, and were not restored.
+    pub damaged: Vec<DamagedStore>,
+    pub config_replaced: bool,
+    /// Where the stores and files that were replaced are kept.
+    pub previous: Option<PathBuf>,
 }
 
 /// Finds the repository that a target means, without opening its store.

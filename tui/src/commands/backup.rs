@@ -1,6 +1,9 @@
 //! `backup` has the daemon write a consistent copy of the home.
 
-use std::path::{self, PathBuf};
+use std::{
+    path::{self, PathBuf},
+    process::ExitCode,
+};
 
 use clap::Args;
 use proto::{
@@ -8,10 +11,7 @@ use proto::{
     calls::{Backup, Target},
 };
 
-use crate::{
-    present::{self, count},
-    session::Session,
-};
+use crate::{present, session::Session};
 
 #[derive(Args)]
 pub struct BackupArgs {
@@ -19,19 +19,18 @@ pub struct BackupArgs {
     destination: Option<PathBuf>,
 }
 
-pub fn run(session: &Session, args: BackupArgs) -> Result<()> {
+pub fn run(session: &Session, args: BackupArgs) -> Result<ExitCode> {
     let destination = args
         .destination
         .unwrap_or_else(|| default_destination(session.home()));
     let destination = path::absolute(&destination).map_err(Error::io("resolve", &destination))?;
     let backup = session.call(&Target::default(), Backup { destination })?;
-    session.print(&backup, |backup| {
-        format!(
-            "Copied {} to {}.\nTo use the copy, set REPO_KNOWLEDGE_HOME to it.",
-            count(backup.files, "file"),
-            present::path(&backup.path)
-        )
-    })
+    session.print(&backup, present::backup::backed_up)?;
+    if backup.damaged.is_empty() {
+        Ok(ExitCode::SUCCESS)
+    } else {
+        Ok(ExitCode::FAILURE)
+    }
 }
 
 /// The copy goes beside the home. In the working directory, private reviews could be committed.

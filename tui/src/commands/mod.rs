@@ -34,6 +34,7 @@ mod redistill;
 mod reindex;
 mod reject;
 mod report;
+mod restore;
 mod retire;
 mod rules;
 mod search;
@@ -138,6 +139,8 @@ enum Command {
     Service(service::ServiceCommand),
     /// Write a consistent copy of the home, which opens as a home
     Backup(backup::BackupArgs),
+    /// Bring back a backup, and keep what it replaces
+    Restore(restore::RestoreArgs),
     /// Delete all that is stored about a repository (terminal only)
     Forget(forget::ForgetArgs),
     /// Rebuild the search index from the rule files and the ledger
@@ -175,7 +178,7 @@ pub fn run(cli: Cli, entry_points: &EntryPoints) -> Result<ExitCode> {
         Command::Add(args) => add::run(&session()?, args)?,
         Command::Approve(args) => approve::run(&session()?, args)?,
         Command::ApproveRevision(args) => approve_revision::run(&session()?, args)?,
-        Command::Backup(args) => backup::run(&session()?, args)?,
+        Command::Backup(args) => return backup::run(&session()?, args),
         Command::Check(args) => return check::run(&session()?, args),
         Command::Completions(args) => completions::run(Cli::command(), args)?,
         Command::Connect(args) => connect::connect(args)?,
@@ -199,6 +202,7 @@ pub fn run(cli: Cli, entry_points: &EntryPoints) -> Result<ExitCode> {
         Command::Reindex(args) => reindex::run(&session()?, args)?,
         Command::Reject(args) => reject::run(&session()?, args)?,
         Command::Report(args) => report::run(&session()?, args)?,
+        Command::Restore(args) => return restore::run(&session()?, args, entry_points),
         Command::Retire(args) => retire::run(&session()?, args)?,
         Command::Review(args) => console::run(&session()?, &args.target())?,
         Command::Rules(args) => rules::run(&session()?, args)?,

@@ -1,6 +1,7 @@
 //! Turns the daemon's answers into text for people. Nothing here reads or prints anything, and
 //! all text from outside is sanitized on its way through.
 
+pub mod backup;
 pub mod check;
 pub mod distill;
 pub mod doctor;

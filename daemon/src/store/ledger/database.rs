@@ -9,6 +9,7 @@ use super::{Ledger, LedgerChange, damaged, explain, failure};
 use crate::os::{failpoints, files};
 
 pub const FILE_NAME: &str = "ledger.sqlite";
+const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// `user_version` counts how many of these a ledger has had. A released one is never edited.
 const MIGRATIONS: &[&str] = &[include_str!("../migrations/001_initial.sql")];
@@ -64,6 +65,14 @@ pub fn open(path: &Path) -> Result<Connection> {
     Ok(connection)
 }
 
+/// Moves what the write-ahead log holds into the ledger's file, and empties the log. If a reader or
+/// a full disk is in the way, the log stays as it is, and nothing is lost.
+pub fn checkpoint(connection: &Connection) {
+    let _ = connection.busy_timeout(Duration::ZERO);
+    let _ = connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+    let _ = connection.busy_timeout(BUSY_TIMEOUT);
+}
+
 pub fn open_reader(path: &Path) -> Result<Connection> {
     connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)
 }
@@ -109,7 +118,7 @@ fn connect(path: &Path, flags: OpenFlags) -> Result<Connection> {
     let connection = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)
         .map_err(|error| explain(&path.to_string_lossy(), &error))?;
     connection
-        .busy_timeout(Duration::from_secs(5))
+        .busy_timeout(BUSY_TIMEOUT)
         .map_err(failure(&connection))?;
     connection.set_prepared_statement_cache_capacity(64);
     Ok(connection)

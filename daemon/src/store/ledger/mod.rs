@@ -7,6 +7,7 @@
 mod database;
 mod jobs;
 mod kv;
+mod replacement;
 mod rules;
 #[cfg(test)]
 mod tests;
@@ -27,7 +28,10 @@ use proto::{
 use rusqlite::{Connection, ErrorCode, Params, Row, ToSql, types::Assign};
 
 pub use self::{
-    database::{FILE_NAME, create, create_in_memory, inspect, open, open_in_memory, open_reader},
+    database::{
+        FILE_NAME, checkpoint, create, create_in_memory, inspect, open, open_in_memory, open_reader,
+    },
+    replacement::LedgerFiles,
     rules::PendingWrite,
     unreadable::RowCheck,
 };
@@ -274,7 +278,7 @@ pub fn damaged(path: &str, cause: impl Display) -> Error {
             "{path} is damaged ({cause}), and has been left as it is"
         ))
         .hint(
-            "Restore it from a backup. Or run `repo-knowledge ctl stop`, move ledger.sqlite* away \
-             and sync again: the rules stay, without their evidence.",
+            "Run `repo-knowledge restore` with a backup. Or move ledger.sqlite* away and sync \
+             again: the rules stay, without their evidence.",
         )
 }

@@ -1,0 +1,204 @@
+//! `restore`: putting a backup's stores in the place of the home's.
+//!
+//! 1. What is to be restored is copied into `.restore/draft`, and checked there.
+//! 2. The draft is renamed to `.restore/new`. From here on the restore will be completed, after a
+//!    crash by the next daemon.
+//! 3. Each store or file of the home moves to `.restore/old`, and the new one takes its place.
+//! 4. `.restore/old` becomes `before-restore/TIME`, which is a backup in its turn.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use proto::{
+    Code, Error, Home, RepoName, Result, Time,
+    calls::{DamagedStore, Restored},
+};
+
+use super::copy::HomeCopy;
+use crate::{
+    os::{failpoints, files},
+    repos::{Registry, registry},
+    state,
+    store::{Ledger, ledger},
+};
+
+const WORK_FOLDER: &str = ".restore";
+const KEPT_FOLDER: &str = "before-restore";
+
+/// A backup, and what is wanted of it.
+pub struct Source {
+    backup: Home,
+    /// Only the repositories to restore.
+    registry: Registry,
+    includes_settings: bool,
+}
+
+impl Source {
+    pub fn read(folder: &Path, only: Option<&RepoName>) -> Result<Self> {
+        let backup = Home::at(folder)?;
+        let refusal = |why: &str| {
+            Code::CliArgumentInvalid
+                .because(format!("{} {why}", folder.display()))
+                .hint("Name a directory that `repo-knowledge backup` wrote.")
+        };
+        if !backup.registry().is_file() {
+            return Err(refusal("is not a backup: it has no repositories.json"));
+        }
+        if backup.daemon_is_running() {
+            return Err(refusal("is a home in which a daemon is running"));
+        }
+        let mut registry = Registry::read(&backup.registry())?;
+        let repositories = &mut registry.repositories;
+        repositories.retain(|id, _| registry::directory(&backup, id).is_dir());
+        if let Some(name) = only {
+            let Some(wanted) = registry.find(name).map(|(id, _)| id.clone()) else {
+                return Err(refusal(&format!("holds no store of {name}")));
+            };
+            registry.repositories.retain(|id, _| *id == wanted);
+        }
+        Ok(Self {
+            backup,
+            registry,
+            includes_settings: only.is_none(),
+        })
+    }
+
+    /// The caller holds the home's lock. Repositories that the backup lacks stay as they are.
+    pub fn restore_into(self, home: &Home) -> Result<Restored> {
+        finish(home)?;
+        let work = home.root().join(WORK_FOLDER);
+        let draft = Home::at(work.join("draft"))?;
+        let mut restored = match self.prepare(&draft, home) {
+            Ok(restored) => restored,
+            Err(error) => {
+                let _ = fs::remove_dir_all(&work);
+                return Err(error);
+            }
+        };
+        failpoints::point("before-restore-commit");
+        move_to(draft.root(), &work.join("new"))?;
+        restored.previous = finish(home)?;
+        Ok(restored)
+    }
+
+    fn prepare(&self, draft: &Home, home: &Home) -> Result<Restored> {
+        let copy = HomeCopy {
+            from: self.backup.root(),
+            to: draft.root(),
+        };
+        let mut restored = Restored::default();
+        // A registry that cannot be read is one of the things that a restore mends.
+        let mut merged = Registry::read(&home.registry()).unwrap_or_default();
+        for (id, entry) in &self.registry.repositories {
+            copy.directory(&registry::directory(&self.backup, id), |_| true)?;
+            let store = registry::directory(draft, id);
+            let repo = entry.current_name.clone();
+            if let Err(error) = check_ledger(&store) {
+                fs::remove_dir_all(&store).map_err(Error::io("remove", &store))?;
+                let cause = in_terms_of(&self.backup, draft, &error);
+                restored.damaged.push(DamagedStore { repo, cause });
+                continue;
+            }
+            // The home may know a newer name than the backup does.
+            let known = merged.repositories.entry(id.clone());
+            known.or_insert_with(|| entry.clone());
+            restored.repositories.push(repo);
+        }
+        if let Some(store) = restored.damaged.first()
+            && restored.repositories.is_empty()
+        {
+            return Err(Code::LedgerDamaged
+                .because(format!("nothing was restored: {}", store.cause))
+                .hint("Try another backup."));
+        }
+        merged.write(&copy.place_of(&self.backup.registry())?)?;
+
+        if self.includes_settings {
+            let config = fs::read(self.backup.config()).ok();
+            if config.is_some() && config != fs::read(home.config()).ok() {
+                copy.file(&self.backup.config())?;
+                restored.config_replaced = true;
+            }
+            // An older state would forget today's calls to the model.
+            let state = self.backup.root().join(state::FILE_NAME);
+            if state.exists() && !home.root().join(state::FILE_NAME).exists() {
+                copy.file(&state)?;
+            }
+        }
+        copy.sync_directories()?;
+        Ok(restored)
+    }
+}
+
+/// A store of repo-knowledge-mcp has no ledger yet, and gets one on first use.
+fn check_ledger(store: &Path) -> Result<()> {
+    let path = store.join(ledger::FILE_NAME);
+    if !path.exists() {
+        return Ok(());
+    }
+    let connection = ledger::open(&path)?;
+    match Ledger::new(&connection).integrity_problems()?.first() {
+        Some(problem) => Err(ledger::damaged(&path.to_string_lossy(), problem)),
+        None => Ok(()),
+    }
+}
+
+/// The message of an error about the draft, with the paths of the backup that it was copied from.
+fn in_terms_of(backup: &Home, draft: &Home, error: &Error) -> String {
+    let draft = files::real_or_given(draft.root());
+    let backup = backup.root().to_string_lossy();
+    error.message.replace(&*draft.to_string_lossy(), &backup)
+}
+
+/// Completes a restore that has passed its second step, and clears away one that has not. Returns
+/// the folder that now holds what was replaced.
+pub(super) fn finish(home: &Home) -> Result<Option<PathBuf>> {
+    let work = home.root().join(WORK_FOLDER);
+    if !work.exists() {
+        return Ok(None);
+    }
+    let (new, old) = (work.join("new"), work.join("old"));
+    for part in parts_of(&new) {
+        let place = home.root().join(&part);
+        if place.symlink_metadata().is_ok() {
+            move_to(&place, &old.join(&part))?;
+        }
+        failpoints::point("during-restore");
+        move_to(&new.join(&part), &place)?;
+    }
+    let mut kept = None;
+    if old.exists() {
+        let name = Time::now().as_str().replace(':', "");
+        let folder = home.root().join(KEPT_FOLDER).join(name);
+        move_to(&old, &folder)?;
+        kept = Some(folder);
+    }
+    fs::remove_dir_all(&work).map_err(Error::io("remove", &work))?;
+    Ok(kept)
+}
+
+/// The stores and the top files of a home, relative to its `root`.
+fn parts_of(root: &Path) -> Vec<PathBuf> {
+    let mut parts = Vec::new();
+    for folder in [registry::STORES, ""] {
+        for entry in fs::read_dir(root.join(folder))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            if entry.file_name() != registry::STORES {
+                parts.push(Path::new(folder).join(entry.file_name()));
+            }
+        }
+    }
+    parts
+}
+
+fn move_to(path: &Path, place: &Path) -> Result<()> {
+    let parent = place.parent().unwrap_or(place);
+    files::private_directory(parent)?;
+    fs::rename(path, place).map_err(Error::io("move", path))?;
+    files::sync_directory(parent)
+}

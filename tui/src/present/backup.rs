@@ -1,0 +1,41 @@
+//! What `backup` and `restore` did.
+
+use proto::calls::{BackedUp, DamagedStore, Restored};
+
+use super::{count, path};
+use crate::sanitize;
+
+pub fn backed_up(backup: &BackedUp) -> String {
+    let files = count(backup.files, "file");
+    let mut lines = vec![format!("Copied {files} to {}.", path(&backup.path))];
+    for DamagedStore { repo, cause } in &backup.damaged {
+        let cause = sanitize::one_line(cause);
+        lines.push(format!(
+            "The store of {repo} was copied as it is, because it cannot be read: {cause}."
+        ));
+    }
+    lines.push("`repo-knowledge restore` with that directory brings it back.".to_owned());
+    lines.join("\n")
+}
+
+pub fn restored(restored: &Restored) -> String {
+    let mut lines = Vec::new();
+    for repo in &restored.repositories {
+        lines.push(format!("Restored {repo}."));
+    }
+    if lines.is_empty() {
+        lines.push("The backup holds no repository.".to_owned());
+    }
+    for DamagedStore { repo, cause } in &restored.damaged {
+        let cause = sanitize::one_line(cause);
+        lines.push(format!("Did not restore {repo}: {cause}."));
+    }
+    if restored.config_replaced {
+        lines.push("Restored config.json, with the consents that it held at the time.".to_owned());
+    }
+    if let Some(previous) = &restored.previous {
+        lines.push(format!("What was replaced is kept in {}.", path(previous)));
+        lines.push("To undo this, restore that directory.".to_owned());
+    }
+    lines.join("\n")
+}
