@@ -43,15 +43,24 @@ impl Project {
     /// The instruction files in and below `folder`. Those at its top count even if git ignores
     /// them, as many teams have it do.
     pub fn instruction_files(&self, folder: &Path) -> Vec<PathBuf> {
-        let listed = self.files.iter().cloned();
-        let at_top = FILES.iter().chain(&FOLDERS);
-        let at_top = at_top.flat_map(|name| files_below(&folder.join(name), &self.root));
-        let paths = listed
-            .chain(at_top)
+        let mut paths = self.instruction_files_among(&self.files, folder);
+        paths.extend(self.instruction_files_at_top(folder));
+        sorted_set(paths)
+    }
+
+    pub fn instruction_files_at_top(&self, folder: &Path) -> Vec<PathBuf> {
+        let names = FILES.iter().chain(&FOLDERS);
+        let files = names.flat_map(|name| files_below(&folder.join(name), &self.root));
+        self.instruction_files_among(&files.collect::<Vec<_>>(), folder)
+    }
+
+    fn instruction_files_among(&self, files: &[String], folder: &Path) -> Vec<PathBuf> {
+        files
+            .iter()
             .filter(|path| location::is_instruction_file(path))
             .map(|path| self.root.join(path))
-            .filter(|path| path.starts_with(folder) && path.symlink_metadata().is_ok());
-        sorted_set(paths.collect())
+            .filter(|path| path.starts_with(folder) && path.symlink_metadata().is_ok())
+            .collect()
     }
 
     /// What a person means by naming `path`. For a folder that is its instruction files, or else

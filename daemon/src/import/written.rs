@@ -15,7 +15,7 @@ use super::{project::Project, reading::Reading};
 use crate::{
     extract::instructions::{Selection, stated::Statements},
     model::kv::ImportedFiles,
-    os::{blocking, files::Stamp},
+    os::{background::Background, blocking, files::Stamp},
     repos::{Repo, Repos},
     text::sorted_set,
 };
@@ -26,12 +26,19 @@ const LISTING_LIFETIME: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub struct Written {
+    listings: Background<Listing>,
     by_repo: Mutex<HashMap<RepoName, Arc<Cached>>>,
 }
 
-struct Cached {
-    project: Arc<Project>,
+struct Listing {
+    project: Project,
+    /// The instruction files among the project's files.
+    listed_paths: Vec<PathBuf>,
     listed_at: Instant,
+}
+
+struct Cached {
+    listing: Arc<Listing>,
     /// These two are what `statements` was read from.
     first_paths: Vec<PathBuf>,
     stamps: Vec<(PathBuf, Option<Stamp>)>,
@@ -39,7 +46,7 @@ struct Cached {
 }
 
 impl Written {
-    /// There are none if no checkout of `repo` is known.
+    /// There are none if no checkout of `repo` is known, or while a large one is first listed.
     pub async fn statements(
         &self,
         repos: &Repos,
@@ -51,7 +58,7 @@ impl Written {
             blocking(move || store.read(|ledger| ledger.singleton())).await?;
         let last = self.by_repo.lock().get(&repo.name).cloned();
         // The console names its repository after its first call, and still means the same checkout.
-        let last_root = last.as_ref().map(|last| last.project.root.clone());
+        let last_root = last.as_ref().map(|last| last.listing.project.root.clone());
         let root = own_checkout(repos, target)
             .or(last_root.filter(|root| root.is_dir()))
             .or_else(|| {
@@ -62,18 +69,18 @@ impl Written {
         let Some(root) = root else {
             return Ok(Arc::default());
         };
-        let cached = last.filter(|last| {
-            last.project.root == root && last.listed_at.elapsed() < LISTING_LIFETIME
-        });
-        let (project, listed_at) = match &cached {
-            Some(cached) => (Arc::clone(&cached.project), cached.listed_at),
-            None => (Arc::new(Project::list(root).await?), Instant::now()),
+        let list = Listing::read(root.clone(), self.listings.last(&root));
+        let store = Arc::clone(&repo.store);
+        let announce = move || store.announce_change();
+        let Some(listing) = self.listings.get(&root, list, announce).await else {
+            return Ok(Arc::default());
         };
+        let cached = last.filter(|last| Arc::ptr_eq(&last.listing, &listing));
         let current = blocking(move || {
-            let first_paths = first_paths(&project, &imported);
+            let first_paths = listing.first_paths(&imported);
             Ok(match cached {
                 Some(cached) if cached.is_current(&first_paths) => cached,
-                _ => Arc::new(Cached::read(project, listed_at, first_paths)),
+                _ => Arc::new(Cached::read(listing, first_paths)),
             })
         })
         .await?;
@@ -91,17 +98,39 @@ fn own_checkout(repos: &Repos, target: &Target) -> Option<PathBuf> {
     repos.checkout_around(target.workspace().or(target.cwd.as_deref())?)
 }
 
-fn first_paths(project: &Project, imported: &ImportedFiles) -> Vec<PathBuf> {
-    let mut paths = project.instruction_files(&project.root);
-    paths.extend(imported.paths.iter().map(|path| project.root.join(path)));
-    sorted_set(paths)
+impl Listing {
+    /// Returns `last` if that is recent.
+    async fn read(root: PathBuf, last: Option<Arc<Self>>) -> Option<Arc<Self>> {
+        if let Some(last) = last.filter(|last| last.listed_at.elapsed() < LISTING_LIFETIME) {
+            return Some(last);
+        }
+        let project = Project::list(root).await.ok()?;
+        let listing = blocking(move || {
+            Ok(Self {
+                listed_paths: project.instruction_files(&project.root),
+                project,
+                listed_at: Instant::now(),
+            })
+        });
+        listing.await.ok().map(Arc::new)
+    }
+
+    /// The files at the top are looked for each time, so that a new AGENTS.md counts at once.
+    fn first_paths(&self, imported: &ImportedFiles) -> Vec<PathBuf> {
+        let root = &self.project.root;
+        let mut paths = self.project.instruction_files_at_top(root);
+        paths.extend(self.listed_paths.iter().cloned());
+        paths.extend(imported.paths.iter().map(|path| root.join(path)));
+        sorted_set(paths)
+    }
 }
 
 impl Cached {
-    fn read(project: Arc<Project>, listed_at: Instant, first_paths: Vec<PathBuf>) -> Self {
+    fn read(listing: Arc<Listing>, first_paths: Vec<PathBuf>) -> Self {
+        let project = &listing.project;
         let mut reading = Reading::default();
         let selection = Selection::Instructions;
-        reading.add(&project, first_paths.clone(), &project.root, selection);
+        reading.add(project, first_paths.clone(), &project.root, selection);
         let stamps = reading.paths.into_iter().map(|path| {
             let stamp = Stamp::followed(&path);
             (path, stamp)
@@ -109,8 +138,7 @@ impl Cached {
         Self {
             stamps: stamps.collect(),
             statements: Arc::new(Statements::new(reading.statements)),
-            project,
-            listed_at,
+            listing,
             first_paths,
         }
     }

@@ -1,5 +1,6 @@
 //! The operating system: files, other programs, threads and random numbers.
 
+pub mod background;
 pub mod failpoints;
 pub mod files;
 pub mod parallel;

@@ -11,6 +11,8 @@ use crate::{
         Checkouts,
         default_branch::{self, Rename},
     },
+    os::{background::Background, blocking},
+    store::Catalog,
     text::{composed, glob::Pattern},
 };
 
@@ -29,46 +31,41 @@ pub struct Tree {
 /// The tree of each checkout, which is read again when its default branch moves.
 pub struct Trees {
     checkouts: Checkouts,
-    by_root: Mutex<HashMap<PathBuf, Arc<Tree>>>,
+    by_root: Background<Tree>,
 }
 
 impl Trees {
     pub fn new(checkouts: Checkouts) -> Self {
         Self {
             checkouts,
-            by_root: Mutex::default(),
+            by_root: Background::default(),
         }
     }
 
-    /// `None` if no mapped checkout of `repo` can be read.
+    /// `None` if no mapped checkout of `repo` can be read. A large checkout is not waited for: this
+    /// gives its last tree or none, and the store announces a change when the new one is there.
     pub async fn of(&self, repo: &Repo) -> Option<Arc<Tree>> {
         let root = repo
             .mapped_workspaces()
             .find_map(|workspace| self.checkouts.locate(workspace).checkout.clone())?
             .root;
-        self.at(root).await
+        let tree = Tree::read(root.clone(), self.by_root.last(&root));
+        let catalog = repo.store.catalog();
+        let prepared = async move {
+            let tree = tree.await?;
+            blocking(move || Ok(tree.with_answers_for(&catalog)))
+                .await
+                .ok()
+        };
+        let store = Arc::clone(&repo.store);
+        let announce = move || store.announce_change();
+        self.by_root.get(&root, prepared, announce).await
     }
 
-    /// `None` if the checkout at `root` has no default branch that can be read.
+    /// The present tree, however long it takes. `None` if there is no default branch to read.
     pub async fn at(&self, root: PathBuf) -> Option<Arc<Tree>> {
-        let commit = default_branch::tip(&root).await?;
-        if let Some(tree) = self.by_root.lock().get(&root)
-            && tree.commit == commit
-        {
-            return Some(Arc::clone(tree));
-        }
-        let files = default_branch::files(&root, &commit).await?;
-        let files: Vec<String> = files.iter().map(|path| composed(path)).collect();
-        let renames = default_branch::renames(&root, &commit).await;
-        let tree = Arc::new(Tree {
-            moves: moves(&renames, &files),
-            root: root.clone(),
-            commit,
-            files,
-            has_files: Mutex::default(),
-        });
-        self.by_root.lock().insert(root, Arc::clone(&tree));
-        Some(tree)
+        let last = self.by_root.last(&root);
+        Tree::read(root, last).await
     }
 }
 
@@ -91,16 +88,48 @@ fn moves(renames: &[Rename], files: &[String]) -> Vec<(String, String)> {
 }
 
 impl Tree {
-    pub fn has_files_for(&self, glob: &Glob) -> bool {
-        let search = || {
-            Pattern::new(glob.as_str())
-                .is_some_and(|pattern| self.files.iter().any(|path| pattern.matches(path)))
-        };
-        *self
-            .has_files
-            .lock()
-            .entry(glob.clone())
-            .or_insert_with(search)
+    /// Returns `last` if the default branch has not moved since.
+    async fn read(root: PathBuf, last: Option<Arc<Self>>) -> Option<Arc<Self>> {
+        let commit = default_branch::tip(&root).await?;
+        if let Some(last) = last.filter(|last| last.commit == commit) {
+            return Some(last);
+        }
+        let files = default_branch::files(&root, &commit).await?;
+        let renames = default_branch::renames(&root, &commit).await;
+        let tree = blocking(move || {
+            let files: Vec<String> = files.iter().map(|path| composed(path)).collect();
+            Ok(Self {
+                moves: moves(&renames, &files),
+                root,
+                commit,
+                files,
+                has_files: Mutex::default(),
+            })
+        });
+        tree.await.ok().map(Arc::new)
+    }
+
+    /// Searches for the files of the active rules, which the inbox is about to ask for.
+    fn with_answers_for(self: Arc<Self>, catalog: &Catalog) -> Arc<Self> {
+        for entry in catalog.active() {
+            self.has_files_in(&entry.file.front().scope);
+        }
+        self
+    }
+
+    /// An empty scope holds every file.
+    pub fn has_files_in(&self, scope: &[Glob]) -> bool {
+        scope.is_empty() || scope.iter().any(|glob| self.has_files_for(glob))
+    }
+
+    fn has_files_for(&self, glob: &Glob) -> bool {
+        if let Some(&known) = self.has_files.lock().get(glob) {
+            return known;
+        }
+        let has_files = Pattern::new(glob.as_str())
+            .is_some_and(|pattern| self.files.iter().any(|path| pattern.matches(path)));
+        self.has_files.lock().insert(glob.clone(), has_files);
+        has_files
     }
 
     /// How many files lie in `scope`. An empty scope holds them all.

@@ -74,7 +74,7 @@ pub fn about(entry: &Entry, tree: Option<&Tree>) -> Vec<Concern> {
 
 /// Returns a concern if no file of `tree` is in `scope`.
 pub fn about_scope(scope: &[Glob], tree: &Tree) -> Option<Concern> {
-    if scope.is_empty() || scope.iter().any(|glob| tree.has_files_for(glob)) {
+    if tree.has_files_in(scope) {
         return None;
     }
     let moved = sorted_set(
