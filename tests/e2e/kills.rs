@@ -3,12 +3,16 @@
 
 #![cfg(debug_assertions)]
 
-use std::{collections::BTreeMap, fs, thread, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs, thread,
+    time::Duration,
+};
 
 use nix::sys::signal::{Signal, kill};
 use rusqlite::{Connection, OpenFlags};
 
-use crate::support::*;
+use crate::support::{model::Batch, *};
 
 const STEPS: [&str; 5] = [
     "before-commit",
@@ -24,15 +28,19 @@ enum Work {
     Propose,
     Sync,
     Distil,
+    Survey,
+    Import,
     Approve,
     RecordOutcome,
     EditByHand,
 }
 
 /// In this order, each kind of work finds what it needs.
-const WORK: [Work; 6] = [
+const WORK: [Work; 8] = [
     Work::Sync,
     Work::Distil,
+    Work::Survey,
+    Work::Import,
     Work::Propose,
     Work::Approve,
     Work::RecordOutcome,
@@ -69,6 +77,7 @@ fn setting(name: &str, default: u64) -> u64 {
 #[test]
 fn every_acknowledged_write_is_there_exactly_once() {
     let mut random = fastrand::Rng::with_seed(setting("SEED", 1));
+    let mut acknowledged = 0;
     for _ in 0..setting("KILLS", KILLS_TO_A_HOME).div_ceil(KILLS_TO_A_HOME) {
         let sandbox = Sandbox::new();
         let mut harness = Harness {
@@ -93,7 +102,10 @@ fn every_acknowledged_write_is_there_exactly_once() {
             harness.check_acknowledged_work();
             harness.check_files_after_recovery();
         }
+        let known = &harness.known;
+        acknowledged += known.rules.len() + known.outcomes.len() + known.hand_edits.len();
     }
+    println!("{acknowledged} rules, outcomes and edits were acknowledged and kept");
 }
 
 impl Harness<'_> {
@@ -130,13 +142,20 @@ impl Harness<'_> {
                 let added = self.call("add_knowledge", draft)?;
                 self.remember(&added["id"], title);
             }
-            Work::Sync => {
-                let number = self.sandbox.github().pull_requests.len() as u64 + 1;
-                self.sandbox
-                    .github()
-                    .thread(number, "a.rs", &[("reviewer", "Fix it.")]);
-                self.call("sync_repo", json!({}))?;
-                self.known.threads = number;
+            Work::Sync => self.sync(&["Only here: fix it."])?,
+            Work::Survey => {
+                self.sync(&[&title, &title])?;
+                self.learn()?;
+                self.remember_listed(title)?;
+            }
+            Work::Import => {
+                // The file keeps its earlier lines, so a later import meets one that was cut short.
+                let sentence = format!("Never break {title}.");
+                let file = self.sandbox.cwd.join("AGENTS.md");
+                let earlier = fs::read_to_string(&file).unwrap_or_default();
+                write(&file, format!("{earlier}- {sentence}\n"));
+                self.run(&["import", "AGENTS.md"])?;
+                self.remember_listed(sentence)?;
             }
             Work::Distil => {
                 let prepared = self.call("prepare_distillation", json!({}))?;
@@ -179,6 +198,37 @@ impl Harness<'_> {
         Some(())
     }
 
+    /// Syncs one new pull request for each request.
+    fn sync(&mut self, requests: &[&str]) -> Option<()> {
+        let mut number = self.sandbox.github().pull_requests.len() as u64;
+        for request in requests {
+            number += 1;
+            self.sandbox
+                .github()
+                .thread(number, "a.rs", &[("reviewer", request)]);
+        }
+        self.call("sync_repo", json!({}))?;
+        self.known.threads = number;
+        Some(())
+    }
+
+    /// Answers surveys and write-ups until none is left.
+    fn learn(&mut self) -> Option<()> {
+        let mut step = self.call("distill_reviews", json!({}))?;
+        while step["state"] == "working" {
+            let batch = &step["batch"];
+            let answer = Batch::of(text(&batch["data"])).answer();
+            let arguments = json!({"batch_id": batch["batch_id"], "answer": answer});
+            step = self.call("distill_reviews", arguments)?;
+        }
+        Some(())
+    }
+
+    fn run(&self, args: &[&str]) -> Option<Value> {
+        let ran = self.sandbox.run(args);
+        (ran.code == 0).then(|| ran.json())
+    }
+
     fn call(&mut self, tool: &str, arguments: Value) -> Option<Value> {
         let result = self.mcp.call(tool, arguments)["structuredContent"]["result"].take();
         Some(result).filter(Value::is_object)
@@ -190,6 +240,15 @@ impl Harness<'_> {
             is_approved: false,
         };
         self.known.rules.insert(text(id).to_owned(), rule);
+    }
+
+    /// For work that was acknowledged without the rule's id, as a repeated call is.
+    fn remember_listed(&mut self, title: String) -> Option<()> {
+        let listed = self.run(&["list"])?;
+        let mut rules = items(&listed["knowledge"]).iter();
+        let rule = rules.find(|rule| rule["rule"] == title).expect(&title);
+        self.remember(&rule["id"], title);
+        Some(())
     }
 
     fn choose_rule(&mut self, fits: fn(&KnownRule) -> bool) -> Option<String> {
@@ -244,6 +303,9 @@ impl Harness<'_> {
     fn check_acknowledged_work(&mut self) {
         let listed = self.sandbox.ok(&["list"]);
         assert_eq!(listed.get("problems"), None);
+        // Work that was cut short and then done again must not double a rule either.
+        let titles = column(&listed["knowledge"], "rule");
+        assert_eq!(titles.iter().collect::<BTreeSet<_>>().len(), titles.len());
         for (id, rule) in &mut self.known.rules {
             let copies: Vec<_> = items(&listed["knowledge"])
                 .iter()
