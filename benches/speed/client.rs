@@ -42,17 +42,14 @@ impl Client {
 
     /// From writing the request to having read the answer's line.
     pub fn request(&mut self, method: &str, params: &Value) -> Result<(Duration, Value)> {
-        let (request, mut line) = (
-            format!(
-                "{}\n",
-                json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
-            ),
-            String::new(),
-        );
+        let request = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
+        let request = format!("{request}\n");
+        let mut line = String::new();
         let began = Instant::now();
         self.input.write_all(request.as_bytes())?;
         self.output.read_line(&mut line)?;
-        let (took, mut response) = (began.elapsed(), serde_json::from_str::<Value>(&line)?);
+        let took = began.elapsed();
+        let mut response: Value = serde_json::from_str(&line)?;
         match response["result"].take() {
             result if result.is_object() && result["isError"] != true => Ok((took, result)),
             _ => Err(format!("{method} failed: {line}").into()),

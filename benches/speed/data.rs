@@ -89,22 +89,31 @@ pub fn source_path(number: usize) -> String {
 /// Gives every other rule two triggers. This is done last, since repo-knowledge-mcp has none.
 pub fn add_triggers(home: &Path) -> io::Result<()> {
     let mut random = Rng::with_seed(4);
-    let files = walkdir::WalkDir::new(home)
-        .sort_by_file_name()
-        .into_iter()
-        .flatten();
-    let rules = files.filter(|file| file.path().extension().is_some_and(|end| end == "md"));
-    for rule in rules.step_by(2) {
+    let mut gets_triggers = false;
+    edit_rules(home, |text| {
+        gets_triggers = !gets_triggers;
+        if !gets_triggers {
+            return text;
+        }
         let rare = words(&mut random, 2).replace(' ', r"\s*\.");
         let with_triggers =
             format!("status: active\ntriggers: ['\\blegacy_\\w+\\(', '\\b{rare}\\b']\n");
-        let text = fs::read_to_string(rule.path())?;
-        fs::write(
-            rule.path(),
-            text.replace("status: active\n", &with_triggers),
-        )?;
+        text.replace("status: active\n", &with_triggers)
+    })
+}
+
+pub fn edit_rules(home: &Path, mut edit: impl FnMut(String) -> String) -> io::Result<()> {
+    for file in walkdir::WalkDir::new(home).sort_by_file_name() {
+        let path = file?.into_path();
+        if path.extension().is_some_and(|end| end == "md") {
+            fs::write(&path, edit(fs::read_to_string(&path)?))?;
+        }
     }
     Ok(())
+}
+
+pub fn id(prefix: &str, number: usize) -> String {
+    format!("{prefix}_{number:026}")
 }
 
 /// About one line in 200 trips a trigger of [`add_triggers`].
@@ -122,13 +131,14 @@ pub fn source_lines(random: &mut Rng, count: usize) -> String {
 }
 
 pub fn write_home(home: &Path, repo: &str, repo_id: &str, size: Size) -> io::Result<()> {
-    let (mut random, mut log, mut records) = (Rng::with_seed(1), String::new(), 0);
+    let mut random = Rng::with_seed(1);
+    let mut log = String::new();
+    let mut records = 0;
     let path = format!("repos/{}", &proto::sha256_hex(repo_id)[..32]);
     let store = home.join(&path);
     fs::create_dir_all(store.join("knowledge"))?;
     fs::create_dir_all(store.join("raw"))?;
     fs::set_permissions(home, fs::Permissions::from_mode(0o700))?;
-    let id = |prefix: &str, number: usize| format!("{prefix}_{number:026}");
     let mut record = |kind: &str, parts: &[&Value]| {
         records += 1;
         let mut payload: serde_json::Map<_, _> = parts
@@ -144,7 +154,8 @@ pub fn write_home(home: &Path, repo: &str, repo_id: &str, size: Size) -> io::Res
     };
     let timeline = timeline(size);
     for number in 0..size.rules {
-        let (rule, (area, extension)) = (id("kn", number), place(&mut random));
+        let rule = id("kn", number);
+        let (area, extension) = place(&mut random);
         let text = format!(
             "---\nschema_version: 1\nid: {rule}\nrepo_id: {repo_id}\nrevision: 1\nrule: {}\ncategory: other\nseverity: should\n\
              scope:\n  - {area}/**/*.{extension}\nstatus: active\ncreated_at: {AT}\nupdated_at: {AT}\n---\n{}\n",
@@ -155,7 +166,8 @@ pub fn write_home(home: &Path, repo: &str, repo_id: &str, size: Size) -> io::Res
         for position in 0..size.threads_to_a_rule {
             let index = number * size.threads_to_a_rule + position;
             let (pull_request, written_at) = &timeline[index];
-            let (comment, digest) = (format!("C{index}"), format!("sha256:{index:064}"));
+            let comment = format!("C{index}");
+            let digest = format!("sha256:{index:064}");
             let observed = |kind| json!({"observation_id": "", "observation_type": kind, "observed_at": AT, "snapshot_id": id("snap", index)});
             let actor = json!({"actor_kind": "user", "login": "reviewer", "provider": "human", "trust": "unknown"});
             let thread = json!({
