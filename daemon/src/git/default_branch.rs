@@ -1,6 +1,9 @@
 //! The files on a checkout's default branch, the words in them, and their past.
 
-use std::{collections::BTreeSet, path::Path};
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::Path,
+};
 
 use proto::Time;
 
@@ -8,12 +11,12 @@ use super::command::{self, git};
 
 /// `HEAD` is not among them: a feature branch that deletes a folder has not made its rules untrue.
 const CANDIDATES: [&str; 6] = [
-    "upstream/HEAD",
-    "origin/HEAD",
-    "origin/main",
-    "origin/master",
-    "main",
-    "master",
+    "refs/remotes/upstream/HEAD",
+    "refs/remotes/origin/HEAD",
+    "refs/remotes/origin/main",
+    "refs/remotes/origin/master",
+    "refs/heads/main",
+    "refs/heads/master",
 ];
 const COMMITS_SEARCHED: &str = "--max-count=300";
 
@@ -24,12 +27,14 @@ pub struct Rename {
 
 /// The commit at the tip of the default branch, as of the user's last fetch.
 pub async fn tip(root: &Path) -> Option<String> {
-    for branch in CANDIDATES {
-        if let Ok(commit) = git(root, &["rev-parse", "--verify", "--quiet", branch]).await {
-            return Some(commit.trim().to_owned());
-        }
-    }
-    None
+    let format = ["for-each-ref", "--format=%(refname) %(objectname)"];
+    let listing = git(root, &[&format[..], &CANDIDATES].concat()).await.ok()?;
+    let commits: HashMap<&str, &str> = listing
+        .lines()
+        .filter_map(|line| line.split_once(' '))
+        .collect();
+    let commit = CANDIDATES.iter().find_map(|branch| commits.get(branch))?;
+    Some((*commit).to_owned())
 }
 
 pub async fn files(root: &Path, commit: &str) -> Option<Vec<String>> {

@@ -1,13 +1,13 @@
 //! The one way to run another program: with a deadline, an output cap and its own process group.
 
-use parking_lot::{Mutex, RwLock};
-use proto::calls::Tools;
 use std::{env, ffi::OsString, io, process::Stdio, time::Duration};
 
 use nix::{
     sys::signal::{Signal, killpg},
     unistd::{Pid, getpgid},
 };
+use parking_lot::{Mutex, RwLock};
+use proto::calls::Tools;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
     process::Command,
@@ -45,7 +45,10 @@ pub fn variables<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<(&'a str, 
 
 /// A program that inherits our environment, and what `setup` recorded for `gh` and `git`.
 pub fn tool(program: &str) -> Command {
-    let mut command = Command::new(program);
+    // Given a bare name and another PATH, std forks, which copies the tables of all our memory.
+    let search_path = variables(["PATH"]).pop().map(|(_, path)| path);
+    let found = which::which_in(program, search_path, "/");
+    let mut command = Command::new(found.unwrap_or_else(|_| program.into()));
     command.envs(variables([
         "PATH",
         "GH_CONFIG_DIR",

@@ -133,8 +133,14 @@ impl RuleIndex {
             .map(|position| comparison.by_words(position))
             .fold(0.0, f32::max);
 
+        let mut features = Vec::with_capacity(self.docs.len());
+        for (position, doc) in self.docs.iter().enumerate() {
+            features.push(comparison.features(position, doc, first_trips[position].is_some()));
+        }
+
         let mut ranked = Vec::with_capacity(self.docs.len());
-        for (position, (doc, trip)) in self.docs.iter().zip(first_trips).enumerate() {
+        for (position, score) in best_first(&features) {
+            let doc = &self.docs[position];
             let by_words = comparison.by_words(position);
             let is_hit = by_words > 0.0 && by_words >= HIT_SHARE * best_by_words;
             let similarity = comparison.text_similarity(position);
@@ -152,19 +158,18 @@ impl RuleIndex {
             } else {
                 MatchKind::Unmatched
             };
-            let features = comparison.features(position, doc, trip.is_some());
+            let trip = first_trips[position];
             ranked.push(Ranked {
                 doc,
                 match_kind,
-                features,
-                score: features.score(),
+                features: features[position],
+                score,
                 is_hit,
                 similarity,
                 was_asked_beyond_scope,
                 tripped_by: trip.map(|line| one_line(line, MAX_TRIPPED_LINE_CHARACTERS)),
             });
         }
-        ranked.sort_by(|a, b| b.score.total_cmp(&a.score));
 
         let related = ranked
             .iter_mut()
@@ -206,4 +211,11 @@ impl RuleIndex {
         let similarities = self.tables().text.similarities(query);
         self.docs.iter().map(Arc::as_ref).zip(similarities)
     }
+}
+
+/// Each position with its score. These pairs sort much faster than whole results would.
+fn best_first(features: &[Features]) -> Vec<(usize, f32)> {
+    let mut scores: Vec<_> = features.iter().map(Features::score).enumerate().collect();
+    scores.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+    scores
 }

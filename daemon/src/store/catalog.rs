@@ -125,11 +125,12 @@ impl Catalog {
     ) -> Result<Self> {
         let mut entries = Vec::new();
         let mut changed = Vec::new();
+        // Both lists are sorted by id, so one pass finds each file's old entry.
+        let mut old = self.entries.iter().peekable();
         for (id, file) in &folder.rules {
-            match self.get(id) {
-                Some(entry) if Arc::ptr_eq(&entry.file, file) && !outdated.contains(id) => {
-                    entries.push(Arc::clone(entry));
-                }
+            while old.next_if(|entry| entry.file.id() < id).is_some() {}
+            match old.next_if(|entry| Arc::ptr_eq(&entry.file, file)) {
+                Some(entry) if !outdated.contains(id) => entries.push(Arc::clone(entry)),
                 _ => changed.push(file),
             }
         }

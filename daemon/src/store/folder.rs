@@ -164,7 +164,7 @@ impl Folder {
     fn choose_rules(&mut self) {
         let mut problems = Vec::new();
         let mut foreign = Vec::new();
-        let mut by_id: BTreeMap<&KnowledgeId, Vec<&Arc<RuleFile>>> = BTreeMap::new();
+        let mut readable = Vec::new();
         for (name, file) in &self.files {
             match &file.parsed {
                 Err(error) => problems.push(error.clone().in_file(&self.path.join(name))),
@@ -174,15 +174,18 @@ impl Folder {
                     problems.push(problem.clone());
                     foreign.push(problem);
                 }
-                Ok(file) => by_id.entry(file.id()).or_default().push(file),
+                Ok(file) => readable.push(file),
             }
         }
-        let mut rules = Rules::new();
-        for (id, copies) in by_id {
-            let original = self.original(id, &copies);
+        // Files are usually named after their ids, so this finds them sorted already.
+        readable.sort_by_key(|file| file.id());
+        let mut rules = Vec::new();
+        for copies in readable.chunk_by(|a, b| a.id() == b.id()) {
+            let id = copies[0].id();
+            let original = self.original(id, copies);
             for copy in copies {
                 if original.is_some_and(|original| Arc::ptr_eq(original, copy)) {
-                    rules.insert(id.clone(), Arc::clone(copy));
+                    rules.push((id.clone(), Arc::clone(copy)));
                 } else {
                     let message = format!(
                         "another file also has the id {id}; delete one, or give it an id of its own"
@@ -191,7 +194,7 @@ impl Folder {
                 }
             }
         }
-        self.rules = rules;
+        self.rules = Rules::from_iter(rules);
         self.problems = problems;
         self.foreign = foreign;
         self.has_changed = true;

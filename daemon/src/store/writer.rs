@@ -231,8 +231,8 @@ impl Writer {
         self.catalog = Arc::new(catalog);
         self.version = next_version();
         self.outdated.clear();
-        folder.has_changed = false;
-        if let Err(error) = self.record_hand_edits() {
+        let files_have_changed = std::mem::take(&mut folder.has_changed);
+        if files_have_changed && let Err(error) = self.record_hand_edits() {
             tracing::warn!("{error}");
         }
         Ok(())
