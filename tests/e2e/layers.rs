@@ -38,14 +38,21 @@ const DAEMON: Layers = Layers {
 const TUI: Layers = Layers {
     name: "tui",
     rows: &[
-        &["sanitize", "entry_points", "git", "programs", "user_files"],
+        &[
+            "sanitize",
+            "entry_points",
+            "git",
+            "line_diff",
+            "programs",
+            "user_files",
+        ],
         &["present", "rule_files", "term"],
         &["session"],
         &["console", "agents", "service"],
         &["commands"],
         &["app"],
     ],
-    pure: &["sanitize"],
+    pure: &["sanitize", "line_diff"],
     confined: &[("ratatui", "console")],
 };
 

@@ -17,6 +17,7 @@ mod commands;
 mod console;
 mod entry_points;
 mod git;
+mod line_diff;
 mod present;
 mod programs;
 mod rule_files;

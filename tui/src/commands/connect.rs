@@ -4,11 +4,11 @@
 use clap::Args;
 use console::style;
 use proto::{Code, Error, Home, Result, vocabulary::Agent};
-use similar::{ChangeTag, TextDiff};
 
 use super::args::one_of;
 use crate::{
     agents::{self, Change, Goal, Plan, Profile},
+    line_diff::{self, Line},
     present, sanitize,
     term::{self, prompt},
 };
@@ -150,12 +150,12 @@ fn show(plan: &Plan) -> Result<()> {
 
 fn changed_lines(change: &Change) -> String {
     let mut text = style(present::path(change.path())).bold().to_string();
-    for difference in TextDiff::from_lines(&change.removed, &change.added).iter_all_changes() {
-        let line = sanitize::multiline(difference.value().trim_end());
-        let styled = match difference.tag() {
-            ChangeTag::Insert => style(format!("+ {line}")).green(),
-            ChangeTag::Delete => style(format!("- {line}")).red(),
-            ChangeTag::Equal => style(format!("  {line}")),
+    let shown = |line: &str| sanitize::multiline(line.trim_end());
+    for line in line_diff::compare(&change.removed, &change.added) {
+        let styled = match line {
+            Line::Added(line) => style(format!("+ {}", shown(line))).green(),
+            Line::Removed(line) => style(format!("- {}", shown(line))).red(),
+            Line::Kept { text, .. } => style(format!("  {}", shown(text))),
         };
         text += &format!("\n{styled}");
     }

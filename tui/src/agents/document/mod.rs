@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use jsonc_parser::cst::CstRootNode;
 use proto::{Code, Error, Result};
 use serde_json::{Map, Value};
-use similar::{ChangeTag, TextDiff};
 use toml_edit::DocumentMut;
+
+use crate::line_diff::{self, Line};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
@@ -188,18 +189,12 @@ fn with_line_ends_of(saved: &str, text: &str) -> String {
     let usual_end = if most_have_return { "\r\n" } else { "\n" };
 
     let saved_lines: Vec<&str> = saved.split_inclusive('\n').collect();
-    let plain_lines: Vec<String> = saved_lines
-        .iter()
-        .map(|line| line.replace("\r\n", "\n"))
-        .collect();
-    let plain_lines: Vec<&str> = plain_lines.iter().map(String::as_str).collect();
-    let new_lines: Vec<&str> = text.split_inclusive('\n').collect();
     let mut result = String::new();
-    for change in TextDiff::from_slices(&plain_lines, &new_lines).iter_all_changes() {
-        match (change.tag(), change.old_index()) {
-            (ChangeTag::Delete, _) => {}
-            (_, Some(index)) => result += saved_lines[index],
-            (_, None) => result += &change.value().replace('\n', usual_end),
+    for line in line_diff::compare(&saved.replace("\r\n", "\n"), text) {
+        match line {
+            Line::Kept { old_index, .. } => result += saved_lines[old_index],
+            Line::Added(text) => result += &text.replace('\n', usual_end),
+            Line::Removed(_) => {}
         }
     }
     result
