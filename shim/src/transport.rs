@@ -1,7 +1,7 @@
 //! Messages on stdin and stdout. rmcp's own transport passes over a request that it cannot read,
 //! and the client then waits until its timeout. This one answers every request that has an id.
 
-use std::{io, mem};
+use std::{fmt::Display, io, mem};
 
 use proto::MAX_REQUEST_BYTES;
 use rmcp::{
@@ -21,8 +21,7 @@ use crate::json_text::well_formed;
 /// A line is kept whole up to here. That is more than a call may hold, so that a call which is
 /// somewhat too large gets the tool's own error.
 const MAX_LINE_BYTES: usize = 4 * MAX_REQUEST_BYTES;
-/// Of a longer line, this much of each end is kept. Its bulk is usually one string, so the two ends
-/// are still JSON, and one of them has the request's id.
+/// Of a longer line, this much of each end is kept, because one of them has the request's id.
 const KEPT_END_BYTES: usize = 64 << 10;
 
 pub struct Stdio {
@@ -50,6 +49,12 @@ impl Stdio {
             is_too_long: false,
             output: AsyncRwTransport::new(empty(), output),
         }
+    }
+
+    fn refuse(&mut self, id: RequestId, problem: impl Display) {
+        let message = format!("the request cannot be read: {problem}");
+        let error = ErrorData::invalid_request(message, None);
+        tokio::spawn(self.send(ServerJsonRpcMessage::error(error, Some(id))));
     }
 
     /// Reads up to the end of a line, and returns false at the end of the input.
@@ -84,18 +89,18 @@ impl Transport<RoleServer> for Stdio {
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         while self.fill_line().await.ok()? {
             let line = well_formed(&mem::take(&mut self.line));
-            let problem = if mem::take(&mut self.is_too_long) {
-                proto::Error::request_too_large().to_string()
-            } else {
-                match serde_json::from_str(&line) {
-                    Ok(message) => return Some(message),
-                    Err(problem) => problem.to_string(),
+            if mem::take(&mut self.is_too_long) {
+                if let Some(id) = id_at_either_end(&line) {
+                    self.refuse(id, proto::Error::request_too_large());
                 }
+                continue;
+            }
+            let problem = match serde_json::from_str(&line) {
+                Ok(message) => return Some(message),
+                Err(problem) => problem,
             };
             if let Ok(AnyRequest { id, .. }) = serde_json::from_str(&line) {
-                let message = format!("the request cannot be read: {problem}");
-                let error = ErrorData::invalid_request(message, None);
-                tokio::spawn(self.send(ServerJsonRpcMessage::error(error, Some(id))));
+                self.refuse(id, problem);
             }
         }
         None
@@ -103,5 +108,31 @@ impl Transport<RoleServer> for Stdio {
 
     async fn close(&mut self) -> io::Result<()> {
         self.output.close().await
+    }
+}
+
+/// The id of a request whose middle is missing. Clients write it before the parameters or last.
+fn id_at_either_end(line: &str) -> Option<RequestId> {
+    // Within a string the quotes would be escaped, so this can only be a key.
+    const KEY: &str = "\"id\":";
+    let (before_params, _) = line.split_once("\"params\":")?;
+    let (_, value) = before_params
+        .split_once(KEY)
+        .or_else(|| line.rsplit_once(KEY))?;
+    RequestId::deserialize(&mut serde_json::Deserializer::from_str(value)).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_id_is_found_wherever_the_line_was_cut() {
+        for line in [
+            r#"{"id": 7, "method": "m", "params": {"id": "kn_1", "diff": "a\u00"}}"#,
+            r#"{"method":"m","params":{"id":"kn_1","paths":["a\","b"]},"jsonrpc":"2.0","id":7}"#,
+        ] {
+            assert_eq!(id_at_either_end(line), Some(RequestId::Number(7)), "{line}");
+        }
     }
 }
