@@ -1,6 +1,6 @@
 //! One tool call: parsing its arguments, asking the daemon, and shaping the result.
 
-use std::{mem, pin::Pin};
+use std::{cell::RefCell, collections::HashMap, mem, pin::Pin};
 
 use proto::{
     Client, Error, Result,
@@ -17,6 +17,11 @@ type PendingCall<'a> = Pin<Box<dyn Future<Output = CallToolResult> + Send + 'a>>
 
 /// Turns the daemon's answer, as JSON, or its error into the tool's result.
 type Shape = fn(Result<&[u8]>) -> Result<CallToolResult>;
+
+thread_local! {
+    /// The input schema of each tool that has been called, which is too slow to make for each call.
+    static SCHEMAS: RefCell<HashMap<&'static str, JsonObject>> = RefCell::default();
+}
 
 /// The call to the tool `name`, if there is such a tool.
 pub fn call<'a>(
@@ -91,7 +96,13 @@ async fn forward<T: Tool>(
 
 /// Moves the arguments that every tool takes into `target`, and parses the rest.
 fn parse<T: Tool>(target: &mut Target, mut arguments: JsonObject) -> Result<T, String> {
-    fit_to_schema(&mut arguments, &catalogue::input_schema::<T>());
+    SCHEMAS.with_borrow_mut(|schemas| {
+        let schema = schemas.entry(T::NAME);
+        fit_to_schema(
+            &mut arguments,
+            schema.or_insert_with(catalogue::input_schema::<T>),
+        );
+    });
     target.repo = take(&mut arguments, "repo")?;
     target.workspace_path = take(&mut arguments, "workspace_path")?;
     serde_path_to_error::deserialize(Value::Object(arguments)).map_err(|error| error.to_string())

@@ -63,11 +63,17 @@ pub(super) fn answer(
 ) -> Result<Rules> {
     let mut scopes = catalog.index().scope_matcher(question.paths);
     let mut rules = Vec::new();
-    for ranked in &selection.served {
+    let mut examples = Vec::new();
+    for (position, ranked) in selection.served.iter().enumerate() {
+        let entry = catalog.entry_of(ranked.doc);
         let reasons = match_reasons(ranked, question, &mut scopes);
-        rules.push(served_rule(catalog.entry_of(ranked.doc), ranked, reasons));
+        rules.push(served_rule(entry, ranked, reasons));
+        if let Some(example) = &entry.gist().example {
+            examples.push((position, example));
+        }
     }
-    for (position, example) in examples(catalog, &selection.served) {
+    examples.sort_by_key(|(position, _)| !select::is_urgent(selection.served[*position]));
+    for (position, example) in examples.into_iter().take(MAX_EXAMPLES) {
         rules[position].example = Some(for_agent::text(example));
     }
     let omitted_must = selection.omitted_must();
@@ -91,19 +97,6 @@ fn title(entry: &Entry) -> RuleTitle {
         id: entry.file.id().clone(),
         rule: for_agent::text(&entry.file.front().rule),
     }
-}
-
-/// The examples that an answer has room for, each with the position of its rule.
-fn examples<'a>(catalog: &'a Catalog, served: &[&Ranked]) -> Vec<(usize, &'a str)> {
-    let mut examples = Vec::new();
-    for (position, ranked) in served.iter().enumerate() {
-        if let Some(example) = &catalog.entry_of(ranked.doc).gist().example {
-            examples.push((position, example.as_str()));
-        }
-    }
-    examples.sort_by_key(|(position, _)| !select::is_urgent(served[*position]));
-    examples.truncate(MAX_EXAMPLES);
-    examples
 }
 
 fn served_rule(entry: &Entry, ranked: &Ranked, reasons: MatchReasons) -> ServedRule {

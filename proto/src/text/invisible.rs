@@ -115,6 +115,10 @@ impl Run<'_> {
 /// Controls other than newline and tab, Unicode's default-ignorable code points, the line and
 /// paragraph separators, and the interlinear annotation marks.
 pub(super) fn is_invisible(c: char) -> bool {
+    // Most characters are these, and need not be compared with every range.
+    if matches!(c, ' '..='~') {
+        return false;
+    }
     matches!(
         c,
         '\0'..='\u{8}'
