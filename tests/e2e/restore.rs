@@ -36,6 +36,7 @@ fn a_write_after_the_store_was_replaced_or_deleted_is_kept() {
         (r#"rm ledger.sqlite* && cp "$1/ledger.sqlite" ."#, true),
         (r#"rm -r "$PWD" && cp -R "$1" "$PWD""#, true),
         (r#"rm ledger.sqlite-wal ledger.sqlite-shm"#, true),
+        (r#"touch ledger.sqlite"#, true),
         (r#"rm -r knowledge"#, true),
         (r#"rm ledger.sqlite"#, false),
         (r#"rm -r "$PWD""#, false),
@@ -61,6 +62,17 @@ fn a_write_after_the_store_was_replaced_or_deleted_is_kept() {
         );
         assert_eq!(early.len(), usize::from(has_early_history), "{script}");
     }
+}
+
+#[test]
+fn touching_the_ledger_right_after_a_write_loses_nothing() {
+    let sandbox = backed_up();
+    let mut mcp = sandbox.mcp();
+    let id = mcp.propose("Just before.", json!({}));
+    let ledger = fs::File::open(sandbox.store().join("ledger.sqlite")).unwrap();
+    ledger.set_modified(std::time::UNIX_EPOCH).unwrap();
+    let history = &sandbox.ok(&["show", &id])["history"];
+    assert_eq!(column(history, "action"), ["proposed"]);
 }
 
 #[test]
@@ -109,9 +121,15 @@ fn restore_mends_a_home_in_which_no_daemon_can_start_and_one_that_is_gone() {
     write(&sandbox.store().join("ledger.sqlite"), "not a database");
     assert_has(
         &sandbox.ok(&["restore", "copy"]),
-        json!({"config_replaced": true}),
+        json!({"config_replaced": true, "registry_rebuilt": true}),
     );
     assert_eq!(rules(&sandbox), ["Early."]);
+
+    sandbox.mcp().propose("Afterwards.", json!({}));
+    write(&sandbox.home.join("repositories.json"), "{");
+    let previous = sandbox.ok(&["restore", "copy"])["previous"].take();
+    sandbox.ok(&["restore", text(&previous)]);
+    assert_eq!(rules(&sandbox), ["Afterwards.", "Early."]);
 
     sandbox.ok(&["ctl", "stop"]);
     fs::remove_dir_all(&sandbox.home).unwrap();
@@ -141,6 +159,11 @@ fn restore_refuses_what_is_no_backup_and_changes_nothing() {
     write(&ledger, "not a database");
     let message = sandbox.fails(&["restore", "copy"], 1, "LEDGER_DAMAGED");
     assert_says(&message, ledger.to_str().unwrap());
+
+    fs::remove_file(&ledger).unwrap();
+    sandbox.fails(&["restore", "copy"], 1, "LEDGER_DAMAGED");
+    fs::remove_dir_all(ledger.parent().unwrap()).unwrap();
+    sandbox.fails(&["restore", "copy"], 1, "LEDGER_DAMAGED");
     assert_eq!(rules(&sandbox), ["Early.", "Late."]);
 }
 

@@ -55,8 +55,10 @@ pub async fn backup(maintenance: Arc<Maintenance>, _: Target, input: Backup) -> 
         for ((id, entry), store) in registry.repositories.iter().zip(stores) {
             let directory = registry::directory(home, id);
             if let Err(error) = store.and_then(|store| copy_store(&copy, &store, &directory)) {
-                // Its rule files are still good, and its ledger may be worth repairing.
-                copy.directory(&directory, |_| true)?;
+                // Its rule files are still good, and its ledger may be worth repairing. Copying
+                // a ledger that is open would release SQLite's locks on it.
+                let copy_all = || copy.directory(&directory, |_| true);
+                maintenance.repos.while_closed(id, copy_all)?;
                 damaged.push(DamagedStore {
                     repo: entry.current_name.clone(),
                     cause: error.message,

@@ -1,10 +1,10 @@
 //! `restore`: putting a backup's stores in the place of the home's.
 //!
-//! 1. What is to be restored is copied into `.restore/draft`, and checked there.
-//! 2. The draft is renamed to `.restore/new`. From here on the restore will be completed, after a
-//!    crash by the next daemon.
-//! 3. Each store or file of the home moves to `.restore/old`, and the new one takes its place.
-//! 4. `.restore/old` becomes `before-restore/TIME`, which is a backup in its turn.
+//! 1. What is to be restored is copied into `.restore/draft/new`, and checked there.
+//! 2. `draft` is renamed to `ready`. From here on the restore will be completed, after a crash by
+//!    the next daemon.
+//! 3. Each store or file of the home moves to `ready/old`, and the new one takes its place.
+//! 4. `ready/old` becomes `before-restore/TIME`, which is a backup in its turn.
 
 use std::{
     fs,
@@ -18,6 +18,7 @@ use proto::{
 
 use super::copy::HomeCopy;
 use crate::{
+    legacy,
     os::{failpoints, files},
     repos::{Registry, registry},
     state,
@@ -50,8 +51,6 @@ impl Source {
             return Err(refusal("is a home in which a daemon is running"));
         }
         let mut registry = Registry::read(&backup.registry())?;
-        let repositories = &mut registry.repositories;
-        repositories.retain(|id, _| registry::directory(&backup, id).is_dir());
         if let Some(name) = only {
             let Some(wanted) = registry.find(name).map(|(id, _)| id.clone()) else {
                 return Err(refusal(&format!("holds no store of {name}")));
@@ -69,7 +68,7 @@ impl Source {
     pub fn restore_into(self, home: &Home) -> Result<Restored> {
         finish(home)?;
         let work = home.root().join(WORK_FOLDER);
-        let draft = Home::at(work.join("draft"))?;
+        let draft = work.join("draft");
         let mut restored = match self.prepare(&draft, home) {
             Ok(restored) => restored,
             Err(error) => {
@@ -78,32 +77,44 @@ impl Source {
             }
         };
         failpoints::point("before-restore-commit");
-        move_to(draft.root(), &work.join("new"))?;
+        move_to(&draft, &work.join("ready"))?;
         restored.previous = finish(home)?;
         Ok(restored)
     }
 
-    fn prepare(&self, draft: &Home, home: &Home) -> Result<Restored> {
+    fn prepare(&self, draft: &Path, home: &Home) -> Result<Restored> {
+        let new = Home::at(draft.join("new"))?;
         let copy = HomeCopy {
             from: self.backup.root(),
-            to: draft.root(),
+            to: new.root(),
         };
-        let mut restored = Restored::default();
         // A registry that cannot be read is one of the things that a restore mends.
-        let mut merged = Registry::read(&home.registry()).unwrap_or_default();
+        let present = Registry::read(&home.registry());
+        let mut restored = Restored {
+            registry_rebuilt: present.is_err(),
+            ..Restored::default()
+        };
+        let mut merged = present.unwrap_or_default();
+        let mut replaced = Registry::default();
         for (id, entry) in &self.registry.repositories {
             copy.directory(&registry::directory(&self.backup, id), |_| true)?;
-            let store = registry::directory(draft, id);
+            let copied = registry::directory(&new, id);
+            let own = registry::directory(home, id);
             let repo = entry.current_name.clone();
-            if let Err(error) = check_ledger(&store) {
-                fs::remove_dir_all(&store).map_err(Error::io("remove", &store))?;
-                let cause = in_terms_of(&self.backup, draft, &error);
+            if let Err(error) = check_store(&copied, &own) {
+                if copied.exists() {
+                    fs::remove_dir_all(&copied).map_err(Error::io("remove", &copied))?;
+                }
+                let cause = in_terms_of(&self.backup, &new, &error);
                 restored.damaged.push(DamagedStore { repo, cause });
                 continue;
             }
             // The home may know a newer name than the backup does.
             let known = merged.repositories.entry(id.clone());
-            known.or_insert_with(|| entry.clone());
+            let known = known.or_insert_with(|| entry.clone());
+            if own.exists() {
+                replaced.repositories.insert(id.clone(), known.clone());
+            }
             restored.repositories.push(repo);
         }
         if let Some(store) = restored.damaged.first()
@@ -114,28 +125,45 @@ impl Source {
                 .hint("Try another backup."));
         }
         merged.write(&copy.place_of(&self.backup.registry())?)?;
-
         if self.includes_settings {
-            let config = fs::read(self.backup.config()).ok();
-            if config.is_some() && config != fs::read(home.config()).ok() {
-                copy.file(&self.backup.config())?;
-                restored.config_replaced = true;
-            }
-            // An older state would forget today's calls to the model.
-            let state = self.backup.root().join(state::FILE_NAME);
-            if state.exists() && !home.root().join(state::FILE_NAME).exists() {
-                copy.file(&state)?;
-            }
+            restored.config_replaced = self.copy_settings(&copy, home)?;
         }
         copy.sync_directories()?;
+
+        if home.registry().exists() || home.config().exists() || replaced != Registry::default() {
+            let old = Home::at(draft.join("old"))?;
+            files::private_directory(old.root())?;
+            replaced.write(&old.registry())?;
+        }
         Ok(restored)
+    }
+
+    /// Says whether the configuration changes.
+    fn copy_settings(&self, copy: &HomeCopy, home: &Home) -> Result<bool> {
+        // An older state would forget today's calls to the model.
+        let state = self.backup.root().join(state::FILE_NAME);
+        if state.exists() && !home.root().join(state::FILE_NAME).exists() {
+            copy.file(&state)?;
+        }
+        let config = fs::read(self.backup.config()).ok();
+        let differs = config.is_some() && config != fs::read(home.config()).ok();
+        if differs {
+            copy.file(&self.backup.config())?;
+        }
+        Ok(differs)
     }
 }
 
-/// A store of repo-knowledge-mcp has no ledger yet, and gets one on first use.
-fn check_ledger(store: &Path) -> Result<()> {
-    let path = store.join(ledger::FILE_NAME);
+/// Checks the `copied` store that is to replace the home's `own`.
+fn check_store(copied: &Path, own: &Path) -> Result<()> {
+    let path = copied.join(ledger::FILE_NAME);
     if !path.exists() {
+        // A store of repo-knowledge-mcp has no ledger yet, and gets one on first use.
+        let has_old_records = legacy::total_bytes(copied)? > 0;
+        let would_lose_ledger = own.join(ledger::FILE_NAME).exists() && !has_old_records;
+        if !copied.exists() || would_lose_ledger {
+            return Err(Code::LedgerDamaged.because(format!("{} is missing", path.display())));
+        }
         return Ok(());
     }
     let connection = ledger::open(&path)?;
@@ -147,9 +175,11 @@ fn check_ledger(store: &Path) -> Result<()> {
 
 /// The message of an error about the draft, with the paths of the backup that it was copied from.
 fn in_terms_of(backup: &Home, draft: &Home, error: &Error) -> String {
-    let draft = files::real_or_given(draft.root());
     let backup = backup.root().to_string_lossy();
-    error.message.replace(&*draft.to_string_lossy(), &backup)
+    // SQLite names a file by its real path.
+    let real = files::real_or_given(draft.root());
+    let message = error.message.replace(&*real.to_string_lossy(), &backup);
+    message.replace(&*draft.root().to_string_lossy(), &backup)
 }
 
 /// Completes a restore that has passed its second step, and clears away one that has not. Returns
@@ -159,10 +189,14 @@ pub(super) fn finish(home: &Home) -> Result<Option<PathBuf>> {
     if !work.exists() {
         return Ok(None);
     }
-    let (new, old) = (work.join("new"), work.join("old"));
+    let new = work.join("ready/new");
+    let old = work.join("ready/old");
     for part in parts_of(&new) {
         let place = home.root().join(&part);
-        if place.symlink_metadata().is_ok() {
+        if place == home.registry() && place.exists() {
+            // `old` has a registry of its own, which lists only the stores that it gets.
+            move_to(&place, &old.join(&part).with_extension("json.replaced"))?;
+        } else if place.symlink_metadata().is_ok() {
             move_to(&place, &old.join(&part))?;
         }
         failpoints::point("during-restore");

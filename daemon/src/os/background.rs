@@ -65,11 +65,7 @@ impl<T: Send + Sync + 'static> Background<T> {
         on_late: impl FnOnce() + Send + 'static,
     ) -> Option<Arc<T>> {
         let entry = self.entry(root);
-        let running = entry.lock().reading.clone();
-        let mut reading = match running {
-            Some(reading) if reading.end.has_changed().is_ok() => reading,
-            _ => self.start(Arc::clone(&entry), read, on_late),
-        };
+        let mut reading = self.start_unless_running(Arc::clone(&entry), read, on_late);
         let _ = timeout_at(reading.awaited_until, reading.end.changed()).await;
         entry.lock().value.clone()
     }
@@ -86,22 +82,29 @@ impl<T: Send + Sync + 'static> Background<T> {
         Arc::clone(entry)
     }
 
-    fn start(
+    fn start_unless_running(
         &self,
         entry: Arc<Mutex<Entry<T>>>,
         read: impl Future<Output = Option<Arc<T>>> + Send + 'static,
         on_late: impl FnOnce() + Send + 'static,
     ) -> Reading {
+        let mut locked = entry.lock();
+        if let Some(running) = &locked.reading
+            && running.end.has_changed().is_ok()
+        {
+            return running.clone();
+        }
         let started = Instant::now();
         let is_slow_after = started + self.patience;
-        let awaited_until = if entry.lock().was_slow {
+        let awaited_until = if locked.was_slow {
             started
         } else {
             is_slow_after
         };
         let (sender, end) = watch::channel(());
         let reading = Reading { awaited_until, end };
-        entry.lock().reading = Some(reading.clone());
+        locked.reading = Some(reading.clone());
+        drop(locked);
         tokio::spawn(async move {
             let _sender = sender;
             let value = read.await;

@@ -284,23 +284,30 @@ impl Repos {
         Ok(())
     }
 
-    /// Deletes a repository's store. It goes in one rename, so a crash leaves it whole or gone.
-    pub fn remove(&self, id: &RepoId) -> Result<()> {
+    /// Closes a repository's store, and lets no call open it until `work` is done.
+    pub fn while_closed(&self, id: &RepoId, work: impl FnOnce() -> Result<()>) -> Result<()> {
         let slot = self.slot(id);
         let _changing = slot.changing.lock();
         let store = slot.store.lock().take();
         if let Some(store) = store {
             store.close();
         }
-        let directory = registry::directory(&self.home, id);
-        let trash = trash(&self.home);
-        let _ = fs::remove_dir_all(&trash);
-        if directory.exists() {
-            fs::rename(&directory, &trash).map_err(Error::io("remove", &directory))?;
-            fs::remove_dir_all(&trash).map_err(Error::io("remove", &trash))?;
-        }
-        self.edit_registry(|registry| {
-            registry.repositories.remove(id);
+        work()
+    }
+
+    /// Deletes a repository's store. It goes in one rename, so a crash leaves it whole or gone.
+    pub fn remove(&self, id: &RepoId) -> Result<()> {
+        self.while_closed(id, || {
+            let directory = registry::directory(&self.home, id);
+            let trash = trash(&self.home);
+            let _ = fs::remove_dir_all(&trash);
+            if directory.exists() {
+                fs::rename(&directory, &trash).map_err(Error::io("remove", &directory))?;
+                fs::remove_dir_all(&trash).map_err(Error::io("remove", &trash))?;
+            }
+            self.edit_registry(|registry| {
+                registry.repositories.remove(id);
+            })
         })
     }
 

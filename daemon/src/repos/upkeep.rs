@@ -17,7 +17,7 @@ pub async fn run(repos: Arc<Repos>) {
         let repos = Arc::clone(&repos);
         let done = blocking(move || {
             for store in repos.open_stores() {
-                store.checkpoint_if_idle();
+                store.empty_log_if_idle();
                 store.catalog().index().prepare();
             }
             Ok(())

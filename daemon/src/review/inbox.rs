@@ -24,8 +24,9 @@ use crate::{
 const LONG_POLL: Duration = Duration::from_secs(20);
 
 pub async fn inbox(reviewer: Arc<Reviewer>, target: Target, _: GetInbox) -> Result<Inbox> {
+    // The version comes first, so that the console hears of all that changes after this point.
+    let version = version_of(&reviewer.repos.find(target.clone()).await?);
     let (repo, statements) = reviewer.find(target).await?;
-    let version = version_of(&repo);
     reviewer
         .read(repo, move |snapshot| {
             let mut rules = Vec::new();

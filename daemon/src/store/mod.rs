@@ -18,7 +18,7 @@
 //! `writer` is held for a whole write or rescan, and is always taken first. `catalog`, `readers`
 //! and `deferred` are held only to move a value in or out, and nothing else is locked meanwhile.
 //! A read never takes `writer`, so it never waits for a write. The closure of a write may read, but
-//! must not write again. Every read shares `reading`, which only [`Store::close`] takes alone, and
+//! must not write again. Every read shares `is_closed`, which only [`Store::close`] takes alone, and
 //! without holding `writer`.
 
 mod catalog;
@@ -71,7 +71,7 @@ pub struct Store {
     /// The writer is gone once the store has been closed.
     writer: Mutex<Option<Writer>>,
     readers: Mutex<Vec<Connection>>,
-    reading: RecursiveRwLock<()>,
+    is_closed: RecursiveRwLock<bool>,
     row_check: RowCheck,
     catalog: RwLock<Arc<Catalog>>,
     version: watch::Sender<u64>,
@@ -134,7 +134,7 @@ impl Store {
             location,
             writer: Mutex::new(Some(writer)),
             readers: Mutex::default(),
-            reading: RecursiveRwLock::default(),
+            is_closed: RecursiveRwLock::default(),
             row_check: RowCheck::default(),
             catalog: RwLock::default(),
             version: watch::Sender::new(0),
@@ -164,7 +164,10 @@ impl Store {
 
     /// Reads one consistent state of the ledger, without waiting for the writer.
     pub fn read<T>(&self, read: impl FnOnce(Ledger) -> Result<T>) -> Result<T> {
-        let _reading = self.reading.read();
+        let is_closed = self.is_closed.read();
+        if *is_closed {
+            return Err(closed_error());
+        }
         let idle = self.readers.lock().pop();
         let mut connection = match (idle, &self.location) {
             (Some(connection), _) => connection,
@@ -296,25 +299,22 @@ impl Store {
         guard.is_some_and(|writer| writer.as_ref().is_some_and(Writer::was_replaced))
     }
 
-    /// Empties the write-ahead log, so that the ledger's file is whole for anyone who copies or
-    /// moves it. This does nothing while a write is running.
-    pub fn checkpoint_if_idle(&self) {
+    /// Empties the write-ahead log, so that none is left to damage a ledger which is put in this
+    /// one's place after a crash. This does nothing while a write is running.
+    pub fn empty_log_if_idle(&self) {
         if let Some(mut guard) = self.writer.try_lock()
             && let Some(writer) = guard.as_mut()
         {
-            let _ = writer.unless_replaced(|writer| {
-                writer.checkpoint();
-                Ok(())
-            });
+            writer.empty_log();
         }
     }
 
-    /// Waits for running reads and writes, closes the ledger, and refuses all later writes.
+    /// Waits for running reads and writes, closes the ledger, and refuses all later ones.
     pub fn close(&self) {
         self.flush();
         self.announce_change();
         let writer = self.writer.lock().take();
-        let _no_reads = self.reading.write();
+        *self.is_closed.write() = true;
         self.readers.lock().clear();
         if let Some(writer) = writer {
             writer.close();
@@ -324,9 +324,7 @@ impl Store {
     fn with_writer<T>(&self, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
         let mut guard = self.writer.lock();
         let Some(writer) = guard.as_mut() else {
-            return Err(Code::DaemonUnavailable
-                .because("the repository's store was closed")
-                .hint("Try again."));
+            return Err(closed_error());
         };
         let result = writer.unless_replaced(work);
         // Work that failed may still have taken in a hand edit.
@@ -344,4 +342,10 @@ impl Store {
         drop(previous);
         self.version.send_replace(writer.version());
     }
+}
+
+fn closed_error() -> proto::Error {
+    Code::DaemonUnavailable
+        .because("the repository's store was closed")
+        .hint("Try again.")
 }

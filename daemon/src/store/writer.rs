@@ -89,21 +89,24 @@ impl Writer {
             return Err(replaced_error());
         }
         let result = work(self);
-        if let Some(files) = &mut self.files
-            && !files.accept_own_write()
-        {
-            return Err(replaced_error());
+        if let Some(files) = &mut self.files {
+            files.accept_own_commit();
+            if files.were_replaced() {
+                return Err(replaced_error());
+            }
+            ledger::checkpoint(&self.connection);
+            files.accept_own_checkpoint();
         }
         result
     }
 
-    pub fn checkpoint(&self) {
-        if self
-            .files
-            .as_ref()
-            .is_some_and(LedgerFiles::has_log_entries)
+    pub fn empty_log(&mut self) {
+        if let Some(files) = &mut self.files
+            && files.has_log_entries()
+            && !files.were_replaced()
         {
-            ledger::checkpoint(&self.connection);
+            ledger::empty_log(&self.connection);
+            files.accept_own_checkpoint();
         }
     }
 
@@ -231,8 +234,8 @@ impl Writer {
         self.catalog = Arc::new(catalog);
         self.version = next_version();
         self.outdated.clear();
-        let files_have_changed = std::mem::take(&mut folder.has_changed);
-        if files_have_changed && let Err(error) = self.record_hand_edits() {
+        folder.has_changed = false;
+        if let Err(error) = self.record_hand_edits() {
             tracing::warn!("{error}");
         }
         Ok(())

@@ -89,6 +89,8 @@ pub struct Restored {
     /// The stores of the backup that could not be read, and were not restored.
     pub damaged: Vec<DamagedStore>,
     pub config_replaced: bool,
+    /// Whether `repositories.json` could not be read, and now lists only what was restored.
+    pub registry_rebuilt: bool,
     /// Where the stores and files that were replaced are kept.
     pub previous: Option<PathBuf>,
 }

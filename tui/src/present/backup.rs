@@ -33,6 +33,12 @@ pub fn restored(restored: &Restored) -> String {
     if restored.config_replaced {
         lines.push("Restored config.json, with the consents that it held at the time.".to_owned());
     }
+    if restored.registry_rebuilt {
+        lines.push(
+            "repositories.json could not be read. Sync any other repository once, to list it again."
+                .to_owned(),
+        );
+    }
     if let Some(previous) = &restored.previous {
         lines.push(format!("What was replaced is kept in {}.", path(previous)));
         lines.push("To undo this, restore that directory.".to_owned());

@@ -29,7 +29,8 @@ use rusqlite::{Connection, ErrorCode, Params, Row, ToSql, types::Assign};
 
 pub use self::{
     database::{
-        FILE_NAME, checkpoint, create, create_in_memory, inspect, open, open_in_memory, open_reader,
+        FILE_NAME, checkpoint, create, create_in_memory, empty_log, inspect, open, open_in_memory,
+        open_reader,
     },
     replacement::LedgerFiles,
     rules::PendingWrite,

@@ -3,6 +3,9 @@
 //! SQLite goes on writing to a file that has lost its name, and those writes are gone at the next
 //! start. It also applies the write-ahead log of one file to whatever file takes its place, which
 //! damages that file.
+//!
+//! A `touch` looks the same as a `cp`, and after either the log is put aside. That loses nothing,
+//! because the writer makes a checkpoint before it acknowledges a write.
 
 use std::{
     fs,
@@ -13,7 +16,7 @@ use std::{
 
 use rusqlite::{Connection, config::DbConfig};
 
-use super::database::checkpoint;
+use super::database::empty_log;
 
 /// The ledger and its log, as our own last write left them.
 pub struct LedgerFiles {
@@ -57,18 +60,20 @@ impl LedgerFiles {
             || self.log.difference() == Difference::Unlinked
     }
 
-    /// Takes what changed in the files as our own work. Returns false if they have lost their names
-    /// meanwhile, in which case that work went to files which nobody will open again.
-    pub fn accept_own_write(&mut self) -> bool {
-        let files = [&self.database, &self.log];
-        if files
-            .map(SeenFile::difference)
-            .contains(&Difference::Unlinked)
-        {
-            return false;
+    /// Notes the log after a transaction of our own, which leaves the ledger's file alone.
+    pub fn accept_own_commit(&mut self) {
+        if self.log.difference() != Difference::Unlinked {
+            self.log = SeenFile::at(self.log.path.clone());
         }
-        *self = Self::at(&self.database.path);
-        true
+    }
+
+    /// Notes both files after a checkpoint of our own, unless one has lost its name meanwhile.
+    pub fn accept_own_checkpoint(&mut self) {
+        if self.database.difference() != Difference::Unlinked
+            && self.log.difference() != Difference::Unlinked
+        {
+            *self = Self::at(&self.database.path);
+        }
     }
 
     pub fn has_log_entries(&self) -> bool {
@@ -81,12 +86,14 @@ impl LedgerFiles {
         let log = self.log.difference();
         if self.database.difference() == Difference::Overwritten {
             drop(connection);
-            if log == Difference::None {
-                let _ = fs::remove_file(&self.log.path);
+            if log == Difference::None && self.has_log_entries() {
+                let path = &self.database.path;
+                let _ = fs::rename(&self.log.path, path.with_extension("sqlite-wal.replaced"));
+                let _ = fs::remove_file(path.with_extension("sqlite-shm"));
             }
         } else if log != Difference::Overwritten {
             // This empties the log into the old file, which is then whole wherever it was moved.
-            checkpoint(&connection);
+            empty_log(&connection);
         }
     }
 }
