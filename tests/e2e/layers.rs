@@ -45,6 +45,7 @@ const TUI: Layers = Layers {
             "line_diff",
             "programs",
             "user_files",
+            "wrapping",
         ],
         &["present", "rule_files", "term"],
         &["session"],
@@ -52,7 +53,7 @@ const TUI: Layers = Layers {
         &["commands"],
         &["app"],
     ],
-    pure: &["sanitize", "line_diff"],
+    pure: &["sanitize", "line_diff", "wrapping"],
     confined: &[("ratatui", "console")],
 };
 

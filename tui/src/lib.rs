@@ -26,6 +26,7 @@ mod service;
 mod session;
 mod term;
 mod user_files;
+mod wrapping;
 
 pub use app::run;
 pub use entry_points::EntryPoints;

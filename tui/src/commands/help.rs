@@ -2,7 +2,7 @@
 
 use clap::{Subcommand, builder::Styles};
 
-use crate::term;
+use crate::{term, wrapping};
 
 /// Each stage's heading and its first command. A stage has all the commands up to the next stage's
 /// first, so none can be left out.
@@ -32,7 +32,7 @@ pub fn template<Commands: Subcommand>() -> String {
             text += &format!("\n{header}{heading}:{header:#}\n");
         }
         let about = command.get_about().cloned().unwrap_or_default().to_string();
-        let about = textwrap::wrap(&about, about_width).join(&format!("\n{indent}"));
+        let about = wrapping::fill(&about, about_width).replace('\n', &format!("\n{indent}"));
         text += &format!("  {literal}{name:width$}{literal:#}  {about}\n");
     }
     text + &format!("\n{header}Options:{header:#}\n{{options}}")

@@ -4,7 +4,7 @@ use console::style;
 use proto::calls::{CheckedChange, CheckedRule, FoundBy, LineFinding, ModelCheck};
 
 use super::count;
-use crate::sanitize::one_line;
+use crate::{sanitize::one_line, wrapping};
 
 const INDENT: &str = "    ";
 const MAX_SKIPPED_NAMES: usize = 5;
@@ -38,7 +38,7 @@ pub fn report(checked: &CheckedChange, width: usize) -> String {
     notes.extend(skipped(&checked.skipped_files));
     notes.extend(checked.model.iter().flat_map(judgement));
     for note in notes {
-        text += &format!("{}\n", textwrap::fill(&note, wrapping(width)));
+        text += &format!("{}\n", wrapping::fill(&note, width));
     }
     text
 }
@@ -73,14 +73,7 @@ fn sentence(rule: &CheckedRule) -> String {
 }
 
 fn wrapped(text: &str, width: usize, first_indent: &str) -> String {
-    let options = wrapping(width)
-        .initial_indent(first_indent)
-        .subsequent_indent(INDENT);
-    format!("{}\n", textwrap::fill(text, options))
-}
-
-fn wrapping(width: usize) -> textwrap::Options<'static> {
-    textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation)
+    wrapping::fill_indented(text, width, first_indent, INDENT) + "\n"
 }
 
 fn summary(checked: &CheckedChange) -> String {

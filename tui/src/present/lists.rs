@@ -6,7 +6,10 @@ use proto::calls::{
 };
 
 use super::count;
-use crate::sanitize::{indented, one_line};
+use crate::{
+    sanitize::{indented, one_line},
+    wrapping,
+};
 
 /// The rules that an agent would get, wrapped at `width`.
 pub fn checklist(answer: &Rules, width: usize) -> String {
@@ -26,12 +29,11 @@ pub fn explanation(explanation: &Explanation, width: usize) -> String {
 }
 
 fn checklist_with_reasons(answer: &Rules, reasonings: &[Reasoning], width: usize) -> String {
-    let wrapping = textwrap::Options::new(width).subsequent_indent("    ");
     let mut text = String::new();
     for rule in &answer.rules {
         text += &format!(
             "{}\n    {} {}\n",
-            textwrap::fill(&format!("[ ] {}", one_line(&rule.rule)), &wrapping),
+            wrapping::fill_indented(&one_line(&rule.rule), width, "[ ] ", "    "),
             style(rule.severity).bold(),
             style(&rule.id).dim()
         );
@@ -63,9 +65,6 @@ fn checklist_with_reasons(answer: &Rules, reasonings: &[Reasoning], width: usize
 /// What a person needs, besides the sentence, to act on a rule.
 fn details(rule: &ServedRule, width: usize) -> String {
     const INDENT: &str = "    ";
-    let wrapping = textwrap::Options::new(width)
-        .initial_indent(INDENT)
-        .subsequent_indent(INDENT);
     let mut lines = Vec::new();
     if let Some(line) = &rule.tripped_by {
         lines.push(format!("This added line may break it: {line}"));
@@ -78,7 +77,8 @@ fn details(rule: &ServedRule, width: usize) -> String {
 
     let mut text = String::new();
     for line in lines {
-        text += &format!("{}\n", textwrap::fill(&one_line(&line), &wrapping));
+        text += &wrapping::fill_indented(&one_line(&line), width, INDENT, INDENT);
+        text += "\n";
     }
     if let Some(example) = &rule.example {
         text += &indented(example, INDENT);

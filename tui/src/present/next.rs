@@ -9,6 +9,8 @@ use proto::{
 
 use super::count;
 
+use crate::wrapping;
+
 pub struct Situation<'a> {
     pub daemon: &'a DaemonStatus,
     /// The repositories to speak of. The first that has something to do gives the next command.
@@ -71,7 +73,7 @@ pub fn advice(situation: &Situation, width: usize) -> String {
         if !waiting.is_empty() {
             let (repo, waiting) = (&backlog.status.repo, waiting.join(", "));
             let sentence = format!("Waiting in {repo}: {waiting}.");
-            lines.push(textwrap::fill(&sentence, width));
+            lines.push(wrapping::fill(&sentence, width));
         }
     }
     if situation.daemon.config_error.is_some() {

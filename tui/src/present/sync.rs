@@ -10,7 +10,7 @@ pub fn summary(summary: &SyncSummary) -> String {
         return "Up to date.".to_owned();
     }
     let mut text = format!(
-        "Read {}: {} with news, {} unchanged, {} failed. {} queued for distillation.\n",
+        "Read {}: {} new or changed, {} unchanged, {} failed. {} queued for distillation.\n",
         count(summary.discovered, "pull request"),
         summary.ingested,
         summary.unchanged,

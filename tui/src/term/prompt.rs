@@ -4,11 +4,11 @@ use std::io;
 
 use proto::{Code, Error, Result};
 
-use crate::sanitize;
+use crate::{sanitize, wrapping};
 
 /// Prints a paragraph that leads up to a question.
 pub fn explain(text: &str) {
-    eprintln!("\n{}", textwrap::fill(text, super::text_width()));
+    eprintln!("\n{}", wrapping::fill(text, super::text_width()));
 }
 
 /// Asks until `parse` accepts the answer. An empty answer stands for the default.

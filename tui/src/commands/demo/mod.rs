@@ -24,6 +24,7 @@ use crate::{
     sanitize::one_line,
     session::Session,
     term::{self, prompt},
+    wrapping,
 };
 
 const CONFIG: &str = r#"{
@@ -140,9 +141,9 @@ fn describe_requests(rule: &RuleView) -> String {
 }
 
 fn print_step(title: &str, body: &str) -> Result<()> {
-    let title = textwrap::fill(title, term::text_width());
+    let title = wrapping::fill(title, term::text_width());
     let mut text = format!("{}\n", style(title).bold());
-    for line in textwrap::wrap(body, step_width()) {
+    for line in wrapping::fill(body, step_width()).lines() {
         if !line.is_empty() {
             text += &format!("{INDENT}{line}\n");
         }

@@ -10,7 +10,7 @@ use ratatui::{
     widgets::{Block, Borders, Padding, Paragraph},
 };
 
-use crate::sanitize;
+use crate::{sanitize, wrapping};
 
 /// Text is wrapped as it is added, not by the widget, so that each line can keep a prefix.
 pub struct Page {
@@ -138,12 +138,7 @@ pub fn wrap(text: &[Span], width: usize) -> Vec<Vec<Span<'static>>> {
         whole += &sanitize::multiline(&span.content);
         styles.push((start..whole.len(), span.style));
     }
-    // Breaking at a hyphen or a slash would split names and paths that fit on the next line.
-    let mut options =
-        textwrap::Options::new(width.max(1)).word_splitter(textwrap::WordSplitter::NoHyphenation);
-    if textwrap::core::display_width(&whole) <= whole.chars().count() {
-        options = options.word_separator(textwrap::WordSeparator::AsciiSpace);
-    }
+    let options = wrapping::options(&whole, width);
     let mut lines = Vec::new();
     let mut end = 0;
     for line in textwrap::wrap(whole.trim_end(), options) {

@@ -2,10 +2,9 @@
 
 use console::{style, truncate_str};
 use proto::calls::ImpactReport;
-use textwrap::{Options, WordSeparator, WordSplitter};
 
 use super::{Block, CHART_LEGEND, Listed};
-use crate::sanitize::one_line;
+use crate::{sanitize::one_line, wrapping};
 
 /// The command prints this many rules of each list, so that it stays within a few screens.
 const PRINTED_RULES: usize = 5;
@@ -146,15 +145,7 @@ impl Layout {
     fn wrapped(&self, label: &str, text: &str) -> Vec<String> {
         let indent = " ".repeat(label.len());
         let text = one_line(text);
-        let mut options = Options::new(self.width)
-            .initial_indent(label)
-            .subsequent_indent(&indent)
-            .word_splitter(WordSplitter::NoHyphenation);
-        // Unicode's rules would break code at a slash, but text without spaces needs them.
-        if text.is_ascii() {
-            options = options.word_separator(WordSeparator::AsciiSpace);
-        }
-        let lines = textwrap::wrap(&text, options).into_iter();
-        lines.map(String::from).collect()
+        let filled = wrapping::fill_indented(&text, self.width, label, &indent);
+        filled.lines().map(String::from).collect()
     }
 }
