@@ -149,6 +149,11 @@ fn restore_refuses_what_is_no_backup_and_changes_nothing() {
     ] {
         sandbox.fails(args, 2, "CLI_ARGUMENT_INVALID");
     }
+    let config = sandbox.cwd.join("copy/config.json");
+    write(&config, "{");
+    sandbox.fails(&["restore", "copy"], 1, "CONFIG_INVALID");
+    fs::remove_file(config).unwrap();
+
     let store = sandbox.store();
     let relative = store.strip_prefix(&sandbox.home).unwrap();
     let ledger = sandbox
@@ -202,6 +207,28 @@ fn one_damaged_ledger_stops_neither_the_backup_nor_the_restore_of_the_others() {
     );
 }
 
+#[test]
+fn a_store_that_was_backed_up_without_its_rules_is_not_restored() {
+    let sandbox = backed_up();
+    sandbox.ok(&["ctl", "stop"]);
+    let folder = sandbox.store().join("knowledge");
+    let elsewhere = sandbox.root.join("elsewhere");
+    fs::rename(&folder, &elsewhere).unwrap();
+    std::os::unix::fs::symlink(&elsewhere, &folder).unwrap();
+    assert_eq!(sandbox.run(&["backup", "second"]).code, 1);
+    let message = sandbox.fails(&["restore", "second"], 1, "LEDGER_DAMAGED");
+    assert_says(&message, "DAMAGED.txt");
+}
+
+#[test]
+fn a_restore_that_replaces_nothing_keeps_nothing() {
+    let sandbox = backed_up();
+    sandbox.confirm(&["forget", REPO]);
+    let restored = sandbox.ok(&["restore", "copy", "--repo", REPO]);
+    assert_eq!(restored["previous"], Value::Null);
+    assert_eq!(items(&sandbox.ok(&["list", REPO])["knowledge"]).len(), 1);
+}
+
 #[cfg(debug_assertions)]
 #[test]
 fn a_killed_restore_is_completed_or_leaves_no_trace() {
@@ -213,6 +240,8 @@ fn a_killed_restore_is_completed_or_leaves_no_trace() {
         sandbox.crash_at(step);
         let killed = sandbox.command(CLI, &["restore", "copy"]).output().unwrap();
         assert_eq!(killed.status.code(), None, "{step}");
+        let is_half_done = sandbox.run(&["doctor"]).stdout.contains("half done");
+        assert_eq!(is_half_done, step == "during-restore");
         assert_eq!(rules(&sandbox), expected, "{step}");
         assert!(!sandbox.home.join(".restore").exists(), "{step}");
     }

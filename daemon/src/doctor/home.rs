@@ -10,7 +10,10 @@ use proto::{Home, calls::Check};
 use rustix::fs::Access;
 
 use super::{SET_UP, failed};
-use crate::os::files::{self, real_or_given};
+use crate::{
+    maintenance::restore,
+    os::files::{self, real_or_given},
+};
 
 const WRITABLE: &str = "storage.writable";
 /// The first sync of a busy repository can take about this much.
@@ -58,13 +61,21 @@ pub fn checks(home: &Home) -> Vec<Check> {
     };
     let existing = home.root().ancestors().find(|path| path.exists());
     let existing = real_or_given(existing.unwrap_or(home.root()));
-    vec![
+    let mut checks = vec![
         os,
         root.at(home.root()),
         filesystem(home.root(), &existing),
         writable(&existing),
         config,
-    ]
+    ];
+    if restore::is_unfinished(home) {
+        checks.push(Check::fail(
+            "storage.restore",
+            "a restore is half done",
+            "Run `repo-knowledge status`, which completes it or says what is in the way.",
+        ));
+    }
+    checks
 }
 
 /// Asks the system instead of trying a write, because `doctor` changes nothing.

@@ -14,7 +14,7 @@ use proto::{
 
 use super::{
     Maintenance,
-    copy::{HomeCopy, make_durable_and_private},
+    copy::{DAMAGE_NOTE, HomeCopy, make_durable_and_private},
 };
 use crate::{
     os::{
@@ -37,7 +37,10 @@ pub async fn backup(maintenance: Arc<Maintenance>, _: Target, input: Backup) -> 
     }
     blocking(move || {
         let home = &maintenance.home;
-        let destination = input.destination;
+        let mut destination = input.destination;
+        if destination.is_symlink() {
+            destination = real_or_given(&destination);
+        }
         let parent = parent_of_valid(&destination, home.root())?;
         let draft = Draft::create(home, parent)?;
         let copy = HomeCopy {
@@ -57,8 +60,10 @@ pub async fn backup(maintenance: Arc<Maintenance>, _: Target, input: Backup) -> 
             if let Err(error) = store.and_then(|store| copy_store(&copy, &store, &directory)) {
                 // Its rule files are still good, and its ledger may be worth repairing. Copying
                 // a ledger that is open would release SQLite's locks on it.
-                let copy_all = || copy.directory(&directory, |_| true);
+                let copy_all = || copy.directory(&directory, |path| fs::File::open(path).is_ok());
                 maintenance.repos.while_closed(id, copy_all)?;
+                let note = copy.place_of(&directory.join(DAMAGE_NOTE))?;
+                files::replace(&note, format!("{}\n", error.message).as_bytes())?;
                 damaged.push(DamagedStore {
                     repo: entry.current_name.clone(),
                     cause: error.message,
@@ -114,7 +119,9 @@ fn copy_store(copy: &HomeCopy, store: &Store, directory: &Path) -> Result<()> {
         name.to_string_lossy().starts_with(ledger::FILE_NAME)
     };
     store.frozen(|ledger| {
-        copy.directory(directory, |path| !is_ledger(path))?;
+        copy.directory(directory, |path| {
+            !is_ledger(path) && !path.ends_with(DAMAGE_NOTE)
+        })?;
         let place = copy.place_of(&directory.join(ledger::FILE_NAME))?;
         ledger.copy_to(&place)?;
         make_durable_and_private(&place)

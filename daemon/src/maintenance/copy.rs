@@ -9,6 +9,9 @@ use proto::{Error, Result};
 
 use crate::os::files;
 
+/// A backup has this file in a store that could not be read, and the file says why.
+pub const DAMAGE_NOTE: &str = "DAMAGED.txt";
+
 /// Each file keeps its place below the root.
 pub struct HomeCopy<'a> {
     pub from: &'a Path,

@@ -33,6 +33,11 @@ pub struct Maintenance {
 /// lock.
 pub fn recover(home: &Home) -> Result<()> {
     backup::remove_drafts(home);
-    restore::finish(home)?;
+    if let Some(kept) = restore::finish(home)? {
+        tracing::info!(
+            "completed a restore; what it replaced is in {}",
+            kept.display()
+        );
+    }
     Ok(())
 }

@@ -16,8 +16,9 @@ use proto::{
     calls::{DamagedStore, Restored},
 };
 
-use super::copy::HomeCopy;
+use super::copy::{DAMAGE_NOTE, HomeCopy};
 use crate::{
+    config_file::ConfigFile,
     legacy,
     os::{failpoints, files},
     repos::{Registry, registry},
@@ -49,6 +50,11 @@ impl Source {
         }
         if backup.daemon_is_running() {
             return Err(refusal("is a home in which a daemon is running"));
+        }
+        if only.is_none() {
+            ConfigFile::read(&backup.config()).map_err(|error| {
+                error.hint("Correct that file, or restore one repository at a time with --repo.")
+            })?;
         }
         let mut registry = Registry::read(&backup.registry())?;
         if let Some(name) = only {
@@ -130,7 +136,8 @@ impl Source {
         }
         copy.sync_directories()?;
 
-        if home.registry().exists() || home.config().exists() || replaced != Registry::default() {
+        let replaces_config = restored.config_replaced && home.config().exists();
+        if replaces_config || restored.registry_rebuilt || !replaced.repositories.is_empty() {
             let old = Home::at(draft.join("old"))?;
             files::private_directory(old.root())?;
             replaced.write(&old.registry())?;
@@ -156,6 +163,14 @@ impl Source {
 
 /// Checks the `copied` store that is to replace the home's `own`.
 fn check_store(copied: &Path, own: &Path) -> Result<()> {
+    let note = copied.join(DAMAGE_NOTE);
+    if note.exists() {
+        let message = format!(
+            "it was damaged when it was backed up, as {} says",
+            note.display()
+        );
+        return Err(Code::LedgerDamaged.because(message));
+    }
     let path = copied.join(ledger::FILE_NAME);
     if !path.exists() {
         // A store of repo-knowledge-mcp has no ledger yet, and gets one on first use.
@@ -189,14 +204,31 @@ pub(super) fn finish(home: &Home) -> Result<Option<PathBuf>> {
     if !work.exists() {
         return Ok(None);
     }
+    exchange_parts(home, &work).map_err(|error| {
+        error.hint("A restore is half done. Correct this, and the next command completes it.")
+    })
+}
+
+/// Whether a restore has begun to replace the home's stores, and has not ended.
+pub fn is_unfinished(home: &Home) -> bool {
+    home.root().join(WORK_FOLDER).join("ready").exists()
+}
+
+fn exchange_parts(home: &Home, work: &Path) -> Result<Option<PathBuf>> {
     let new = work.join("ready/new");
     let old = work.join("ready/old");
     for part in parts_of(&new) {
         let place = home.root().join(&part);
-        if place == home.registry() && place.exists() {
+        if place == home.registry() {
             // `old` has a registry of its own, which lists only the stores that it gets.
-            move_to(&place, &old.join(&part).with_extension("json.replaced"))?;
-        } else if place.symlink_metadata().is_ok() {
+            if place.exists() && old.exists() {
+                move_to(&place, &old.join(&part).with_extension("json.replaced"))?;
+            }
+        } else if let Ok(found) = place.symlink_metadata() {
+            // A directory that is read-only cannot be moved.
+            if found.is_dir() {
+                files::restrict(&place, files::DIRECTORY_MODE)?;
+            }
             move_to(&place, &old.join(&part))?;
         }
         failpoints::point("during-restore");
@@ -209,7 +241,7 @@ pub(super) fn finish(home: &Home) -> Result<Option<PathBuf>> {
         move_to(&old, &folder)?;
         kept = Some(folder);
     }
-    fs::remove_dir_all(&work).map_err(Error::io("remove", &work))?;
+    fs::remove_dir_all(work).map_err(Error::io("remove", work))?;
     Ok(kept)
 }
 

@@ -93,8 +93,8 @@ impl Slot {
         let Some(store) = self.store().filter(|store| store.was_replaced()) else {
             return;
         };
-        let id = store.repo_id();
-        tracing::warn!("the ledger of {id} was replaced or deleted by another program");
+        let directory = store.directory().unwrap_or(Path::new("")).display();
+        tracing::warn!("the ledger in {directory} was replaced or deleted by another program");
         self.store.lock().take();
         store.close();
     }

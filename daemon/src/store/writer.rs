@@ -134,9 +134,13 @@ impl Writer {
             }
         };
         let displaced = self.finish_writes().map_err(|error| {
-            error.hint(
-                "The change is recorded, and its file will be written as soon as that is possible.",
-            )
+            let remedy = match error.code {
+                Code::StorageFailed => " Check that there is disk space.",
+                _ => "",
+            };
+            error.hint(format!(
+                "The change is recorded, and its file will be written as soon as that is possible.{remedy}"
+            ))
         })?;
         self.update_catalog()?;
         match displaced {

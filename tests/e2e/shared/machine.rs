@@ -39,17 +39,21 @@ fn a_full_or_read_only_disk_is_a_clear_error_and_loses_nothing() {
 
     assert!(fs::write(sandbox.home.join("filler"), vec![1; 5 << 20]).is_err());
     let draft = json!({"rule": "During.", "detail": "d", "category": "docs", "severity": "must", "scope": []});
-    assert_says(
-        text(&mcp.fails("add_knowledge", draft, "STORAGE_FAILED")["next_action"]),
-        "disk space",
-    );
+    let advice = mcp.fails("add_knowledge", draft, "STORAGE_FAILED")["next_action"].take();
+    assert_says(text(&advice), "disk space");
+    // The ledger's log may have room left, and then only the rule's file has to wait.
+    let expected: &[&str] = if text(&advice).contains("The change is recorded") {
+        &["Before.", "During.", "After."]
+    } else {
+        &["Before.", "After."]
+    };
     assert_eq!(mcp.rules_for("src/a.rs"), ["Before."]);
     assert_says(&sandbox.run(&["doctor"]).stdout, "disk is full");
     fs::remove_file(sandbox.home.join("filler")).unwrap();
     mcp.propose("After.", json!({}));
     assert_eq!(
         column(&sandbox.ok(&["list"])["knowledge"], "rule"),
-        ["Before.", "After."]
+        expected
     );
 
     sandbox.ok(&["ctl", "stop"]);

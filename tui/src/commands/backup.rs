@@ -7,7 +7,7 @@ use std::{
 
 use clap::Args;
 use proto::{
-    Error, Home, Result, Time,
+    Code, Error, Home, Result, Time,
     calls::{Backup, Target},
 };
 
@@ -24,7 +24,12 @@ pub fn run(session: &Session, args: BackupArgs) -> Result<ExitCode> {
         .destination
         .unwrap_or_else(|| default_destination(session.home()));
     let destination = path::absolute(&destination).map_err(Error::io("resolve", &destination))?;
-    let backup = session.call(&Target::default(), Backup { destination })?;
+    let backup = match session.call(&Target::default(), Backup { destination }) {
+        Err(error) if error.code == Code::OutcomeUnknown => {
+            return Err(error.hint("If the directory is there, it is whole. If not, run it again."));
+        }
+        outcome => outcome?,
+    };
     session.print(&backup, present::backup::backed_up)?;
     if backup.damaged.is_empty() {
         Ok(ExitCode::SUCCESS)

@@ -11,10 +11,13 @@ pub fn backed_up(backup: &BackedUp) -> String {
     for DamagedStore { repo, cause } in &backup.damaged {
         let cause = sanitize::one_line(cause);
         lines.push(format!(
-            "The store of {repo} was copied as it is, because it cannot be read: {cause}."
+            "The store of {repo} cannot be read: {cause}. Its readable files were copied, but \
+             `restore` will not bring them back."
         ));
     }
-    lines.push("`repo-knowledge restore` with that directory brings it back.".to_owned());
+    if backup.damaged.is_empty() {
+        lines.push("`repo-knowledge restore` with that directory brings it back.".to_owned());
+    }
     lines.join("\n")
 }
 
@@ -41,7 +44,9 @@ pub fn restored(restored: &Restored) -> String {
     }
     if let Some(previous) = &restored.previous {
         lines.push(format!("What was replaced is kept in {}.", path(previous)));
-        lines.push("To undo this, restore that directory.".to_owned());
+        lines.push(
+            "Restore that directory to go back, or copy newer rule files out of it.".to_owned(),
+        );
     }
     lines.join("\n")
 }
