@@ -4,24 +4,32 @@ use std::fs;
 
 use crate::support::*;
 
-fn check(sandbox: &Sandbox, id: &str) -> Value {
-    let report = sandbox.run(&["doctor"]).json();
-    let mut checks = items(&report["checks"]).iter();
-    checks.find(|check| check["id"] == id).unwrap().clone()
-}
-
 #[test]
 fn doctor_sees_that_the_rules_are_gone_even_after_the_folder_is_made_again() {
     const ID: &str = "canonical.rule_folder";
     let sandbox = Sandbox::new();
     sandbox.active_rule(&mut sandbox.mcp(), "A rule.", json!({}));
     sandbox.ok(&["ctl", "stop"]);
-    assert_eq!(check(&sandbox, ID)["status"], "pass");
+    assert_eq!(sandbox.check(ID)["status"], "pass");
 
     fs::remove_dir_all(sandbox.store().join("knowledge")).unwrap();
-    assert_eq!(check(&sandbox, ID)["status"], "fail");
+    assert_eq!(sandbox.check(ID)["status"], "fail");
     sandbox.ok(&["list"]);
-    assert_eq!(check(&sandbox, ID)["status"], "warn");
+    assert_eq!(sandbox.check(ID)["status"], "warn");
+}
+
+#[test]
+fn doctor_sees_that_the_ledger_is_gone_even_after_an_empty_one_is_made() {
+    let sandbox = Sandbox::new();
+    sandbox.github().thread(1, "a.rs", &[("reviewer", "Fix.")]);
+    sandbox.ok(&["sync"]);
+    sandbox.mcp().distil_new("A rule.");
+    assert_eq!(sandbox.check("sync.health")["status"], "pass");
+
+    fs::remove_file(sandbox.store().join("ledger.sqlite")).unwrap();
+    assert_eq!(sandbox.check("sqlite.journal")["status"], "warn");
+    sandbox.ok(&["list"]);
+    assert_eq!(sandbox.check("sync.health")["status"], "warn");
 }
 
 #[test]
@@ -44,6 +52,6 @@ fn a_cron_expression_sets_the_next_sync_and_a_bad_one_is_named() {
     assert_says(text(&status["repos"][0]["next_sync"]), "-02-29T03:07:00");
 
     sandbox.configure(json!({"sync": {"schedule": "every hour"}}));
-    let message = check(&sandbox, "config.syntax")["message"].take();
+    let message = sandbox.check("config.syntax")["message"].take();
     assert_says(text(&message), "`every hour` is not a cron expression");
 }

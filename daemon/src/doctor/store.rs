@@ -7,7 +7,7 @@ use std::{
 
 use proto::{
     Result,
-    calls::{Check, Problem},
+    calls::{Check, OriginKind, Problem},
     ids::RepoId,
     vocabulary::EvidenceStatus,
 };
@@ -252,15 +252,31 @@ fn ledger_checks(
             ),
         },
         adoption(&ledger.singleton()?, legacy::total_bytes(directory)?),
-        match ledger.singleton::<SyncRecord>()?.last_error {
-            Some(error) => Check::warn(
-                SYNC_HEALTH,
-                format!("the last sync failed: {}", error.message),
-                super::remedy(&error),
-            ),
-            None => Check::pass(SYNC_HEALTH, "no sync has failed since the last good one"),
-        },
+        sync_health(ledger, catalog)?,
     ])
+}
+
+fn sync_health(ledger: Ledger, catalog: &Catalog) -> Result<Check> {
+    if let Some(error) = ledger.singleton::<SyncRecord>()?.last_error {
+        let message = format!("the last sync failed: {}", error.message);
+        return Ok(Check::warn(SYNC_HEALTH, message, super::remedy(&error)));
+    }
+    // The daemon starts an empty ledger in the place of a deleted one.
+    let mut origins = catalog
+        .entries()
+        .iter()
+        .flat_map(|entry| &entry.file.front().origin);
+    if origins.any(|origin| origin.kind == OriginKind::Distilled) && !ledger.has_pull_requests()? {
+        return Ok(Check::warn(
+            SYNC_HEALTH,
+            "there are rules that were learned from reviews, but the ledger holds no review",
+            "If it was deleted, run `repo-knowledge restore` with a backup, or else sync again.",
+        ));
+    }
+    Ok(Check::pass(
+        SYNC_HEALTH,
+        "no sync has failed since the last good one",
+    ))
 }
 
 /// Deleting one rule's file is a way to remove the rule, but losing them all is seldom meant.
