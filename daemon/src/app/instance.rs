@@ -12,7 +12,7 @@ use std::{
 use proto::{Client, Code, Error, Home, Result, calls::Launch};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use crate::os::files;
+use crate::os::{block_on, files};
 
 /// Clients probe the lock by holding it for an instant.
 const PROBE: Duration = Duration::from_millis(25);
@@ -156,11 +156,7 @@ fn inode(path: &Path) -> Option<u64> {
 
 /// Stops the daemon that has the home, if any, and waits for its exit.
 pub fn stop_daemon(home: &Home) -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-        .map_err(Error::internal)?;
-    runtime.block_on(Client::new(home.clone()).stop())?;
+    block_on(Client::new(home.clone()).stop())?;
     Ok(())
 }
 
@@ -174,7 +170,7 @@ pub fn already_running() -> Error {
 /// `flock` would otherwise stay held for as long as we run. Must come before we open anything.
 pub fn leave_parent() {
     let _ = nix::unistd::setsid();
-    let open = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let open = files::entries(Path::new("/dev/fd"));
     let inherited: Vec<i32> = open
         .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
         .filter(|fd| *fd > 2)

@@ -7,6 +7,8 @@ use std::{fs, time::Duration};
 
 use proto::Home;
 
+use crate::os::files;
+
 /// This outlasts the ledger's record of what the context before the mark was given.
 const MARK_RETENTION: Duration = Duration::from_hours(30 * 24);
 
@@ -20,8 +22,7 @@ pub fn present(home: &Home, conversation: &str) -> String {
 
 /// A mark that cannot be removed does no harm, and is tried again the next time.
 pub fn remove_old_marks(home: &Home) {
-    let marks = fs::read_dir(home.context_marks()).into_iter().flatten();
-    for mark in marks.flatten() {
+    for mark in files::entries(&home.context_marks()) {
         let modified = mark.metadata().and_then(|metadata| metadata.modified());
         if let Some(age) = modified.ok().and_then(|time| time.elapsed().ok())
             && age > MARK_RETENTION

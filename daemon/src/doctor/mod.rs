@@ -18,7 +18,7 @@ use proto::{
 use crate::{
     config_file::ConfigFile,
     git::Checkouts,
-    os::{blocking, process},
+    os::{block_on, blocking, process},
     repos::{Registry, Resolver, registry},
     state::StateFile,
 };
@@ -37,13 +37,9 @@ pub async fn diagnose(doctor: Arc<Doctor>, target: Target, _: Diagnose) -> Resul
 
 /// The checks, run in this process because no daemon answers.
 pub fn diagnose_alone(home: &Home, target: &Target) -> Result<Report> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-        .map_err(Error::internal)?;
     let state = Arc::new(StateFile::read_only(home));
     process::use_tools(state.get().tools);
-    runtime.block_on(run(home, target, None, state))
+    block_on(run(home, target, None, state))
 }
 
 async fn run(

@@ -87,9 +87,7 @@ pub fn inspect(directory: &Path, id: RepoId, daemon_is_running: bool) -> Finding
         .find(|path| path.to_string_lossy().ends_with(DISPLACED_SUFFIX));
     let inspected = ledger::inspect(&path, daemon_is_running).and_then(|connection| {
         let ledger = Ledger::new(&connection);
-        if let Some(problem) = ledger.integrity_problems()?.first() {
-            return Err(ledger::damaged(&path.to_string_lossy(), problem));
-        }
+        ledger.check_integrity(&path)?;
         let catalog = Catalog::of(&folder, ledger)?;
         findings.pilot = Pilot::of(ledger, &catalog)?;
         ledger_checks(ledger, &catalog, directory, displaced)

@@ -1,9 +1,6 @@
 //! Writes that repo-knowledge-mcp prepared and did not live to finish.
 
-use std::{
-    fs,
-    path::{Component, Path, PathBuf},
-};
+use std::path::{Component, Path, PathBuf};
 
 use proto::{Result, calls::Problem, ids::Hex};
 use serde::Deserialize;
@@ -46,10 +43,7 @@ struct Append {
 /// Returns the directories of the unfinished transactions. A transaction without a manifest never
 /// took effect, and one that is marked `COMMITTED` took all of it.
 pub fn unfinished(directory: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(directory.join("transactions"))
-        .into_iter()
-        .flatten()
-        .flatten();
+    let entries = files::entries(&directory.join("transactions"));
     let mut found: Vec<_> = entries.map(|entry| entry.path()).collect();
     found.retain(|path| path.join("manifest.json").exists() && !path.join("COMMITTED").exists());
     found.sort();

@@ -158,11 +158,7 @@ impl Drop for Draft {
 
 /// Removes the drafts of backups during which a daemon was killed.
 pub(super) fn remove_drafts(home: &Home) {
-    for entry in fs::read_dir(home.run_directory())
-        .into_iter()
-        .flatten()
-        .flatten()
-    {
+    for entry in files::entries(&home.run_directory()) {
         let name = entry.file_name();
         if name.to_string_lossy().starts_with(DRAFT_PREFIX)
             && let Ok(folder) = fs::read_link(entry.path())

@@ -181,11 +181,7 @@ fn check_store(copied: &Path, own: &Path) -> Result<()> {
         }
         return Ok(());
     }
-    let connection = ledger::open(&path)?;
-    match Ledger::new(&connection).integrity_problems()?.first() {
-        Some(problem) => Err(ledger::damaged(&path.to_string_lossy(), problem)),
-        None => Ok(()),
-    }
+    Ledger::new(&ledger::open(&path)?).check_integrity(&path)
 }
 
 /// The message of an error about the draft, with the paths of the backup that it was copied from.
@@ -249,11 +245,7 @@ fn exchange_parts(home: &Home, work: &Path) -> Result<Option<PathBuf>> {
 fn parts_of(root: &Path) -> Vec<PathBuf> {
     let mut parts = Vec::new();
     for folder in [registry::STORES, ""] {
-        for entry in fs::read_dir(root.join(folder))
-            .into_iter()
-            .flatten()
-            .flatten()
-        {
+        for entry in files::entries(&root.join(folder)) {
             if entry.file_name() != registry::STORES {
                 parts.push(Path::new(folder).join(entry.file_name()));
             }

@@ -83,9 +83,14 @@ pub fn sync_directory(directory: &Path) -> Result<()> {
         .map_err(Error::io("flush", directory))
 }
 
+/// What `directory` holds. One that is missing or cannot be read counts as empty.
+pub fn entries(directory: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
+    fs::read_dir(directory).into_iter().flatten().flatten()
+}
+
 /// Clears away what [`replace`] left behind when it was killed.
 pub fn remove_temporaries(directory: &Path) {
-    for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
+    for entry in entries(directory) {
         if entry
             .file_name()
             .to_string_lossy()

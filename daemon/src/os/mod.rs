@@ -17,3 +17,12 @@ pub async fn blocking<T: Send + 'static>(
         .await
         .map_err(|_| Error::internal("the request ended in a panic"))?
 }
+
+/// Runs `work` to its end in a process that has no runtime, because it is not yet or not a daemon.
+pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(Error::internal)?;
+    runtime.block_on(work)
+}

@@ -31,7 +31,8 @@ pub async fn show(
     target: Target,
     ShowItem(key): ShowItem,
 ) -> Result<ItemView> {
-    let (repo, statements) = reviewer.find(target).await?;
+    let repo = reviewer.repos.find(target.clone()).await?;
+    let statements = reviewer.statements(&repo, &target).await?;
     let code = Arc::clone(&reviewer.code);
     reviewer
         .read(repo, move |snapshot| {

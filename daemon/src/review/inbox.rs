@@ -24,9 +24,10 @@ use crate::{
 const LONG_POLL: Duration = Duration::from_secs(20);
 
 pub async fn inbox(reviewer: Arc<Reviewer>, target: Target, _: GetInbox) -> Result<Inbox> {
+    let repo = reviewer.repos.find(target.clone()).await?;
     // The version comes first, so that the console hears of all that changes after this point.
-    let version = version_of(&reviewer.repos.find(target.clone()).await?);
-    let (repo, statements) = reviewer.find(target).await?;
+    let version = version_of(&repo);
+    let statements = reviewer.statements(&repo, &target).await?;
     reviewer
         .read(repo, move |snapshot| {
             let mut rules = Vec::new();
@@ -56,7 +57,8 @@ pub async fn inbox(reviewer: Arc<Reviewer>, target: Target, _: GetInbox) -> Resu
 }
 
 pub async fn list(reviewer: Arc<Reviewer>, target: Target, input: ListInbox) -> Result<InboxItems> {
-    let (repo, statements) = reviewer.find(target).await?;
+    let repo = reviewer.repos.find(target.clone()).await?;
+    let statements = reviewer.statements(&repo, &target).await?;
     let limit = input.limit.map_or(usize::MAX, |limit| limit.as_usize());
     reviewer
         .read(repo, move |snapshot| {

@@ -40,11 +40,9 @@ pub struct Reviewer {
 }
 
 impl Reviewer {
-    /// The repository of a call, and what its instruction files say.
-    async fn find(&self, target: Target) -> Result<(Repo, Arc<Statements>)> {
-        let repo = self.repos.find(target.clone()).await?;
-        let statements = self.written.statements(&self.repos, &repo, &target).await?;
-        Ok((repo, statements))
+    /// What the instruction files of `repo` say.
+    async fn statements(&self, repo: &Repo, target: &Target) -> Result<Arc<Statements>> {
+        self.written.statements(&self.repos, repo, target).await
     }
 
     /// Runs `work` on one state of the repository, off the async workers.

@@ -8,7 +8,6 @@ use proto::{
 };
 
 use super::count;
-
 use crate::wrapping;
 
 pub struct Situation<'a> {

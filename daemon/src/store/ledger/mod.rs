@@ -72,11 +72,13 @@ impl<'a> Ledger<'a> {
         Ok(())
     }
 
-    /// Returns SQLite's own complaints about the file, of which a sound file has none.
-    pub fn integrity_problems(&self) -> Result<Vec<String>> {
-        let mut problems = self.rows("PRAGMA quick_check(3)", [], |row| Some(text(row, 0)))?;
-        problems.retain(|line| line != "ok");
-        Ok(problems)
+    /// Fails with SQLite's first complaint about the file, which the error calls `path`.
+    pub fn check_integrity(&self, path: &Path) -> Result<()> {
+        let lines = self.rows("PRAGMA quick_check(3)", [], |row| Some(text(row, 0)))?;
+        match lines.iter().find(|line| *line != "ok") {
+            Some(problem) => Err(damaged(&path.to_string_lossy(), problem)),
+            None => Ok(()),
+        }
     }
 
     /// Visits the rows of a query one at a time, until `visit` breaks.

@@ -4,8 +4,9 @@
 //! start. It also applies the write-ahead log of one file to whatever file takes its place, which
 //! damages that file.
 //!
-//! A `touch` looks the same as a `cp`, and after either the log is put aside. That loses nothing,
-//! because the writer makes a checkpoint before it acknowledges a write.
+//! A `touch` looks the same as a `cp`, and after either the log is put aside. The writer makes a
+//! checkpoint before it acknowledges a write, so the log holds nothing new unless a reader or a
+//! full disk held that checkpoint back.
 
 use std::{
     fs,
