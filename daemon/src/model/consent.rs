@@ -28,11 +28,18 @@ pub enum Recipient {
 #[derive(Debug, PartialEq, Eq)]
 pub struct Consent {
     route: Route,
+    may_leave_machine: bool,
 }
 
 impl Consent {
     pub fn route(&self) -> Route {
         self.route
+    }
+
+    /// False if only a model on this machine may read the text, so that a local server must not
+    /// forward it.
+    pub fn may_leave_machine(&self) -> bool {
+        self.may_leave_machine
     }
 }
 
@@ -61,15 +68,18 @@ pub fn check(config: &Config, names: &[RepoName], recipient: Recipient) -> Resul
         }
     };
     let route = route.ok_or(Closed::ModeDisabled)?;
-    // Choosing a local model is the consent: it is held to loopback, so nothing leaves.
-    if route == Route::Local {
-        return Ok(Consent { route });
+    let may_leave_machine = policy.unwrap_or(is_allowed);
+    // Choosing a local model is the consent to use it, as long as it runs on this machine.
+    if may_leave_machine || route == Route::Local {
+        return Ok(Consent {
+            route,
+            may_leave_machine,
+        });
     }
-    match policy {
-        Some(false) => Err(Closed::RepositoryPolicyDenied),
-        None if !is_allowed => Err(Closed::CloudTransmissionDisabled),
-        Some(true) | None => Ok(Consent { route }),
-    }
+    Err(match policy {
+        Some(_) => Closed::RepositoryPolicyDenied,
+        None => Closed::CloudTransmissionDisabled,
+    })
 }
 
 /// Consent to send reviews says nothing about code that may never have left the machine.
