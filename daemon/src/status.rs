@@ -11,7 +11,7 @@ use proto::{
 use crate::{
     config_file::ConfigFile,
     delivery,
-    distill::Distiller,
+    distill::{self, Distiller},
     lifecycle::Lifecycle,
     model::{
         consent::{self, Recipient},
@@ -100,6 +100,7 @@ impl StatusReporter {
                         .map(|entry| (entry.file.status(), 1)),
                 ),
                 queue: ledger.jobs_by_state()?,
+                failed_write_ups: distill::count_failed_write_ups(ledger)?,
                 learns_through: learning_route(repo),
                 model_calls_today: calls.count() as u32,
                 deliveries: delivery::counts(ledger)?,
@@ -131,6 +132,7 @@ fn unknown(repo: RepoName) -> RepoStatus {
         syncing: None,
         rules: tally([]),
         queue: tally([]),
+        failed_write_ups: 0,
         learns_through: None,
         model_calls_today: 0,
         deliveries: Default::default(),

@@ -11,9 +11,9 @@ use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
         self, CallToolRequestParams, CallToolResponse, GetPromptRequestParams, GetPromptResponse,
-        GetPromptResult, Implementation, ListPromptsResult, ListToolsResult,
-        PaginatedRequestParams, PromptMessage, Role, ServerCapabilities, ServerConfig,
-        ToolAnnotations,
+        GetPromptResult, Implementation, InitializeRequestParams, InitializeResult,
+        ListPromptsResult, ListToolsResult, PaginatedRequestParams, PromptMessage, Role,
+        ServerCapabilities, ServerConfig, ToolAnnotations,
     },
     service::{NotificationContext, RequestContext, ServerInitializeError},
 };
@@ -80,11 +80,27 @@ impl ServerHandler for Server {
             ServerCapabilities::builder()
                 .enable_prompts()
                 .enable_tools()
-                .enable_tool_list_changed()
                 .build(),
         )
         .with_server_info(Implementation::new("repo-knowledge", VERSION))
         .with_instructions(catalogue::INSTRUCTIONS)
+    }
+
+    /// The list of tools never changes. repo-knowledge-mcp declared that it may, which costs nothing
+    /// here, but would promise subscriptions in the revisions that have no `initialize`.
+    async fn initialize(
+        &self,
+        request: InitializeRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<InitializeResult, ErrorData> {
+        let mut result = self.negotiate_initialize(&request)?;
+        context.peer.set_peer_info(request);
+        result
+            .capabilities
+            .tools
+            .get_or_insert_default()
+            .list_changed = Some(true);
+        Ok(result)
     }
 
     async fn list_tools(

@@ -105,6 +105,22 @@ fn from_setup_to_five_active_rules_with_nothing_sent() {
 }
 
 #[test]
+fn setup_names_a_reviewer_whom_github_shows_as_an_outsider_and_trust_makes_them_count() {
+    let sandbox = Sandbox::bare();
+    sandbox
+        .github()
+        .thread(1, "src/a.rs", &[("outsider", "We always wrap errors.")]);
+    sandbox.github().pr(1)["updatedAt"] = json!(days_ago(1));
+    let mut pty = sandbox.pty(&["setup", REPO]);
+    answer(&mut pty, "last two years?", "n\r");
+    pty.wait_for("such as outsider");
+    assert_eq!(sandbox.jobs()["pending"], 0);
+    answer(&mut pty, "1 comment, outsider", " \r");
+    pty.wait_for("1 reviewer trusted");
+    assert_eq!(sandbox.jobs()["pending"], 1);
+}
+
+#[test]
 fn setup_offers_more_history_the_bots_and_the_logged_in_model_and_then_learns() {
     let sandbox = Sandbox::bare();
     for (number, reviewer) in [(1, "reviewer"), (2, "coderabbitai[bot]")] {
@@ -189,7 +205,7 @@ fn setup_can_be_interrupted_and_every_answer_withdrawn() {
     assert_eq!(code, 0);
     assert_has(
         &report,
-        json!({"resumed": true, "transmission": {"provider": false, "host_assisted": false}, "trust": {"candidates": 2}, "initial_sync": {"scope": {"mode": "since"}}}),
+        json!({"resumed": true, "transmission": {"provider": false, "host_assisted": false}, "trust": {"candidates": 3}, "initial_sync": {"scope": {"mode": "since"}}}),
     );
     assert_has(
         &config(&sandbox),

@@ -27,6 +27,7 @@ mod import;
 mod kills;
 mod layers;
 mod learning;
+mod local_models;
 mod machines;
 mod manual;
 mod mcp;

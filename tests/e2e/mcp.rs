@@ -105,9 +105,12 @@ fn both_openings_work() {
         "io.modelcontextprotocol/clientInfo": {"name": "test", "version": "1"},
     }});
     let mut mcp = Mcp::spawn(sandbox.command(SHIM, &[]));
-    assert!(
-        items(&mcp.request("server/discover", meta.clone())["result"]["supportedVersions"])
-            .contains(&json!("2026-07-28"))
+    let discovered = mcp.request("server/discover", meta.clone())["result"].take();
+    assert!(items(&discovered["supportedVersions"]).contains(&json!("2026-07-28")));
+    assert_eq!(discovered["capabilities"]["tools"], json!({}));
+    assert_eq!(
+        open("2025-11-25")["capabilities"]["tools"]["listChanged"],
+        true
     );
     let called = mcp.request(
         "tools/call",

@@ -176,6 +176,12 @@ fn first_call(program: &'static str) -> Call {
     assert_eq!(call.input, text(&preview["input"]));
     assert_eq!(call.files_in_working_directory, 0);
     assert!(!call.invocation.cwd.exists());
+    call.assert_option("--model", &["a-model"]);
+    let user = nix::unistd::User::from_uid(nix::unistd::geteuid());
+    if let Some(user) = user.unwrap() {
+        call.assert_variable("USER", &user.name);
+        call.assert_variable("LOGNAME", &user.name);
+    }
     for (name, value) in &call.invocation.env {
         assert_ne!(value, "must-not-be-passed", "{name}");
     }
@@ -305,4 +311,34 @@ fn the_login_is_checked_once_for_all_the_calls_of_a_run() {
     assert_eq!(error["code"], "PROVIDER_RESPONSE_INVALID");
     assert!(client.calls.lock().unwrap().len() > 1);
     assert_eq!(client.login_checks.lock().unwrap().len(), 1);
+}
+
+#[test]
+fn with_no_model_named_each_client_takes_its_default() {
+    for (program, mode) in [
+        ("claude", "anthropic"),
+        ("codex", "openai"),
+        ("grok", "xai"),
+    ] {
+        let llm = json!({"mode": mode, "allowCloudTransmission": true});
+        let sandbox = with_one_thread(llm, COMMENT, "+lock();");
+        let client = Client::install(&sandbox, program, subscription(program), good_answer());
+        assert_eq!(error_of_distill(&sandbox), Value::Null);
+        assert_eq!(
+            sandbox.check("config.provider_transmission")["status"],
+            "pass"
+        );
+        assert_says(
+            text(&sandbox.run(&["eval"]).json()["recipient"]),
+            "its default model",
+        );
+        let call = client.calls.lock().unwrap()[0].clone();
+        assert!(!call.invocation.args.contains(&"--model".to_owned()));
+    }
+}
+
+#[test]
+fn the_schema_is_sent_as_its_file_has_it() {
+    let file = include_str!("../../daemon/src/extract/learning/prompts/survey.schema.json");
+    first_call("claude").assert_option("--json-schema", &[file.trim_end()]);
 }

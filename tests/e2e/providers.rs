@@ -11,13 +11,13 @@ use crate::support::{
     *,
 };
 
-const LESSONS: [&str; 3] = [
+pub const LESSONS: [&str; 3] = [
     "Release locks before awaiting.",
     "Never log tokens.",
     "Validate form input.",
 ];
 
-fn synced(lessons: &[&str], llm: Value) -> Sandbox {
+pub fn synced(lessons: &[&str], llm: Value) -> Sandbox {
     let mut sandbox = Sandbox::new();
     sandbox.set("ANTHROPIC_API_KEY", "must-not-be-passed");
     sandbox.configure(json!({"llm": llm}));
@@ -107,59 +107,6 @@ fn a_limit_takes_the_newest_threads() {
         column(&sandbox.ok(&["list"])["knowledge"], "rule"),
         [LESSONS[2]]
     );
-}
-
-#[test]
-fn a_batch_that_is_too_long_for_a_local_model_is_halved_and_spends_no_retry() {
-    const FITS: usize = 6_000;
-    let (address, requests) = model::server(|request| {
-        let input = text(&request["messages"][1]["content"]);
-        let finish_reason = if input.len() > FITS { "length" } else { "stop" };
-        let content = json!({"conventions": []}).to_string();
-        (
-            200,
-            json!({"choices": [{"message": {"content": content}, "finish_reason": finish_reason}]}),
-        )
-    });
-    let lessons: Vec<_> = (0..40)
-        .map(|number| format!("Lesson {number}: {}", "word ".repeat(40)))
-        .collect();
-    let llm = json!({"mode": "local", "model": "small", "baseUrl": address});
-    let sandbox = synced(&lessons.iter().map(String::as_str).collect::<Vec<_>>(), llm);
-    assert_has(
-        &sandbox.ok(&["distill"]),
-        json!({"distilled": 40, "pending": 0}),
-    );
-    assert!(text(&requests.lock().unwrap()[0].1["messages"][1]["content"]).len() > FITS);
-    assert_eq!(
-        sandbox.rows("SELECT doc FROM jobs WHERE doc ->> 'failures' > 0"),
-        [] as [Value; 0]
-    );
-}
-
-#[test]
-fn a_local_model_needs_no_cloud_consent_and_ingest_distils_at_once() {
-    let (address, requests) = model::server(|request| {
-        let answer = model::answer(
-            text(&request["messages"][1]["content"]),
-            &request["response_format"]["json_schema"]["schema"].to_string(),
-        );
-        (
-            200,
-            json!({"choices": [{"message": {"content": answer.to_string()}, "finish_reason": "stop"}]}),
-        )
-    });
-    let mut sandbox = Sandbox::new();
-    sandbox.set("http_proxy", "http://127.0.0.1:1");
-    sandbox.configure(json!({"llm": {"mode": "local", "model": "small", "baseUrl": address}}));
-    sandbox
-        .github()
-        .thread(1, "a.rs", &[("reviewer", LESSONS[0])]);
-    assert_has(
-        &sandbox.ok(&["ingest", "1"]),
-        json!({"jobs_created": 1, "distilled": 1, "pending": 0}),
-    );
-    assert_says(&requests.lock().unwrap()[0].0, "post /v1/chat/completions");
 }
 
 #[test]
@@ -316,6 +263,25 @@ fn a_failed_call_backs_off_and_a_run_resumes_without_repeating_the_survey() {
 }
 
 #[test]
+fn a_write_up_whose_calls_keep_failing_is_given_up_and_named() {
+    let sandbox = synced(&LESSONS, cloud("anthropic"));
+    model::claude(&sandbox, |_, answer| {
+        answer.get("rules").map(|_| api_error(500))
+    });
+    for calls in [2, 1, 1, 1] {
+        assert_eq!(sandbox.ok(&["distill"])["model_calls"], calls);
+    }
+    let summary = sandbox.ok(&["distill"]);
+    assert_eq!(summary["model_calls"], 0);
+    assert_says(text(&summary["error"]["hint"]), "redistill --failed");
+    assert_eq!(sandbox.ok(&["status"])["repos"][0]["failed_write_ups"], 3);
+
+    model::claude(&sandbox, |_, _| None);
+    sandbox.ok(&["redistill", "--failed"]);
+    assert_eq!(sandbox.ok(&["distill"])["created_rules"], 3);
+}
+
+#[test]
 fn a_crash_in_mid_call_strands_no_job() {
     let sandbox = synced(&LESSONS, cloud("anthropic"));
     let pid = sandbox.daemon_pid().unwrap();
@@ -366,7 +332,7 @@ fn jev_joins_a_new_rule_with_an_old_one_unless_it_is_unsure_or_broken() {
         (0.95, 503, 1, 3),
     ] {
         let chosen = json!({"type": "choice", "choice": "same_0", "confidence": confidence, "probabilities": {"different": 0, "same_0": 1, "overlaps_0": 0}});
-        let (address, requests) = model::server(move |_| {
+        let (address, requests) = model::server(move |_, _| {
             (
                 status,
                 json!({"model": "jev-1", "answers": {"candidate_0": chosen}}),

@@ -88,7 +88,7 @@ fn the_plist_parses_whatever_the_paths_hold() {
         serde_json::to_value(plist::Value::from_reader_xml(printed.as_bytes()).unwrap()).unwrap();
     assert_has(
         &plist,
-        json!({"RunAtLoad": true, "EnvironmentVariables": {"REPO_KNOWLEDGE_HOME": sandbox.home}}),
+        json!({"RunAtLoad": true, "ProcessType": "Interactive", "EnvironmentVariables": {"REPO_KNOWLEDGE_HOME": sandbox.home}}),
     );
     assert!(snapshot(&sandbox.cwd).is_empty());
 
@@ -106,6 +106,28 @@ fn the_plist_parses_whatever_the_paths_hold() {
         plist.display()
     );
     assert_says(&calls.lock().unwrap().join("\n"), &bootstrap);
+}
+
+#[test]
+fn installing_again_waits_for_launchd_and_never_costs_the_working_service() {
+    let mut sandbox = Sandbox::bare();
+    let refusals = Arc::new(Mutex::new(Vec::new()));
+    let left = Arc::clone(&refusals);
+    stand_ins::install(&sandbox.root.join("bin/launchctl"), move |call| {
+        let refusal = (call.args[0] == "bootstrap").then(|| left.lock().unwrap().pop());
+        refusal.flatten().unwrap_or(Exit::ok("state = running"))
+    });
+    let install = ["service", "install", "--manager", "launchd"];
+    sandbox.ok(&install);
+    *refusals.lock().unwrap() = vec![Exit::failure(5, "5: Input/output error"); 2];
+    assert_has(&sandbox.ok(&install), json!({"installed": true}));
+    assert!(refusals.lock().unwrap().is_empty());
+
+    let working = snapshot(&sandbox.cwd);
+    sandbox.move_home(sandbox.root.join("another"));
+    *refusals.lock().unwrap() = vec![Exit::failure(1, "Operation not permitted")];
+    sandbox.fails(&install, 1, "SERVICE_FAILED");
+    assert_eq!(snapshot(&sandbox.cwd), working);
 }
 
 #[test]

@@ -27,4 +27,7 @@ pub mod queue;
 mod run;
 pub mod similar;
 
-pub use self::{batch::Budget, distiller::Distiller};
+pub use self::{
+    batch::{Budget, write_up::count_failed as count_failed_write_ups},
+    distiller::Distiller,
+};

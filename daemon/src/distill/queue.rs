@@ -137,6 +137,7 @@ fn reopen_conventions(change: &mut Change, selector: &Redistill) -> Result<()> {
         if reopens {
             convention.state = State::Waiting;
             convention.invalid_answers = 0;
+            convention.failed_calls = None;
             convention.last_error = None;
             change.put_record(&key, &convention)?;
         }

@@ -16,7 +16,7 @@ use super::{
     jev, quality,
 };
 use crate::{
-    extract::{excerpt::Hunks, learning::InvalidAnswer},
+    extract::excerpt::Hunks,
     gate::CallError,
     model::{consent::Recipient, convention::Batch, job::Setback},
     os::blocking,
@@ -30,6 +30,7 @@ const MAX_CONSECUTIVE_FAILURES: u32 = 2;
 /// because each call also pays for the instructions and the known conventions.
 const GATHER_THREADS: usize = 25;
 const GATHER_FOR: Duration = Duration::from_hours(48);
+const REQUEUE: &str = "`repo-knowledge redistill --failed` queues what has failed again.";
 
 /// Why a run ended before its work was done.
 #[derive(Debug, Clone)]
@@ -92,7 +93,7 @@ impl Run {
                 return Ok(());
             }
             let Some(planned) = next.planned else {
-                return Ok(());
+                return Ok(self.mention_failed_write_ups(repo).await?);
             };
             match self
                 .caller
@@ -125,6 +126,15 @@ impl Run {
         }
         advance(&mut self.progress.lock(), &next);
         Ok(next)
+    }
+
+    async fn mention_failed_write_ups(&mut self, repo: Repo) -> Result<()> {
+        let failed = blocking(move || repo.store.read(batch::write_up::count_failed)).await?;
+        if failed > 0 && self.summary.error.is_none() {
+            let message = format!("conventions whose write-up has failed too often: {failed}");
+            self.summary.error = Some(Code::ProviderRequestFailed.because(message).hint(REQUEUE));
+        }
+        Ok(())
     }
 
     /// Whether the background should wait for more threads before it makes its first call.
@@ -176,7 +186,7 @@ impl Run {
             model: answer
                 .model
                 .or(llm.model.as_deref().map(str::to_owned))
-                .unwrap_or_default(),
+                .unwrap_or_else(|| "default".to_owned()),
             prompt: PromptIdentity::of_batches(),
             has_passed_eval: quality::shortfall(&state, repo.config()).is_none()
                 && quality::shortfall(&state, current.config()).is_none(),
@@ -205,7 +215,7 @@ impl Run {
                 Err(Stop::Unusable { error, until: None })
             }
             Failure::UsageLimit { until, error } => Err(Stop::Unusable { error, until }),
-            Failure::Truncated(error) => {
+            Failure::QuestionTooLong(error) | Failure::AnswerTooLong(error) => {
                 let halved = Budget::clamped(budget.bytes.min(planned.prompt.bytes()) / 2);
                 if halved == budget {
                     return self
@@ -237,14 +247,11 @@ impl Run {
         let repo = repo.clone();
         let cause = error.clone();
         blocking(move || {
-            repo.store.write(|change| match (&failed, setback) {
-                (Batch::Survey(batch), _) => {
+            repo.store.write(|change| match &failed {
+                Batch::Survey(batch) => {
                     batch::survey::set_back(change, repo.config(), batch, setback, &cause)
                 }
-                (Batch::WriteUp(batch), Setback::InvalidAnswer) => {
-                    batch::write_up::set_back(change, batch, &InvalidAnswer(cause.message.clone()))
-                }
-                (Batch::WriteUp(_), Setback::FailedCall) => Ok(()),
+                Batch::WriteUp(batch) => batch::write_up::set_back(change, batch, setback, &cause),
             })
         })
         .await?;
@@ -254,7 +261,8 @@ impl Run {
         if setback == Setback::FailedCall {
             return Err(Stop::Unusable { error, until: None });
         }
-        let error = error.hint("`repo-knowledge redistill --failed` queues what has failed again. If this keeps happening, try another model.");
+        let remedy = error.hint.clone().unwrap_or_default();
+        let error = error.hint(format!("{remedy} {REQUEUE}"));
         if self.consecutive_failures >= MAX_CONSECUTIVE_FAILURES {
             return Err(Stop::Unusable { error, until: None });
         }

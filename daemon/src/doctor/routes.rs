@@ -12,7 +12,7 @@ use crate::{
         config::Config,
         consent::{self, Recipient},
     },
-    providers::{self, jev},
+    providers::{self, Readiness, jev},
     state::State,
 };
 
@@ -45,28 +45,29 @@ async fn provider(config: &Config, names: &[RepoName]) -> Check {
             "Set both, or neither.",
         )
     };
-    let route =
-        match consent::check(config, names, Recipient::Provider).map(|consent| consent.route()) {
-            Ok(route) => route,
-            Err(Closed::RepositoryPolicyDenied) => {
-                return Check::pass(PROVIDER, "off for this repository");
-            }
-            Err(Closed::ModeDisabled) if !config.llm.allow_cloud_transmission => {
-                return Check::pass(PROVIDER, "off");
-            }
-            Err(_) => return half_set(),
-        };
-    let works = providers::check(route, &config.llm)
-        .await
-        .map_err(Error::from);
-    verdict(
-        PROVIDER,
-        &works,
-        &format!(
-            "on: review text goes to {}",
-            providers::recipient(route, &config.llm)
+    let consent = match consent::check(config, names, Recipient::Provider) {
+        Ok(consent) => consent,
+        Err(Closed::RepositoryPolicyDenied) => {
+            return Check::pass(PROVIDER, "off for this repository");
+        }
+        Err(Closed::ModeDisabled) if !config.llm.allow_cloud_transmission => {
+            return Check::pass(PROVIDER, "off");
+        }
+        Err(_) => return half_set(),
+    };
+    let recipient = providers::recipient(consent.route(), &config.llm);
+    match providers::check(&consent, &config.llm).await {
+        Ok(Readiness::Unlisted) => Check::warn(
+            PROVIDER,
+            format!("review text goes to {recipient}, which does not list that model"),
+            "Load the model, or set llm.model to a name that the server lists.",
         ),
-    )
+        works => verdict(
+            PROVIDER,
+            &works.map_err(Error::from),
+            &format!("on: review text goes to {recipient}"),
+        ),
+    }
 }
 
 async fn classifier(config: &Config, names: &[RepoName]) -> Check {

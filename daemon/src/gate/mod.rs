@@ -107,7 +107,7 @@ impl Gate {
 
     /// Fails if the provider could not be asked, so that no call is counted or recorded in vain.
     pub async fn check_login(&self, session: &Session) -> Result<(), CallError> {
-        let checked = providers::check_login(session, self.route(), &self.repo.config().llm).await;
+        let checked = providers::check_ready(session, &self.consent, &self.repo.config().llm).await;
         checked.map_err(CallError::Failed)
     }
 
@@ -210,11 +210,7 @@ fn change_not_allowed(repo: &Repo, closed: Closed) -> Error {
 
 /// The prompt in the form that providers take.
 pub fn question(prompt: &Prompt) -> Question {
-    Question::new(
-        prompt.instructions.to_owned(),
-        &prompt.data,
-        &prompt.schema(),
-    )
+    Question::new(prompt.instructions.to_owned(), &prompt.data, prompt.schema)
 }
 
 pub fn refuse_credentials(payload: &impl Serialize) -> Result<()> {

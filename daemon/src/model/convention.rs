@@ -13,7 +13,7 @@ use proto::{
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::job::MAX_INVALID_ANSWERS;
+use super::job::{MAX_FAILURES, MAX_INVALID_ANSWERS};
 
 /// Until a repository has this many rules, what was asked only once is written up too.
 const FEW_RULES: usize = 20;
@@ -35,6 +35,8 @@ pub struct Convention {
     /// How many write-ups of it could not be used, and what was wrong with the last.
     pub invalid_answers: u32,
     pub last_error: Option<String>,
+    /// How many calls for its write-up gave no answer at all, if any did.
+    pub failed_calls: Option<u32>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,6 +72,7 @@ impl Convention {
             state: State::Waiting,
             invalid_answers: 0,
             last_error: None,
+            failed_calls: None,
         }
     }
 
@@ -80,7 +83,7 @@ impl Convention {
 
     /// Whether its write-up has gone wrong so often that only `redistill` tries it again.
     pub fn has_failed(&self) -> bool {
-        self.invalid_answers >= MAX_INVALID_ANSWERS
+        self.invalid_answers >= MAX_INVALID_ANSWERS || self.failed_calls >= Some(MAX_FAILURES)
     }
 
     fn is_due(&self) -> bool {

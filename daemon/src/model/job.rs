@@ -38,7 +38,7 @@ pub const PROMPT_VERSION: &str = "conventions-v1";
 pub const LEASE_LENGTH: Duration = Duration::from_mins(5);
 
 pub const MAX_INVALID_ANSWERS: u32 = 2;
-const MAX_FAILURES: u32 = 4;
+pub const MAX_FAILURES: u32 = 4;
 const FIRST_BACKOFF: Duration = Duration::from_mins(2);
 
 #[skip_serializing_none]

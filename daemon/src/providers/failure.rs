@@ -1,6 +1,6 @@
 //! The ways in which a call can fail, sorted by what the caller should do next.
 //!
-//! No error holds a provider's own output, because that can echo the review text.
+//! A provider's own output can echo the review text, so no error quotes it unchecked.
 
 use std::fmt::Display;
 
@@ -17,8 +17,10 @@ pub enum Failure {
     Misconfigured(Error),
     /// The model answered, but not in the shape that was asked for. Asking again may help.
     InvalidAnswer(Error),
-    /// The question or its answer was too long for the model. A smaller question may help.
-    Truncated(Error),
+    /// The question does not fit the model's context. A smaller one may.
+    QuestionTooLong(Error),
+    /// The answer took too many tokens, or too much time. A smaller question may help.
+    AnswerTooLong(Error),
     /// Anything else. The same question may work later.
     Transient(Error),
 }
@@ -30,7 +32,8 @@ impl Failure {
             | Self::UsageLimit { error, .. }
             | Self::Misconfigured(error)
             | Self::InvalidAnswer(error)
-            | Self::Truncated(error)
+            | Self::QuestionTooLong(error)
+            | Self::AnswerTooLong(error)
             | Self::Transient(error) => error,
         }
     }
@@ -55,16 +58,23 @@ impl Failure {
     }
 
     pub(super) fn answer_too_long() -> Self {
-        Self::truncated("the model's answer was cut short")
+        let error = Code::ProviderResponseTruncated.because("the model's answer was cut short");
+        Self::AnswerTooLong(error.hint("If this keeps happening, try another model."))
+    }
+
+    pub(super) fn too_slow() -> Self {
+        let error = Code::ProviderRequestFailed.because("the model gave no answer in time");
+        Self::AnswerTooLong(error.hint("Lower llm.contextTokens, or try a smaller model."))
     }
 
     pub(super) fn question_too_long() -> Self {
-        Self::truncated("the question does not fit the model's context")
-    }
-
-    fn truncated(message: &str) -> Self {
-        let error = Code::ProviderResponseTruncated.because(message);
-        Self::Truncated(error.hint("It is tried again with fewer threads."))
+        let error = Code::ProviderResponseTruncated
+            .because("the question does not fit the model's context")
+            .hint(
+                "Load a local model with a context of 8,192 tokens or more, \
+                 and set llm.contextTokens to that size.",
+            );
+        Self::QuestionTooLong(error)
     }
 
     pub(super) fn transient(message: impl Into<String>) -> Self {

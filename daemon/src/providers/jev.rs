@@ -121,7 +121,6 @@ struct Reply {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 struct Chosen {
     r#type: String,
     choice: String,

@@ -11,9 +11,9 @@ pub mod jev;
 mod local;
 mod question;
 
-use proto::{Code, Result, calls::Route};
+use proto::calls::Route;
 
-use self::cli::Cli;
+use self::{cli::Cli, local::Server};
 pub use self::{
     cli::Session,
     failure::{Failure, invalid},
@@ -24,8 +24,8 @@ use crate::model::{config::Llm, consent::Consent};
 /// What a model said.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Answer {
-    /// A JSON object with the keys that the schema requires. The caller checks their values, so
-    /// that one bad entry need not cost the whole answer.
+    /// It should be a JSON object, perhaps in a fence or a sentence. The caller reads it entry by
+    /// entry, so that one bad entry need not cost the whole answer.
     pub json: String,
     /// The model that answered, if the provider says.
     pub model: Option<String>,
@@ -40,27 +40,21 @@ pub async fn ask(
     llm: &Llm,
     question: &Question,
 ) -> Result<Answer, Failure> {
-    let model = model_of(llm).map_err(Failure::Misconfigured)?;
-    let route = consent.route();
-    let prompt = question.for_route(route);
-    let answer = match Cli::of(route) {
-        Some(cli) => cli.ask(session, model, &prompt).await?,
-        None => local::ask(&llm.base_url.0, model, &prompt).await?,
-    };
-    Ok(Answer {
-        json: question.json_in(&answer.json)?.to_owned(),
-        model: answer.model,
-    })
+    let prompt = question.for_route(consent.route());
+    match Cli::of(consent.route()) {
+        Some(cli) => cli.ask(session, llm.model.as_deref(), &prompt).await,
+        None => Server::find(consent, llm).await?.ask(&prompt).await,
+    }
 }
 
-/// Checks that a model is set and that a client has a subscription login.
+/// Checks that a client has a subscription login, or that the local server is running and would
+/// send the text nowhere that `consent` forbids.
 ///
 /// [`ask`] does so too. A caller that checks first need not record a call that is never made.
-pub async fn check_login(session: &Session, route: Route, llm: &Llm) -> Result<(), Failure> {
-    model_of(llm).map_err(Failure::Misconfigured)?;
-    match Cli::of(route) {
+pub async fn check_ready(session: &Session, consent: &Consent, llm: &Llm) -> Result<(), Failure> {
+    match Cli::of(consent.route()) {
         Some(cli) => cli.check_login(session).await,
-        None => Ok(()),
+        None => Server::find(consent, llm).await.map(drop),
     }
 }
 
@@ -72,29 +66,38 @@ pub async fn is_logged_in(route: Route) -> bool {
     }
 }
 
-/// Checks all that can be checked without asking the model.
-pub async fn check(route: Route, llm: &Llm) -> Result<(), Failure> {
-    check_login(&Session::default(), route, llm).await?;
-    if route == Route::Local {
-        local::check(&llm.base_url.0).await?;
-    }
-    Ok(())
+/// What is known of the configured model without asking it.
+#[derive(Debug, Clone, Copy)]
+pub enum Readiness {
+    Ready,
+    /// The local server does not list it, though some servers answer under any name.
+    Unlisted,
 }
 
-/// The configured model, or the error that asks for one.
-pub fn model_of(llm: &Llm) -> Result<&str> {
-    llm.model.as_deref().ok_or_else(|| {
-        Code::InvalidConfiguration
-            .because("llm.model is not set")
-            .hint("Set it in config.json, or run `repo-knowledge setup`.")
-    })
+/// Checks all that can be checked without asking the model.
+pub async fn check(consent: &Consent, llm: &Llm) -> Result<Readiness, Failure> {
+    match Cli::of(consent.route()) {
+        Some(cli) => cli.check_login(&Session::default()).await?,
+        None if Server::find(consent, llm).await?.lists_model().await? => {}
+        None => return Ok(Readiness::Unlisted),
+    }
+    Ok(Readiness::Ready)
 }
 
 /// Who gets the text, in words.
 pub fn recipient(route: Route, llm: &Llm) -> String {
-    let model = llm.model.as_deref().unwrap_or("no model set");
-    match Cli::of(route) {
-        Some(cli) => format!("{}, through the {route} CLI ({model})", cli.company()),
-        None => format!("the server at {} ({model})", llm.base_url.0),
+    let base_url = &llm.base_url.0;
+    match (Cli::of(route), llm.model.as_deref()) {
+        (Some(cli), model) => {
+            let model = model.unwrap_or("its default model");
+            format!("{}, through the {route} CLI ({model})", cli.company())
+        }
+        (None, Some(model)) if local::has_cloud_tag(model) => {
+            format!("Ollama's cloud, through the server at {base_url} ({model})")
+        }
+        (None, model) => format!(
+            "the server at {base_url} ({})",
+            model.unwrap_or("no model set")
+        ),
     }
 }

@@ -18,9 +18,11 @@ use crate::{distill::queue, model::trust, os::blocking, repos::Repo};
 struct Commenter {
     actor: Actor,
     reviews: u32,
+    is_outsider: bool,
 }
 
-/// Every author who still has an account, most reviews first.
+/// Every author who still has an account, most reviews first. Outsiders are among them, because
+/// that is how a colleague looks whose membership GitHub hides.
 fn commenters(repo: &Repo) -> Result<Vec<Commenter>> {
     let mut seen: BTreeMap<_, Commenter> = BTreeMap::new();
     repo.store.read(|ledger| {
@@ -30,19 +32,22 @@ fn commenters(repo: &Repo) -> Result<Vec<Commenter>> {
                 .and_then(|stored| stored.pull_request.author);
             for comment in thread.non_noise_comments() {
                 let actor = trust::label(&comment.actor, &repo.config().trust);
-                let is_outsider = actor.actor_kind == ActorKind::User
-                    && actor.trust != Trust::Trusted
-                    && actor
-                        .author_association
-                        .is_some_and(Association::is_outsider);
-                let (Some(login), false) = (&actor.login, is_outsider) else {
+                let Some(login) = &actor.login else {
                     continue;
                 };
                 let key = (login.to_lowercase(), actor.actor_id.clone());
                 let is_review = actor.login != author;
-                seen.entry(key)
-                    .or_insert(Commenter { actor, reviews: 0 })
-                    .reviews += u32::from(is_review);
+                let is_outsider = actor.actor_kind == ActorKind::User
+                    && actor
+                        .author_association
+                        .is_some_and(Association::is_outsider);
+                let commenter = seen.entry(key).or_insert(Commenter {
+                    actor,
+                    reviews: 0,
+                    is_outsider,
+                });
+                commenter.reviews += u32::from(is_review);
+                commenter.is_outsider |= is_outsider;
             }
             Ok(())
         })
@@ -55,7 +60,12 @@ fn commenters(repo: &Repo) -> Result<Vec<Commenter>> {
 
 fn of_kind(repo: &Repo, kind: ActorKind) -> Result<Vec<Reviewer>> {
     let mut reviewers = Vec::new();
-    for Commenter { actor, reviews } in commenters(repo)? {
+    for Commenter {
+        actor,
+        reviews,
+        is_outsider,
+    } in commenters(repo)?
+    {
         if actor.actor_kind == kind
             && let Some(login) = actor.login
         {
@@ -64,6 +74,7 @@ fn of_kind(repo: &Repo, kind: ActorKind) -> Result<Vec<Reviewer>> {
                 actor_id: actor.actor_id.unwrap_or_default(),
                 comments: reviews,
                 is_trusted: actor.trust == Trust::Trusted,
+                is_outsider,
             });
         }
     }

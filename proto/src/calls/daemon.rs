@@ -96,6 +96,9 @@ pub struct RepoStatus {
     pub syncing: Option<SyncProgress>,
     pub rules: Tally<Status>,
     pub queue: Tally<JobState>,
+    /// The conventions that wait for `redistill --failed`.
+    #[serde(default)]
+    pub failed_write_ups: usize,
     /// The provider that may read the queued threads, or else the agent if it may.
     #[serde(default)]
     pub learns_through: Option<Route>,

@@ -86,6 +86,9 @@ pub struct Reviewer {
     pub actor_id: String,
     pub comments: u32,
     pub is_trusted: bool,
+    /// Whether GitHub shows no tie between them and the repository.
+    #[serde(default)]
+    pub is_outsider: bool,
 }
 
 /// Sets the trust of exactly these reviewers, either way.

@@ -124,3 +124,23 @@ fn when_the_model_fails_the_triggers_findings_are_still_printed() {
         json!({"findings": [{"line": 4}], "model": {"error": {"code": "PROVIDER_RESPONSE_INVALID"}}}),
     );
 }
+
+#[test]
+fn a_change_that_a_local_server_cut_in_silence_is_not_judged() {
+    let (sandbox, _) = with_rule();
+    let (address, _) = crate::local_models::openai(|_| {
+        let choice = json!({"message": {"content": r#"{"findings":[]}"#}, "finish_reason": "stop"});
+        (
+            200,
+            json!({"choices": [choice], "usage": {"prompt_tokens": 256}}),
+        )
+    });
+    consent(&sandbox, crate::local_models::local(&address));
+    shell(&sandbox, "add new src/a.rs");
+    let ran = sandbox.run(&["check", "--model"]);
+    assert_eq!(ran.code, 1);
+    assert_has(
+        &ran.json()["model"],
+        json!({"judged_files": [], "error": {"code": "PROVIDER_RESPONSE_TRUNCATED"}}),
+    );
+}

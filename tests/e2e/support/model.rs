@@ -98,7 +98,7 @@ fn request_in(digest: &str) -> String {
 /// A write-up's entry for a rule.
 pub fn rule(number: u64, text: &str) -> Value {
     json!({
-        "number": number, "verdict": "rule", "rule": text, "reason": "Reviewers ask for it.", "particular": true,
+        "number": number, "verdict": "rule", "same_as": null, "rule": text, "reason": "Reviewers ask for it.", "particular": true,
         "severity": "should", "category": "style", "scope": ["src/**/*.rs"], "triggers": [], "example": null, "contradicts": null,
     })
 }
@@ -148,9 +148,10 @@ pub fn claude(
     log
 }
 
-/// An HTTP server on loopback. Returns its address, and each request's head and body.
+/// An HTTP server on loopback, which responds to a route and a body. Returns its address, and each
+/// request's head and body.
 pub fn server(
-    respond: impl Fn(&Value) -> (u16, Value) + Send + 'static,
+    respond: impl Fn(&str, &Value) -> (u16, Value) + Send + 'static,
 ) -> (String, Log<(String, Value)>) {
     let (listener, log) = (TcpListener::bind("127.0.0.1:0").unwrap(), Log::default());
     let (address, requests) = (
@@ -175,7 +176,7 @@ pub fn server(
             ];
             request.read_exact(&mut body).unwrap();
             let body = serde_json::from_slice(&body).unwrap_or_default();
-            let (status, answer) = respond(&body);
+            let (status, answer) = respond(head.split(' ').nth(1).unwrap(), &body);
             requests.lock().unwrap().push((head, body));
             write!(
                 &stream,

@@ -105,6 +105,11 @@ fn repo_rows(repo: &RepoStatus, now: &Time) -> Vec<StatusRow> {
         "Jobs",
         format!("{}; {calls} today", tally(&repo.queue)),
     ));
+    if repo.failed_write_ups > 0 {
+        let failed = count(repo.failed_write_ups, "write-up");
+        let text = format!("{failed}; `repo-knowledge redistill --failed` tries again");
+        rows.push(problem("Failed", text));
+    }
     for (agent, deliveries) in &repo.deliveries {
         let text = format!(
             "{} to {agent} in {}, last {}",

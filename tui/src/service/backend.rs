@@ -5,7 +5,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use proto::{Code, Home, Result};
+use proto::{Code, Error, Home, Result};
 
 use crate::programs;
 
@@ -105,26 +105,39 @@ pub fn plain_text(path: &Path) -> Result<String> {
     }
 }
 
+/// A manager's control program that failed, or could not be started.
+pub struct Refusal {
+    pub exit_code: Option<i32>,
+    message: String,
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        Code::ServiceFailed.because(refusal.message).hint(
+            "The service is optional: without it the daemon starts when needed, \
+             and cron can run `repo-knowledge sync`.",
+        )
+    }
+}
+
 /// Runs a manager's control program and returns what it printed.
-pub fn run(program: &str, arguments: &[&str]) -> Result<String> {
+pub fn run(program: &str, arguments: &[&str]) -> Result<String, Refusal> {
     let output = Command::new(program)
         .args(arguments)
         .stdin(Stdio::null())
         .output();
-    let cause = match output {
+    let (exit_code, cause) = match output {
         Ok(output) if output.status.success() => {
             return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
         }
-        Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
-        Err(error) => error.to_string(),
+        Ok(output) => (
+            output.status.code(),
+            String::from_utf8_lossy(&output.stderr).trim().to_owned(),
+        ),
+        Err(error) => (None, error.to_string()),
     };
-    Err(Code::ServiceFailed
-        .because(format!(
-            "`{program} {}` failed: {cause}",
-            arguments.join(" ")
-        ))
-        .hint(
-            "The service is optional: without it the daemon starts when needed, \
-             and cron can run `repo-knowledge sync`.",
-        ))
+    Err(Refusal {
+        exit_code,
+        message: format!("`{program} {}` failed: {cause}", arguments.join(" ")),
+    })
 }

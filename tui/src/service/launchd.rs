@@ -1,6 +1,10 @@
 //! The service as a launchd agent.
 
-use std::path::PathBuf;
+use std::{
+    path::PathBuf,
+    thread,
+    time::{Duration, Instant},
+};
 
 use nix::unistd::geteuid;
 use proto::{Home, Result};
@@ -8,6 +12,12 @@ use proto::{Home, Result};
 use super::backend::{Backend, ServiceFile, ServiceSettings, run};
 
 const PLIST_TEMPLATE: &str = include_str!("../../../launchd/repo-knowledge.plist");
+
+/// How `bootstrap` fails while launchd is still removing the service that was just stopped:
+/// "Input/output error", or "Operation already in progress".
+const STILL_LEAVING: [Option<i32>; 2] = [Some(5), Some(37)];
+const LEAVING_TAKES: Duration = Duration::from_secs(15);
+const RETRY_AFTER: Duration = Duration::from_millis(250);
 
 pub struct Launchd;
 
@@ -42,10 +52,14 @@ impl Backend for Launchd {
 
     fn start(&self) -> Result<()> {
         let plist = self.main_file()?;
-        run(
-            "launchctl",
-            &["bootstrap", &domain(), &plist.to_string_lossy()],
-        )?;
+        let arguments = ["bootstrap", &domain(), &plist.to_string_lossy()];
+        let began = Instant::now();
+        while let Err(refusal) = run("launchctl", &arguments) {
+            if !STILL_LEAVING.contains(&refusal.exit_code) || began.elapsed() > LEAVING_TAKES {
+                return Err(refusal.into());
+            }
+            thread::sleep(RETRY_AFTER);
+        }
         Ok(())
     }
 

@@ -62,18 +62,25 @@ impl Manager {
     }
 
     /// Writes the files and starts the service in place of any running daemon. If it cannot be
-    /// started, the files are removed again.
+    /// started, the service that was there before is put back, or else the files are removed.
     pub fn install(self, session: &Session) -> Result<()> {
         session.home().check_safe()?;
         let files = self.files(session.home())?;
+        let mut earlier = Vec::new();
+        for path in self.backend().paths()? {
+            if let Ok(text) = fs::read_to_string(&path) {
+                earlier.push(ServiceFile { path, text });
+            }
+        }
         // Stopping fails when the service is not installed yet, and then there is nothing to stop.
         let _ = self.backend().stop();
         session.stop_daemon()?;
-        for file in &files {
-            user_files::write(&file.path, &file.text)?;
-        }
-        if let Err(error) = self.backend().start() {
-            let _ = self.uninstall();
+        if let Err(error) = self.start_with(&files) {
+            let _ = if earlier.is_empty() {
+                self.uninstall()
+            } else {
+                self.start_with(&earlier)
+            };
             return Err(error);
         }
         if env::var_os("GH_TOKEN").is_some() || env::var_os("GITHUB_TOKEN").is_some() {
@@ -83,6 +90,13 @@ impl Manager {
             );
         }
         Ok(())
+    }
+
+    fn start_with(self, files: &[ServiceFile]) -> Result<()> {
+        for file in files {
+            user_files::write(&file.path, &file.text)?;
+        }
+        self.backend().start()
     }
 
     /// Stops the service and removes its files. They stay if it cannot be stopped.

@@ -289,7 +289,7 @@ mod tests {
 
             let example = INSTRUCTIONS.lines().last().unwrap();
             assert_eq!(case.read(example).unwrap().kept.len(), 1);
-            assert_eq!(case.prompt().schema()["required"][0], "findings");
+            crate::extract::learning::testing::assert_schema_allows_example(&case.prompt());
         });
     }
 }

@@ -40,7 +40,7 @@ impl Budget {
     /// A larger prompt would fit, but models overlook more threads the longer it is.
     const CLOUD: Self = Self { bytes: 96_000 };
     const SMALLEST: Self = Self { bytes: 6_000 };
-    /// What a local model's context must keep free for the answer.
+    /// What a local model's context must keep free for the answer, or a quarter if that is less.
     const ANSWER_TOKENS: usize = 4_000;
     /// The answer to a write-up is long, so it limits the batch before the prompt does.
     const BYTES_PER_WRITE_UP: usize = 2_400;
@@ -49,12 +49,9 @@ impl Budget {
         if route != Route::Local {
             return Self::CLOUD;
         }
+        let context = config.llm.context_tokens.as_usize();
+        let tokens = context - Self::ANSWER_TOKENS.min(context / 4);
         // Code and Japanese come to about five bytes for two tokens.
-        let tokens = config
-            .llm
-            .context_tokens
-            .as_usize()
-            .saturating_sub(Self::ANSWER_TOKENS);
         Self::clamped(tokens * 5 / 2)
     }
 
@@ -236,7 +233,12 @@ mod tests {
 
     #[test]
     fn a_local_batch_follows_the_context_within_bounds() {
-        for (context_tokens, bytes) in [(16_000, 30_000), (2_000, 6_000), (1_000_000, 96_000)] {
+        for (context_tokens, bytes) in [
+            (16_000, 30_000),
+            (4_096, 7_680),
+            (2_000, 6_000),
+            (1_000_000, 96_000),
+        ] {
             let settings = serde_json::json!({"llm": {"contextTokens": context_tokens}});
             let config: Config = serde_json::from_value(settings).unwrap();
             assert_eq!(Budget::of_provider(Route::Local, &config), Budget { bytes });

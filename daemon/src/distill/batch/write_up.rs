@@ -2,7 +2,7 @@
 //! them.
 
 use proto::{
-    Result,
+    Error, Result,
     bounded::True,
     calls::{CodeExample, Patch},
     ids::{KnowledgeId, ThreadId},
@@ -30,6 +30,7 @@ use crate::{
         config::Config,
         convention::{self, Batch, Convention, GeneralPractice, State, WriteUpBatch},
         example,
+        job::Setback,
         thread::Thread,
     },
     rules::curate,
@@ -48,6 +49,12 @@ pub fn due(planner: &Planner, selection: &Selection) -> Result<Vec<Convention>> 
         due.retain(|convention| convention.threads.values().any(|number| *number == wanted));
     }
     Ok(due.into_iter().cloned().collect())
+}
+
+/// How many conventions wait for `redistill --failed`.
+pub fn count_failed(ledger: Ledger) -> Result<usize> {
+    let all = ledger.records::<Convention>()?.into_values();
+    Ok(all.filter(Convention::has_failed).count())
 }
 
 /// Plans a call for the first of `due`. One that has no thread which may be shown is passed over.
@@ -177,11 +184,23 @@ pub fn commented_code(ledger: Ledger, verdicts: &Verdicts) -> Result<Vec<Comment
     Ok(code)
 }
 
-/// Counts an unusable answer against each convention of its batch.
-pub fn set_back(change: &mut Change, batch: &WriteUpBatch, reason: &InvalidAnswer) -> Result<()> {
+/// Counts a call that went wrong as a whole against each convention of its batch.
+pub fn set_back(
+    change: &mut Change,
+    batch: &WriteUpBatch,
+    setback: Setback,
+    error: &Error,
+) -> Result<()> {
     for id in &batch.conventions {
-        if let Some(convention) = change.record::<Convention>(id.as_str())? {
-            reject(change, convention, reason)?;
+        let Some(mut convention) = change.record::<Convention>(id.as_str())? else {
+            continue;
+        };
+        match setback {
+            Setback::InvalidAnswer => reject(change, convention, &error.message.as_str().into())?,
+            Setback::FailedCall => {
+                convention.failed_calls = Some(convention.failed_calls.unwrap_or(0) + 1);
+                change.put_record(id.as_str(), &convention)?;
+            }
         }
     }
     Ok(())

@@ -215,7 +215,9 @@ async fn ask_survey(
 async fn ask(caller: &mut Caller, prompt: &Prompt) -> Result<Option<String>> {
     match caller.ask(Vec::new(), prompt).await {
         Ok(answer) => Ok(Some(answer.json)),
-        Err(CallError::Failed(Failure::InvalidAnswer(_) | Failure::Truncated(_))) => Ok(None),
+        Err(CallError::Failed(
+            Failure::InvalidAnswer(_) | Failure::QuestionTooLong(_) | Failure::AnswerTooLong(_),
+        )) => Ok(None),
         Err(error) => Err(error.into()),
     }
 }

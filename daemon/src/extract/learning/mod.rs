@@ -13,6 +13,8 @@ pub mod answer;
 pub mod digest;
 pub mod known;
 pub mod survey;
+#[cfg(test)]
+pub mod testing;
 pub mod triggers;
 pub mod write_up;
 
@@ -27,8 +29,10 @@ pub struct Prompt {
     pub instructions: &'static str,
     /// Review text and rules. It is untrusted, and the route marks it so.
     pub data: String,
-    /// The JSON Schema of the answer, in the strict subset that providers take.
-    schema: &'static str,
+    /// The JSON Schema of the answer, in the strict subset that providers take. A server that
+    /// enforces it also enforces the order of its keys, and a client may sort them on the way. So
+    /// no key may commit the model to one kind of entry, as it would among several kinds of object.
+    pub schema: &'static str,
 }
 
 impl Prompt {
@@ -44,10 +48,6 @@ impl Prompt {
     /// for credentials looks at lines too, and two harmless neighbours cannot add up to one.
     pub fn lines(&self) -> Vec<&str> {
         self.data.lines().collect()
-    }
-
-    pub fn schema(&self) -> serde_json::Value {
-        serde_json::from_str(self.schema).expect("the schemas are built in, and a test parses them")
     }
 
     pub fn bytes(&self) -> usize {
@@ -83,14 +83,16 @@ mod tests {
 
     #[test]
     fn the_schema_offers_every_category_and_severity() {
-        assert_eq!(
-            survey::prompt(&[], &[]).schema()["required"],
-            json!(["conventions"])
-        );
-        let schema = write_up::prompt(&[], &[]).schema();
-        let rule = &schema["properties"]["rules"]["items"]["anyOf"][0]["properties"];
+        let schema: serde_json::Value = serde_json::from_str(write_up::SCHEMA).unwrap();
+        let rule = &schema["properties"]["rules"]["items"]["properties"];
         assert_eq!(rule["category"]["enum"], json!(Category::VARIANTS));
         assert_eq!(rule["severity"]["enum"], json!(Severity::VARIANTS));
+    }
+
+    #[test]
+    fn a_server_that_enforces_the_schema_allows_the_example() {
+        testing::assert_schema_allows_example(&survey::prompt(&[], &[]));
+        testing::assert_schema_allows_example(&write_up::prompt(&[], &[]));
     }
 
     #[test]

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::process::Command;
 
-use super::{CALL_LIMITS, Cli, Scratch, reset_time, says_any};
+use super::{CALL_LIMITS, Cli, Scratch, model_option, reset_time, says_any};
 use crate::{
     os::process::{Limits, Output},
     providers::{Answer, EscapedPrompt, Failure},
@@ -63,7 +63,7 @@ pub async fn has_subscription(scratch: &Scratch) -> Result<bool, Failure> {
 
 pub async fn ask(
     scratch: &Scratch,
-    model: &str,
+    model: Option<&str>,
     prompt: &EscapedPrompt,
 ) -> Result<Answer, Failure> {
     let mut command = command(scratch);
@@ -71,7 +71,7 @@ pub async fn ask(
         .arg("--print")
         .args(["--output-format", "json"])
         .args(["--json-schema", &prompt.schema])
-        .args(["--model", model])
+        .args(model_option(model))
         .args(["--system-prompt", &prompt.system])
         .args(["--tools", ""])
         .args(["--max-turns", "1"])

@@ -6,7 +6,7 @@ use proto::Time;
 use serde::Deserialize;
 use tokio::process::Command;
 
-use super::{CALL_LIMITS, Cli, Scratch, reset_time, says_any};
+use super::{CALL_LIMITS, Cli, Scratch, model_option, reset_time, says_any};
 use crate::{
     os::process::{Limits, Output},
     providers::{Answer, EscapedPrompt, Failure},
@@ -86,7 +86,7 @@ pub async fn features_to_disable(scratch: &Scratch) -> Vec<&'static str> {
 pub async fn ask(
     scratch: &Scratch,
     features_to_disable: &[&str],
-    model: &str,
+    model: Option<&str>,
     prompt: &EscapedPrompt,
 ) -> Result<Answer, Failure> {
     let instructions = scratch.write("instructions.md", &prompt.system)?;
@@ -105,7 +105,8 @@ pub async fn ask(
     // Our instructions take the place of Codex's own long prompt about coding.
     let instructions = format!("model_instructions_file={}", instructions.display());
     command.args(["--config", &instructions]);
-    command.args(["--sandbox", "read-only", "--model", model]);
+    command.args(["--sandbox", "read-only"]);
+    command.args(model_option(model));
     command.arg("--cd").arg(scratch.working_directory());
     command.arg("--output-schema").arg(schema);
     command.arg("--output-last-message").arg(&answer);

@@ -6,7 +6,7 @@ use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 use tokio::process::Command;
 
-use super::{CALL_LIMITS, Cli, Scratch, says_any};
+use super::{CALL_LIMITS, Cli, Scratch, model_option, says_any};
 use crate::{
     os::process::{self, Limits, Output},
     providers::{Answer, EscapedPrompt, Failure},
@@ -48,7 +48,7 @@ pub async fn has_subscription(scratch: &Scratch) -> Result<bool, Failure> {
 
 pub async fn ask(
     scratch: &Scratch,
-    model: &str,
+    model: Option<&str>,
     prompt: &EscapedPrompt,
 ) -> Result<Answer, Failure> {
     let mut command = command(scratch);
@@ -57,7 +57,7 @@ pub async fn ask(
         .arg(scratch.write("prompt.txt", &prompt.input)?)
         .args(["--output-format", "json"])
         .args(["--json-schema", &prompt.schema])
-        .args(["--model", model])
+        .args(model_option(model))
         .args(["--system-prompt-override", &prompt.system])
         .args(["--tools", ONLY_TOOL])
         .args(["--disallowed-tools", REMOVED_TOOLS])

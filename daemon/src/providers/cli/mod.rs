@@ -11,6 +11,7 @@ mod scratch;
 
 use std::time::Duration;
 
+use nix::unistd::{User, geteuid};
 use proto::{Code, calls::Route};
 use tokio::{process::Command, sync::OnceCell};
 
@@ -25,7 +26,7 @@ const CALL_LIMITS: Limits = Limits {
 };
 
 /// All that a client inherits, apart from the variables that say where its login is kept.
-const ALLOWED_VARIABLES: &str = "HOME PATH TMPDIR TMP TEMP NO_COLOR \
+const ALLOWED_VARIABLES: &str = "HOME USER LOGNAME PATH TMPDIR TMP TEMP NO_COLOR \
     LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_MONETARY LC_NUMERIC LC_TIME \
     XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME \
     SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS \
@@ -87,10 +88,11 @@ impl Cli {
         }
     }
 
+    /// With no `model`, the client takes its own default, which follows what the plan offers.
     pub async fn ask(
         self,
         session: &Session,
-        model: &str,
+        model: Option<&str>,
         prompt: &EscapedPrompt,
     ) -> Result<Answer, Failure> {
         self.check_login(session).await?;
@@ -145,6 +147,10 @@ impl Cli {
             .envs(process::variables(names))
             // A client gives the end of a usage limit in its local time.
             .env("TZ", "UTC");
+        // On a Mac, `claude` finds its login by this name, which the daemon may not have inherited.
+        if let Ok(Some(user)) = User::from_uid(geteuid()) {
+            command.env("USER", &user.name).env("LOGNAME", &user.name);
+        }
         command
     }
 
@@ -212,13 +218,17 @@ impl Cli {
     fn unknown_model(self) -> Failure {
         Failure::misconfigured(
             format!("{self} does not offer the model that llm.model names"),
-            "Set llm.model in config.json to a model of your subscription.",
+            "Remove llm.model from config.json to use the default, or name a model of your plan.",
         )
     }
 
     fn off_schema(self) -> Failure {
         Failure::invalid_answer(format!("{self} gave no answer that fits the schema"))
     }
+}
+
+fn model_option(model: Option<&str>) -> impl Iterator<Item = &str> {
+    model.into_iter().flat_map(|model| ["--model", model])
 }
 
 /// Whether `text` holds one of `phrases`, which are in lower case.

@@ -6,6 +6,8 @@ use super::decide::Unknown;
 use crate::git::Unreadable;
 
 const MAP_IT: &str = "Run `repo-knowledge setup OWNER/NAME` there to map it.";
+/// How git reports a folder that macOS protects.
+const NOT_PERMITTED: &str = "Operation not permitted";
 
 impl Unknown {
     /// `followed` are offered as the repositories to name instead.
@@ -78,10 +80,33 @@ impl Unknown {
                 Unreadable::DubiousOwnership { remedy } => {
                     format!("If you trust its owner, run `{remedy}`.")
                 }
+                Unreadable::GitFailed(complaint) if complaint.contains(NOT_PERMITTED) => {
+                    "On a Mac, a service may not read Documents, Desktop or Downloads, although \
+                     your terminal may. Allow repo-knowledge under Privacy & Security > Files & \
+                     Folders in System Settings, or move the checkout."
+                        .to_owned()
+                }
                 Unreadable::GitTimedOut | Unreadable::GitFailed(_) => {
                     "See what `git remote -v` says there.".to_owned()
                 }
             },
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_that_macos_protects_is_named_as_the_cause() {
+        let remedy = |complaint: &str| {
+            let why = Unreadable::GitFailed(complaint.to_owned());
+            let root = "/Users/ann/Documents/app".into();
+            Unknown::Unreadable { root, why }.remedy()
+        };
+        let denied = "fatal: Unable to read current working directory: Operation not permitted";
+        assert!(remedy(denied).contains("Privacy & Security"));
+        assert!(remedy("fatal: bad config line 1").contains("git remote -v"));
     }
 }

@@ -11,6 +11,7 @@ use proto::{
 use crate::{present::count, sanitize::one_line, session::Session, term::prompt};
 
 const VISIBLE_ROWS: usize = 12;
+const NAMED_OUTSIDERS: usize = 5;
 
 /// Stores the person's choice, and returns every reviewer with the trust that they now have.
 pub fn choose(session: &Session, target: &Target) -> Result<Vec<Reviewer>> {
@@ -21,6 +22,7 @@ pub fn choose(session: &Session, target: &Target) -> Result<Vec<Reviewer>> {
     prompt::explain(
         "All of the team's comments count. Those of reviewers whom you trust are suggested first.",
     );
+    explain_outsiders(&reviewers);
     if select("Whom do you trust?", &mut reviewers)? {
         session.call(target, TrustReviewers(reviewers.clone()))?;
     }
@@ -30,6 +32,23 @@ pub fn choose(session: &Session, target: &Target) -> Result<Vec<Reviewer>> {
         .count();
     eprintln!("{} trusted.", count(trusted, "reviewer"));
     Ok(reviewers)
+}
+
+/// Names the busiest of those whose comments are left out, since they may well be colleagues.
+fn explain_outsiders(reviewers: &[Reviewer]) {
+    let names: Vec<_> = reviewers
+        .iter()
+        .filter(|reviewer| reviewer.is_outsider && !reviewer.is_trusted)
+        .take(NAMED_OUTSIDERS)
+        .map(|reviewer| one_line(&reviewer.login))
+        .collect();
+    if !names.is_empty() {
+        prompt::explain(&format!(
+            "GitHub shows some reviewers as outsiders, such as {}. A colleague whose membership \
+             is private looks the same. By default, their comments count only if you trust them.",
+            names.join(", ")
+        ));
+    }
 }
 
 /// Names the bots that have reviewed here, and stores which of them to learn from.
@@ -55,7 +74,12 @@ pub fn choose_bots(session: &Session, target: &Target) -> Result<()> {
 fn select(question: &str, reviewers: &mut [Reviewer]) -> Result<bool> {
     let rows = reviewers.iter().map(|reviewer| {
         let comments = count(reviewer.comments, "comment");
-        let label = format!("{:24} {comments}", one_line(&reviewer.login));
+        let standing = if reviewer.is_outsider {
+            ", outsider"
+        } else {
+            ""
+        };
+        let label = format!("{:24} {comments}{standing}", one_line(&reviewer.login));
         (label, reviewer.is_trusted)
     });
     let chosen = MultiSelect::new()
