@@ -14,6 +14,7 @@ use crate::{
     model::{
         scope,
         stored::{Loaded, StoredForm},
+        yaml_edit,
     },
     text::{self, ParseError},
 };
@@ -51,6 +52,24 @@ pub fn render(front: &Frontmatter) -> proto::Result<String> {
     let options =
         serde_saphyr::ser_options! { prefer_block_scalars: false, compact_list_indent: false };
     serde_saphyr::to_string_with_options(&StoredForm(front), options).map_err(Error::internal)
+}
+
+/// Renders `front` in place of `written`, which says `before`. The person's comments stay, and so
+/// do their order and spelling of all that has not changed.
+pub fn rewrite(written: &str, before: &Frontmatter, front: &Frontmatter) -> proto::Result<String> {
+    let (old, new) = (render(before)?, render(front)?);
+    if written == old {
+        return Ok(new);
+    }
+    let written = match parse_as_written(written) {
+        Ok(_) => written.to_owned(),
+        Err(_) => with_plain_spacing(written),
+    };
+    let merged = yaml_edit::merge(&written, &old, &new);
+    if parse_as_written(&merged).is_ok_and(|parsed| parsed == *front) {
+        return Ok(merged);
+    }
+    Ok(yaml_edit::below_comments(&written, &new))
 }
 
 fn read(yaml: &str) -> Result<Map<String, Value>, ParseError> {

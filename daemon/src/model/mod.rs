@@ -22,5 +22,6 @@ pub mod trigger;
 pub mod trust;
 pub mod waiting;
 pub mod written_scope;
+mod yaml_edit;
 
 pub use self::transition::{Decision, check_merge_target, check_patch, transition};

@@ -27,6 +27,9 @@ pub struct RuleFile {
     pub rule: Rule,
     pub file_name: String,
     pub etag: Hex,
+    /// The frontmatter as it is written, with a person's comments.
+    yaml: String,
+    has_crlf: bool,
 }
 
 /// What the author of a new rule chooses. [`Rule::proposed`] adds the rest.
@@ -105,6 +108,10 @@ impl Rule {
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self, ParseError> {
+        Self::parse_with_yaml(bytes).map(|(rule, _)| rule)
+    }
+
+    fn parse_with_yaml(bytes: &[u8]) -> Result<(Self, String), ParseError> {
         let text = text::decode(bytes)?;
         let mut lines = text
             .split_inclusive('\n')
@@ -134,27 +141,37 @@ impl Rule {
                 }
             }
         }
-        Ok(Self {
+        let rule = Self {
             front: frontmatter::parse(&yaml)?,
             body: lines.map(|(line, _)| line).collect(),
-        })
+        };
+        Ok((rule, yaml.split_off(opening)))
     }
 
-    pub fn render(&self) -> proto::Result<String> {
-        Ok(format!(
-            "---\n{}---\n{}",
-            frontmatter::render(&self.front)?,
-            text::unify_line_ends(&self.body)
-        ))
+    /// The text of the rule's file. It keeps the comments and layout of the file that it replaces.
+    pub fn render(&self, replaced: Option<&RuleFile>) -> proto::Result<String> {
+        let yaml = match replaced {
+            Some(file) => frontmatter::rewrite(&file.yaml, file.front(), &self.front)?,
+            None => frontmatter::render(&self.front)?,
+        };
+        let text = format!("---\n{yaml}---\n{}", text::unify_line_ends(&self.body));
+        if replaced.is_some_and(|file| file.has_crlf) {
+            return Ok(text.replace('\n', "\r\n"));
+        }
+        Ok(text)
     }
 }
 
 impl RuleFile {
     pub fn parse(file_name: String, bytes: &[u8]) -> Result<Self, ParseError> {
+        let (rule, yaml) = Rule::parse_with_yaml(bytes)?;
+        let first_line = bytes.split(|byte| *byte == b'\n').next();
         Ok(Self {
-            rule: Rule::parse(bytes)?,
+            rule,
             file_name,
             etag: Hex::of(bytes),
+            yaml,
+            has_crlf: first_line.is_some_and(|line| line.contains(&b'\r')),
         })
     }
 
@@ -269,12 +286,113 @@ Why.
             "owner: {team: no, since: 2020-01-01, n: [1, '2']}\nstatus:",
         ))
         .unwrap();
-        let rewritten = parse(&rule.render().unwrap()).unwrap();
+        let rewritten = parse(&rule.render(None).unwrap()).unwrap();
         let owner = &serde_json::to_value(&rewritten.front).unwrap()["owner"];
         assert_eq!(
             *owner,
             serde_json::json!({"team": "no", "since": "2020-01-01", "n": [1, "2"]})
         );
+    }
+
+    const COMMENTED: &str = "---
+# Agreed in March.
+Status: Proposed   # until Ann is back
+rule: 'Return errors # with context.'
+scope: # not tests
+- \"src/**\" # the library
+# Tools too.
+- 'tools/**' # since May
+
+triggers: [
+  # Not expect.
+  'unwrap', # or panic
+]
+activation:
+    pinned: true # by me
+    origin: automatic # for now
+note: |
+  # no comment
+category: Error handling
+severity: must
+schema_version: 1
+id: kn_01ARZ3NDEKTSV4RRFFQ69G5FAV
+repo_id: R_1
+revision: \"2\"
+created_at: 2026-01-01
+updated_at: 2026-01-02
+# The end.
+---
+Why.
+";
+
+    fn rewritten(text: &str, change: impl Fn(&mut Frontmatter)) -> String {
+        let file = RuleFile::parse(String::new(), text.as_bytes()).unwrap();
+        let mut rule = file.rule.clone();
+        change(&mut rule.front);
+        let text = rule.render(Some(&file)).unwrap();
+        assert_eq!(parse(&text), Ok(rule), "{text}");
+        text
+    }
+
+    fn globs(globs: &[&str]) -> Vec<Glob> {
+        globs.iter().map(|glob| glob.parse().unwrap()).collect()
+    }
+
+    #[test]
+    fn a_rewrite_changes_only_the_lines_of_what_changed() {
+        type Change = fn(&mut Frontmatter);
+        let table: [(Change, &str, &str); 7] = [
+            (|_| {}, "", ""),
+            (
+                |front| front.status = Status::Active,
+                "Status: Proposed",
+                "status: active",
+            ),
+            (
+                |front| front.activation.as_mut().unwrap().origin = proto::calls::Activator::Human,
+                "automatic",
+                "human",
+            ),
+            (
+                |front| front.scope = globs(&["a/b", "tools/**"]),
+                "- \"src/**\" # the library\n",
+                "# the library\n- a/b\n",
+            ),
+            (
+                |front| front.scope.clear(),
+                "scope: # not tests\n- \"src/**\" # the library\n# Tools too.\n- 'tools/**' # since May\n",
+                "# the library\n# Tools too.\n# since May\nscope: [] # not tests\n",
+            ),
+            (
+                |front| front.triggers.clear(),
+                "triggers: [\n  # Not expect.\n  'unwrap', # or panic\n]\n",
+                "# Not expect.\n# or panic\n",
+            ),
+            (
+                |front| front.related_ids = Some(Vec::new()),
+                "# The end.",
+                "related_ids: []\n# The end.",
+            ),
+        ];
+        for (change, old, new) in table {
+            let expected = COMMENTED.replacen(old, new, 1);
+            assert_eq!(rewritten(COMMENTED, change), expected);
+            let windows = |text: &str| text.replace('\n', "\r\n");
+            assert_eq!(rewritten(&windows(COMMENTED), change), windows(&expected));
+        }
+    }
+
+    #[test]
+    fn comments_survive_in_a_repaired_file_and_in_any_layout() {
+        let front = serde_json::to_string(&parse(SAMPLE).unwrap().front).unwrap();
+        for text in [
+            SAMPLE.replace("  - src/**", "\t- src/** # mine"),
+            SAMPLE.replace("scope:\n  - src/**", "scope:\n  [src/**] # mine"),
+            format!("---\n{front} # mine\n---\n"),
+        ] {
+            let text = rewritten(&text, |front| front.scope = globs(&["src/**", "a/b"]));
+            assert_eq!(text.matches("# mine").count(), 1, "{text}");
+        }
     }
 
     proptest! {
@@ -285,7 +403,7 @@ Why.
             let mut rule = parse(SAMPLE).unwrap();
             rule.front.rule = title.parse().unwrap();
             rule.body = body;
-            prop_assert_eq!(parse(&rule.render().unwrap()), Ok(rule));
+            prop_assert_eq!(parse(&rule.render(None).unwrap()), Ok(rule));
         }
 
         #[test]

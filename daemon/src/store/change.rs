@@ -86,7 +86,7 @@ impl<'a> Change<'a> {
             rule.front.revision = Count::clamped(before.front().revision.get().saturating_add(1));
             rule.front.updated_at = self.now.clone();
         }
-        let content = rule.render()?.into_bytes();
+        let content = rule.render(before.as_deref())?.into_bytes();
         if content.len() as u64 > MAX_BYTES {
             return Err(Code::KnowledgeTooLarge
                 .because(format!(
