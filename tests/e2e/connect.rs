@@ -122,6 +122,69 @@ fn a_file_keeps_its_comments_byte_order_mark_and_line_ends() {
 }
 
 #[test]
+fn disconnect_gives_back_the_bytes_of_every_layout() {
+    let json = [
+        r#"{"mcpServers": {"a": {"command": "a", "env": {"KEY": "secret"}}}}"#,
+        r#"{"mcp":{},"hooks":{"Stop":[]},"mcpServers":{},"permissions":{"allow":[]}}"#,
+        "{ \"mcpServers\": { \"rk\": { \"command\": \"repo-knowledge-mcp\" }, \"z\": {} },\n\t\"a\": 1, }",
+        "{}\n",
+        "",
+    ];
+    let toml = [
+        "mcp_servers = {a={command='a',env={KEY='secret'}}}",
+        "[mcp_servers]\n",
+        "# old\n[mcp_servers.rk]\ncommand = 'repo-knowledge-mcp'\n[z]",
+        "model = 'a'",
+        "",
+    ];
+    for (json, toml) in json.into_iter().zip(toml) {
+        let sandbox = Sandbox::bare();
+        put(&sandbox, ".codex/config.toml", toml);
+        for path in [
+            ".claude.json",
+            ".claude/settings.json",
+            ".codex/hooks.json",
+            ".cursor/mcp.json",
+            ".cursor/hooks.json",
+            ".gemini/settings.json",
+            ".copilot/mcp-config.json",
+            ".config/opencode/opencode.json",
+        ] {
+            put(&sandbox, path, json);
+        }
+        let before = snapshot(&sandbox.cwd);
+        agree(&sandbox, &["connect"]);
+        agree(&sandbox, &["connect", "--allow-read-tools"]);
+        for name in snapshot(&sandbox.home).into_keys() {
+            let record = fs::read_to_string(sandbox.home.join(name)).unwrap();
+            assert!(!record.contains("secret"), "{record}");
+        }
+        agree(&sandbox, &["disconnect"]);
+        assert_eq!(snapshot(&sandbox.cwd), before, "{json}");
+        assert!(snapshot(&sandbox.home).is_empty());
+    }
+}
+
+#[test]
+fn disconnect_keeps_what_was_changed_since_connect() {
+    let sandbox = Sandbox::bare();
+    let path = ".gemini/settings.json";
+    for connects_again in [false, true] {
+        put(&sandbox, path, r#"{"model": "old"}"#);
+        agree(&sandbox, &["connect"]);
+        let changed = read(&sandbox, path)
+            .replace("old", "new")
+            .replace("5000", "1");
+        put(&sandbox, path, changed);
+        if connects_again {
+            agree(&sandbox, &["connect"]);
+        }
+        agree(&sandbox, &["disconnect"]);
+        assert_eq!(read_json(&sandbox, path), json!({"model": "new"}));
+    }
+}
+
+#[test]
 fn a_link_stays_a_link_even_if_its_file_is_not_made_yet() {
     let sandbox = Sandbox::bare();
     let link = sandbox.cwd.join(".cursor/hooks.json");

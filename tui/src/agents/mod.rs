@@ -17,6 +17,7 @@ mod plan;
 mod preview;
 mod profile;
 mod proof;
+mod reversal;
 mod server;
 
 use proto::{Home, Result, calls::Check, vocabulary::Agent};

@@ -12,6 +12,7 @@ use super::{
     edit::{self, FileEdit},
     hooks, permission, preview,
     profile::{HookList, Hooks, Profile},
+    reversal::Reversal,
     server,
 };
 use crate::{
@@ -78,10 +79,11 @@ impl Plan {
                     plan.change_permissions(&mut hooks_file.document, home)?;
                 }
                 plan.change_hooks(&mut hooks_file.document, list, home)?;
-                hooks_file.into_change()?
+                plan.finish(hooks_file, "hooks-layout", home)?
             }
         };
-        plan.changes.extend(servers_file.into_change()?);
+        let servers_change = plan.finish(servers_file, "servers-layout", home)?;
+        plan.changes.extend(servers_change);
         plan.changes.extend(hooks_change);
         Ok(plan)
     }
@@ -149,6 +151,31 @@ impl Plan {
             permission::add(document)?;
         }
         Ok(())
+    }
+
+    /// Connecting remembers how to undo its change, and disconnecting gives back the former bytes
+    /// of a file that nobody has changed in between.
+    fn finish(&mut self, file: SettingsFile, subject: &str, home: &Home) -> Result<Option<Change>> {
+        let record = Record::open(home, subject, self.profile)?;
+        let present = file.original_text.clone();
+        let reversal: Reversal = record.content();
+        let former = present.as_deref().and_then(|text| reversal.apply(text));
+        if self.goal == Goal::Disconnect {
+            self.records.extend(record.removal());
+            // A file that was connected already before the last `connect` must not come back.
+            let mentions = |text: &str| text.matches(SHIM).count();
+            let left = mentions(&file.document.text());
+            return file.into_change(former.filter(|text| mentions(text) == left));
+        }
+        let change = file.into_change(None)?;
+        let written = change
+            .as_ref()
+            .and_then(|change| change.edit.after.as_ref());
+        if let (Some(written), Some(former)) = (written, former.or(present)) {
+            let reversal = Reversal::new(written, &former);
+            self.records.push(record.change_to(&reversal)?);
+        }
+        Ok(change)
     }
 
     /// The whole file is ours, so it is described instead of shown.
@@ -256,8 +283,9 @@ impl SettingsFile {
         })
     }
 
-    /// Returns `None` if no setting changed. A file left blank is removed, unless it is a link.
-    fn into_change(self) -> Result<Option<Change>> {
+    /// Returns `None` if no setting changed. `former` is a text to write in place of the document.
+    /// Without one, a file left blank is removed, unless it is a link.
+    fn into_change(self, former: Option<String>) -> Result<Option<Change>> {
         let value = self.document.value();
         if value == self.original_value {
             return Ok(None);
@@ -269,7 +297,7 @@ impl SettingsFile {
             edit: FileEdit {
                 path: self.path,
                 before: self.original_text,
-                after: (!is_removed).then(|| self.document.text()),
+                after: former.or_else(|| (!is_removed).then(|| self.document.text())),
             },
         }))
     }
