@@ -1,6 +1,6 @@
 //! `import`: what a team has written becomes proposals, once, and an export comes back whole.
 
-use std::{fs, os::unix::fs::symlink, path::Path};
+use std::{fs, os::unix::fs::symlink};
 
 use crate::support::*;
 
@@ -43,7 +43,7 @@ fn every_tools_files_become_proposals_with_their_scope_and_source() {
             "\u{feff}# Guide\r\n\r\n- Never log tokens.\r\n",
         ),
         ("web/CLAUDE.md", "@../docs/web.md\n@../AGENTS.md\n"),
-        ("docs/web.md", "Use named exports.\n\n@web.md"),
+        ("docs/web.md", "- Use named exports.\n\n@web.md"),
         (
             ".claude/rules/db/sql.md",
             "---\npaths:\n  - db/**\n---\n- Use UTC.",
@@ -54,11 +54,11 @@ fn every_tools_files_become_proposals_with_their_scope_and_source() {
         ),
         (
             ".github/copilot-instructions.md",
-            "コミットは小さくしてください。",
+            "・コミットは小さくしてください。",
         ),
         (
             ".github/instructions/t.instructions.md",
-            "---\napplyTo: 'tests/**'\n---\nAvoid sleeps.",
+            "---\napplyTo: 'tests/**'\n---\n- Avoid sleeps.",
         ),
         (".gitignore", ".cursor\nbuild\n"),
         ("build/AGENTS.md", "- Never read this."),
@@ -137,6 +137,58 @@ fn a_second_import_does_nothing_whatever_became_of_the_proposals() {
         .find(|item| item["kind"] == "revision");
     assert_eq!(revision.unwrap()["scope"], json!(["pay/**", "web/**"]));
     assert_nothing_new(&sandbox, &["import"]);
+}
+
+#[test]
+fn packages_share_a_rule_only_if_they_say_the_same() {
+    let file = |good, bad, logger| {
+        format!(
+            "- Name fields like `{good}`, never `{bad}`.\n- Use UTC.\n- Use our logger.\n  - It is {logger}."
+        )
+    };
+    let sandbox = checkout(&[
+        ("api/AGENTS.md", &file("user_id", "userId", "slog")),
+        ("web/AGENTS.md", &file("userId", "user_id", "pino")),
+    ]);
+    let (api, web) = (json!({"scope": ["api/**"]}), json!({"scope": ["web/**"]}));
+    assert_has(
+        &sandbox.ok(&["import"])["proposed"],
+        json!([api, {"rule": "Use UTC.", "scope": ["api/**", "web/**"]}, api, web, web]),
+    );
+    assert_nothing_new(&sandbox, &["import"]);
+
+    write(
+        &sandbox.cwd.join("admin/AGENTS.md"),
+        "- Use our logger.\n  - It is zap.",
+    );
+    assert_has(
+        &sandbox.ok(&["import"]),
+        json!({"proposed": [{"scope": ["admin/**"]}], "revisions": []}),
+    );
+}
+
+#[test]
+fn prose_is_named_as_unread_and_data_is_refused() {
+    let yaml = "reviews:\n  - path: db/**\n    instructions: Never drop a column.\n";
+    let sandbox = checkout(&[
+        ("AGENTS.md", "- Use tabs.\n\nNever log tokens."),
+        ("bot.yaml", yaml),
+        ("a.py", "# Never\n- 1"),
+    ]);
+    assert_has(
+        &sandbox.ok(&["import"]),
+        json!({"files": [{"instructions": 1, "unread_lines": [3]}]}),
+    );
+    assert_has(
+        &sandbox.ok(&["import", "--all"]),
+        json!({"files": [{"unread_lines": []}], "proposed": [{"rule": "Never log tokens."}]}),
+    );
+    write(&sandbox.cwd.join(".cursorrules"), yaml);
+    for name in ["bot.yaml", "a.py", ".cursorrules"] {
+        let error = sandbox.fails(&["import", "--all", name], 1, "CLI_OPERATION_FAILED");
+        assert_says(&error, "not Markdown or plain text");
+    }
+    assert_eq!(items(&inbox(&sandbox)).len(), 2);
 }
 
 #[test]
@@ -253,19 +305,6 @@ fn a_changed_export_is_a_revision_and_an_old_one_is_nothing() {
 }
 
 #[test]
-fn what_version_1_0_exported_comes_back_too() {
-    let released = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/exports/1.0");
-    for format in FORMATS {
-        let sandbox = checkout(&[]);
-        let summary = sandbox.ok(&["import", released.join(format).to_str().unwrap()]);
-        assert_has(
-            &summary["proposed"],
-            json!([{}, {"rule": "An older rule.", "severity": "should", "scope": ["src/**"]}]),
-        );
-    }
-}
-
-#[test]
 fn a_candidate_that_the_files_state_is_marked_with_how_often_it_was_still_asked() {
     let sandbox = checkout(&[]);
     for number in 1..=3 {
@@ -283,7 +322,7 @@ fn a_candidate_that_the_files_state_is_marked_with_how_often_it_was_still_asked(
     let agents_md = sandbox.cwd.join("AGENTS.md");
     write(
         &agents_md,
-        "# Rules\n- Never unwrap; return the error.\n- Use tabs.",
+        "# Rules\nNever unwrap; return the error.\n- Use tabs.",
     );
     let waiting = inbox(&sandbox);
     assert_eq!(

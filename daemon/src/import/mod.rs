@@ -91,7 +91,7 @@ async fn read(project: Project, input: &Import) -> Result<(Reading, Vec<PathBuf>
     let selection = if input.all {
         Selection::Everything
     } else {
-        Selection::Instructions
+        Selection::ListItems
     };
     let mut inside = Vec::new();
     let mut outside = Vec::new();
@@ -166,7 +166,7 @@ fn count(summary: &mut ImportSummary, step: Step, new_id: Option<KnowledgeId>) {
     let instruction = step.statement.instruction;
     let rule = |id| ImportedRule {
         id,
-        rule: instruction.sentence,
+        rule: instruction.rule(),
         severity: instruction.severity,
         scope: instruction.scope,
         source,

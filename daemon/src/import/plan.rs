@@ -1,10 +1,10 @@
 //! Compares instructions with what a store holds, and says what an import would add.
 //!
 //! An instruction is known by its rule's id if it comes from our export, and otherwise by the
-//! essence of its sentence. An [`Imported`] record under that key outlives whatever a person then
+//! essence of its words. An [`Imported`] record under that key outlives whatever a person then
 //! does to the rule, which is why a second import does nothing.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use proto::{
     Result,
@@ -38,25 +38,28 @@ pub enum Action {
 }
 
 pub fn steps(statements: Vec<Statement>, catalog: &Catalog, ledger: Ledger) -> Result<Vec<Step>> {
-    let by_essence: HashMap<String, &KnowledgeId> = catalog
-        .entries()
-        .iter()
-        .map(|entry| (essence(&entry.file.front().rule), entry.file.id()))
-        .collect();
+    let by_essence = rules_by_essence(catalog, ledger)?;
+    // The same sentence about other files, such as another package's, is another rule.
+    let same_rule = |instruction: &Instruction| {
+        let wordings = [instruction.rule(), instruction.sentence.clone()];
+        let rules = wordings
+            .iter()
+            .flat_map(|text| by_essence.get(&essence(text)));
+        let mut covering = rules
+            .flatten()
+            .filter(|(_, scope)| includes(scope, &instruction.scope));
+        covering.next().map(|(id, _)| id)
+    };
     let mut steps = Vec::new();
     for statement in without_repeats(statements) {
         let instruction = &statement.instruction;
-        let essence = essence(&instruction.sentence);
-        let exported_id = instruction.note.as_ref().map(|note| &note.id);
-        let key = match exported_id {
-            Some(id) => id.to_string(),
-            None => Hex::of(&essence).to_string(),
-        };
+        let key = key_of(instruction);
         let action = match ledger.record::<Imported>(&key)? {
             Some(record) => compare(instruction, record, catalog, ledger)?,
             None => {
+                let exported_id = instruction.note.as_ref().map(|note| &note.id);
                 let same_id = exported_id.filter(|id| is_taken(id, catalog));
-                match same_id.or(by_essence.get(&essence).copied()) {
+                match same_id.or_else(|| same_rule(instruction)) {
                     Some(id) => first_meeting(instruction, id, catalog, ledger)?,
                     None => Action::Propose,
                 }
@@ -69,6 +72,40 @@ pub fn steps(statements: Vec<Statement>, catalog: &Catalog, ledger: Ledger) -> R
         });
     }
     Ok(steps)
+}
+
+/// The detail counts, because "Use this logger:" means another thing in each package.
+fn key_of(instruction: &Instruction) -> String {
+    match &instruction.note {
+        Some(note) => note.id.to_string(),
+        None => {
+            let words = (essence(&instruction.rule()), essence(&instruction.detail));
+            canonical::hex(&words).to_string()
+        }
+    }
+}
+
+type RulesByEssence = HashMap<String, Vec<(KnowledgeId, Vec<Glob>)>>;
+
+/// Each rule with its scope, as it is now and, if it has been edited since, as it was imported.
+fn rules_by_essence(catalog: &Catalog, ledger: Ledger) -> Result<RulesByEssence> {
+    let mut rules = RulesByEssence::new();
+    for entry in catalog.entries() {
+        let mut fronts = vec![entry.file.front().clone()];
+        if fronts[0].imported_from().is_some() && fronts[0].revision.get() > 1 {
+            let first = ledger.versions(entry.file.id())?.into_iter().next();
+            fronts.extend(first.map(|version| version.rule.front));
+        }
+        for front in fronts {
+            let same = rules.entry(essence(&front.rule)).or_default();
+            same.push((front.id, front.scope));
+        }
+    }
+    Ok(rules)
+}
+
+fn includes(scope: &[Glob], other: &[Glob]) -> bool {
+    scope.is_empty() || (!other.is_empty() && other.iter().all(|glob| scope.contains(glob)))
 }
 
 /// The record that says that `instruction`, as it is now, has been offered as the rule `id`.
@@ -199,22 +236,25 @@ fn without_repeats(mut statements: Vec<Statement>) -> Vec<Statement> {
     statements.sort_by_key(|statement| statement.instruction.note.is_none());
     let mut kept: Vec<Statement> = Vec::new();
     let mut positions: HashMap<String, usize> = HashMap::new();
-    let mut ids = BTreeSet::new();
+    let mut exported: HashMap<String, Vec<Glob>> = HashMap::new();
     for statement in statements {
         let instruction = &statement.instruction;
-        let essence = essence(&instruction.sentence);
-        match (&instruction.note, positions.get(&essence)) {
-            (Some(note), _) if !ids.insert(note.id.clone()) => {}
-            (None, Some(&position)) => {
-                let first = &mut kept[position].instruction;
-                if first.note.is_none() {
-                    first.scope = scope::union(&first.scope, &instruction.scope);
-                }
+        let sentence = essence(&instruction.rule());
+        if instruction.note.is_some() {
+            exported.insert(sentence, instruction.scope.clone());
+        } else if exported
+            .get(&sentence)
+            .is_some_and(|scope| includes(scope, &instruction.scope))
+        {
+            continue;
+        }
+        let position = *positions.entry(key_of(instruction)).or_insert(kept.len());
+        match kept.get_mut(position).map(|first| &mut first.instruction) {
+            None => kept.push(statement),
+            Some(first) if first.note.is_none() => {
+                first.scope = scope::union(&first.scope, &instruction.scope);
             }
-            _ => {
-                positions.insert(essence, kept.len());
-                kept.push(statement);
-            }
+            Some(_) => {}
         }
     }
     kept

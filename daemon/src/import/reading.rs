@@ -125,6 +125,9 @@ impl Reading {
         {
             return Ok(None);
         }
+        if !location::is_prose(&path) {
+            return Err(instructions::not_prose());
+        }
         let text = text::decode(&files::read_regular(&real, MAX_FILE_BYTES)?)?;
         let location = Location {
             path: name,
@@ -132,7 +135,7 @@ impl Reading {
             inherited_scope: inherited_scope.as_deref(),
             files: &project.files,
         };
-        Ok(Some(instructions::read(&text, &location, selection)))
+        instructions::read(&text, &location, selection).map(Some)
     }
 
     fn included(
@@ -186,17 +189,13 @@ impl Reading {
         self.files.push(ImportedFile {
             path: name,
             instructions: self.statements.len() - count_before,
-            descriptions: document.descriptions,
+            unread_lines: document.unread_lines,
         });
     }
 }
 
 fn objection(instruction: &Instruction) -> Option<&'static str> {
-    let texts = (
-        &instruction.sentence,
-        &instruction.detail,
-        &instruction.note,
-    );
+    let texts = (instruction.rule(), instruction.body(), &instruction.note);
     if serde_json::to_string(&texts).is_ok_and(|json| json.len() > MAX_INSTRUCTION_BYTES) {
         return Some("this passage is too long for a rule");
     }

@@ -53,12 +53,10 @@ fn propose(change: &mut Change, repo: &Repo, statement: &Statement) -> Result<Kn
     let mut origin = Origin::manual();
     origin.other.set(ImportSource::KEY, &source);
 
-    let detail = match instruction.detail.trim() {
-        "" => " ",
-        _ => &instruction.detail,
-    };
+    let body = instruction.body();
+    let detail = if body.is_empty() { " " } else { &body };
     let draft = RuleDraft {
-        rule: instruction.sentence.parse().map_err(Error::internal)?,
+        rule: instruction.rule().parse().map_err(Error::internal)?,
         detail: detail.parse().map_err(Error::internal)?,
         category: instruction.category,
         severity: instruction.severity,

@@ -129,7 +129,7 @@ impl Cached {
     fn read(listing: Arc<Listing>, first_paths: Vec<PathBuf>) -> Self {
         let project = &listing.project;
         let mut reading = Reading::default();
-        let selection = Selection::Instructions;
+        let selection = Selection::Everything;
         reading.add(project, first_paths.clone(), &project.root, selection);
         let stamps = reading.paths.into_iter().map(|path| {
             let stamp = Stamp::followed(&path);

@@ -134,7 +134,7 @@ pub struct Exclusion {
 }
 
 /// An instruction that `import` has met. The key is the id of an exported rule, or else the hash
-/// of the sentence's essence.
+/// of what it says.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Imported {
     pub rule: KnowledgeId,

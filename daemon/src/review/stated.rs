@@ -36,7 +36,7 @@ pub fn mark<'a>(
         .stating(&row.title, &paths)
         .map(|statement| StatedIn {
             place: statement.place(),
-            text: statement.instruction.sentence.clone(),
+            text: statement.instruction.rule(),
             still_asked: row.pull_requests,
         });
     Ok(())

@@ -18,7 +18,7 @@ call!(Import => ImportSummary, "ctl/import", repeatable: true);
 pub struct Import {
     /// The absolute paths of files and folders. With none, the caller's checkout is searched.
     pub paths: Vec<PathBuf>,
-    /// Whether passages that read as description are proposed too.
+    /// Whether prose and tables are proposed too, and not only list items.
     pub all: bool,
     pub dry_run: bool,
 }
@@ -43,8 +43,8 @@ pub struct ImportSummary {
 pub struct ImportedFile {
     pub path: String,
     pub instructions: usize,
-    /// How many of its passages read as description.
-    pub descriptions: usize,
+    /// The lines with prose, tables or code that were not read, and may hold more.
+    pub unread_lines: Vec<usize>,
 }
 
 #[skip_serializing_none]

@@ -13,7 +13,7 @@ pub struct ImportArgs {
     /// Markdown files, or folders to search [default: this checkout]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Also propose the passages that read as description
+    /// Also propose each sentence of prose and each table row, not only list items
     #[arg(long)]
     all: bool,
     /// Only show what would be proposed

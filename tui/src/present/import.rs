@@ -6,6 +6,8 @@ use proto::calls::{ImportSummary, ImportedRule};
 use super::{count, scope};
 use crate::sanitize::one_line;
 
+const SHOWN_LINES: usize = 8;
+
 pub fn summary(summary: &ImportSummary) -> String {
     let mut text = String::new();
     if summary.dry_run {
@@ -15,7 +17,8 @@ pub fn summary(summary: &ImportSummary) -> String {
     }
     for file in &summary.files {
         let instructions = count(file.instructions, "instruction");
-        text += &format!("{}: {instructions}\n", one_line(&file.path));
+        let unread = unread(&file.unread_lines);
+        text += &format!("{}: {instructions}{unread}\n", one_line(&file.path));
     }
     for problem in summary.skipped.iter().chain(&summary.problems) {
         let line = format!("Left out: {}", one_line(&problem.to_string()));
@@ -26,12 +29,32 @@ pub fn summary(summary: &ImportSummary) -> String {
             + "No instructions were read. import looks for AGENTS.md, CLAUDE.md, .claude/rules,\n\
                .cursor/rules and Copilot's instructions; name any other file to import it.";
     }
-    let descriptions: usize = summary.files.iter().map(|file| file.descriptions).sum();
-    if descriptions > 0 {
-        let passages = count(descriptions, "passage");
-        text += &format!("Left out: {passages} of description, which --all includes.\n");
+    if summary
+        .files
+        .iter()
+        .any(|file| !file.unread_lines.is_empty())
+    {
+        text += "What was not read may hold rules too. --all proposes prose and tables as well.\n";
     }
     text + "\n" + &outcome(summary)
+}
+
+fn unread(lines: &[usize]) -> String {
+    let shown: Vec<String> = lines
+        .iter()
+        .take(SHOWN_LINES)
+        .map(usize::to_string)
+        .collect();
+    match lines.len() {
+        0 => String::new(),
+        1 => format!("; not read: line {}", shown[0]),
+        2..=SHOWN_LINES => format!("; not read: lines {}", shown.join(", ")),
+        all => format!(
+            "; not read: lines {} and {} more",
+            shown.join(", "),
+            all - SHOWN_LINES
+        ),
+    }
 }
 
 /// Tells of the instructions that a dry run found, if any are new.

@@ -1,14 +1,9 @@
 //! Reads an item of our own export back into the rule that it was.
 
-use proto::{
-    export::{ExportNote, TITLE},
-    ids::Glob,
-    vocabulary::{Category, Severity},
-};
+use proto::{export::ExportNote, vocabulary::Severity};
 
 use super::{
     Instruction,
-    context::Context,
     outline::{self, Item},
 };
 use crate::{
@@ -16,43 +11,53 @@ use crate::{
     text::{ParseError, sorted_set},
 };
 
-/// Returns `None` for an item that no export wrote.
-pub fn read(item: &Item, context: &Context, skipped: &mut Vec<ParseError>) -> Option<Instruction> {
-    let (first_line, rest) = item.source.split_once('\n').unwrap_or((&item.source, ""));
-    let (_marker, first_line) = first_line.split_once(" **")?;
-    let (severity, first_line) = first_line.split_once("**: ")?;
-    let severity: Severity = severity.parse().ok()?;
+pub enum Found {
+    Rule(Box<Instruction>),
+    /// The rule's scope is lost with its note, so it is left out.
+    Damaged,
+    /// No export wrote the item.
+    Nothing,
+}
 
+pub fn read(item: &Item, skipped: &mut Vec<ParseError>) -> Found {
+    let (first_line, rest) = item.source.split_once('\n').unwrap_or((&item.source, ""));
+    let Some((severity, first_line)) = severity_and_rest(first_line) else {
+        return Found::Nothing;
+    };
     let mut note = None;
     let mut lines = Vec::new();
     for (line, number) in rest.lines().zip(item.line + 1..) {
         match ExportNote::from_comment(line) {
             Some(Ok(found)) => note = Some(checked(found, number, skipped)),
-            Some(Err(_)) => skipped.push(ParseError::at(
-                number,
-                "this comment is damaged, so the rule lacks its triggers and links; export it again",
-            )),
+            Some(Err(_)) => {
+                let message = "this comment is damaged, so its rule is left out; export it again";
+                skipped.push(ParseError::at(number, message));
+                return Found::Damaged;
+            }
             None => lines.push(line),
         }
     }
-    // Version 1.0 wrote no notes.
-    if note.is_none() && !context.labels.iter().any(|label| label == TITLE) {
-        return None;
-    }
-
+    let Some(note) = note else {
+        return Found::Nothing;
+    };
     let (sentence, body) = sentence_and_body(first_line, &lines);
-    Some(Instruction {
+    Found::Rule(Box::new(Instruction {
         sentence,
+        topic: None,
         detail: body.replace(&example::MARKER.replace('<', "&lt;"), example::MARKER),
+        source: String::new(),
         severity,
-        category: note.as_ref().map_or(Category::Other, |note| note.category),
-        scope: match &note {
-            Some(note) => sorted_set(note.scope.clone()),
-            None => scope_in_heading(context).unwrap_or_else(|| context.scope.clone()),
-        },
+        category: note.category,
+        scope: sorted_set(note.scope.clone()),
         line: item.line,
-        note,
-    })
+        note: Some(note),
+    }))
+}
+
+fn severity_and_rest(line: &str) -> Option<(Severity, &str)> {
+    let (_marker, line) = line.split_once(" **")?;
+    let (severity, rest) = line.split_once("**: ")?;
+    Some((severity.parse().ok()?, rest))
 }
 
 /// The sentence is the first line, unless a formatter has wrapped it.
@@ -87,14 +92,4 @@ fn checked(mut note: ExportNote, line: usize, skipped: &mut Vec<ParseError>) -> 
         note.scope.clear();
     }
     note
-}
-
-fn scope_in_heading(context: &Context) -> Option<Vec<Glob>> {
-    let label = context.labels.last()?.strip_prefix("Scope: ")?;
-    let label = label.trim_matches('`');
-    if label == "whole repository" {
-        return Some(Vec::new());
-    }
-    let globs: Vec<Glob> = label.split(", ").flat_map(str::parse).collect();
-    scope::check(&globs).is_ok().then_some(globs)
 }

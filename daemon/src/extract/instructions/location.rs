@@ -59,6 +59,14 @@ pub fn is_markdown(path: &str) -> bool {
     MARKDOWN_EXTENSIONS.iter().any(has_extension)
 }
 
+/// Whether a file of this name holds text for people. Tools have files such as `.cursorrules`.
+pub fn is_prose(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
+    is_markdown(&name)
+        || name.ends_with(".txt")
+        || (name.starts_with('.') && name.ends_with("rules"))
+}
+
 /// Where a file stands.
 pub struct Location<'a> {
     /// The path that rules name as their source.

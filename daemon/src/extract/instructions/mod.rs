@@ -1,39 +1,51 @@
 //! Reads the instruction files that teams write for their agents, without a model.
 //!
 //! A file's [`location`] and its [`front_matter`] give its scope. Its Markdown becomes an
-//! [`outline`], which the [`reader`] walks, asking [`wording`] and [`shape`] which passages say
-//! what to do. Items of our own export are [`exported`] rules already. Last, [`stated`] finds the
-//! instruction that says what a candidate says.
+//! [`outline`], which the [`reader`] walks: a list item is an instruction, in the [`context`] of
+//! the headings above it, and an item of our own export is an [`exported`] rule already. Which
+//! prose is a rule cannot be told from its form, so a [`Document`] hands that on unjudged. Last,
+//! [`stated`] finds the passage that says what a candidate says.
 
 mod context;
 mod exported;
 mod front_matter;
 pub mod location;
 mod outline;
-mod passage;
 mod reader;
-mod shape;
 pub mod stated;
-mod table;
 #[cfg(test)]
 mod tests;
 mod wording;
+
+use std::{collections::HashSet, sync::LazyLock};
 
 use proto::{
     export::ExportNote,
     ids::Glob,
     vocabulary::{Category, Severity},
 };
+use pulldown_cmark::{Event, Parser};
+use regex::Regex;
+use serde_json::Value;
 
 use self::location::Location;
-use crate::text::{ParseError, terms};
+use crate::text::{ParseError, pattern, terms};
+
+/// The bullets that people type where Markdown sees no list. A Japanese keyboard puts a wide space
+/// after a hyphen.
+static BULLET: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?m)^( *)([•・●◦▪][ \u3000]?|-\u3000)"));
 
 /// One thing that a file tells an agent to do.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Instruction {
     pub sentence: String,
-    /// Its reasons, its examples and its place in the file, as Markdown.
+    /// The heading above a sentence that is only a fragment, such as "Tabs for indentation".
+    pub topic: Option<String>,
+    /// Its reasons and examples, as Markdown.
     pub detail: String,
+    /// Says where it stands. This is empty for an exported rule.
+    pub source: String,
     pub severity: Severity,
     pub category: Category,
     pub scope: Vec<Glob>,
@@ -43,6 +55,20 @@ pub struct Instruction {
 }
 
 impl Instruction {
+    /// The sentence of the rule that is made of it.
+    pub fn rule(&self) -> String {
+        match &self.topic {
+            Some(topic) => format!("{topic}: {}", self.sentence),
+            None => self.sentence.clone(),
+        }
+    }
+
+    pub fn body(&self) -> String {
+        let parts = [self.detail.as_str(), &self.source];
+        let parts: Vec<&str> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+        parts.join("\n\n")
+    }
+
     pub fn triggers(&self) -> &[String] {
         self.note.as_ref().map_or(&[], |note| &note.triggers)
     }
@@ -51,8 +77,10 @@ impl Instruction {
 #[derive(Debug, Default)]
 pub struct Document {
     pub instructions: Vec<Instruction>,
-    /// How many passages were taken for description.
-    pub descriptions: usize,
+    /// Every other sentence, table row and entry of a catalogue, any of which may be a rule too.
+    pub prose: Vec<Instruction>,
+    /// The lines at which there is something that is in none of the instructions.
+    pub unread_lines: Vec<usize>,
     /// The files that it pulls in with `@path`.
     pub includes: Vec<Include>,
     /// The scope of the file as a whole.
@@ -70,16 +98,18 @@ pub struct Include {
 /// Which passages become instructions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Selection {
-    Instructions,
+    ListItems,
     Everything,
 }
 
 /// Reads a file whose lines end in LF.
-pub fn read(text: &str, location: &Location, selection: Selection) -> Document {
-    // Pasted text has no-break spaces, and a Japanese keyboard puts a wide one after a bullet.
-    // Markdown sees no list in either.
-    let text = text.replace('\u{a0}', " ").replace("-\u{3000}", "- ");
-    let (front_matter, body) = front_matter::split(&text);
+pub fn read(text: &str, location: &Location, selection: Selection) -> Result<Document, ParseError> {
+    if !location::is_markdown(location.path) && is_data(text) {
+        return Err(not_prose());
+    }
+    // Pasted text has no-break spaces.
+    let text = text.replace('\u{a0}', " ");
+    let (front_matter, body) = front_matter::split(&BULLET.replace_all(&text, "$1- "));
     let outline = outline::of(&body);
     let mut skipped = Vec::new();
     let mut document = Document {
@@ -88,17 +118,55 @@ pub fn read(text: &str, location: &Location, selection: Selection) -> Document {
         skipped,
         ..Document::default()
     };
-    reader::read(&outline.nodes, location, selection, &mut document);
-    document
+    reader::read(&outline.nodes, location, &mut document);
+    document.unread_lines.dedup();
+    if selection == Selection::Everything {
+        let read: HashSet<usize> = document.prose.iter().map(|prose| prose.line).collect();
+        document.unread_lines.retain(|line| !read.contains(line));
+        document.instructions.append(&mut document.prose);
+        document.instructions.sort_by_key(|found| found.line);
+    }
+    Ok(document)
 }
 
-/// What is left of a sentence when case, width, spacing and Markdown's marks are taken away. Two
-/// sentences with the same essence are the same instruction.
+pub fn not_prose() -> ParseError {
+    ParseError {
+        line: None,
+        message: "this is not Markdown or plain text, so it was not read".to_owned(),
+    }
+}
+
+/// Whether `text` is JSON or YAML. "Never:" above a list is YAML too, but has no record in it.
+fn is_data(text: &str) -> bool {
+    let is_record = |value: &Value| value.as_object().is_some_and(|fields| fields.len() > 1);
+    let has_record = |value: &Value| match value {
+        Value::Array(items) => items.iter().any(is_record),
+        value => value.is_object(),
+    };
+    match serde_saphyr::from_str::<Value>(text) {
+        _ if text.trim_start().starts_with('{') => true,
+        Ok(Value::Object(fields)) => fields.values().any(has_record),
+        Ok(value) => has_record(&value),
+        Err(_) => false,
+    }
+}
+
+/// What a text says, without its layout: spacing, width, emphasis, the case of its first letter and
+/// its last full stop. All else counts, because `user_id` against `userId` may be the whole rule.
 ///
-/// The ledger holds hashes of this, so a change here makes the next import propose rules again.
-pub fn essence(sentence: &str) -> String {
-    let sentence = terms::normalized(sentence).replace("&lt;", "<");
-    let mut essence = sentence.to_lowercase();
-    essence.retain(|c| !c.is_whitespace() && !"`*_\\\"'’“”.,;:。、".contains(c));
-    essence
+/// The ledger holds hashes of this.
+pub fn essence(markdown: &str) -> String {
+    let mut essence = String::new();
+    for event in Parser::new(&terms::normalized(markdown)) {
+        match event {
+            Event::Code(code) => essence += &code.replace("&lt;", "<"),
+            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
+                essence.extend(text.replace("&lt;", "<").split_whitespace());
+            }
+            _ => {}
+        }
+    }
+    let mut rest = essence.trim_end_matches(['.', '。']).chars();
+    let first = rest.next().into_iter().flat_map(char::to_lowercase);
+    first.chain(rest).collect()
 }

@@ -6,7 +6,10 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd, TextMer
 use regex::{Captures, Regex};
 
 use super::Include;
-use crate::text::{markdown, pattern};
+use crate::{
+    extract::suggest::sentences,
+    text::{markdown, pattern},
+};
 
 const FLAVOUR: Options = Options::ENABLE_GFM
     .union(Options::ENABLE_TABLES)
@@ -15,6 +18,9 @@ const FLAVOUR: Options = Options::ENABLE_GFM
 
 /// Blocks that are nested more deeply are left out, which bounds the recursion.
 const MAX_DEPTH: usize = 12;
+
+/// A line that is shorter than this was not broken by wrapping.
+const WRAPPED_BYTES: usize = 50;
 
 /// A comment, or a tag at either end of a line, as in the `<rules>` that people wrap lists in.
 static WRAPPING: LazyLock<Regex> = LazyLock::new(|| {
@@ -37,8 +43,8 @@ pub enum Node {
     Heading(usize, Text),
     Paragraph(Text),
     List(List),
-    /// A code block, in its fence.
-    Code(String),
+    /// The line of a code block, and the block in its fence.
+    Code(usize, String),
     /// The rows of a table, of which the first is its head.
     Table(Vec<Vec<Text>>),
 }
@@ -49,6 +55,50 @@ pub struct Text {
     pub text: String,
     pub line: usize,
     pub is_all_bold: bool,
+}
+
+impl Text {
+    pub fn one_line(&self) -> String {
+        joined(self.text.lines())
+    }
+
+    /// Each sentence with its line. A short line before a capital or a mark is one too.
+    pub fn sentences(&self) -> Vec<(String, usize)> {
+        let continues = |line: &&str, next: &&str| {
+            let is_unfinished = line.len() >= WRAPPED_BYTES || line.ends_with([',', '、']);
+            !next.starts_with(['✅', '❌'])
+                && (is_unfinished || !next.starts_with(char::is_uppercase))
+        };
+        let lines: Vec<&str> = self.text.lines().map(str::trim).collect();
+        // Joining changes only spaces, so the other characters tell which line a sentence is on.
+        let length = |text: &str| text.split_whitespace().map(str::len).sum::<usize>();
+        let (mut found, mut passed, mut position) = (Vec::new(), 0, 0);
+        for run in lines.chunk_by(continues) {
+            for sentence in sentences::split(&joined(run.iter().copied())) {
+                while position + 1 < lines.len() && passed >= length(lines[position]) {
+                    passed -= length(lines[position]);
+                    position += 1;
+                }
+                found.push((sentence.to_owned(), self.line + position));
+                passed += length(sentence);
+            }
+        }
+        found
+    }
+}
+
+/// Japanese has no space at a line break.
+fn joined<'a>(lines: impl Iterator<Item = &'a str>) -> String {
+    let is_wide = |c: char| ('\u{3000}'..='\u{9fff}').contains(&c);
+    let mut text = String::new();
+    for line in lines.map(str::trim) {
+        let is_japanese = text.ends_with(is_wide) && line.starts_with(is_wide);
+        if !text.is_empty() && !is_japanese {
+            text.push(' ');
+        }
+        text.push_str(line);
+    }
+    text
 }
 
 #[derive(Debug)]
@@ -79,7 +129,7 @@ pub fn render(nodes: &[Node]) -> String {
     for node in nodes {
         blocks.push(match node {
             Node::Heading(_, text) | Node::Paragraph(text) => text.text.clone(),
-            Node::Code(fenced) => fenced.clone(),
+            Node::Code(_, fenced) => fenced.clone(),
             Node::List(list) => render_list(list),
             Node::Table(rows) => render_table(rows),
         });
@@ -87,7 +137,7 @@ pub fn render(nodes: &[Node]) -> String {
     blocks.join("\n\n")
 }
 
-pub fn render_list(list: &List) -> String {
+fn render_list(list: &List) -> String {
     let mut lines = Vec::new();
     for (number, item) in (1..).zip(&list.items) {
         let marker = if list.is_numbered {
@@ -178,7 +228,8 @@ impl<'a> Builder<'a> {
                     CodeBlockKind::Indented => None,
                 };
                 let code = self.verbatim();
-                Node::Code(markdown::fenced(language.unwrap_or(""), code.trim_end()))
+                let fenced = markdown::fenced(language.unwrap_or(""), code.trim_end());
+                Node::Code(self.line_at(range.start), fenced)
             }
             Tag::Table(_) => Node::Table(self.rows()),
             Tag::HtmlBlock => return self.inside_html(self.line_at(range.start), depth),

@@ -1,246 +1,140 @@
-//! Walks an outline, and decides which passages are instructions and what belongs to each.
+//! Walks an outline. A list item is an instruction, and any other passage is prose.
 
-use std::slice;
+use std::{slice, sync::LazyLock};
+
+use regex::Regex;
 
 use super::{
-    Document, Instruction, Selection,
-    context::Context,
+    Document, Instruction,
+    context::{Context, Kind},
     exported,
     location::Location,
     outline::{self, Item, List, Node, Text},
-    passage::{self, Sentence},
-    shape::{
-        is_bold_heading, is_independent, is_instruction_heading, is_instruction_with_parts,
-        is_label, is_listed_instruction, is_mostly_instructions, is_only_announcement,
-        may_instruct, on_one_line,
-    },
-    table,
-    wording::{self, Force, Tone},
+    wording,
+};
+use crate::{
+    extract::suggest::sentences,
+    text::{markdown, pattern},
 };
 
 /// A line in bold serves as a heading below all real ones.
 const BOLD_LEVEL: usize = 7;
+/// A rule takes in further sentences while it stays this short. The rest goes into its detail.
+const RULE_CHARACTERS: usize = 240;
+/// An item that is no longer than this is a name, and not a statement.
+const NAME_BYTES: usize = 24;
 /// Examples that would make a rule's detail longer than this stay in their file.
 const MAX_DETAIL_BYTES: usize = 8 << 10;
+const COLONS: [char; 2] = [':', '：'];
+const FULL_STOPS: [char; 5] = ['.', '!', '?', '。', '！'];
 
-/// Adds the instructions of `nodes` to `document`.
-pub fn read(nodes: &[Node], location: &Location, selection: Selection, document: &mut Document) {
-    let mut reader = Reader {
-        file: Context::of_file(document.scope.clone()),
-        location,
-        selection,
-        document,
-        sections: Vec::new(),
-        open: None,
-    };
-    reader.top_level(nodes);
-    reader.close();
+/// An entry of a catalogue: a name with what it is, a task with its command, or a link.
+static ENTRY: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^(`[^`]+`|[[:graph:]]*[[:word:]]/|[[:word:]/.-]+\.[a-z]{1,4})( ?[(（].*[)）])?([,、/ ]+`[^`]+`)*($|[:：]| ?[-–—→#] |\.$)|^[^:：`]{1,40}[:：] ?`[^`]+`( ?[(（].*[)）])?\.?$|^[^()]{0,60} \(\S+[/.]\S+\)$",
+    )
+});
+
+/// Adds the instructions and the prose of `nodes` to `document`.
+pub fn read(nodes: &[Node], location: &Location, document: &mut Document) {
+    let file = Context::of_file(document.scope.clone());
+    let mut reader = Reader { location, document };
+    // The sections that the reader is in, each with its heading's level.
+    let mut sections: Vec<(usize, Context)> = Vec::new();
+    let is_title = |node: &&Node| matches!(node, Node::Heading(1, _));
+    let has_one_title = nodes.iter().filter(is_title).count() == 1;
+    for mut section in nodes.chunk_by(|_, next| heading(next).is_none()) {
+        if let Some((level, text)) = heading(&section[0]) {
+            section = &section[1..];
+            sections.retain(|(outer, _)| *outer < level);
+            let outer = sections.last().map_or(&file, |(_, context)| context);
+            let title = text.one_line();
+            if wording::has_own_verdict(&title) && !wording::is_prohibition(&title) {
+                reader.prose(&title, text.line, &[], outer);
+            }
+            let kind = if level == 1 && has_one_title {
+                Kind::Remark
+            } else {
+                Kind::Heading
+            };
+            sections.push((level, outer.under(kind, &title, location)));
+        }
+        reader.blocks(section, sections.last().map_or(&file, |(_, last)| last));
+    }
+}
+
+fn heading(node: &Node) -> Option<(usize, &Text)> {
+    match node {
+        Node::Heading(level, text) => Some((*level, text)),
+        Node::Paragraph(text) if text.is_all_bold && !text.text.ends_with(FULL_STOPS) => {
+            Some((BOLD_LEVEL, text))
+        }
+        _ => None,
+    }
 }
 
 struct Reader<'a> {
     location: &'a Location<'a>,
-    selection: Selection,
     document: &'a mut Document,
-    file: Context,
-    /// The sections that the reader is in, each with its heading's level.
-    sections: Vec<(usize, Context)>,
-    open: Option<OpenInstruction>,
-}
-
-/// The last instruction, while what follows may still be its examples and reasons.
-struct OpenInstruction {
-    instruction: Instruction,
-    labels: Vec<String>,
-    /// The text below a heading that is itself the instruction explains it.
-    is_heading: bool,
-    ends_in_colon: bool,
 }
 
 impl Reader<'_> {
-    fn top_level(&mut self, nodes: &[Node]) {
-        let mut rest = nodes;
-        while let [node, after @ ..] = rest {
-            rest = match node {
-                Node::Heading(level, text) => {
-                    self.heading(*level, text);
-                    after
-                }
-                Node::Paragraph(text) if is_bold_heading(text) => {
-                    self.heading(BOLD_LEVEL, text);
-                    after
-                }
-                _ => {
-                    let context = self.sections.last().map_or(&self.file, |(_, last)| last);
-                    self.block(node, after, &context.clone())
-                }
-            };
-        }
-    }
-
     fn blocks(&mut self, nodes: &[Node], context: &Context) {
-        let mut rest = nodes;
-        while let [node, after @ ..] = rest {
-            rest = self.block(node, after, context);
-        }
-    }
-
-    /// Reads `node` with as much of `after` as it introduces, and returns the remainder.
-    fn block<'n>(&mut self, node: &Node, after: &'n [Node], context: &Context) -> &'n [Node] {
-        match (node, after) {
-            (Node::Paragraph(text), [next @ (Node::List(_) | Node::Table(_)), rest @ ..])
-                if wording::is_lead_in(&text.text) =>
-            {
-                self.introduction(text, next, context);
-                return rest;
-            }
-            (Node::Paragraph(text) | Node::Heading(_, text), _) => {
-                if !self.take_as_aside(text, &[]) {
-                    self.paragraph(text, context);
-                }
-            }
-            (Node::List(list), _) => self.list(list, context),
-            (Node::Table(rows), _) => self.table(rows, context),
-            (Node::Code(_), _) => self.add_parts(slice::from_ref(node)),
-        }
-        after
-    }
-
-    fn heading(&mut self, level: usize, text: &Text) {
-        let title = passage::one_line(text);
-        self.sections.retain(|(outer, _)| *outer < level);
-        let mut outer = self
-            .sections
-            .last()
-            .map_or(&self.file, |(_, last)| last)
-            .clone();
-        // A title such as "Repository guidelines" says nothing about the sections below it.
-        if self.sections.last().is_none_or(|(outer, _)| *outer == 1) && level < BOLD_LEVEL {
-            outer.tone = if level == 1 {
-                Tone::Rules
-            } else {
-                Tone::Neutral
-            };
-        }
-        let mut inner = outer.under(&title, self.location);
-        if wording::is_aside(&title) {
-            inner.tone = Tone::Description;
-            self.add_detail(&title);
-        } else if is_instruction_heading(&title) {
-            let sentence = Sentence {
-                text: inner.labels.last().cloned().unwrap_or(title),
-                line: text.line,
-                force: Force::Firm,
-                has_bullet: false,
-            };
-            self.propose(&[sentence], &outer);
-            if let Some(open) = &mut self.open {
-                open.is_heading = true;
-            }
-            inner.tone = Tone::Neutral;
-        } else {
-            self.close();
-        }
-        self.sections.push((level, inner));
-    }
-
-    /// Lines that begin with "・" or "✅" are a list to all but Markdown.
-    fn paragraph(&mut self, text: &Text, context: &Context) {
-        let sentences = passage::sentences(text);
-        let mut context = context.clone();
-        for run in sentences.chunk_by(|_, next| !next.has_bullet) {
-            let text = passage::join(run);
-            if run[0].has_bullet {
-                self.propose_if(is_listed_instruction(run, &context), run, &context);
-            } else if run.len() < sentences.len() && is_label(&text) {
-                context = context.under(&text, self.location);
-            } else {
-                self.prose(run, &context);
-            }
-        }
-    }
-
-    fn prose(&mut self, sentences: &[Sentence], context: &Context) {
-        let needed = match context.tone {
-            Tone::Description => Force::Firm,
-            Tone::Rules | Tone::Neutral => Force::Mild,
+        let belongs = |node: &Node, next: &Node| {
+            matches!(
+                (node, next),
+                (Node::Paragraph(_), Node::List(_) | Node::Code(..))
+            )
         };
-        for statement in passage::statements(sentences) {
-            let text = passage::join(statement);
-            let is_instruction =
-                passage::force_of(statement) >= needed && !is_only_announcement(statement);
-            if !is_instruction && self.open.as_ref().is_some_and(|open| open.is_heading) {
-                self.add_detail(&text);
-            } else {
-                self.propose_if(is_instruction, statement, context);
-            }
-        }
-    }
-
-    /// Reads a paragraph whose last sentence leads in to a list or a table.
-    fn introduction(&mut self, text: &Text, introduced: &Node, context: &Context) {
-        let introduced = slice::from_ref(introduced);
-        if self.take_as_aside(text, introduced) {
-            return;
-        }
-        let sentences = passage::sentences(text);
-        let (before, lead_in) = sentences.split_at(sentences.len().saturating_sub(1));
-        self.prose(before, context);
-        let stands_alone = |list: &List| !list.is_numbered && is_mostly_instructions(list);
-        let title = passage::join(lead_in);
-        match introduced {
-            [Node::List(list)] if is_instruction_with_parts(lead_in) && stands_alone(list) => {
-                if wording::is_negative(&title) {
-                    self.list(list, &context.completing(&title));
-                } else {
-                    self.prose(lead_in, context);
-                    self.list(list, context);
+        for group in nodes.chunk_by(belongs) {
+            match &group[0] {
+                Node::Paragraph(text) | Node::Heading(_, text) => {
+                    self.paragraph(text, &group[1..], context);
                 }
+                Node::List(list) => self.list(list, context),
+                Node::Table(rows) => self.table(rows, context),
+                Node::Code(line, _) => self.document.unread_lines.push(*line),
             }
-            _ => self.parent(lead_in, introduced, context),
         }
     }
 
-    /// Reads a lead-in or a list item with what is listed below it.
-    fn parent(&mut self, lead_in: &[Sentence], children: &[Node], context: &Context) {
-        let title = passage::join(lead_in);
-        let has_steps = matches!(children, [Node::List(list), ..] if list.is_numbered)
-            && wording::is_condition(&title)
-            && !wording::is_announcement(&title);
-        if !has_steps && !is_instruction_with_parts(lead_in) {
-            self.close();
-            let mut inner = context.under(&title, self.location);
-            if wording::is_announcement(&title) {
-                inner.tone = Tone::Rules;
-            }
-            return self.blocks(children, &inner);
+    /// `next` is the list or the code that follows the paragraph, if there is any.
+    fn paragraph(&mut self, text: &Text, next: &[Node], context: &Context) {
+        let mut all = text.sentences();
+        let Some((last, line)) = all.pop() else {
+            return self.blocks(next, context);
+        };
+        for (sentence, line) in all {
+            self.prose(&sentence, line, &[], context);
         }
-        let is_instruction =
-            context.tone != Tone::Description || passage::force_of(lead_in) == Force::Firm;
-        self.propose_if(is_instruction, lead_in, context);
-        self.add_parts(children);
-        // An instruction that is only filed below another would never be delivered as a detail.
-        if let [Node::List(list), ..] = children
-            && !wording::is_lead_in(&title)
-        {
-            for item in list.items.iter().filter(|item| is_independent(item)) {
-                self.item(item, context);
+        match next {
+            [Node::List(_)] if last.ends_with(COLONS) => self.lead_in(&last, line, next, context),
+            [Node::List(list)] => {
+                self.prose(&last, line, &[], context);
+                self.list(list, &context.under(Kind::Remark, &last, self.location));
             }
+            _ => self.prose(&last, line, next, context),
+        }
+    }
+
+    /// Steps or names that follow a colon are one instruction, as in "Use one of these:".
+    fn lead_in(&mut self, text: &str, line: usize, children: &[Node], context: &Context) {
+        let inner = context.under(Kind::LeadIn, text, self.location);
+        match children {
+            [Node::List(list)] if text.ends_with(COLONS) && is_one_statement(list) => {
+                let items: Vec<String> = list.items.iter().flat_map(only_text).collect();
+                self.add_instruction(&items.join("; "), line, &[], &inner);
+            }
+            _ => self.blocks(children, &inner),
         }
     }
 
     fn list(&mut self, list: &List, context: &Context) {
-        let mut context = context.clone();
-        // Among instructions, "Tabs for indentation" is one too.
-        if context.tone == Tone::Neutral && is_mostly_instructions(list) {
-            context.tone = Tone::Rules;
-        }
         for item in &list.items {
-            match exported::read(item, &context, &mut self.document.skipped) {
-                Some(instruction) => {
-                    self.close();
-                    self.document.instructions.push(instruction);
-                }
-                None => self.item(item, &context),
+            match exported::read(item, &mut self.document.skipped) {
+                exported::Found::Rule(rule) => self.document.instructions.push(*rule),
+                exported::Found::Damaged => {}
+                exported::Found::Nothing => self.item(item, context),
             }
         }
     }
@@ -253,117 +147,131 @@ impl Reader<'_> {
         else {
             return self.blocks(&item.nodes, context);
         };
-        if self.take_as_aside(text, children) {
-            return;
-        }
-        let sentences = passage::sentences(text);
-        if children.iter().any(|child| may_instruct(child, text)) {
-            return self.parent(&sentences, children, context);
-        }
-        self.propose_if(
-            is_listed_instruction(&sentences, context),
-            &sentences,
-            context,
-        );
-        self.add_parts(children);
-    }
-
-    fn table(&mut self, rows: &[Vec<Text>], context: &Context) {
-        let names_rules = table::tone(rows) == Tone::Rules;
-        for row in table::rows(rows) {
-            let sentences = [row.sentence];
-            let is_instruction = names_rules || is_listed_instruction(&sentences, context);
-            self.propose_if(is_instruction, &sentences, context);
-            self.add_detail(&row.reason);
-        }
-    }
-
-    /// Gives an example or a reason to the instruction before it, and says whether this is one.
-    fn take_as_aside(&mut self, text: &Text, children: &[Node]) -> bool {
-        if !wording::is_aside(&text.text) {
-            return false;
-        }
-        if self.open.is_none() {
-            self.document.descriptions += 1;
-        }
-        self.add_detail(&text.text);
-        self.add_detail(&outline::render(children));
-        true
-    }
-
-    fn propose_if(&mut self, is_instruction: bool, statement: &[Sentence], context: &Context) {
-        if statement.is_empty() {
-            return;
-        }
-        if is_instruction || self.selection == Selection::Everything {
-            self.propose(statement, context);
+        let words = text.one_line();
+        let has_list = matches!(children, [Node::List(_), ..]);
+        let is_label = words.ends_with(COLONS)
+            || (!words.ends_with(FULL_STOPS) && (text.is_all_bold || words.len() <= NAME_BYTES));
+        if ENTRY.is_match(&words) && !context.is_negative() && !(has_list && is_label) {
+            self.prose(&words, text.line, children, context);
+        } else if has_list && is_label {
+            return self.lead_in(&words, text.line, children, context);
         } else {
-            self.close();
-            self.document.descriptions += 1;
+            self.add_instruction(&words, text.line, children, context);
+        }
+        if has_list {
+            // The nested items are in the detail now, where the inbox's comparison does not look.
+            let inner = context.under(Kind::Remark, &words, self.location);
+            let mut nested = Document::default();
+            let mut reader = Reader {
+                location: self.location,
+                document: &mut nested,
+            };
+            reader.blocks(children, &inner);
+            self.document.prose.append(&mut nested.instructions);
         }
     }
 
-    fn propose(&mut self, statement: &[Sentence], context: &Context) {
-        self.close();
-        let (before, rule, after) = passage::around_rule(statement);
-        let text = passage::join(rule);
-        let sentence =
-            context.complete(text.trim_end_matches([':', '：']), passage::force_of(rule));
-        let instruction = Instruction {
-            detail: passage::join(&[before, after].concat()),
+    /// Each row is prose, with the head of each column before its cell.
+    fn table(&mut self, rows: &[Vec<Text>], context: &Context) {
+        let Some((head, rows)) = rows.split_first() else {
+            return;
+        };
+        for row in rows {
+            let cells = head
+                .iter()
+                .zip(row)
+                .filter(|(_, cell)| !cell.text.is_empty());
+            let cells: Vec<String> = cells
+                .map(|(name, cell)| format!("{:.40}: {}", name.one_line(), cell.one_line()))
+                .collect();
+            let line = row.first().map_or(1, |cell| cell.line);
+            self.prose(&cells.join("; "), line, &[], context);
+        }
+    }
+
+    fn add_instruction(&mut self, text: &str, line: usize, below: &[Node], context: &Context) {
+        let found = self.passage(text, line, below, context);
+        self.document.instructions.extend(found);
+    }
+
+    fn prose(&mut self, text: &str, line: usize, below: &[Node], context: &Context) {
+        if let Some(found) = self.passage(text, line, below, context) {
+            self.document.unread_lines.push(line);
+            self.document.prose.push(found);
+        }
+    }
+
+    /// `below` holds the examples and reasons that belong to `text`.
+    fn passage(
+        &self,
+        text: &str,
+        line: usize,
+        mut below: &[Node],
+        context: &Context,
+    ) -> Option<Instruction> {
+        let mut text = text.to_owned();
+        // A hook gives only the sentence, so a command after its colon goes into that.
+        if let [Node::Code(_, fenced)] = below
+            && let [_, command, _] = fenced.lines().collect::<Vec<_>>()[..]
+            && text.ends_with(COLONS)
+        {
+            text += &format!(" {}", markdown::inline_code(command.trim()));
+            below = &[];
+        }
+        let (rule, rest) = text.split_at(rule_length(&text)?);
+        let mut detail = rest.trim().to_owned();
+        for node in below {
+            let block = outline::render(slice::from_ref(node));
+            if detail.len() + block.len() <= MAX_DETAIL_BYTES {
+                detail = format!("{detail}\n\n{block}").trim().to_owned();
+            }
+        }
+        let sentence = context.complete(rule.trim_end_matches(COLONS));
+        let is_fragment = !rule.ends_with(FULL_STOPS) && !wording::has_own_verdict(rule);
+        let path = self.location.path;
+        Some(Instruction {
+            topic: context.topic().filter(|_| is_fragment).map(str::to_owned),
+            detail,
+            source: match context.headings().as_str() {
+                "" => format!("From {path}."),
+                headings => format!("From {path}, under \"{headings}\"."),
+            },
             severity: wording::severity(&sentence),
             category: context.category_of(&sentence),
             scope: context.scope.clone(),
-            line: rule[0].line,
+            line,
             note: None,
             sentence,
-        };
-        self.open = Some(OpenInstruction {
-            instruction,
-            labels: context.labels.clone(),
-            is_heading: false,
-            ends_in_colon: text.ends_with([':', '：']),
-        });
-    }
-
-    /// A hook gives only the sentence, so a short list or command after its colon goes into that.
-    fn add_parts(&mut self, parts: &[Node]) {
-        if let Some(open) = &mut self.open
-            && open.ends_in_colon
-            && let Some(line) = on_one_line(parts)
-        {
-            open.instruction.sentence += &format!(": {line}");
-            open.ends_in_colon = false;
-        } else {
-            self.add_detail(&outline::render(parts));
-        }
-    }
-
-    fn add_detail(&mut self, markdown: &str) {
-        if let Some(open) = &mut self.open
-            && open.instruction.detail.len() + markdown.len() <= MAX_DETAIL_BYTES
-        {
-            add_block(&mut open.instruction.detail, markdown);
-            open.ends_in_colon &= markdown.is_empty();
-        }
-    }
-
-    fn close(&mut self) {
-        let Some(mut open) = self.open.take() else {
-            return;
-        };
-        let source = match open.labels.join(" > ") {
-            labels if labels.is_empty() => format!("From {}.", self.location.path),
-            labels => format!("From {}, under \"{labels}\".", self.location.path),
-        };
-        add_block(&mut open.instruction.detail, &source);
-        self.document.instructions.push(open.instruction);
+        })
     }
 }
 
-fn add_block(markdown: &mut String, block: &str) {
-    if !markdown.is_empty() && !block.is_empty() {
-        markdown.push_str("\n\n");
+/// The bytes of the sentences that fit a rule, of which there is at least one if `text` has words.
+fn rule_length(text: &str) -> Option<usize> {
+    let mut length = None;
+    for sentence in sentences::split(text) {
+        let start = length.unwrap_or(0);
+        let end = start + text[start..].find(sentence)? + sentence.len();
+        if length.is_some() && text[..end].chars().count() > RULE_CHARACTERS {
+            return length;
+        }
+        length = Some(end);
     }
-    markdown.push_str(block);
+    length.map(|_| text.len())
+}
+
+fn is_one_statement(list: &List) -> bool {
+    let Some(items) = list.items.iter().map(only_text).collect::<Option<Vec<_>>>() else {
+        return false;
+    };
+    let is_name = |item: &String| item.len() <= NAME_BYTES && !wording::is_negative(item);
+    items.concat().chars().count() <= RULE_CHARACTERS
+        && (list.is_numbered || items.iter().all(is_name))
+}
+
+fn only_text(item: &Item) -> Option<String> {
+    let [Node::Paragraph(text)] = &item.nodes[..] else {
+        return None;
+    };
+    Some(text.one_line().trim_end_matches(['.', '。']).to_owned())
 }

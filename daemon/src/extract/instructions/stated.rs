@@ -19,7 +19,7 @@ const MIN_SIMILARITY: f32 = 0.4;
 /// negation last.
 static UNWANTED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)(?-u:\b)(not|never|no|avoid|don['’]t|instead of|rather than|over|without)(?-u:\b)[^,;]*?(\. |[,;]| [-–—] |$)|[^、。]*(ない|禁止|避け|ではなく|[せわ]ず)",
+        r"(?i)(?-u:\b)(not|never|no|avoid|don['’]t|instead of|rather than|over|without)(?-u:\b)[^,;]*?(\. |[,;]| [-–—] |$)|^❌.*|[^、。]*(ない|禁止|避け|ではなく|[せわ]ず)",
     )
 });
 /// These say that something is wanted or not, and nothing about what.

@@ -23,19 +23,21 @@ fn read_as(path: &str, text: &str, selection: Selection) -> Document {
         inherited_scope: None,
         files: &CHECKOUT.map(str::to_owned),
     };
-    super::read(text, &location, selection)
+    super::read(text, &location, selection).unwrap()
 }
 
 fn read(text: &str) -> Document {
-    read_as("AGENTS.md", text, Selection::Instructions)
+    read_as("AGENTS.md", text, Selection::ListItems)
 }
 
 #[track_caller]
-fn check(table: &[(&str, &[&str])]) {
+fn check(selection: Selection, table: &[(&str, &[&str])]) {
     let mut wrong = Vec::new();
     for (text, expected) in table {
-        let instructions = read(text).instructions.into_iter();
-        let sentences: Vec<String> = instructions.map(|found| found.sentence).collect();
+        let instructions = read_as("AGENTS.md", text, selection)
+            .instructions
+            .into_iter();
+        let sentences: Vec<String> = instructions.map(|found| found.rule()).collect();
         if sentences != *expected {
             wrong.push(format!("{text:?}\n  gives {sentences:?}"));
         }
@@ -44,7 +46,7 @@ fn check(table: &[(&str, &[&str])]) {
 }
 
 fn scope_of(path: &str, text: &str) -> String {
-    let document = read_as(path, text, Selection::Instructions);
+    let document = read_as(path, text, Selection::Everything);
     let globs = document.instructions[0]
         .scope
         .iter()
@@ -53,264 +55,253 @@ fn scope_of(path: &str, text: &str) -> String {
 }
 
 #[test]
-fn a_list_item_is_an_instruction_unless_it_describes() {
-    check(&[
-        (
-            "-\u{a0}Use\u{a0}tabs\n-\u{3000}UTC を使う",
-            &["Use tabs", "UTC を使う"],
-        ),
-        (
-            "- Use tabs.\n* Wrap at\n  80 columns.",
-            &["Use tabs.", "Wrap at 80 columns."],
-        ),
-        (
-            "1. **Never** log `a_b`.\n2. [ ] Add a test",
-            &["Never log `a_b`.", "Add a test"],
-        ),
-        (
-            "## Style\n- Tabs for indentation",
-            &["Style: Tabs for indentation"],
-        ),
-        (
-            "## Jobs\n- Retry each job once\n- Queues: one for each tenant",
-            &["Retry each job once", "Queues: one for each tenant"],
-        ),
-        (
-            "## Billing\n- Invoices are sent monthly\n- Three plans exist",
-            &[],
-        ),
-        (
-            "## Layout\n- `web/`: the site\n- Never edit `gen/`.",
-            &["Never edit `gen/`."],
-        ),
-        (
-            "## Commands\n- Run the tests: `make test`\n- Run `make fmt` before committing",
-            &["Run `make fmt` before committing"],
-        ),
-        (
-            "## Rules\n- [Guide](docs/guide.md)\n- `db.rs` - the pool",
-            &[],
-        ),
-        (
-            "- ~~Use Yarn.~~ Use pnpm. <!-- since May -->",
-            &["Use pnpm."],
-        ),
-        (
-            "- Keep __init__ empty in src/**/a and b/**/c.",
-            &["Keep __init__ empty in src/**/a and b/**/c."],
-        ),
-        (
-            "- Return Vec<T> as [agreed](docs/adr.md).",
-            &["Return Vec<T> as agreed (docs/adr.md)."],
-        ),
-    ]);
+fn a_list_item_is_an_instruction_in_any_language() {
+    check(
+        Selection::ListItems,
+        &[
+            (
+                "-\u{a0}Use\u{a0}tabs\n-\u{3000}UTC を使う",
+                &["Use tabs", "UTC を使う"],
+            ),
+            (
+                "- Use tabs.\n* Wrap at\n  80 columns.",
+                &["Use tabs.", "Wrap at 80 columns."],
+            ),
+            (
+                "1. **Never** log `a_b`.\n2. [ ] Add a test",
+                &["Never log `a_b`.", "Add a test"],
+            ),
+            (
+                "# Guide\n## Style\n- Tabs for indentation\n- Wrap lines.",
+                &["Style: Tabs for indentation", "Wrap lines."],
+            ),
+            (
+                "## Regeln\n- Zeiten stehen in UTC.",
+                &["Zeiten stehen in UTC."],
+            ),
+            (
+                "## 規約\n・日時は UTC で\n保存する\n・金額には整数を使う。",
+                &["規約: 日時は UTC で保存する", "金額には整数を使う。"],
+            ),
+            (
+                "- `gen/` is generated. Never edit it.",
+                &["`gen/` is generated. Never edit it."],
+            ),
+            (
+                "- ~~Use Yarn.~~ Use pnpm. <!-- since May -->",
+                &["Use pnpm."],
+            ),
+            (
+                "- Keep __init__ empty in src/**/a and b/**/c.",
+                &["Keep __init__ empty in src/**/a and b/**/c."],
+            ),
+            (
+                "- Return Vec<T> as [agreed](docs/adr.md).",
+                &["Return Vec<T> as agreed (docs/adr.md)."],
+            ),
+            (
+                "<rules>\n  - Use tabs.\n  - Avoid `any`.\n</rules>",
+                &["Use tabs.", "Avoid `any`."],
+            ),
+            (
+                "<!-- Never do this.\n\n- Use spaces. -->\n- Use tabs.",
+                &["Use tabs."],
+            ),
+        ],
+    );
 }
 
 #[test]
-fn an_item_keeps_the_words_above_it_that_give_its_meaning() {
-    check(&[
-        (
-            "The following are forbidden.\n- Use `eval`",
-            &["The following are forbidden: Use `eval`"],
-        ),
-        (
-            "## What we don't want\n- Use globals",
-            &["What we don't want: Use globals"],
-        ),
-        (
-            "## ❌ State\n- Use globals\n- Always inject",
-            &["Avoid: Use globals", "Always inject"],
-        ),
-        ("### Bad\n- Use globals", &["Bad: Use globals"]),
-        ("Never:\n• Use globals", &["Never: Use globals"]),
-        (
-            "## Don't\n- Commit to main\n- Never force a push",
-            &["Don't: Commit to main", "Never force a push"],
-        ),
-        (
-            "**Things to avoid**\n\n- `any`",
-            &["Things to avoid: `any`"],
-        ),
-        (
-            "## Anti-patterns\n### State\n- Use globals",
-            &["Anti-patterns: Use globals"],
-        ),
-        (
-            "You must never:\n- skip a hook",
-            &["You must never: skip a hook"],
-        ),
-        (
-            "Do not do any of this in a handler:\n- Open a file\n- Run a query",
-            &[
-                "Do not do any of this in a handler: Open a file",
-                "Do not do any of this in a handler: Run a query",
-            ],
-        ),
-        (
-            "- ✅ Use `Cents`\n- ❌ Use floats\n- ❌ Don't round",
-            &["Use `Cents`", "Avoid: Use floats", "Don't round"],
-        ),
-        (
-            "When you add a route:\n- Write a test",
-            &["When you add a route: Write a test"],
-        ),
-        (
-            "In tests, follow these rules:\n- No sleeping",
-            &["In tests: No sleeping"],
-        ),
-        ("Please follow these guidelines:\n- Use tabs", &["Use tabs"]),
-        (
-            "- **Naming**\n  - Files: kebab-case\n  - Short and plain",
-            &["Files: kebab-case", "Naming: Short and plain"],
-        ),
-    ]);
+fn a_heading_never_reverses_an_item_and_is_never_lost_from_one_that_needs_it() {
+    check(
+        Selection::ListItems,
+        &[
+            (
+                "## Don't\n- Commit to main\n- Never force a push",
+                &["Don't: Commit to main", "Never force a push"],
+            ),
+            ("# Don'ts\n- Commit to main.", &["Don'ts: Commit to main."]),
+            (
+                "## Don't\n- Skip a test that does not pass",
+                &["Skip a test that does not pass (listed under \"Don't\")"],
+            ),
+            (
+                "## Anti-Patterns\n- Dates are text (not numbers)\n- Use globals\n- Avoid sleeps",
+                &[
+                    "Dates are text (not numbers) (listed under \"Anti-Patterns\")",
+                    "Use globals (listed under \"Anti-Patterns\")",
+                    "Avoid sleeps",
+                ],
+            ),
+            (
+                "## Don't\n### Do instead\n- Inject it",
+                &["Inject it (listed under \"Don't > Do instead\")"],
+            ),
+            ("## Don't\n## Do\n- Inject it.", &["Inject it."]),
+            (
+                "These are banned.\n- Use `eval`.",
+                &["Use `eval`. (listed under \"These are banned\")"],
+            ),
+            (
+                "## ❌ State\n- Use globals\n- ✅ Inject",
+                &["Use globals (listed under \"❌ State\")", "✅ Inject"],
+            ),
+            (
+                "## Mistakes\n- Never closing files",
+                &["Never closing files (listed under \"Mistakes\")"],
+            ),
+            (
+                "## Don't\n- Always retry",
+                &["Always retry (listed under \"Don't\")"],
+            ),
+            ("- ❌ Use floats", &["❌ Use floats"]),
+            ("Never:\n• Use globals", &["Never: Use globals"]),
+            (
+                "- Things to avoid\n  - Use globals",
+                &["Things to avoid: Use globals"],
+            ),
+            (
+                "**Things to avoid**\n\n- `any`",
+                &["Things to avoid: `any`"],
+            ),
+            (
+                "## Verboten\n- Globale Variablen nutzen.",
+                &["Globale Variablen nutzen. (listed under \"Verboten\")"],
+            ),
+            (
+                "## 禁止事項\n- main への直接 push\n- `any` は使わない",
+                &[
+                    "禁止事項: main への直接 push",
+                    "`any` は使わない (listed under \"禁止事項\")",
+                ],
+            ),
+        ],
+    );
 }
 
 #[test]
-fn the_parts_of_one_instruction_stay_together() {
-    check(&[
-        (
-            "Before committing, run:\n```sh\nmake fmt\n```",
-            &["Before committing, run: `make fmt`"],
-        ),
-        (
-            "- Use the pool.\n  - Keep it small.\n  - Never nest transactions.",
-            &["Use the pool.", "Never nest transactions."],
-        ),
-        (
-            "- Name it well.\n  - Some examples:\n    - ❌ `x`",
-            &["Name it well."],
-        ),
-        (
-            "Sort the imports in this order:\n1. std\n2. ours",
-            &["Sort the imports in this order: std; ours"],
-        ),
-        (
-            "Before a release:\n1. Bump the version.\n2. Tag it.",
-            &["Before a release: Bump the version; Tag it"],
-        ),
-        (
-            "- Use the pool.\n  - It limits connections.\n- Use UTC.",
-            &["Use the pool.", "Use UTC."],
-        ),
-        (
-            "- Use UTC.\n- *Rationale*: we must span zones.",
-            &["Use UTC."],
-        ),
-        (
-            "### Never block the loop\n\nIt stalls each request.",
-            &["Never block the loop"],
-        ),
-    ]);
+fn an_item_stays_with_its_lead_in_and_its_parts() {
+    check(
+        Selection::ListItems,
+        &[
+            (
+                "When you add a route:\n- Write a test for each of its errors.\n- List it.",
+                &[
+                    "When you add a route: Write a test for each of its errors.",
+                    "When you add a route: List it.",
+                ],
+            ),
+            (
+                "API を変える場合：\n- 仕様書も更新する",
+                &["API を変える場合: 仕様書も更新する"],
+            ),
+            (
+                "- **Naming**\n  - Files in kebab-case",
+                &["Naming: Files in kebab-case"],
+            ),
+            (
+                "- Before committing, run:\n  ```sh\n  make fmt\n  ```",
+                &["Before committing, run: `make fmt`"],
+            ),
+            (
+                "Sort imports in this order:\n1. std\n2. ours",
+                &["Sort imports in this order: std; ours"],
+            ),
+            (
+                "Use one of these:\n- `Cents`\n- `Yen`",
+                &["Use one of these: `Cents`; `Yen`"],
+            ),
+            (
+                "- Use the pool.\n  - It limits connections.",
+                &["Use the pool."],
+            ),
+        ],
+    );
 }
 
 #[test]
-fn prose_gives_its_instructions_and_nothing_else() {
-    check(&[
-        (
-            "This file guides agents. You are an expert who must help.",
-            &[],
-        ),
-        (
-            "The app sells tickets. It has two parts.\n\nSee `docs/`.",
-            &[],
-        ),
-        (
-            "Use UTC. Zones differ. Handlers must be\nidempotent.",
-            &["Use UTC.", "Handlers must be idempotent."],
-        ),
-        (
-            "Go here. `gen/` is generated. Never edit it.",
-            &["`gen/` is generated. Never edit it."],
-        ),
-        (
-            "Use named exports\nPrefer early returns",
-            &["Use named exports", "Prefer early returns"],
-        ),
-        (
-            "> [!IMPORTANT]\n> Never skip the hooks.",
-            &["Never skip the hooks."],
-        ),
-        (
-            "<rules>\n  - Use tabs.\n  - Avoid `any`.\n</rules>",
-            &["Use tabs.", "Avoid `any`."],
-        ),
-        (
-            "<!-- Never do this.\n\n- Use spaces. -->\n- Use tabs.",
-            &["Use tabs."],
-        ),
-        ("```md\n- Never read this.\n```", &[]),
-        (
-            "---\n\nUse tabs.\n\n---\nUse UTC.",
-            &["Use tabs.", "Use UTC."],
-        ),
-    ]);
-}
-
-#[test]
-fn a_table_of_conventions_gives_one_for_each_row() {
-    check(&[
-        (
-            "| Use | Instead of | Why |\n|-|-|-|\n| `log` | `print` | Levels |",
-            &["Use: `log`; Instead of: `print`"],
-        ),
-        (
-            "## Naming\n| Kind | Case |\n|-|-|\n| Types | PascalCase |",
-            &["Types: PascalCase"],
-        ),
-        (
-            "## Tasks\n| Command | Does |\n|-|-|\n| `make` | Build the app |",
-            &[],
-        ),
-    ]);
-}
-
-#[test]
-fn japanese_is_read_like_english() {
-    check(&[
-        (
-            "## 概要\n- 予約を管理するアプリです。\n- 本番の鍵は必ず隠す。",
-            &["本番の鍵は必ず隠す。"],
-        ),
-        (
-            "## 規約\n・日時は UTC で\n保存する\n・金額には整数を使う",
-            &["日時は UTC で保存する", "金額には整数を使う"],
-        ),
-        (
-            "## 禁止事項\n- main への直接 push\n- `any` は使わない",
-            &["禁止事項: main への直接 push", "`any` は使わない"],
-        ),
-        (
-            "型を付けてください。読みやすいからです。例外は握りつぶさないこと。",
-            &["型を付けてください。", "例外は握りつぶさないこと。"],
-        ),
-        (
-            "API を変える場合：\n- 仕様書も更新する",
-            &["API を変える場合: 仕様書も更新する"],
-        ),
-    ]);
-}
-
-#[test]
-fn reasons_examples_and_the_source_are_the_detail() {
-    let text = "---\ndescription: a: b\n---\n# Guide\n## Errors\n\nThis text is much older.\nNever panic in a handler. It ends the \
-        server.\n\nExample:\n\n```go title\nreturn err\n```\n\nWe like Go.\n\n```\nother\n```";
+fn what_is_no_list_item_is_named_and_proposed_only_on_request() {
+    let text = "Use UTC. Handlers must be\nidempotent. Retry them.\n\n### Never block the loop\n\n## Layout\n\
+        - `web/`: the site\n- Build: `make`\n- [Guide](docs/guide.md)\n\n\
+        | Use | Instead of |\n|-|-|\n| `log` | `print` |\n\n```md\n- Never read this.\n```";
     let document = read(text);
+    assert_eq!(document.instructions, []);
+    assert_eq!(document.unread_lines, [1, 2, 4, 7, 8, 9, 13, 15]);
+    assert_eq!(
+        read_as("AGENTS.md", text, Selection::Everything).unread_lines,
+        [15]
+    );
+    check(
+        Selection::Everything,
+        &[
+            (
+                text,
+                &[
+                    "Use UTC.",
+                    "Handlers must be idempotent.",
+                    "Retry them.",
+                    "Never block the loop",
+                    "Layout: `web/`: the site",
+                    "Layout: Build: `make`",
+                    "Layout: Guide (docs/guide.md)",
+                    "Layout: Use: `log`; Instead of: `print`",
+                ],
+            ),
+            (
+                "Use named exports\nPrefer early returns",
+                &["Use named exports", "Prefer early returns"],
+            ),
+            (
+                "> [!IMPORTANT]\n> Never skip the hooks.",
+                &["Never skip the hooks."],
+            ),
+            (
+                "---\n\nUse tabs.\n\n---\nUse UTC.",
+                &["Use tabs.", "Use UTC."],
+            ),
+            (
+                "- Use the pool.\n  - Keep it small.",
+                &["Use the pool.", "Keep it small."],
+            ),
+        ],
+    );
+}
+
+#[test]
+fn yaml_and_json_are_told_from_prose() {
+    for (text, expected) in [
+        ("rules:\n  - name: a\n    check: Never log", true),
+        ("style:\n  indent: tabs", true),
+        ("{\"rules\": [\"Never log\"]} // mine", true),
+        (
+            "Never:\n- Log tokens\n- Naming: short\n\nStyle: tabs",
+            false,
+        ),
+        ("# Rules\n- Use tabs.", false),
+    ] {
+        assert_eq!(super::is_data(text), expected, "{text}");
+    }
+}
+
+#[test]
+fn reasons_examples_and_the_source_are_the_body() {
+    let reason = format!("It {}ends the server.", "really ".repeat(30));
+    let document = read(&format!(
+        "---\ndescription: a: b\n---\n# Guide\n## Errors\n\n\
+         - Never panic in a handler. {reason}\n\n  ```go title\n  return err\n  ```"
+    ));
     let [found] = &document.instructions[..] else {
         panic!("{document:?}");
     };
+    assert_eq!(found.rule(), "Never panic in a handler.");
     assert_eq!(
-        found.detail,
-        "This text is much older. It ends the server.\n\nExample:\n\n```go\nreturn err\n```\n\n\
-         From AGENTS.md, under \"Guide > Errors\"."
+        found.body(),
+        format!("{reason}\n\n```go\nreturn err\n```\n\nFrom AGENTS.md, under \"Errors\".")
     );
     assert_eq!(
         (found.line, found.severity, found.category),
-        (8, Severity::Must, Category::ErrorHandling)
+        (7, Severity::Must, Category::ErrorHandling)
     );
-    assert_eq!(document.descriptions, 1);
-    let everything = read_as("AGENTS.md", text, Selection::Everything);
-    assert_eq!(everything.instructions.len(), 2);
 }
 
 #[test]
@@ -370,6 +361,7 @@ fn the_place_of_a_file_and_its_headings_give_the_scope() {
         ),
         ("AGENTS.md", "## Site (`web/`)\n## CI/CD\nUse tabs.", ""),
         ("AGENTS.md", "In `*.sql` files:\n- Use tabs.", "**/*.sql"),
+        ("AGENTS.md", "Take the tokens from `web/`:\n- Use tabs.", ""),
         ("AGENTS.md", "## Code outside `web/`\nUse tabs.", ""),
     ] {
         assert_eq!(scope_of(path, text), expected, "{path}: {text}");
@@ -418,9 +410,23 @@ fn an_exported_item_is_taken_as_it_stands() {
 }
 
 #[test]
-fn an_essence_ignores_layout_but_not_operators() {
-    assert_eq!(essence("Use  `ＵＴＣ`."), "useutc");
-    assert_ne!(essence("Use `==`."), essence("Use `===`."));
+fn an_essence_ignores_layout_and_nothing_that_a_rule_may_be_about() {
+    assert_eq!(essence("**Use**  `ＵＴＣ`."), essence("use UTC"));
+    for (a, b) in [
+        ("`==`", "`===`"),
+        ("user_id", "userId"),
+        ("`_id`", "`id`"),
+        ("camelCase", "CamelCase"),
+        ("`a = b`", "`a=b`"),
+        ("'a'", "\"a\""),
+        ("1.5", "15"),
+        ("`*.ts`", "`.ts`"),
+    ] {
+        assert_ne!(
+            essence(&format!("Use {a}, not {b}.")),
+            essence(&format!("Use {b}, not {a}."))
+        );
+    }
 }
 
 #[test]
@@ -447,7 +453,7 @@ fn a_candidate_is_stated_only_by_an_instruction_that_agrees_with_it() {
         ("Prefer spaces over tabs.", "a.rs", None),
         ("日時は必ず UTC で保存してください。", "a.rs", Some(3)),
         ("日時は UTC で保存しないでください。", "a.rs", None),
-        ("Always use named exports.", "web/a.ts", Some(6)),
+        ("Always use named exports.", "web/a.ts", Some(5)),
         ("Always use named exports.", "cli/a.ts", None),
     ] {
         let found = statements.stating(candidate, &[path.to_owned()]);
@@ -463,7 +469,7 @@ fn a_candidate_is_stated_only_by_an_instruction_that_agrees_with_it() {
 fn deep_nesting_does_not_overflow_the_stack() {
     for opening in ["> ", "- ", "<a>\n"] {
         let text = format!("{}x\n\nUse tabs.", opening.repeat(5_000));
-        let last = read(&text).instructions.pop().unwrap();
+        let last = read(&text).prose.pop().unwrap();
         assert_eq!(last.sentence, "Use tabs.");
     }
 }
