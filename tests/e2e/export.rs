@@ -136,20 +136,112 @@ fn a_formatter_is_no_hand_edit() {
     }
 }
 
-#[test]
-fn what_version_1_0_sealed_is_still_recognised() {
-    let sandbox = with_rule("A newer rule.", json!({}));
-    let released = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/exports/1.0");
-    for format in FORMATS {
-        let folder = sandbox.cwd.join(format);
-        copy_tree(&released.join(format), &folder);
-        let path = export(&sandbox, format);
-        assert_says(&fs::read_to_string(&path).unwrap(), "A newer rule.");
-        assert_eq!(snapshot(&folder).len(), 1);
+/// What the export in the giver's folder says after `home` has exported there too.
+#[track_caller]
+fn export_over(home: &Sandbox, giver: &Sandbox, format: &str) -> String {
+    let folder = giver.cwd.join(format);
+    let args = [
+        "export",
+        "--format",
+        format,
+        "--out",
+        folder.to_str().unwrap(),
+    ];
+    home.ok(&args);
+    home.ok(&[&args[..], &["--check"]].concat());
+    let read = |name| fs::read_to_string(folder.join(name)).unwrap();
+    snapshot(&folder).into_keys().map(read).collect()
+}
 
-        copy_tree(&released.join(format), &folder);
-        replace_in(&path, "An older rule.", "An edited rule.");
-        assert_export_is_refused(&sandbox, format);
+#[test]
+fn a_colleagues_export_adds_and_retires_only_their_own_rules() {
+    let detail = "So:\n\n### Why\n\n- Locks\n\n```rust\ndrop(guard);\n```";
+    let giver = with_rule(
+        "Drop the guard.",
+        json!({"scope": ["lib/**"], "detail": detail}),
+    );
+    giver.active_rule(&mut giver.mcp(), "Never log tokens.", json!({}));
+    let newcomer = Sandbox::new();
+    let colleague = Sandbox::new();
+    let own = colleague.active_rule(&mut colleague.mcp(), "Use UTC.", json!({}));
+    let committed = FORMATS.map(|format| export_over(&giver, &giver, format));
+
+    for (format, committed) in FORMATS.iter().zip(&committed) {
+        assert_eq!(export_over(&newcomer, &giver, format), *committed);
+        let both = export_over(&colleague, &giver, format);
+        for rule in [
+            "Drop the guard.",
+            "drop(guard);",
+            "Never log tokens.",
+            "Use UTC.",
+        ] {
+            assert_eq!(both.matches(rule).count(), 1, "{both}");
+        }
+        assert_eq!(export_over(&giver, &giver, format), both);
+    }
+    colleague.confirm(&["retire", &own]);
+    for (format, committed) in FORMATS.iter().zip(&committed) {
+        assert_eq!(export_over(&colleague, &giver, format), *committed);
+    }
+}
+
+#[test]
+fn an_imported_rule_leaves_the_export_only_when_it_is_retired_in_its_newest_wording() {
+    let giver = Sandbox::new();
+    let [rejected, edited, waiting] = ["Use tabs.", "Use UTC.", "Use cents."]
+        .map(|rule| giver.active_rule(&mut giver.mcp(), rule, json!({})));
+    let file = export(&giver, "agents-md");
+    let colleague = Sandbox::new();
+    colleague.ok(&["import", file.to_str().unwrap()]);
+    colleague.confirm(&["reject", &rejected]);
+    colleague.confirm(&["approve", &edited]);
+
+    giver.confirm(&["edit", &edited, "--rule", "Use TAI."]);
+    let committed = export_over(&giver, &giver, "agents-md");
+    assert!(!committed.contains("Use UTC."), "{committed}");
+    assert_eq!(export_over(&colleague, &giver, "agents-md"), committed);
+    colleague.confirm(&["retire", &edited]);
+    assert_eq!(export_over(&colleague, &giver, "agents-md"), committed);
+
+    colleague.confirm(&["approve", &waiting]);
+    colleague.confirm(&["retire", &waiting]);
+    let left = export_over(&colleague, &giver, "agents-md");
+    assert_eq!(left.matches("- **should**").count(), 2, "{left}");
+    assert!(!left.contains("Use cents."), "{left}");
+}
+
+#[test]
+fn an_export_stops_at_a_rule_file_that_cannot_be_read() {
+    let sandbox = Sandbox::new();
+    let id = sandbox.active_rule(&mut sandbox.mcp(), "Use UTC.", json!({}));
+    export(&sandbox, "claude");
+    replace_in(&sandbox.rule_path(&id), "status: active", "status: actve");
+    let before = snapshot(&sandbox.cwd);
+    for more in [
+        &[][..],
+        &["--out", "claude"],
+        &["--out", "claude", "--check"],
+    ] {
+        let args = [&["export", "--format", "claude"], more].concat();
+        assert_says(&sandbox.fails(&args, 1, "INVALID_KNOWLEDGE_STATE"), &id);
+    }
+    assert_eq!(snapshot(&sandbox.cwd), before);
+}
+
+#[test]
+fn an_export_that_was_sealed_under_a_former_name_is_brought_up_to_date() {
+    let sandbox = with_rule("Drop the guard.", json!({}));
+    for format in FORMATS {
+        replace_in(
+            &export(&sandbox, format),
+            "repo-knowledge seal ",
+            "repo-knowledge seal acme/old ",
+        );
+    }
+    sandbox.active_rule(&mut sandbox.mcp(), "Use UTC.", json!({}));
+    for format in FORMATS {
+        let text = exported_text(&sandbox, format);
+        assert_eq!(text.matches("- **should**").count(), 2, "{text}");
     }
 }
 

@@ -5,6 +5,7 @@ pub mod approval;
 mod concerns;
 pub mod decide;
 pub mod details;
+pub mod export;
 pub mod inbox;
 mod item;
 pub mod judge;

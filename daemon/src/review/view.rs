@@ -3,23 +3,20 @@
 use proto::{
     Code, Error, Result,
     calls::{
-        CommentView, Frontmatter, ListKnowledge, ListedProposal, ListedRule, Listing, RuleView,
-        ShowRule, ThreadView,
+        CommentView, ListKnowledge, ListedProposal, ListedRule, Listing, RuleView, ShowRule,
+        ThreadView,
     },
     ids::{CommentId, KnowledgeId, ProposalId},
     vocabulary::EvidenceStatus,
 };
 
 use crate::{
-    distill::evidence,
     model::{config::Config, thread::Thread, trust},
     repos::Repo,
     store::Ledger,
 };
 
 const MAX_THREADS: usize = 20;
-/// Agents load an export whole, so each link costs them context.
-const MAX_EXPORTED_LINKS: usize = 5;
 
 pub fn list(repo: &Repo, input: ListKnowledge) -> Result<Listing> {
     repo.store.rescan_if_idle();
@@ -79,43 +76,6 @@ pub fn show(repo: &Repo, input: ShowRule) -> Result<RuleView> {
             history: ledger.history(&id)?,
         })
     })
-}
-
-pub fn export(repo: &Repo, _: proto::calls::ExportRules) -> Result<proto::calls::ActiveRules> {
-    repo.store.rescan_if_idle();
-    let mut rules: Vec<_> = repo
-        .store
-        .catalog()
-        .active()
-        .iter()
-        .map(|entry| entry.file.document())
-        .collect();
-    rules.sort_by_key(|rule| rule.frontmatter.severity);
-    let evidence_links = repo.store.read(|ledger| {
-        let links = |rule: &Frontmatter| Ok((rule.id.clone(), evidence_links(ledger, rule)?));
-        rules.iter().map(|rule| links(&rule.frontmatter)).collect()
-    })?;
-    Ok(proto::calls::ActiveRules {
-        repo: repo.name.clone(),
-        rules,
-        evidence_links,
-    })
-}
-
-/// The links that an import brought, and then the oldest threads, so that a new request for a
-/// well-known rule does not outdate an export.
-fn evidence_links(ledger: Ledger, rule: &Frontmatter) -> Result<Vec<String>> {
-    let source = rule.imported_from();
-    let mut links = source.map_or(Vec::new(), |source| source.evidence_links);
-    let mut evidence = evidence::active_for(ledger, &rule.id)?;
-    evidence.sort_by(|a, b| (a.pr_number, &a.url).cmp(&(b.pr_number, &b.url)));
-    for link in evidence.into_iter().filter_map(|evidence| evidence.url) {
-        if !links.contains(&link) {
-            links.push(link);
-        }
-    }
-    links.truncate(MAX_EXPORTED_LINKS);
-    Ok(links)
 }
 
 pub fn no_proposal(id: &ProposalId) -> Error {

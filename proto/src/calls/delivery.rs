@@ -13,6 +13,7 @@ call!(Compacted => Done, "hook/compacted", repeatable: true);
 call!(ExplainRules => Explanation, "ctl/explain", repeatable: true,
     file_paths: |call| call.0.file_paths.iter());
 call!(ExportRules => ActiveRules, "ctl/export", repeatable: true);
+call!(ListSuperseded => Superseded, "ctl/superseded", repeatable: true);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Deliver {
@@ -82,4 +83,14 @@ pub struct ActiveRules {
     /// The first few review threads that asked for each rule.
     #[serde(default)]
     pub evidence_links: BTreeMap<KnowledgeId, Vec<String>>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ListSuperseded {}
+
+/// What this home may take out of an export: each version that it has had of the rules that are
+/// active now, and of those that a person has retired.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Superseded {
+    pub versions: Vec<RuleDocument>,
 }

@@ -1,9 +1,9 @@
 //! `export` prints the active rules in an agent's own format, or writes them into a folder. There
-//! it replaces or removes only sealed text that nobody has edited. With `--check` it only says
-//! whether it would change anything.
+//! it changes only sealed text that nobody has edited, and in that only the rules of this home.
+//! With `--check` it only says whether it would change anything.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs,
     path::{Path, PathBuf},
 };
@@ -11,7 +11,7 @@ use std::{
 use clap::{ArgGroup, Args, ValueEnum};
 use proto::{
     Code, Error, Result,
-    calls::{ActiveRules, ExportRules},
+    calls::{ActiveRules, ExportRules, ListSuperseded, Target},
 };
 use serde_json::json;
 
@@ -19,7 +19,7 @@ use super::args::RepoArgs;
 use crate::{
     git,
     present::{self, count},
-    rule_files::{self, Format, RuleFile, seal},
+    rule_files::{self, Format, Item, RuleFile, seal},
     session::Session,
     term, user_files,
 };
@@ -55,11 +55,12 @@ pub fn run(open_session: impl FnOnce() -> Result<Session>, args: ExportArgs) -> 
         return term::print_line(BOOTSTRAP);
     };
     let session = open_session()?;
-    let active = session.call(&args.repo.target(), ExportRules {})?;
+    let target = args.repo.target();
+    let active = session.call(&target, ExportRules {})?;
     let Some(folder) = args.out else {
-        return term::print_line(concatenate(&format.render(&active)).trim_end());
+        return term::print_line(concatenate(&format.render(format.items(&active))).trim_end());
     };
-    let changes = Changes::new(&folder, format, &active)?;
+    let changes = Changes::new(&session, &target, &folder, format, &active)?;
     changes.apply()?;
 
     let written: Vec<&PathBuf> = changes.writes.keys().collect();
@@ -68,14 +69,16 @@ pub fn run(open_session: impl FnOnce() -> Result<Session>, args: ExportArgs) -> 
         "rules": active.rules.len(),
         "written": written,
         "removed": changes.removals,
+        "kept": changes.kept,
     });
     session.print(&report, |_| {
         format!(
-            "{} in {} under {}; {} removed.",
+            "{} in {} under {}; {} removed.{}",
             count(active.rules.len(), "rule"),
             count(written.len(), "file"),
             present::path(&folder),
-            changes.removals.len()
+            changes.removals.len(),
+            about_kept(changes.kept)
         )
     })
 }
@@ -108,12 +111,14 @@ fn check(session: &Session, args: ExportArgs) -> Result<()> {
 
     let mut outdated = Vec::new();
     let mut remedies = Vec::new();
+    let mut kept = 0;
     for (format, folder) in &exports {
-        let files = Changes::new(folder, *format, &active)?.outdated()?;
-        if !files.is_empty() {
+        let changes = Changes::new(session, &target, folder, *format, &active)?;
+        if !changes.outdated.is_empty() {
             remedies.push(command_for(*format, folder));
         }
-        outdated.extend(files);
+        outdated.extend(changes.outdated);
+        kept = kept.max(changes.kept);
     }
     let folders: Vec<&PathBuf> = exports.iter().map(|(_, folder)| folder).collect();
     let report = json!({
@@ -121,11 +126,13 @@ fn check(session: &Session, args: ExportArgs) -> Result<()> {
         "rules": active.rules.len(),
         "checked": folders,
         "outdated": outdated,
+        "kept": kept,
     });
     session.print(&report, |_| {
         if outdated.is_empty() {
             let rules = count(active.rules.len(), "rule");
-            return format!("Up to date: {rules} in {}.", count(exports.len(), "export"));
+            let exports = count(exports.len(), "export");
+            return format!("Up to date: {rules} in {exports}.{}", about_kept(kept));
         }
         let lines = outdated
             .iter()
@@ -143,13 +150,32 @@ fn check(session: &Session, args: ExportArgs) -> Result<()> {
         .hint(format!("Run {}.", remedies.join(" and "))))
 }
 
+fn about_kept(kept: usize) -> String {
+    if kept == 0 {
+        return String::new();
+    }
+    format!(
+        "\nThe export also keeps {} that you have not approved in that wording. \
+         `repo-knowledge import` proposes any that you have not seen.",
+        count(kept, "rule")
+    )
+}
+
 fn holds_export(folder: &Path, format: Format) -> bool {
     if format == Format::AgentsMd {
         let document = fs::read(folder.join(rule_files::AGENTS_MD)).unwrap_or_default();
         return seal::is_in(&String::from_utf8_lossy(&document));
     }
-    let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.any(|entry| format.matches_file_name(&entry.file_name().to_string_lossy()))
+    !file_names(folder, format).is_empty()
+}
+
+/// The files that an export in this format could have written. A missing folder has none.
+fn file_names(folder: &Path, format: Format) -> Vec<String> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+    names
+        .filter(|name| format.matches_file_name(name))
+        .collect()
 }
 
 fn command_for(format: Format, folder: &Path) -> String {
@@ -174,69 +200,70 @@ fn concatenate(files: &[RuleFile]) -> String {
 struct Changes {
     writes: BTreeMap<PathBuf, String>,
     removals: Vec<PathBuf>,
+    /// The files that will say something else afterwards. A formatter's work does not count.
+    outdated: BTreeSet<PathBuf>,
+    /// How many rules stay that are not active here in that wording.
+    kept: usize,
 }
 
 impl Changes {
-    fn new(folder: &Path, format: Format, active: &ActiveRules) -> Result<Self> {
-        if format == Format::AgentsMd {
-            Self::for_agents_md(folder, active)
-        } else {
-            Self::for_folder(folder, format, active)
+    fn new(
+        session: &Session,
+        target: &Target,
+        folder: &Path,
+        format: Format,
+        active: &ActiveRules,
+    ) -> Result<Self> {
+        let earlier = earlier_export(folder, format)?;
+        let mut kept: Vec<Item> = earlier
+            .iter()
+            .flat_map(|file| format.items_in(file))
+            .collect();
+        let mut items = format.items(active);
+        remove_known(&mut kept, &items);
+        if !kept.is_empty() {
+            let versions = session.call(target, ListSuperseded {})?.versions;
+            let superseded = versions.iter().map(|rule| format.item(rule, Vec::new()));
+            remove_known(&mut kept, &superseded.collect::<Vec<_>>());
         }
-    }
+        // A wording that this home has never had is a colleague's edit, which ours must not undo.
+        items.retain(|item| kept.iter().all(|other| other.id != item.id));
 
-    fn for_agents_md(folder: &Path, active: &ActiveRules) -> Result<Self> {
-        let path = folder.join(rule_files::AGENTS_MD);
-        let document = user_files::read(&path)?.unwrap_or_default();
-        let section = rule_files::agents_md_section(active);
-        let Ok(document) = seal::with_section(&document, &section, &active.repo) else {
-            return Err(edited_by_hand(&path));
+        let mut changes = Self {
+            kept: kept.len(),
+            ..Self::default()
         };
-        Ok(Self {
-            writes: BTreeMap::from([(path, document)]),
-            removals: Vec::new(),
-        })
-    }
-
-    fn for_folder(folder: &Path, format: Format, active: &ActiveRules) -> Result<Self> {
-        let is_intact = |text: String| seal::is_intact(&text, &active.repo);
-        let mut changes = Self::default();
-        for file in format.render(active) {
+        items.append(&mut kept);
+        for file in format.render(items) {
             let path = folder.join(&file.name);
-            if path.is_symlink() || !user_files::read(&path)?.is_none_or(is_intact) {
-                return Err(edited_by_hand(&path));
+            let present = user_files::read(&path)?;
+            let before = earlier.iter().find(|before| before.name == file.name);
+            if before.is_none_or(|before| contents(before, format) != contents(&file, format)) {
+                changes.outdated.insert(path.clone());
             }
-            changes
-                .writes
-                .insert(path, seal::sealed(&file.text, &active.repo));
+            let text = if format == Format::AgentsMd {
+                seal::with_section(&present.unwrap_or_default(), &file.text)
+            } else if path.is_symlink() || (present.is_some() && before.is_none()) {
+                Err(seal::Edited)
+            } else {
+                Ok(seal::sealed(&file.text))
+            };
+            let text = text.map_err(|_| edited_by_hand(&path))?;
+            changes.writes.insert(path, text);
         }
-        // A folder that does not exist yet holds nothing to remove.
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            let path = entry.path();
-            if format.matches_file_name(&entry.file_name().to_string_lossy())
-                && !changes.writes.contains_key(&path)
-                && fs::read_to_string(&path).is_ok_and(is_intact)
-            {
+        for path in earlier.iter().map(|file| folder.join(&file.name)) {
+            if !changes.writes.contains_key(&path) {
+                changes.outdated.insert(path.clone());
                 changes.removals.push(path);
             }
         }
         Ok(changes)
     }
 
-    /// The files that would say something else afterwards. A formatter's work does not count.
-    fn outdated(&self) -> Result<Vec<PathBuf>> {
-        let mut outdated = self.removals.clone();
-        for (path, text) in &self.writes {
-            if !user_files::read(path)?.is_some_and(|present| seal::is_same(&present, text)) {
-                outdated.push(path.clone());
-            }
-        }
-        Ok(outdated)
-    }
-
+    /// Files are removed last, so that a rule that moves to another is always in one of them.
     fn apply(&self) -> Result<()> {
         for (path, text) in &self.writes {
-            if user_files::read(path)?.as_ref() != Some(text) {
+            if self.outdated.contains(path) {
                 user_files::write(path, text)?;
             }
         }
@@ -247,11 +274,44 @@ impl Changes {
     }
 }
 
+/// The exported text in `folder`, without its seals. It is an error if any of it was edited.
+fn earlier_export(folder: &Path, format: Format) -> Result<Vec<RuleFile>> {
+    let names = match format {
+        Format::AgentsMd => vec![rule_files::AGENTS_MD.to_owned()],
+        _ => file_names(folder, format),
+    };
+    let mut files = Vec::new();
+    for name in names {
+        let path = folder.join(&name);
+        let edited = |_| edited_by_hand(&path);
+        let document = user_files::read(&path)?.unwrap_or_default();
+        let exported = match format {
+            Format::AgentsMd => seal::find_section(&document).map_err(edited)?,
+            _ => seal::is_in(&document).then_some(0..document.len()),
+        };
+        if let Some(range) = exported {
+            let text = seal::unsealed(&document[range]).map_err(edited)?;
+            files.push(RuleFile { name, text });
+        }
+    }
+    Ok(files)
+}
+
+fn remove_known(items: &mut Vec<Item>, known: &[Item]) {
+    let known: BTreeSet<&String> = known.iter().map(|item| &item.content).collect();
+    items.retain(|item| !known.contains(&item.content));
+}
+
+fn contents(file: &RuleFile, format: Format) -> BTreeSet<String> {
+    let items = format.items_in(file).into_iter();
+    items.map(|item| item.content).collect()
+}
+
 fn edited_by_hand(path: &Path) -> Error {
     Code::CliOperationFailed
         .because(format!(
-            "{} holds text that this export did not write, and nothing was changed",
+            "{} holds text that no export wrote, and nothing was changed",
             path.display()
         ))
-        .hint("Make the edit in `repo-knowledge review` instead, and delete the generated text.")
+        .hint("Undo that edit, and make it in `repo-knowledge review` instead.")
 }

@@ -1,18 +1,13 @@
 //! Reduces an exported document to what it says, leaving out all that a Markdown formatter may
 //! change: line ends, blank lines, wrapping, escapes, and the choice of markers and quotes.
-//!
-//! Seals in people's repositories hold hashes of this text, so a change here needs a new kind of
-//! seal beside the present ones.
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 /// Two documents have the same fingerprint when they differ only in layout.
 pub fn fingerprint(document: &str) -> String {
     let document = document.replace("\r\n", "\n");
-    let (frontmatter, body) = document
-        .strip_prefix("---\n")
-        .and_then(|rest| rest.split_once("\n---\n"))
-        .unwrap_or(("", &document));
+    let (frontmatter, body) = split_frontmatter(&document);
+    let frontmatter = frontmatter.trim_matches(['-', '\n']);
     let mut content = without_whitespace(frontmatter).replace(['"', '\''], "");
 
     let mut is_in_code_block = false;
@@ -42,6 +37,15 @@ pub fn fingerprint(document: &str) -> String {
     }
     let lines: Vec<&str> = content.lines().map(str::trim_end).collect();
     lines.join("\n")
+}
+
+/// The front matter with both of its fences, which may be absent, and the rest.
+pub fn split_frontmatter(document: &str) -> (&str, &str) {
+    const CLOSING: &str = "\n---\n";
+    let closing = document
+        .find(CLOSING)
+        .filter(|_| document.starts_with("---\n"));
+    document.split_at(closing.map_or(0, |at| at + CLOSING.len()))
 }
 
 fn without_whitespace(text: &str) -> String {

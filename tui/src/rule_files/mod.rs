@@ -2,23 +2,25 @@
 //!
 //! A rule's text comes from reviews, so it must stay text: `escape` keeps it from importing a file
 //! or imitating a marker, and `globs` keeps its scope from breaking the frontmatter. [`seal`] lets
-//! a later export tell its own text from a person's edits.
+//! a later export tell its own text from a person's edits, and [`Item`] its own rules from a
+//! colleague's.
 
 mod escape;
 mod fingerprint;
 mod globs;
+mod item;
 pub mod seal;
 
 use std::collections::BTreeMap;
 
 use proto::{
     calls::{ActiveRules, RuleDocument},
-    export::{ExportNote, FILE_PREFIX, TITLE, file_stem},
+    export::{FILE_PREFIX, TITLE, file_stem},
     ids::Glob,
-    text::for_agent,
 };
+use pulldown_cmark::{Event, Parser, Tag};
 
-use crate::sanitize;
+pub use self::item::Item;
 
 pub const AGENTS_MD: &str = "AGENTS.md";
 
@@ -42,22 +44,79 @@ pub struct RuleFile {
 }
 
 impl Format {
+    pub fn items(self, active: &ActiveRules) -> Vec<Item> {
+        let item = |rule: &RuleDocument| {
+            let links = active.evidence_links.get(&rule.frontmatter.id);
+            self.item(rule, links.cloned().unwrap_or_default())
+        };
+        active.rules.iter().map(item).collect()
+    }
+
+    pub fn item(self, rule: &RuleDocument, links: Vec<String>) -> Item {
+        let scope = &rule.frontmatter.scope;
+        let (name, head) = match self {
+            Self::AgentsMd => (AGENTS_MD.to_owned(), scope_heading(scope)),
+            _ => (
+                format!("{}.{}", file_stem(scope), self.extension()),
+                format!("{}# {TITLE}", self.frontmatter(scope)),
+            ),
+        };
+        Item::new(name, head, item::text_of(rule, links))
+    }
+
+    /// Reads back what [`Self::render`] made, though a formatter may have been at it.
+    pub fn items_in(self, file: &RuleFile) -> Vec<Item> {
+        let text = &file.text;
+        let mut items = Vec::new();
+        let mut head = "";
+        let mut read_to = fingerprint::split_frontmatter(text).0.len();
+        for (event, range) in Parser::new(text).into_offset_iter() {
+            if range.start < read_to {
+                continue;
+            }
+            match event {
+                Event::Start(Tag::Heading { .. }) if self == Self::AgentsMd => head = &text[range],
+                Event::Start(Tag::Heading { .. }) => head = &text[..range.end],
+                Event::Start(Tag::Item) => {
+                    read_to = range.end;
+                    let item = format!("{}\n", text[range].trim_end());
+                    items.push(Item::new(file.name.clone(), head.trim().to_owned(), item));
+                }
+                _ => {}
+            }
+        }
+        items
+    }
+
     /// Makes one file for each scope, or the one section of `AGENTS.md`.
-    pub fn render(self, rules: &ActiveRules) -> Vec<RuleFile> {
-        if self == Self::AgentsMd {
-            return vec![RuleFile {
-                name: AGENTS_MD.to_owned(),
-                text: agents_md_section(rules),
-            }];
+    pub fn render(self, mut items: Vec<Item>) -> Vec<RuleFile> {
+        items.sort_by_cached_key(Item::rank);
+        let whole_repository = scope_heading(&[]);
+        let mut lists: BTreeMap<&str, (&Item, String)> = BTreeMap::new();
+        for item in &items {
+            let key = match self {
+                Self::AgentsMd if item.head == whole_repository => "",
+                Self::AgentsMd => &item.head,
+                _ => &item.file_name,
+            };
+            lists.entry(key).or_insert((item, String::new())).1 += &item.text;
         }
-        let mut files = Vec::new();
-        for (scope, list) in lists_by_scope(rules) {
-            files.push(RuleFile {
-                name: format!("{}.{}", file_stem(scope), self.extension()),
-                text: format!("{}# {TITLE}\n\n{list}", self.frontmatter(scope)),
-            });
+        let files = lists.into_values().map(|(first, list)| {
+            let has_examples = list.contains("```") || list.contains("~~~");
+            let comment = if has_examples { KEEP_EXAMPLES } else { "" };
+            RuleFile {
+                name: first.file_name.clone(),
+                text: format!("{}\n\n{comment}{list}", first.head),
+            }
+        });
+        if self != Self::AgentsMd {
+            return files.collect();
         }
-        files
+        let lists: String = files.map(|list| format!("\n{}", list.text)).collect();
+        vec![RuleFile {
+            name: AGENTS_MD.to_owned(),
+            text: format!("## {TITLE}\n{lists}"),
+        }]
     }
 
     /// Whether an export in this format could have written a file of this name for some scope.
@@ -109,58 +168,8 @@ impl Format {
     }
 }
 
-/// All rules as one section, with a heading for each scope.
-pub fn agents_md_section(rules: &ActiveRules) -> String {
-    let mut section = format!("## {TITLE}\n");
-    for (scope, list) in lists_by_scope(rules) {
-        section += &format!("\n### Scope: `{}`\n\n{list}", globs::label(scope));
-    }
-    section
-}
-
-fn lists_by_scope(active: &ActiveRules) -> BTreeMap<&[Glob], String> {
-    let mut lists: BTreeMap<&[Glob], String> = BTreeMap::new();
-    for rule in &active.rules {
-        let list = lists.entry(&rule.frontmatter.scope).or_default();
-        list.push_str(&list_item(rule));
-        list.push_str(&format!("  {}\n", note(rule, active).to_comment()));
-    }
-    for list in lists.values_mut() {
-        if list.contains("```") || list.contains("~~~") {
-            list.insert_str(0, KEEP_EXAMPLES);
-        }
-    }
-    lists
-}
-
-/// The body is indented, so that a fence that it leaves open ends with the item.
-fn list_item(rule: &RuleDocument) -> String {
-    let sentence = sanitize::one_line(&rule.frontmatter.rule);
-    let mut item = format!("- **{}**: {sentence}\n", rule.frontmatter.severity);
-    for line in rule.body.trim_end().lines() {
-        if !line.is_empty() {
-            item += "  ";
-        }
-        item += line;
-        item += "\n";
-    }
-    escape::as_inert_markdown(&for_agent(&item))
-}
-
-/// What `import` needs to make the same rule again.
-fn note(rule: &RuleDocument, active: &ActiveRules) -> ExportNote {
-    let rule = &rule.frontmatter;
-    ExportNote {
-        id: rule.id.clone(),
-        category: rule.category,
-        scope: rule.scope.clone(),
-        triggers: rule.triggers.clone(),
-        evidence: active
-            .evidence_links
-            .get(&rule.id)
-            .cloned()
-            .unwrap_or_default(),
-    }
+fn scope_heading(scope: &[Glob]) -> String {
+    format!("### Scope: `{}`", globs::label(scope))
 }
 
 /// A JSON string is also a quoted YAML string.

@@ -1,12 +1,11 @@
 //! Marks exported text, so that a later export replaces only what nobody has edited.
 //!
-//! A seal is a comment after the text with the repository's name and a hash of the text's
-//! fingerprint. In `AGENTS.md`, which people write too, another comment marks where the text
-//! begins.
+//! A seal is a comment after the text with a hash of the text's fingerprint. In `AGENTS.md`, which
+//! people write too, another comment marks where the text begins.
 
 use std::ops::Range;
 
-use proto::{RepoName, sha256_hex};
+use proto::sha256_hex;
 
 use super::fingerprint::fingerprint;
 
@@ -18,52 +17,52 @@ const SEAL_START: &str = "<!-- repo-knowledge seal ";
 const BYTE_ORDER_MARK: char = '\u{feff}';
 const HASH_DIGITS: usize = 12;
 
-/// The text that an export would replace was edited by hand, or is another repository's.
+/// The text that an export would replace was edited by hand.
 #[derive(Debug, PartialEq)]
 pub struct Edited;
 
 /// Returns `text` with its seal.
-pub fn sealed(text: &str, repo: &RepoName) -> String {
-    format!("{text}{}\n", seal_line(&fingerprint(text), repo))
+pub fn sealed(text: &str) -> String {
+    format!("{text}{SEAL_START}{}\n", seal_end(text))
 }
 
-/// Whether `document` ends in a seal for `repo`, and still says what it said when it was sealed.
-pub fn is_intact(document: &str, repo: &RepoName) -> bool {
+/// Returns the text above the seal that ends `document`, if it still says what was sealed.
+pub fn unsealed(document: &str) -> Result<String, Edited> {
     let document = document
         .trim_start_matches(BYTE_ORDER_MARK)
         .replace("\r\n", "\n");
-    let Some(at) = document.rfind(SEAL_START) else {
-        return false;
-    };
-    let (text, seal) = document.trim_end().split_at_checked(at).unwrap_or_default();
-    // Version 1.0 hashed the exact text.
-    seal == seal_line(&fingerprint(text), repo) || seal == seal_line(text, repo)
+    let (text, seal) = document.trim_end().rsplit_once(SEAL_START).ok_or(Edited)?;
+    // Only the hash counts. A repository's name before it would not survive a rename.
+    if seal.contains('\n') || !seal.ends_with(&seal_end(text)) {
+        return Err(Edited);
+    }
+    Ok(text.to_owned())
 }
 
 /// Whether `document` holds exported text, edited or not.
 pub fn is_in(document: &str) -> bool {
-    seal_of(document).is_some() || find_line(document, SECTION_START).is_some()
+    find_line(document, SEAL_START).is_some() || find_line(document, SECTION_START).is_some()
 }
 
-/// Whether two intact documents hold the same export, however they are formatted.
-pub fn is_same(a: &str, b: &str) -> bool {
-    seal_of(a) == seal_of(b)
-}
-
-fn seal_of(document: &str) -> Option<&str> {
-    find_line(document, SEAL_START).map(|line| document[line].trim())
+/// Where the exported section of `document` is, with its seal.
+pub fn find_section(document: &str) -> Result<Option<Range<usize>>, Edited> {
+    let Some(Range { start, .. }) = find_line(document, SECTION_START) else {
+        return Ok(None);
+    };
+    let seal = find_line(&document[start..], SEAL_START).ok_or(Edited)?;
+    Ok(Some(start..start + seal.end))
 }
 
 /// Returns `document` with `section` sealed in place of the earlier export, or else at its end.
-pub fn with_section(document: &str, section: &str, repo: &RepoName) -> Result<String, Edited> {
+pub fn with_section(document: &str, section: &str) -> Result<String, Edited> {
     let newline = if document.contains("\r\n") {
         "\r\n"
     } else {
         "\n"
     };
-    let section = sealed(&format!("{SECTION_START}\n{section}"), repo).replace('\n', newline);
+    let section = sealed(&format!("{SECTION_START}\n{section}")).replace('\n', newline);
 
-    let Some(start) = find_line(document, SECTION_START) else {
+    let Some(earlier) = find_section(document)? else {
         let gap = match document.chars().next_back() {
             None => 0,
             Some('\n') => 1,
@@ -71,18 +70,12 @@ pub fn with_section(document: &str, section: &str, repo: &RepoName) -> Result<St
         };
         return Ok(format!("{document}{}{section}", newline.repeat(gap)));
     };
-    let (before, rest) = document.split_at(start.start);
-    let seal = find_line(rest, SEAL_START).ok_or(Edited)?;
-    let (earlier, after) = rest.split_at(seal.end);
-    if !is_intact(earlier, repo) {
-        return Err(Edited);
-    }
+    let (before, after) = (&document[..earlier.start], &document[earlier.end..]);
     Ok(format!("{before}{section}{after}"))
 }
 
-fn seal_line(content: &str, repo: &RepoName) -> String {
-    let hash = sha256_hex(content);
-    format!("{SEAL_START}{repo} {} -->", &hash[..HASH_DIGITS])
+fn seal_end(text: &str) -> String {
+    format!("{} -->", &sha256_hex(fingerprint(text))[..HASH_DIGITS])
 }
 
 /// The first line that begins with `prefix`, with its line end.
@@ -105,14 +98,10 @@ mod tests {
         - **must**: Use *one* lock for a_b.\n  See [this](https://example.com/a).\n\n  \
         ```make\n  all:\n  \tgo build\n  ```\n- **should**: Log it.\n";
 
-    fn repo() -> RepoName {
-        "acme/app".parse().unwrap()
-    }
-
     fn is_intact_after(old: &str, new: &str) -> bool {
-        let document = sealed(TEXT, &repo());
+        let document = sealed(TEXT);
         assert!(document.contains(old), "{old:?}");
-        is_intact(&document.replace(old, new), &repo())
+        unsealed(&document.replace(old, new)).is_ok()
     }
 
     #[test]
@@ -128,6 +117,7 @@ mod tests {
             ("a_b", r"a\_b"),
             ("```", "~~~"),
             ("\"", "'"),
+            ("seal ", "seal acme/app "),
         ] {
             assert!(is_intact_after(old, new), "{old:?} to {new:?}");
         }
@@ -144,7 +134,6 @@ mod tests {
             ("example.com/a", "example.com/b"),
             ("\tgo", "go"),
             ("-->\n", "-->\nMine.\n"),
-            ("acme/app", "acme/other"),
         ] {
             assert!(!is_intact_after(old, new), "{old:?} to {new:?}");
         }
@@ -152,14 +141,12 @@ mod tests {
 
     #[test]
     fn a_section_is_replaced_between_what_people_wrote() {
-        let first = with_section("# Mine\r\n", "- Old.\n", &repo()).unwrap() + "After.\r\n";
-        let second = with_section(&first, "- New.\n", &repo()).unwrap();
-        let expected = with_section("# Mine\r\n", "- New.\n", &repo()).unwrap() + "After.\r\n";
+        let first = with_section("# Mine\r\n", "- Old.\n").unwrap() + "After.\r\n";
+        let second = with_section(&first, "- New.\n").unwrap();
+        let expected = with_section("# Mine\r\n", "- New.\n").unwrap() + "After.\r\n";
         assert_eq!(second, expected);
         assert_eq!(second.matches('\n').count(), second.matches("\r\n").count());
 
-        for damaged in [first.replace("Old", "Mine"), first.replace(SEAL_START, "")] {
-            assert_eq!(with_section(&damaged, "- New.\n", &repo()), Err(Edited));
-        }
+        assert_eq!(find_section(&first.replace(SEAL_START, "")), Err(Edited));
     }
 }
