@@ -99,7 +99,9 @@ impl Deliverer {
         let catalog = store.catalog();
         let named = input.question.file_paths.iter().map(|path| &**path);
         let paths = paths::those_inside(repo, named);
-        let question = serve::question(&input.question, &paths);
+        let diff = input.question.diff.as_deref().map(serve::parse);
+        let question =
+            crate::ranking::Question::new(&paths, input.question.task.as_deref(), diff.as_ref());
         let ranked = catalog.index().rank(&question);
 
         let conversation = input.conversation.as_deref();

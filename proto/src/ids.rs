@@ -113,6 +113,33 @@ checked_string!(
     {"type": "string", "minLength": 1, "maxLength": 512, "pattern": "^[^!]"},
     |text| (1..=512).contains(&text.encode_utf16().count()) && !text.starts_with('!')
 );
+
+impl Glob {
+    /// The glob for the files below this folder, or this one if that would be too long.
+    #[doc(hidden)]
+    pub fn contents(&self) -> Self {
+        let text = match self.0.trim_end_matches('/') {
+            "." => "**".to_owned(),
+            text if text.ends_with("**") => text.to_owned(),
+            text => format!("{text}/**"),
+        };
+        text.parse().unwrap_or_else(|_| self.clone())
+    }
+
+    /// Its [contents](Self::contents) if it looks like a folder by its name alone: `src` does, and
+    /// `a.rs` and `Makefile` do not.
+    #[doc(hidden)]
+    pub fn for_files(&self) -> Self {
+        let name = self.0.rsplit('/').next().unwrap_or_default();
+        let is_plain = !name.contains(['.', '*', '?']) && !name.starts_with(char::is_uppercase);
+        if name == "." || is_plain {
+            self.contents()
+        } else {
+            self.clone()
+        }
+    }
+}
+
 checked_string!(
     /// The language of a code example, safe to put after a Markdown fence.
     Language,

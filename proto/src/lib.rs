@@ -5,6 +5,7 @@ pub mod bounded;
 pub mod calls;
 pub mod catalogue;
 mod client;
+pub mod diff;
 mod error;
 pub mod export;
 mod home;
@@ -20,6 +21,8 @@ pub use home::Home;
 pub use repo_name::RepoName;
 pub use time::Time;
 
+use std::path::Path;
+
 use sha2::{Digest, Sha256};
 
 /// This build's version.
@@ -34,6 +37,11 @@ pub const MAX_REQUEST_BYTES: usize = 8 << 20;
 /// Provider CLIs run in a directory named so. Their environment is fixed, and this is how a shim
 /// or hook that one of them starts knows to stay out of it.
 pub const PROVIDER_DIRECTORY_PREFIX: &str = "repo-knowledge-provider-";
+
+/// The root of the git checkout that `path` lies in, for a client that cannot ask the daemon first.
+pub fn checkout_root(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
+}
 
 /// The SHA-256 of `bytes`.
 pub fn sha256(bytes: impl AsRef<[u8]>) -> [u8; 32] {

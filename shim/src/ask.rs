@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use proto::{
     Client, Time,
     calls::{Compacted, Deliver, GetRules, Target},
+    checkout_root,
 };
 
 use crate::{
     event::{Action, Event},
-    mentions::{checkout_root, files_named},
+    mentions::files_named,
     tool_input::without_parent_steps,
 };
 

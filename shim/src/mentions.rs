@@ -1,4 +1,4 @@
-//! The files that a text names, and the checkout that a path lies in.
+//! The files that a text names.
 //!
 //! Prose does not show where a path begins: it may follow `@`, a bracket or a Japanese word, and
 //! may itself hold any of those. So each place where a path could end is tried with the places
@@ -8,6 +8,8 @@ use std::{
     env,
     path::{Path, PathBuf},
 };
+
+use proto::checkout_root;
 
 /// Each try is a look at the file system, and a pasted log can have any number of paths.
 const MAX_ENDS: usize = 150;
@@ -45,10 +47,6 @@ pub fn resolve(name: &str, folder: &Path) -> PathBuf {
         Some(("$PWD", rest)) => folder.join(rest),
         _ => folder.join(name),
     }
-}
-
-pub fn checkout_root(path: &Path) -> Option<&Path> {
-    path.ancestors().find(|folder| folder.join(".git").exists())
 }
 
 /// A place where a path may end.

@@ -3,6 +3,7 @@
 mod hooks;
 mod model;
 mod turn;
+mod unread;
 
 use std::{env, fs, process::Output};
 
@@ -66,7 +67,7 @@ fn places(sandbox: &Sandbox, options: &[&str]) -> Vec<String> {
 fn a_line_is_named_with_its_rule_and_where_it_was_asked_before() {
     let (sandbox, id) = with_rule();
     let mut mcp = sandbox.mcp();
-    sandbox.active_rule(&mut mcp, "Name things \u{1b}[2Jwell.", json!({}));
+    sandbox.active_rule(&mut mcp, "Name things \u{1b}[2Jwell.", json!({"scope": []}));
     sandbox.active_rule(
         &mut mcp,
         "Write whole sentences.",
@@ -132,14 +133,14 @@ fn each_option_chooses_its_change() {
             "{options:?}"
         );
     }
-    let unknown = sandbox.fails(&["check", "--diff", "a.rs"], 1, "CLI_OPERATION_FAILED");
+    let unknown = sandbox.fails(&["check", "--diff", "a.rs"], 2, "CLI_OPERATION_FAILED");
     assert_says(&unknown, "a revision that exists");
     sandbox.fails(&["check", "--text", "--json"], 2, "CLI_ARGUMENT_INVALID");
     sandbox.fails(&["check", "--diff=--output=x"], 2, "CLI_ARGUMENT_INVALID");
 
     let checkout = sandbox.cwd.display().to_string();
     sandbox.cwd = sandbox.root.join("user");
-    sandbox.fails(&["check"], 1, "WORKSPACE_NOT_FOUND");
+    sandbox.fails(&["check"], 2, "WORKSPACE_NOT_FOUND");
     sandbox.configure(json!({"workspaceMappings": {&checkout: REPO}}));
     assert_eq!(
         places(&sandbox, &["--staged", "--workspace", &checkout]),
@@ -166,7 +167,10 @@ fn files_are_read_as_people_have_them() {
          git init nested; add x nested/a.rs; (cd nested; save Nested)",
     );
     let expected = [
+        "binary.rs:1",
         "bom.rs:1",
+        "huge.rs:1",
+        "huge_and_added.rs:1",
         "latin.rs:2",
         "src/moved.rs:4",
         "문서/q\"a b.rs:1",
@@ -174,12 +178,12 @@ fn files_are_read_as_people_have_them() {
     assert_eq!(places(&sandbox, &[]), expected);
     assert_has(
         &sandbox.ok(&["check"]),
-        json!({"skipped_files": ["binary.rs", "huge.rs", "huge_and_added.rs", "link.rs", "src/utf16.rs"]}),
+        json!({"skipped_files": ["link.rs", "src/utf16.rs"], "unread_file_count": 1}),
     );
     shell(&sandbox, "git add -A");
     let mut pty = sandbox.pty(&["check", "--staged"]);
     assert_eq!(pty.finish(), 0);
-    assert_says(&pty.screen(), "UTF-16 or over 1 MiB): binary.rs, huge.rs");
+    assert_says(&pty.screen(), "src/utf16.rs: it is UTF-16");
     assert_eq!(places(&sandbox, &[]), expected);
     assert_eq!(places(&sandbox, &["--staged"]), expected);
 }
@@ -227,19 +231,6 @@ fn a_checkout_without_commits_is_checked() {
 }
 
 #[test]
-fn the_newest_of_too_many_new_files_are_read_and_the_rest_are_counted() {
-    let (sandbox, _) = with_rule();
-    for number in 0..2_004 {
-        write(&sandbox.cwd.join(format!("build/{number}")), "");
-    }
-    shell(&sandbox, "touch -t 200001010000 build/*; add new src/b.rs");
-    assert_has(
-        &sandbox.ok(&["check"]),
-        json!({"findings": [{"path": "src/b.rs"}], "unread_file_count": 5}),
-    );
-}
-
-#[test]
 fn the_git_hook_of_the_manual_sees_what_is_about_to_be_committed() {
     let (sandbox, _) = with_rule();
     let manual = include_str!("../../docs/checking.md");
@@ -260,4 +251,66 @@ fn the_git_hook_of_the_manual_sees_what_is_about_to_be_committed() {
         );
     }
     shell(&sandbox, "git add .; git commit -m Good .gitignore");
+}
+
+#[test]
+fn a_git_hook_sees_the_commit_from_any_folder_of_any_worktree() {
+    let (mut sandbox, _) = with_rule();
+    let main = sandbox.cwd.clone();
+    let linked = sandbox.root.join("linked");
+    shell(&sandbox, "git worktree add ../linked");
+    for folder in [&main, &linked] {
+        sandbox.cwd = folder.clone();
+        for options in ["", "--workspace .."] {
+            let hook = format!("cd src && exec {CLI} check --staged --strict --text {options}");
+            stand_ins::script(&main.join(".git/hooks/pre-commit"), &hook);
+            for commit in [
+                "git add .; git commit",
+                "git commit -a",
+                "git commit src/a.rs",
+            ] {
+                let script = format!("git reset --hard; add new src/a.rs; {commit} -m Bad");
+                let said = try_shell(&sandbox, &script).stderr;
+                assert_says(&String::from_utf8_lossy(&said), "src/a.rs:4: new.unwrap();");
+            }
+            shell(
+                &sandbox,
+                "echo x >> .gitignore; git commit -m Good .gitignore",
+            );
+        }
+    }
+}
+
+#[test]
+fn rules_reads_the_change_that_check_reads() {
+    let (mut sandbox, _) = with_rule();
+    shell(&sandbox, "add staged src/a.rs; git add .");
+    let checkout = sandbox.cwd.display().to_string();
+    sandbox.configure(json!({"workspaceMappings": {&checkout: REPO}}));
+    let tripped = |sandbox: &Sandbox, options: &[&str]| {
+        sandbox.ok(&[&["rules"], options].concat())["rules"][0]["tripped_by"].clone()
+    };
+    let outside = sandbox.root.join("user");
+    let inside = std::mem::replace(&mut sandbox.cwd, outside);
+    assert_eq!(
+        tripped(&sandbox, &["--staged", "--workspace", &checkout]),
+        "staged.unwrap();"
+    );
+    sandbox.cwd = inside;
+    shell(&sandbox, "save Staged; add untracked src/b.rs");
+    assert_eq!(
+        tripped(&sandbox, &["--diff", "HEAD"]),
+        "untracked.unwrap();"
+    );
+}
+
+#[test]
+fn a_long_diff_is_tried_to_its_end() {
+    let (sandbox, _) = with_rule();
+    let lock = "+a line of a lock file\n".repeat(20_000);
+    let diff = format!("--- a.lock\n+++ a.lock\n{lock}--- b.rs\n+++ b.rs\n+last.unwrap();\n");
+    assert_has(
+        &sandbox.mcp().ok("get_rules", json!({"diff": diff}))["rules"],
+        json!([{"tripped_by": "last.unwrap();"}]),
+    );
 }

@@ -41,7 +41,6 @@ const TUI: Layers = Layers {
         &[
             "sanitize",
             "entry_points",
-            "git",
             "line_diff",
             "programs",
             "user_files",

@@ -16,7 +16,6 @@ mod app;
 mod commands;
 mod console;
 mod entry_points;
-mod git;
 mod line_diff;
 mod present;
 mod programs;

@@ -79,7 +79,7 @@ fn routes() -> Routes {
         .on_store(distill::preview::transmissions)
         .long(distill::quality::evaluate)
         .call(suggestions::list)
-        .on_store(rules::explain::explain)
+        .long(rules::show::show)
         .on_store(review::export::active)
         .on_store(review::export::superseded)
         .call(import::import)

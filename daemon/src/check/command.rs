@@ -1,31 +1,32 @@
 //! `repo-knowledge check`: the findings of one change, and the rules that no trigger can judge.
 
-use std::{path::Path, sync::Arc};
+use std::sync::Arc;
 
 use proto::{
-    Code, Error, Result,
-    calls::{ChangeToCheck, CheckChange, CheckedChange, Target},
+    Result,
+    calls::{CheckChange, CheckedChange, Target},
 };
 use tokio::task::block_in_place;
 
 use super::{
     Checker, catches,
-    earlier::Earlier,
     findings::{self, Findings},
     judge,
 };
 use crate::{
     gate::Gate,
-    git::{Change, Unreadable, Worktree},
     model::consent::Recipient,
-    os::blocking,
-    ranking::{MatchKind, Question, RuleDoc},
+    ranking::{Question, RuleDoc},
     repos::Repo,
-    rules::paths::MAX_PATHS,
+    rules::{
+        change::{self, ReadChange},
+        for_agent,
+        paths::MAX_PATHS,
+    },
     store::Catalog,
     text::{
         composed,
-        diff::{Diff, FileDiff, Line, LineKind},
+        diff::{FileDiff, LineKind},
         sorted_set,
     },
 };
@@ -35,7 +36,7 @@ const MAX_ALSO_CONSIDER: usize = 5;
 /// A change with all that the rules say about it without a model.
 pub(super) struct Examined {
     pub catalog: Arc<Catalog>,
-    pub diff: Diff,
+    pub change: ReadChange,
     /// The rules whose scope covers a file with new lines, the likeliest first.
     pub likely_rules: Vec<Arc<RuleDoc>>,
     pub findings: Findings,
@@ -46,29 +47,24 @@ pub async fn check(
     target: Target,
     input: CheckChange,
 ) -> Result<CheckedChange> {
-    let root = checker.checkout_of(&target).ok_or_else(|| {
-        Code::WorkspaceNotFound
-            .because("there is no checkout here, and so no change to check")
-            .hint("Run it in a git checkout, or name one with --workspace.")
-    })?;
-    let repo = checker.repos.find(target).await?;
+    let checkout = change::checkout(&checker.repos, &target)?;
+    let repo = checker.repos.find(target.clone()).await?;
     let gate = if input.asks_model {
         Some(Gate::open(&repo, Recipient::Judge)?)
     } else {
         None
     };
-    let worktree = Worktree {
-        root,
-        index_file: input.index_file,
-    };
-    let (change, merged) = tokio::try_join!(
-        read(&worktree, &input.change),
-        merged_into(&worktree, &input.change)
-    )
-    .map_err(|why| unreadable(&worktree.root, why))?;
-    let unread_file_count = change.unread.len();
     let catalog = repo.store.catalog();
-    let mut examined = blocking(move || Ok(examine(catalog, &change.patch, &merged))).await?;
+    let is_checked = |doc: &RuleDoc| input.asks_model || doc.has_triggers();
+    let read = change::read(
+        &checkout,
+        &target,
+        &input.change,
+        catalog.index(),
+        is_checked,
+    )
+    .await?;
+    let mut examined = block_in_place(|| examine(catalog, read));
 
     let mut judgement = None;
     if let Some(gate) = gate {
@@ -76,60 +72,31 @@ pub async fn check(
     }
     catches::record_soon(&repo.store, &examined.findings.listed, None);
     Ok(CheckedChange {
-        unread_file_count,
         model: judgement,
         ..block_in_place(|| answer(&repo, examined))
     })
 }
 
-async fn read(worktree: &Worktree, change: &ChangeToCheck) -> Result<Change, Unreadable> {
-    match change {
-        ChangeToCheck::Uncommitted => worktree.working_tree_against(&worktree.head().await?).await,
-        ChangeToCheck::Staged => worktree.staged().await,
-        ChangeToCheck::Since(revision) => worktree.since(revision).await,
-    }
-}
-
-/// The lines of an unfinished merge are uncommitted, but are not the user's to mend.
-async fn merged_into(worktree: &Worktree, change: &ChangeToCheck) -> Result<String, Unreadable> {
-    match change {
-        ChangeToCheck::Uncommitted | ChangeToCheck::Staged => worktree.being_merged().await,
-        ChangeToCheck::Since(_) => Ok(String::new()),
-    }
-}
-
-fn examine(catalog: Arc<Catalog>, patch: &str, merged: &str) -> Examined {
-    let mut diff = findings::parse(patch);
-    let mut earlier = Earlier::in_deleted_files(&diff);
-    earlier.include(&findings::parse(merged));
-    earlier.excuse(&mut diff);
-
-    let with_new_lines = diff.files.iter().filter(|file| has_added_lines(file));
+fn examine(catalog: Arc<Catalog>, change: ReadChange) -> Examined {
+    let diff = &change.diff;
+    let with_new_lines = diff.files.iter().filter(|file| file.has_added_lines());
     let paths = with_new_lines.filter_map(FileDiff::path).take(MAX_PATHS);
     let paths = sorted_set(paths.map(composed).collect());
     let mut likely_rules = Vec::new();
     if !paths.is_empty() {
-        let question = Question::new(&paths, None, Some(patch));
+        let question = Question::new(&paths, None, Some(diff));
         for ranked in catalog.index().rank(&question) {
-            if matches!(ranked.match_kind, MatchKind::Global | MatchKind::InScope) {
+            if ranked.applies() {
                 likely_rules.push(Arc::clone(&catalog.entry_of(ranked.doc).doc));
             }
         }
     }
     Examined {
-        findings: Findings::of(&catalog, &diff),
+        findings: Findings::of(&catalog, catalog.index().tripped(diff)),
         catalog,
-        diff,
+        change,
         likely_rules,
     }
-}
-
-pub(super) fn has_added_lines(file: &FileDiff) -> bool {
-    file.hunks.iter().flat_map(|hunk| &hunk.lines).any(is_added)
-}
-
-fn is_added(line: &Line) -> bool {
-    line.kind == LineKind::Added
 }
 
 fn answer(repo: &Repo, examined: Examined) -> CheckedChange {
@@ -143,50 +110,35 @@ fn answer(repo: &Repo, examined: Examined) -> CheckedChange {
             also_consider.push(findings::rule(&examined.catalog, doc));
         }
     }
-    let has_trigger = |path: &&str| {
-        let mut rules = examined.catalog.index().covering(&[composed(path)]);
-        rules.any(RuleDoc::has_triggers)
-    };
-    let skipped = examined.diff.binary_paths().filter(has_trigger);
+    let (catalog, change) = (&examined.catalog, &examined.change);
+    let has_trigger = catalog.index().coverage(RuleDoc::has_triggers);
+    let binary = change.diff.binary_paths().filter(|path| has_trigger(path));
+    let skipped = binary.chain(change.unread.iter().map(|file| file.path.as_str()));
+    let mut problems = Vec::new();
+    if !change.paths.is_empty() {
+        // Nobody knows what a rule file that cannot be read would cover.
+        problems.extend(catalog.problems.iter().cloned());
+        problems.extend(catalog.flaws_for(&change.paths));
+        problems.extend(change.unread.iter().cloned());
+    }
+    let files = change.diff.files.iter();
+    let moved =
+        files.filter(|file| file.old_path.is_some() && file.old_path.as_deref() != file.path());
+    let added = change
+        .diff
+        .lines()
+        .filter(|line| line.kind == LineKind::Added);
     CheckedChange {
-        skipped_files: sorted_set(skipped.map(str::to_owned).collect()),
         repo: repo.name.clone(),
         findings: listed,
         omitted_finding_count: omitted,
         also_consider,
-        changed_file_count: examined.diff.paths().count(),
-        added_line_count: examined.diff.lines().filter(|line| is_added(line)).count(),
-        unread_file_count: 0,
-        active_rule_count: examined.catalog.active().len(),
+        changed_file_count: change.paths.len().saturating_sub(moved.count()),
+        added_line_count: added.count(),
+        unread_file_count: change.unread.len(),
+        skipped_files: sorted_set(skipped.map(str::to_owned).collect()),
+        problems: problems.iter().map(for_agent::problem).collect(),
+        active_rule_count: catalog.active().len(),
         model: None,
     }
-}
-
-fn unreadable(root: &Path, why: Unreadable) -> Error {
-    let (cause, hint) = match why {
-        Unreadable::GitMissing => (
-            "git was not found".to_owned(),
-            "Install git, and run `repo-knowledge setup`, which records where it is.".to_owned(),
-        ),
-        Unreadable::DubiousOwnership { remedy } => (
-            "git refuses it for its dubious ownership".to_owned(),
-            format!("If you trust its owner, run `{remedy}`."),
-        ),
-        Unreadable::GitTimedOut => (
-            "git took too long".to_owned(),
-            "Try again, or check less with --staged.".to_owned(),
-        ),
-        Unreadable::NotGit { marker } => (
-            format!("it has {marker} and no .git"),
-            "Only git checkouts can be checked.".to_owned(),
-        ),
-        Unreadable::GitFailed(complaint) => (
-            complaint,
-            "Run it in a git checkout, with a revision that exists.".to_owned(),
-        ),
-    };
-    let root = root.display();
-    Code::CliOperationFailed
-        .because(format!("cannot read the change in {root}: {cause}"))
-        .hint(hint)
 }

@@ -55,13 +55,6 @@ impl Snapshot {
 pub struct Earlier(Vec<Place>);
 
 impl Earlier {
-    /// The lines of deleted files. Git shows a file that was moved without `git mv` as one deleted
-    /// file and one new file.
-    pub fn in_deleted_files(diff: &Diff) -> Self {
-        let deleted = diff.files.iter().filter(|file| file.new_path.is_none());
-        Self(places(deleted, LineKind::Removed))
-    }
-
     /// The lines that were there at `start`, as far as `diff`, against the same commit, may show them.
     pub fn at_start(start: &Snapshot, diff: &Diff) -> Self {
         // A line that was removed in the turn may have moved. One that was gone before cannot have.
@@ -169,7 +162,7 @@ mod tests {
             patch += &format!("diff --git a/{path} b/{path}\n{mode} file mode 100644\n");
             patch += &format!("@@ -1,99 +1,99 @@\n{lines}\n");
         }
-        Diff::parse(&patch)
+        crate::text::diff::parse(&patch)
     }
 
     fn still_added(earlier: &Earlier, mut diff: Diff) -> String {
@@ -212,12 +205,5 @@ mod tests {
         let mut earlier = Earlier::at_start(&Snapshot::of(&diff("")), &after);
         earlier.include(&diff("a: _p +x"));
         assert_eq!(still_added(&earlier, after), "a:1");
-    }
-
-    #[test]
-    fn outside_a_turn_only_a_deleted_file_excuses_lines_in_another() {
-        let change = diff("deleted: -x; a: -y; b: +x +y");
-        let earlier = Earlier::in_deleted_files(&change);
-        assert_eq!(still_added(&earlier, change), "b:2");
     }
 }

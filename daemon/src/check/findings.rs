@@ -6,25 +6,12 @@ use proto::{
 };
 
 use crate::{
-    ranking::RuleDoc,
+    ranking::{RuleDoc, Trip},
     store::Catalog,
-    text::{diff::Diff, shortened},
+    text::shortened,
 };
 
 const MAX_LINE_CHARACTERS: usize = 160;
-
-/// Parses what git printed.
-pub fn parse(patch: &str) -> Diff {
-    let mut diff = Diff::parse(patch);
-    // Git keeps a byte order mark in the first line, where it would defeat a trigger with a `^`.
-    let hunks = diff.files.iter_mut().flat_map(|file| &mut file.hunks);
-    for line in hunks.flat_map(|hunk| &mut hunk.lines) {
-        if line.text.starts_with('\u{feff}') {
-            line.text.remove(0);
-        }
-    }
-    diff
-}
 
 /// The first of a change's findings, by path and line.
 pub struct Findings {
@@ -36,9 +23,7 @@ impl Findings {
     /// One careless trigger can match every line of a generated file.
     const MAX_LISTED: usize = 5_000;
 
-    pub fn of(catalog: &Catalog, diff: &Diff) -> Self {
-        let mut trips = catalog.index().tripped(diff);
-        trips.sort_by_key(|trip| (trip.path, trip.line));
+    pub fn of(catalog: &Catalog, trips: Vec<Trip>) -> Self {
         let omitted = trips.len().saturating_sub(Self::MAX_LISTED);
         let mut listed = Vec::new();
         for trip in trips.into_iter().take(Self::MAX_LISTED) {

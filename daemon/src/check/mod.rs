@@ -12,10 +12,9 @@ mod judge;
 mod message;
 pub mod turn;
 
-use std::{path::PathBuf, sync::Arc};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
-use proto::calls::Target;
 
 use self::turn::Turns;
 use crate::{repos::Repos, state::StateFile};
@@ -33,18 +32,5 @@ impl Checker {
             state,
             turns: Mutex::default(),
         }
-    }
-
-    /// The root of the checkout in which the caller works.
-    fn checkout_of(&self, target: &Target) -> Option<PathBuf> {
-        let directory = target.workspace().or(target.cwd.as_deref())?;
-        let checkouts = self.repos.checkouts();
-        let location = checkouts.locate(directory);
-        let root = &location.checkout.as_ref()?.root;
-        // A checkout of dotfiles holds every folder of the user's, and all would count as new files.
-        if *root != location.directory && checkouts.is_home(root) {
-            return None;
-        }
-        Some(root.clone())
     }
 }

@@ -21,12 +21,13 @@ use tokio::{sync::oneshot, task::JoinHandle, time::timeout};
 use super::{
     Checker, catches,
     earlier::{Earlier, Snapshot},
-    findings::{self, Findings},
+    findings::Findings,
     message,
 };
 use crate::{
-    git::{Mark, Unreadable, Worktree},
+    git::{Mark, Reading, Unreadable, Worktree},
     os::blocking,
+    ranking::RuleDoc,
     repos::Repo,
     store::Catalog,
     text::{
@@ -39,6 +40,7 @@ use crate::{
 const MAX_OPEN_TURNS: usize = 64;
 /// A checkout with more uncommitted lines than this is not checked, which bounds the memory.
 const MAX_SNAPSHOT_LINES: usize = 200_000;
+const MAX_BYTES: u64 = 4 << 20;
 /// Beyond this many files, git is asked about all of them rather than by name.
 const MAX_NAMED_PATHS: usize = 100;
 /// Some file systems round the time of a change down by up to this much.
@@ -127,24 +129,29 @@ pub async fn check(checker: Arc<Checker>, _: Target, input: CheckTurn) -> Result
 /// There is nothing to note where nothing could be found.
 async fn read_start(checker: &Checker, target: Target) -> Result<Option<Start>> {
     let at = SystemTime::now();
-    let Some(root) = checker.checkout_of(&target) else {
+    let Some(root) = checker
+        .repos
+        .callers_checkout(&target)
+        .map(|checkout| checkout.root)
+    else {
         return Ok(None);
     };
     let repo = checker.repos.find(target.clone()).await;
-    if !repo.is_ok_and(|repo| is_checked(&repo)) {
+    let Some(repo) = repo.ok().filter(is_checked) else {
         return Ok(None);
-    }
+    };
+    let catalog = repo.store.catalog();
     let worktree = Worktree {
         root,
         index_file: None,
     };
     let head = worktree.head().await.map_err(unreadable)?;
-    let (change, history) = tokio::join!(worktree.working_tree_against(&head), worktree.mark());
+    let (change, history) = tokio::join!(read(&worktree, &head, &catalog), worktree.mark());
     let change = change.map_err(unreadable)?;
     let (uncommitted, unknown_files) = blocking(move || {
-        let diff = findings::parse(&change.patch);
-        let binary = diff.binary_paths().map(str::to_owned);
-        Ok((Snapshot::of(&diff), binary.chain(change.unread).collect()))
+        let binary = change.diff.binary_paths().map(str::to_owned);
+        let unread = change.unread.into_iter().map(|file| file.path);
+        Ok((Snapshot::of(&change.diff), binary.chain(unread).collect()))
     })
     .await?;
     if uncommitted.line_count() > MAX_SNAPSHOT_LINES {
@@ -159,6 +166,24 @@ async fn read_start(checker: &Checker, target: Target) -> Result<Option<Start>> 
         uncommitted,
         unknown_files,
     }))
+}
+
+async fn read(worktree: &Worktree, base: &str, catalog: &Catalog) -> Result<Reading, Unreadable> {
+    let has_trigger = catalog.index().coverage(RuleDoc::has_triggers);
+    let mut reading = worktree
+        .against(base)
+        .await?
+        .read(has_trigger, MAX_BYTES)
+        .await?;
+    let hunks = reading
+        .diff
+        .files
+        .iter_mut()
+        .flat_map(|file| &mut file.hunks);
+    for line in hunks.flat_map(|hunk| &mut hunk.lines) {
+        line.text = line.text.trim_start_matches('\u{feff}').to_owned();
+    }
+    Ok(reading)
 }
 
 fn is_checked(repo: &Repo) -> bool {
@@ -184,11 +209,16 @@ async fn report(checker: &Checker, turn: Turn, input: &CheckTurn) -> Result<Opti
 
 async fn findings_since(start: Arc<Start>, catalog: Arc<Catalog>) -> Result<Findings> {
     let worktree = &start.worktree;
-    let change = worktree.working_tree_against(&start.head).await;
-    let patch: Arc<str> = change.map_err(unreadable)?.patch.into();
-    let find = |brought_in: Vec<String>| {
+    let change = read(worktree, &start.head, &catalog).await;
+    let patch = change.map_err(unreadable)?.diff;
+    let find = |brought_in: Vec<Diff>| {
         let (start, catalog, patch) = (start.clone(), catalog.clone(), patch.clone());
-        blocking(move || Ok(Findings::of(&catalog, &start.new_in(&patch, &brought_in))))
+        blocking(move || {
+            Ok(Findings::of(
+                &catalog,
+                catalog.index().tripped(&start.new_in(patch, &brought_in)),
+            ))
+        })
     };
     // Most turns end here, without a look at the history.
     let suspects = find(Vec::new()).await?;
@@ -204,8 +234,21 @@ async fn findings_since(start: Arc<Start>, catalog: Arc<Catalog>) -> Result<Find
     let mut brought_in = Vec::new();
     for commit in arrivals.map_err(unreadable)? {
         if commit != start.head {
-            let patch = worktree.between(&start.head, &commit, &paths).await;
-            brought_in.push(patch.map_err(unreadable)?);
+            let patch = worktree
+                .compare(&proto::calls::ChangeToCheck::Since(format!(
+                    "{}..{commit}",
+                    start.head
+                )))
+                .await;
+            let wanted = |path: &str| paths.is_empty() || paths.contains(&path);
+            brought_in.push(
+                patch
+                    .map_err(unreadable)?
+                    .read(wanted, MAX_BYTES)
+                    .await
+                    .map_err(unreadable)?
+                    .diff,
+            );
         }
     }
     if brought_in.is_empty() {
@@ -216,11 +259,10 @@ async fn findings_since(start: Arc<Start>, catalog: Arc<Catalog>) -> Result<Find
 
 impl Start {
     /// The diff in which only the lines that this turn wrote are added.
-    fn new_in(&self, patch: &str, brought_in: &[String]) -> Diff {
-        let mut diff = findings::parse(patch);
+    fn new_in(&self, mut diff: Diff, brought_in: &[Diff]) -> Diff {
         let mut earlier = Earlier::at_start(&self.uncommitted, &diff);
         for patch in brought_in {
-            earlier.include(&findings::parse(patch));
+            earlier.include(patch);
         }
         earlier.excuse(&mut diff);
         diff.files.retain(|file| {

@@ -121,6 +121,7 @@ fn rule_file_checks(folder: &mut Folder) -> [Check; 2] {
         Ok(_) => {
             let mut unreadable = folder.problems.clone();
             unreadable.retain(|problem| !folder.foreign.contains(problem));
+            unreadable.extend(folder.flaws());
             let if_fine = format!("all {} rule files can be read", folder.rules.len());
             none_of(
                 RULE_FILES,

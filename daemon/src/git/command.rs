@@ -6,8 +6,10 @@ use tokio::process::Command;
 
 use crate::os::process::{self, Failure, Limits, Output};
 
-const DEADLINE: Duration = Duration::from_secs(5);
-const MAX_OUTPUT_BYTES: u64 = 64 << 20;
+pub const LIMITS: Limits = Limits {
+    deadline: Duration::from_secs(5),
+    output_bytes: 64 << 20,
+};
 
 /// A daemon that was started from a git hook has inherited that hook's repository in these.
 const INHERITED_VARIABLES: [&str; 7] = [
@@ -36,6 +38,9 @@ pub enum Unreadable {
     DubiousOwnership {
         remedy: String,
     },
+    /// It is a partial clone, and lacks the content of a file.
+    NotFetched,
+    TooMuchOutput,
     /// Holds the first line of git's complaint.
     GitFailed(String),
 }
@@ -47,6 +52,7 @@ impl Unreadable {
             Some(remedy) => Self::DubiousOwnership {
                 remedy: remedy.to_owned(),
             },
+            None if stderr.contains("promisor remote") => Self::NotFetched,
             None => Self::GitFailed(lines.next().unwrap_or("no reason given").to_owned()),
         }
     }
@@ -56,7 +62,7 @@ impl Unreadable {
 pub async fn git(root: &Path, arguments: &[&str]) -> Result<String, Unreadable> {
     let mut command = in_checkout(root);
     command.args(arguments);
-    output(command, DEADLINE).await
+    output(command, "", LIMITS).await
 }
 
 /// Git for the checkout at `root` and no other, yet without its arguments.
@@ -66,6 +72,12 @@ pub fn in_checkout(root: &Path) -> Command {
     for variable in INHERITED_VARIABLES {
         command.env_remove(variable);
     }
+    // A partial clone would otherwise fetch the files that it lacks. A git that is too old for the
+    // first variable is left without a protocol by the second.
+    command.env("GIT_NO_LAZY_FETCH", "1");
+    command.env("GIT_ALLOW_PROTOCOL", "none");
+    // Its complaints are told apart by their English words.
+    command.env("LANGUAGE", "en");
     // Git passes over a damaged `.git` folder, and would answer for a checkout further up.
     if let Some(parent) = root.parent() {
         command.env("GIT_CEILING_DIRECTORIES", parent);
@@ -73,13 +85,13 @@ pub fn in_checkout(root: &Path) -> Command {
     command
 }
 
-pub async fn output(command: Command, deadline: Duration) -> Result<String, Unreadable> {
-    text_of(run(command, deadline).await?)
+pub async fn output(command: Command, input: &str, limits: Limits) -> Result<String, Unreadable> {
+    text_of(run(command, input, limits).await?)
 }
 
 /// The output of a search, which says that nothing matches by failing without a complaint.
 pub async fn matches(command: Command) -> Result<String, Unreadable> {
-    let output = run(command, DEADLINE).await?;
+    let output = run(command, "", LIMITS).await?;
     if output.exit_code == Some(1) && output.stderr.is_empty() {
         return Ok(String::new());
     }
@@ -93,16 +105,12 @@ fn text_of(output: Output) -> Result<String, Unreadable> {
     Ok(output.text())
 }
 
-async fn run(command: Command, deadline: Duration) -> Result<Output, Unreadable> {
-    let limits = Limits {
-        deadline,
-        output_bytes: MAX_OUTPUT_BYTES,
-    };
-    match process::run(command, b"", limits).await {
+async fn run(command: Command, input: &str, limits: Limits) -> Result<Output, Unreadable> {
+    match process::run(command, input.as_bytes(), limits).await {
         Ok(output) => Ok(output),
         Err(Failure::NotInstalled) => Err(Unreadable::GitMissing),
         Err(Failure::TimedOut) => Err(Unreadable::GitTimedOut),
-        Err(Failure::TooMuchOutput) => Err(Unreadable::GitFailed("too much output".to_owned())),
+        Err(Failure::TooMuchOutput) => Err(Unreadable::TooMuchOutput),
         Err(Failure::Io(error)) => Err(Unreadable::GitFailed(error.to_string())),
     }
 }

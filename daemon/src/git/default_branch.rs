@@ -7,7 +7,7 @@ use std::{
 
 use proto::Time;
 
-use super::command::{self, git};
+use super::command::{self, Unreadable, git};
 
 /// `HEAD` is not among them: a feature branch that deletes a folder has not made its rules untrue.
 const CANDIDATES: [&str; 6] = [
@@ -45,17 +45,21 @@ pub async fn files(root: &Path, commit: &str) -> Option<Vec<String>> {
 
 /// The recent renames in the history of `commit`, newest first.
 pub async fn renames(root: &Path, commit: &str) -> Vec<Rename> {
-    let arguments = [
-        "log",
-        "-z",
-        "-M",
-        "--diff-filter=R",
-        "--name-status",
-        "--format=",
-        COMMITS_SEARCHED,
-        commit,
-    ];
-    let log = git(root, &arguments).await.unwrap_or_default();
+    let log = async |similarity| {
+        let format = ["-z", "--diff-filter=R", "--name-status", "--format="];
+        let arguments = [
+            &["log", similarity],
+            &format[..],
+            &[COMMITS_SEARCHED, commit],
+        ];
+        git(root, &arguments.concat()).await
+    };
+    let log = match log("-M").await {
+        // Only the files that were moved unchanged can be told without their content.
+        Err(Unreadable::NotFetched) => log("-M100%").await,
+        log => log,
+    };
+    let log = log.unwrap_or_default();
     let fields: Vec<&str> = log.split_terminator('\0').collect();
     let mut renames = Vec::new();
     for &[_similarity, from, to] in fields.as_chunks().0 {
@@ -86,8 +90,6 @@ pub async fn words_in(
         return Some(BTreeSet::new());
     }
     let mut grep = command::in_checkout(root);
-    // A partial clone would otherwise fetch the files that it lacks.
-    grep.env("GIT_NO_LAZY_FETCH", "1");
     grep.args(["grep", "--fixed-strings", "--word-regexp", "-I"]);
     // Nothing but the word is printed, whatever the user has configured.
     grep.args(["--only-matching", "-h"]);

@@ -28,6 +28,8 @@ pub struct Checkout {
 #[derive(Debug, Clone)]
 pub enum CheckoutKind {
     Git {
+        /// The git directory of this worktree alone.
+        git_dir: PathBuf,
         /// The git directory that a clone shares with its linked worktrees.
         common_dir: PathBuf,
         is_submodule: bool,
@@ -94,6 +96,12 @@ impl Checkout {
         (common_dir.ends_with(".git") && main != self.root).then_some(main)
     }
 
+    /// Whether `file` lies directly in this worktree's git directory, as its indexes do.
+    pub fn keeps(&self, file: &Path) -> bool {
+        let folder = file.parent().map(real_or_given);
+        matches!(&self.kind, CheckoutKind::Git { git_dir, .. } if Some(git_dir) == folder.as_ref())
+    }
+
     pub fn is_submodule(&self) -> bool {
         matches!(self.kind, CheckoutKind::Git { is_submodule, .. } if is_submodule)
     }
@@ -108,6 +116,7 @@ fn git_kind(root: &Path) -> CheckoutKind {
         .and_then(|line| line.strip_prefix("gitdir: "))
     else {
         return CheckoutKind::Git {
+            git_dir: real_or_given(&dot_git),
             common_dir: dot_git,
             is_submodule: false,
         };
@@ -116,11 +125,13 @@ fn git_kind(root: &Path) -> CheckoutKind {
     match read_line(&git_dir.join("commondir")) {
         Some(common_dir) => CheckoutKind::Git {
             common_dir: real_or_given(&git_dir.join(common_dir)),
+            git_dir,
             is_submodule: false,
         },
         None => CheckoutKind::Git {
             is_submodule: git_dir.iter().any(|part| part == "modules"),
-            common_dir: git_dir,
+            common_dir: git_dir.clone(),
+            git_dir,
         },
     }
 }

@@ -5,7 +5,6 @@ mod cache;
 mod change;
 mod command;
 pub mod default_branch;
-pub mod listing;
 mod location;
 mod remotes;
 mod ssh;
@@ -19,7 +18,7 @@ use std::{
 
 pub use self::{
     arrivals::Mark,
-    change::{Change, Worktree},
+    change::{Reading, Worktree},
     command::Unreadable,
     location::{Checkout, CheckoutKind, Location},
     remotes::{Remote, Remotes},
@@ -112,6 +111,12 @@ impl Checkouts {
                 .insert(checkout.root, remotes.clone(), watched, CACHE_LIFETIME);
         }
         remotes
+    }
+
+    /// Whether the only checkout around a folder is the home directory, which holds every folder.
+    pub fn is_only_in_dotfiles(&self, location: &Location) -> bool {
+        let checkout = location.checkout.as_ref();
+        checkout.is_some_and(|found| found.root != location.directory && self.is_home(&found.root))
     }
 
     /// Whether `directory`, with its links resolved, is the user's home directory.

@@ -3,12 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use proto::{calls::Symptom, ids::Glob, ids::ThreadId};
-use regex::Regex;
 
 use super::Topic;
 use crate::{
     extract::learning::triggers::CommentedCode,
-    model::{scope, trigger},
+    model::{scope, trigger::Trigger},
 };
 
 /// Some pattern can be fitted to any two lines, so it takes a third to show anything.
@@ -29,11 +28,11 @@ pub fn symptom(
     if asked < MIN_MATCHED {
         return None;
     }
-    let compiled = triggers.iter().map(|source| trigger::compile(source));
-    let triggers: Vec<Regex> = compiled.flatten().collect();
+    let compiled = triggers.iter().map(|source| Trigger::entered(source));
+    let triggers: Vec<Trigger> = compiled.flatten().collect();
     let in_scope = scope::Matcher::new(scope);
     let trips = |code: &CommentedCode| {
-        in_scope.covers(&code.path) && triggers.iter().any(|regex| code.matches(regex))
+        in_scope.covers(&code.path) && triggers.iter().any(|trigger| code.matches(trigger))
     };
 
     let mut own = topic.threads.clone();

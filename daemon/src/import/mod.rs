@@ -42,7 +42,10 @@ pub async fn import(
             .because("the working directory is unknown")
             .hint("Run it in the checkout, or add --workspace."));
     };
-    let checkout = registrar.repos().checkout_around(folder);
+    let checkout = registrar
+        .repos()
+        .checkout_around(folder)
+        .map(|checkout| checkout.root);
     let project = Project::list(checkout.unwrap_or_else(|| real_or_given(folder))).await?;
     let root = project.root.clone();
     let (reading, first_paths) = read(project, &input).await?;

@@ -57,15 +57,8 @@ impl Written {
         let imported: ImportedFiles =
             blocking(move || store.read(|ledger| ledger.singleton())).await?;
         let last = self.by_repo.lock().get(&repo.name).cloned();
-        // The console names its repository after its first call, and still means the same checkout.
-        let last_root = last.as_ref().map(|last| last.listing.project.root.clone());
-        let root = own_checkout(repos, target)
-            .or(last_root.filter(|root| root.is_dir()))
-            .or_else(|| {
-                repo.mapped_workspaces()
-                    .find_map(|folder| repos.checkout_around(folder))
-            })
-            .or_else(|| imported.root.clone());
+        let found = repos.checkout_of(repo, target).await;
+        let root = found.or_else(|| imported.root.clone());
         let Some(root) = root else {
             return Ok(Arc::default());
         };
@@ -88,14 +81,6 @@ impl Written {
         self.by_repo.lock().insert(repo.name.clone(), current);
         Ok(statements)
     }
-}
-
-/// The caller's checkout, if that is how the repository was found.
-fn own_checkout(repos: &Repos, target: &Target) -> Option<PathBuf> {
-    if target.repo.is_some() || target.server_repo.is_some() {
-        return None;
-    }
-    repos.checkout_around(target.workspace().or(target.cwd.as_deref())?)
 }
 
 impl Listing {

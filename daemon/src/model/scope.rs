@@ -57,6 +57,17 @@ pub fn check(scope: &[Glob]) -> Result<()> {
         .hint("Use a few simple globs."))
 }
 
+/// Compiles a glob of a scope. One that ends in a plain name covers what lies below it too, since a
+/// person writes `src` for a folder, and nothing lies below a file.
+pub fn pattern(glob: &Glob) -> Option<Pattern> {
+    let name = glob.as_str().rsplit('/').next().unwrap_or_default();
+    if name.contains(['*', '?', '!']) {
+        Pattern::new(glob.as_str())
+    } else {
+        Pattern::new(glob.contents().as_str())
+    }
+}
+
 /// A scope with its globs compiled, for matching many paths.
 pub struct Matcher {
     is_everything: bool,
@@ -67,10 +78,7 @@ impl Matcher {
     pub fn new(scope: &[Glob]) -> Self {
         Self {
             is_everything: scope.is_empty(),
-            patterns: scope
-                .iter()
-                .filter_map(|glob| Pattern::new(glob.as_str()))
-                .collect(),
+            patterns: scope.iter().filter_map(pattern).collect(),
         }
     }
 
@@ -250,6 +258,30 @@ mod tests {
             let matcher = Matcher::new(&scope);
             assert!(paths.iter().all(|path| matcher.covers(path)), "{paths:?}");
         }
+    }
+
+    #[test]
+    fn a_folder_covers_its_files_however_it_is_written() {
+        for (globs, covered, other) in [
+            (
+                "src src/ ./src ./src/ {src,lib}",
+                "src/db/a.rs",
+                "srcs/a.rs",
+            ),
+            (".github", ".github/a.yml", "a/.github/a.yml"),
+            (
+                "Sources/App */App **/App",
+                "Sources/App/a.swift",
+                "App.swift",
+            ),
+            ("src/a.rs src/* src/*.rs", "src/a.rs", "src/db/a.rs"),
+        ] {
+            for glob in globs.split(' ') {
+                let scope = [glob.parse().unwrap()];
+                assert!(covers(&scope, covered) && !covers(&scope, other), "{glob}");
+            }
+        }
+        assert!(covers(&[".".parse().unwrap()], "a/b.rs"));
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! A scope as a person or an agent writes it, which may name folders and may hold mistakes.
 //!
-//! A stored glob matches whole paths only. So a folder is turned into a glob for its files before it
-//! is stored, and matching and exports need not know about folders.
+//! A folder is turned into a glob for its files before it is stored, which is how other tools, and
+//! so our exports, need it.
 
 use proto::{Code, Result, calls::Coverage, ids::Glob};
 
@@ -43,21 +43,18 @@ impl WrittenScope {
     fn read_glob(&mut self, glob: &Glob, files: Option<&[String]>) -> Glob {
         let known = files.unwrap_or_default();
         if matches_any(glob.as_str(), known) {
-            return glob.clone();
+            return with_plain_punctuation(glob.clone());
         }
-        let contents = contents_of(glob);
+        let contents = glob.contents();
         if matches_any(contents.as_str(), known) {
-            return contents;
+            return with_plain_punctuation(contents);
         }
-        if let Some(mistake) = mistake(glob.as_str()) {
-            self.malformed.push(format!("`{glob}` {mistake}"));
+        if let Some(mistake) = mistake(glob) {
+            self.malformed.push(mistake);
             return glob.clone();
         }
-        let stored = if looks_like_folder(glob.as_str()) {
-            contents
-        } else {
-            glob.clone()
-        };
+        // A wrong guess for a file does no harm, because `justfile/**` also matches `justfile`.
+        let stored = glob.for_files();
         if let Some(files) = files {
             self.unmatched.push(describe_unmatched(&stored, files));
         }
@@ -85,24 +82,6 @@ fn matches_any(glob: &str, files: &[String]) -> bool {
     Pattern::new(glob).is_some_and(|pattern| files.iter().any(|path| pattern.matches(path)))
 }
 
-/// The glob for the files below `folder`, or `folder` itself if that glob would be too long.
-fn contents_of(folder: &Glob) -> Glob {
-    let text = match folder.as_str().trim_end_matches('/') {
-        "." => "**".to_owned(),
-        text if text.ends_with("**") => text.to_owned(),
-        text => format!("{text}/**"),
-    };
-    text.parse().unwrap_or_else(|_| folder.clone())
-}
-
-/// Guesses by the name alone: `src` is a folder, and `a.rs` and `Makefile` are not. A wrong guess
-/// for a file does no harm, because `justfile/**` also matches `justfile`.
-fn looks_like_folder(glob: &str) -> bool {
-    let name = glob.rsplit('/').next().unwrap_or(glob);
-    let is_plain = !name.contains(['.', '*', '?']) && !name.starts_with(char::is_uppercase);
-    name == "." || is_plain
-}
-
 fn describe_unmatched(glob: &Glob, files: &[String]) -> String {
     let sentence = format!("`{glob}` matches no file of the checkout.");
     let anywhere = format!("**/{}", glob.as_str().trim_start_matches("./"));
@@ -113,8 +92,27 @@ fn describe_unmatched(glob: &Glob, files: &[String]) -> String {
     }
 }
 
-/// What is wrong with the glob, as the rest of a sentence about it.
-fn mistake(glob: &str) -> Option<String> {
+/// A comma or a lone bracket that is part of a file's name is escaped, so that it is no mistake.
+fn with_plain_punctuation(glob: Glob) -> Glob {
+    if mistake_in_punctuation(glob.as_str()).is_none() {
+        return glob;
+    }
+    let mut escaped = String::new();
+    for character in glob.as_str().chars() {
+        if ",{}[]()".contains(character) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped.parse().unwrap_or(glob)
+}
+
+/// Why the glob cannot mean what was intended, as a sentence without its full stop.
+pub fn mistake(glob: &Glob) -> Option<String> {
+    Some(format!("`{glob}` {}", mistake_in(glob.as_str())?))
+}
+
+fn mistake_in(glob: &str) -> Option<String> {
     let reason = if glob.starts_with('/') || glob.starts_with("~/") {
         "must be written from the repository's root, without a leading /"
     } else if glob.split('/').any(|segment| segment == "..") {
@@ -187,7 +185,7 @@ mod tests {
             ("app/(shop)/[id]", "app/(shop)/[id]/**"),
             ("justfile", "justfile"),
             ("src/**/*.rs", "src/**/*.rs"),
-            ("data/a,b{.csv", "data/a,b{.csv"),
+            ("data/a,b{.csv", r"data/a\,b\{.csv"),
         ] {
             let scope = read(written, true);
             assert_eq!(scope.globs, [stored.parse().unwrap()]);

@@ -101,6 +101,11 @@ pub fn remove_temporaries(directory: &Path) {
     }
 }
 
+/// When the file, and not what it may link to, was last written.
+pub fn modified(path: &Path) -> Option<std::time::SystemTime> {
+    path.symlink_metadata().ok()?.modified().ok()
+}
+
 /// Reads a regular file of at most `limit` bytes. A link or a FIFO is an error, not a detour or a
 /// hang.
 pub fn read_regular(path: &Path, limit: u64) -> io::Result<Vec<u8>> {

@@ -5,14 +5,19 @@ use proto::{
     vocabulary::{Category, Outcome, Severity, Tally},
 };
 
-use super::{code, features, select, tfidf::Group, triggers::Triggers};
-use crate::text::{
-    sorted_set,
-    terms::{self, TermCounts},
+use super::{code, commits::speaks_of_commits, tfidf::Group};
+use crate::{
+    model::trigger::Trigger,
+    text::{
+        sorted_set,
+        terms::{self, TermCounts},
+    },
 };
 
 /// A review comment is about the end of its hunk, so only that many lines are indexed.
 const INDEXED_HUNK_LINES: usize = 30;
+/// One or two reports that a rule was followed say little.
+const MIN_APPLIED_REPORTS: u64 = 3;
 
 /// The plain values that a [`RuleDoc`] is made from.
 pub struct RuleInputs<'a> {
@@ -49,7 +54,7 @@ pub struct RuleDoc {
     pub severity: Severity,
     /// An empty scope means every file.
     pub scope: Vec<Glob>,
-    pub(super) triggers: Triggers,
+    pub triggers: Vec<Trigger>,
     pub evidence_count: u32,
     /// What severity and outcomes add to the score for any question.
     pub prior: f64,
@@ -88,9 +93,13 @@ impl RuleDoc {
             category: inputs.category,
             severity: inputs.severity,
             scope: inputs.scope.to_vec(),
-            triggers: Triggers::new(inputs.triggers),
+            triggers: inputs
+                .triggers
+                .iter()
+                .map(|source| Trigger::stored(source))
+                .collect(),
             evidence_count: inputs.evidence_count,
-            prior: features::prior(inputs.severity, inputs.outcomes),
+            prior: prior(inputs.severity, inputs.outcomes),
             pull_request_count: sorted_set(pull_requests.collect()).len(),
             terms: RuleTerms {
                 text: TermCounts::of_rule(inputs.rule, inputs.detail),
@@ -99,14 +108,14 @@ impl RuleDoc {
                 code: code::commented(&inputs.hunks),
             },
             folded_text: terms::normalized(&text).to_lowercase(),
-            is_about_commits: select::speaks_of_commits(inputs.rule),
+            is_about_commits: speaks_of_commits(inputs.rule),
             requests: inputs.requests,
         }
     }
 
     /// Whether a trigger can tell that a line probably breaks the rule.
     pub fn has_triggers(&self) -> bool {
-        !self.triggers.compiled().is_empty()
+        !self.triggers.is_empty()
     }
 
     /// The files of the evidence, with repeats.
@@ -138,4 +147,50 @@ pub fn folder(path: &str) -> &str {
 /// The extension, or the whole name of a file like `Makefile`.
 pub fn file_type(path: &str) -> &str {
     path.rsplit(['/', '.']).next().unwrap_or(path)
+}
+
+/// What a rule's severity and outcomes add to any score, which is between -0.35 and 0.75.
+fn prior(severity: Severity, outcomes: &Tally<Outcome>) -> f64 {
+    let count = |outcome| outcomes.get(&outcome).copied().unwrap_or(0);
+    let capped = |outcome, slope: f64, cap: f64| (slope * (count(outcome) as f64).ln_1p()).min(cap);
+    let by_severity = match severity {
+        Severity::Must => 0.4,
+        Severity::Should => 0.2,
+        Severity::Consider => 0.0,
+    };
+    let applied = if count(Outcome::Applied) < MIN_APPLIED_REPORTS {
+        0.0
+    } else {
+        capped(Outcome::Applied, 0.1, 0.2)
+    };
+    by_severity + applied + capped(Outcome::Violated, 0.05, 0.15)
+        - capped(Outcome::NotApplicable, 0.05, 0.1)
+        - capped(Outcome::FalsePositive, 0.125, 0.25)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_prior_is_bounded_however_many_outcomes_there_are() {
+        use Outcome::*;
+        const MANY: u64 = 1_000_000;
+        type Reports = &'static [(Outcome, u64)];
+        let cases: &[(Severity, Reports, f64)] = &[
+            (Severity::Must, &[], 0.4),
+            (Severity::Should, &[(Applied, 2)], 0.2),
+            (Severity::Should, &[(Applied, 3)], 0.339),
+            (Severity::Must, &[(Applied, MANY), (Violated, MANY)], 0.75),
+            (
+                Severity::Consider,
+                &[(NotApplicable, MANY), (FalsePositive, MANY)],
+                -0.35,
+            ),
+        ];
+        for (severity, outcomes, expected) in cases {
+            let prior = prior(*severity, &outcomes.iter().copied().collect());
+            assert!((prior - expected).abs() < 0.001, "{outcomes:?}: {prior}");
+        }
+    }
 }

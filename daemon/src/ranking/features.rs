@@ -1,8 +1,13 @@
 //! The signals that make up a rule's score, and their weights.
 
-use proto::vocabulary::{Outcome, Severity, Tally};
+use std::sync::Arc;
 
-use super::{Question, RuleDoc, history::Precedent, index::Tables};
+use super::{
+    Question, RuleDoc, TfIdfIndex,
+    history::{History, Precedent},
+    scopes::ScopeIndex,
+};
+use crate::text::terms::TermCounts;
 
 const HISTORY: f32 = 0.5;
 /// A request on the same type of file counts this many times more, besides counting as any does.
@@ -27,8 +32,6 @@ const TEXT_SHARE_OF_A_HIT: f32 = 0.85;
 /// Scaling would make the best of several poor matches look good, so a best similarity below this
 /// is scaled as if it were this.
 pub(super) const MIN_SIMILARITY: f32 = 0.05;
-/// One or two reports that a rule was followed say little.
-const MIN_APPLIED_REPORTS: u64 = 3;
 
 /// What each signal adds to one rule's score, with its weight applied.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -64,6 +67,36 @@ impl Features {
         let by_history = how_often + place + code;
         let by_words = task_words + diff_words + path_words;
         by_history + in_scope + trigger + by_words + prior
+    }
+}
+
+/// The parts of an index that are costly to build. They name a rule by its position.
+#[derive(Debug, Default)]
+pub(super) struct Tables {
+    pub text: TfIdfIndex,
+    pub evidence: TfIdfIndex,
+    pub paths: TfIdfIndex,
+    pub code: TfIdfIndex,
+    pub history: History,
+    pub scopes: ScopeIndex,
+}
+
+impl Tables {
+    pub fn of(docs: &[Arc<RuleDoc>]) -> Self {
+        let counts = |field: fn(&RuleDoc) -> &TermCounts| -> Vec<&TermCounts> {
+            docs.iter().map(|doc| field(doc)).collect()
+        };
+        let evidence = TfIdfIndex::new(&counts(|doc| &doc.terms.evidence));
+        let code: Vec<_> = docs.iter().map(|doc| &doc.terms.code).collect();
+        let scopes = ScopeIndex::new(docs);
+        Self {
+            text: TfIdfIndex::with_background(&counts(|doc| &doc.terms.text), &evidence),
+            paths: TfIdfIndex::new(&counts(|doc| &doc.terms.paths)),
+            evidence,
+            code: TfIdfIndex::of_groups(&code),
+            history: History::new(docs, &scopes),
+            scopes,
+        }
     }
 }
 
@@ -201,51 +234,5 @@ impl Similarities {
     /// One rule's similarity, scaled so that the best rule has 1.
     fn scaled(&self, position: usize) -> f32 {
         self.by_rule[position] / self.best
-    }
-}
-
-/// What a rule's severity and outcomes add to any score, which is between -0.35 and 0.75.
-pub(super) fn prior(severity: Severity, outcomes: &Tally<Outcome>) -> f64 {
-    let count = |outcome| outcomes.get(&outcome).copied().unwrap_or(0);
-    let capped = |outcome, slope: f64, cap: f64| (slope * (count(outcome) as f64).ln_1p()).min(cap);
-    let by_severity = match severity {
-        Severity::Must => 0.4,
-        Severity::Should => 0.2,
-        Severity::Consider => 0.0,
-    };
-    let applied = if count(Outcome::Applied) < MIN_APPLIED_REPORTS {
-        0.0
-    } else {
-        capped(Outcome::Applied, 0.1, 0.2)
-    };
-    by_severity + applied + capped(Outcome::Violated, 0.05, 0.15)
-        - capped(Outcome::NotApplicable, 0.05, 0.1)
-        - capped(Outcome::FalsePositive, 0.125, 0.25)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_prior_is_bounded_however_many_outcomes_there_are() {
-        use Outcome::*;
-        const MANY: u64 = 1_000_000;
-        type Reports = &'static [(Outcome, u64)];
-        let cases: &[(Severity, Reports, f64)] = &[
-            (Severity::Must, &[], 0.4),
-            (Severity::Should, &[(Applied, 2)], 0.2),
-            (Severity::Should, &[(Applied, 3)], 0.339),
-            (Severity::Must, &[(Applied, MANY), (Violated, MANY)], 0.75),
-            (
-                Severity::Consider,
-                &[(NotApplicable, MANY), (FalsePositive, MANY)],
-                -0.35,
-            ),
-        ];
-        for (severity, outcomes, expected) in cases {
-            let prior = prior(*severity, &outcomes.iter().copied().collect());
-            assert!((prior - expected).abs() < 0.001, "{outcomes:?}: {prior}");
-        }
     }
 }

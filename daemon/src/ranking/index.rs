@@ -3,12 +3,10 @@
 use std::sync::{Arc, OnceLock};
 
 use super::{
-    Features, Query, Question, RuleDoc, ScopeMatcher, TfIdfIndex,
-    features::{Comparison, MIN_SIMILARITY},
-    history::History,
-    scopes::ScopeIndex,
+    Features, Query, Question, RuleDoc, ScopeMatcher,
+    features::{Comparison, MIN_SIMILARITY, Tables},
 };
-use crate::{model::gist::one_line, text::terms::TermCounts};
+use crate::{model::gist::one_line, text::composed};
 
 /// A rule is a hit if its words earn at least this share of what the best rule's words earn.
 const HIT_SHARE: f32 = 0.3;
@@ -22,17 +20,6 @@ pub struct RuleIndex {
     docs: Vec<Arc<RuleDoc>>,
     /// These are built on first use, so that a run of approvals does not build them each time.
     tables: Arc<OnceLock<Tables>>,
-}
-
-/// The parts of an index that are costly to build. They name a rule by its position.
-#[derive(Debug, Default)]
-pub(super) struct Tables {
-    pub text: TfIdfIndex,
-    pub evidence: TfIdfIndex,
-    pub paths: TfIdfIndex,
-    pub code: TfIdfIndex,
-    pub history: History,
-    pub scopes: ScopeIndex,
 }
 
 /// Why a rule matches a question.
@@ -71,25 +58,6 @@ impl Ranked<'_> {
     /// Whether its scope covers the question.
     pub fn applies(&self) -> bool {
         matches!(self.match_kind, MatchKind::Global | MatchKind::InScope)
-    }
-}
-
-impl Tables {
-    fn of(docs: &[Arc<RuleDoc>]) -> Self {
-        let counts = |field: fn(&RuleDoc) -> &TermCounts| -> Vec<&TermCounts> {
-            docs.iter().map(|doc| field(doc)).collect()
-        };
-        let evidence = TfIdfIndex::new(&counts(|doc| &doc.terms.evidence));
-        let code: Vec<_> = docs.iter().map(|doc| &doc.terms.code).collect();
-        let scopes = ScopeIndex::new(docs);
-        Self {
-            text: TfIdfIndex::with_background(&counts(|doc| &doc.terms.text), &evidence),
-            paths: TfIdfIndex::new(&counts(|doc| &doc.terms.paths)),
-            evidence,
-            code: TfIdfIndex::of_groups(&code),
-            history: History::new(docs, &scopes),
-            scopes,
-        }
     }
 }
 
@@ -192,6 +160,18 @@ impl RuleIndex {
     /// The rules whose scope covers one of `paths`.
     pub fn covering(&self, paths: &[String]) -> impl Iterator<Item = &RuleDoc> + use<'_> {
         self.covering_by_position(paths).map(|(_, doc)| doc)
+    }
+
+    /// Tells for many paths whether one of the rules that `counts` picks covers them.
+    pub fn coverage(&self, counts: impl Fn(&RuleDoc) -> bool) -> impl Fn(&str) -> bool {
+        let mut docs = self.docs.iter();
+        let covers_all = docs.any(|doc| doc.scope.is_empty() && counts(doc));
+        let scopes = &self.tables().scopes;
+        let patterns = scopes.patterns_of(|position| counts(&self.docs[position]));
+        move |path| {
+            let path = composed(path);
+            covers_all || patterns.iter().any(|pattern| pattern.matches(&path))
+        }
     }
 
     pub(super) fn covering_by_position(

@@ -16,6 +16,7 @@
 //! [`select`] then decides which of the ranked rules each kind of caller gets.
 
 mod code;
+mod commits;
 mod doc;
 mod features;
 mod history;
@@ -37,4 +38,5 @@ pub use self::{
     question::Question,
     scopes::ScopeMatcher,
     tfidf::{Query, TfIdfIndex},
+    triggers::Trip,
 };

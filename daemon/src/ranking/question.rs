@@ -1,16 +1,14 @@
 //! What a caller asks about, split into terms once.
 
-use foldhash::HashSet;
-
 use super::{Query, code, doc::file_type};
 use crate::text::{
-    diff::{Diff, Hunk, LineKind},
+    diff::{Diff, FileDiff, LineKind},
     sorted_set,
 };
 
 /// The terms of an unchanged line count for this much of those of a changed one.
 const UNCHANGED_LINE_WEIGHT: f32 = 0.4;
-/// Only this much of a task or a diff is read.
+/// Only this much of a task or a diff is split into terms. Triggers are tried on the whole diff.
 const MAX_TEXT_BYTES: usize = 256 << 10;
 
 #[derive(Debug)]
@@ -18,8 +16,8 @@ pub struct Question<'a> {
     /// The paths are sorted and relative to the repository.
     pub paths: &'a [String],
     pub task: Option<&'a str>,
-    pub diff: Option<&'a str>,
-    pub(super) change: Diff,
+    /// Only its new lines are added ones.
+    pub diff: Option<&'a Diff>,
     /// The terms of the task and the diff.
     pub(super) words: Query,
     /// The terms of the task alone.
@@ -32,15 +30,16 @@ pub struct Question<'a> {
 }
 
 impl<'a> Question<'a> {
-    pub fn new(paths: &'a [String], task: Option<&'a str>, diff: Option<&'a str>) -> Self {
+    pub fn new(paths: &'a [String], task: Option<&'a str>, diff: Option<&'a Diff>) -> Self {
         let task = task.map(head);
-        let diff = diff.map(head);
-        let change = diff.map(Diff::parse).unwrap_or_default();
         let task_words = Query::of(task.unwrap_or_default());
         let mut words = task_words.clone();
         let mut code = Query::default();
-        for hunk in change.hunks() {
-            add_hunk(&mut words, &mut code, hunk);
+        if let Some(diff) = diff {
+            let share = share_of_a_file(diff);
+            for file in &diff.files {
+                add_file(&mut words, &mut code, file, share);
+            }
         }
         let mut path_words = Query::default();
         if diff.is_none() {
@@ -52,7 +51,6 @@ impl<'a> Question<'a> {
             paths,
             task,
             diff,
-            change,
             words,
             task_words,
             path_words,
@@ -70,25 +68,31 @@ fn head(text: &str) -> &str {
     &text[..text.floor_char_boundary(MAX_TEXT_BYTES)]
 }
 
-fn add_hunk(words: &mut Query, code: &mut Query, hunk: &Hunk) {
-    let texts_of = |kind| -> HashSet<&str> {
-        let lines = hunk.lines.iter().filter(|line| line.kind == kind);
-        lines.map(|line| line.text.as_str()).collect()
-    };
-    let added = texts_of(LineKind::Added);
-    let removed = texts_of(LineKind::Removed);
+/// The files of a long diff share the room, so that a lock file leaves some for the others.
+fn share_of_a_file(diff: &Diff) -> usize {
+    let bytes: usize = diff.lines().map(|line| line.text.len()).sum();
+    if bytes > MAX_TEXT_BYTES {
+        MAX_TEXT_BYTES / diff.files.len()
+    } else {
+        MAX_TEXT_BYTES
+    }
+}
 
-    words.add(&hunk.heading, UNCHANGED_LINE_WEIGHT);
-    for line in &hunk.lines {
-        let text = line.text.as_str();
-        // An agent's edit quotes the lines around its change as both removed and added.
-        let is_on_both_sides = added.contains(text) && removed.contains(text);
-        let (kind, weight) = if line.kind == LineKind::Context || is_on_both_sides {
-            (LineKind::Context, UNCHANGED_LINE_WEIGHT)
-        } else {
-            (line.kind, 1.0)
-        };
-        words.add(text, weight);
-        code::each_term(kind, text, |term| code.add_term(term, weight));
+fn add_file(words: &mut Query, code: &mut Query, file: &FileDiff, mut room: usize) {
+    for hunk in &file.hunks {
+        words.add(head(&hunk.heading), UNCHANGED_LINE_WEIGHT);
+        for line in &hunk.lines {
+            let text = &line.text[..line.text.floor_char_boundary(room)];
+            let weight = match line.kind {
+                LineKind::Context => UNCHANGED_LINE_WEIGHT,
+                LineKind::Added | LineKind::Removed => 1.0,
+            };
+            words.add(text, weight);
+            code::each_term(line.kind, text, |term| code.add_term(term, weight));
+            if line.text.len() > room {
+                return;
+            }
+            room -= text.len();
+        }
     }
 }

@@ -6,7 +6,10 @@ use std::{collections::BTreeMap, sync::Arc};
 use proto::ids::Glob;
 
 use super::RuleDoc;
-use crate::text::{glob::Pattern, sorted_set};
+use crate::{
+    model::scope,
+    text::{glob::Pattern, sorted_set},
+};
 
 #[derive(Debug, Default)]
 pub(super) struct ScopeIndex {
@@ -31,7 +34,7 @@ impl ScopeIndex {
         }
         let mut globs = BTreeMap::new();
         for (glob, rules) in rules_by_glob {
-            if let Some(pattern) = Pattern::new(glob.as_str()) {
+            if let Some(pattern) = scope::pattern(glob) {
                 globs.insert(glob.clone(), CompiledGlob { pattern, rules });
             }
         }
@@ -45,6 +48,13 @@ impl ScopeIndex {
     pub fn covers(&self, scope: &[Glob], path: &str) -> bool {
         let mut compiled = scope.iter().filter_map(|glob| self.globs.get(glob));
         scope.is_empty() || compiled.any(|glob| glob.pattern.matches(path))
+    }
+
+    /// The distinct globs of the rules whose positions `counts` picks.
+    pub fn patterns_of(&self, counts: impl Fn(usize) -> bool) -> Vec<&Pattern> {
+        let globs = self.globs.values();
+        let picked = globs.filter(|glob| glob.rules.iter().any(|position| counts(*position)));
+        picked.map(|glob| &glob.pattern).collect()
     }
 
     /// Says for each rule whether one of its globs matches one of `paths`.

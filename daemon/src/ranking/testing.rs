@@ -7,7 +7,8 @@ use proto::{
     vocabulary::{Category, Severity, Tally},
 };
 
-use super::{Ranked, Request, RuleDoc, RuleIndex, RuleInputs};
+use super::{Question, Ranked, Request, RuleDoc, RuleIndex, RuleInputs};
+use crate::text::diff::{self, Diff};
 
 #[derive(Clone, Copy)]
 pub struct Sample {
@@ -132,6 +133,22 @@ pub fn index(samples: &[Sample]) -> RuleIndex {
 /// Takes paths with spaces between them.
 pub fn paths(list: &str) -> Vec<String> {
     list.split_whitespace().map(str::to_owned).collect()
+}
+
+pub fn change(text: &str) -> Diff {
+    diff::keep_new_lines(diff::parse(text), &Diff::default())
+}
+
+pub fn question<'a>(
+    paths: &'a [String],
+    task: Option<&'a str>,
+    diff: Option<&str>,
+) -> Question<'a> {
+    Question::new(
+        paths,
+        task,
+        diff.map(|text| &*Box::leak(Box::new(change(text)))),
+    )
 }
 
 pub fn number(doc: &RuleDoc) -> usize {

@@ -2,8 +2,8 @@ use std::sync::Arc;
 
 use proto::vocabulary::Severity;
 
-use super::{MatchKind::*, *};
-use crate::ranking::testing::{Sample, index, numbers, paths, rule};
+use super::MatchKind::*;
+use crate::ranking::testing::{Sample, index, numbers, paths, question, rule};
 
 const MUTEX: &str = "Drop the mutex guard before you await.";
 const CHANGE: &str = "+let guard = mutex.lock();";
@@ -21,7 +21,7 @@ fn scope_decides_whether_a_rule_matches() {
         ("lib/**", "src/a.rs", None, Some("+other();"), Unmatched),
     ] {
         let index = index(&[rule(MUTEX).scope(scope)]);
-        let ranked = index.rank(&Question::new(&paths(asked), task, diff));
+        let ranked = index.rank(&question(&paths(asked), task, diff));
         assert_eq!(
             ranked[0].match_kind, expected,
             "{scope} {asked} {task:?} {diff:?}"
@@ -64,7 +64,7 @@ fn each_signal_lifts_a_rule_over_one_that_lacks_it() {
     // The second form is how an agent's edit has its unchanged lines.
     for unchanged in [" pool();", "-pool();\n+pool();"] {
         let diff = format!("{unchanged}\n{CHANGE}");
-        let question = Question::new(&asked, None, Some(&diff));
+        let question = question(&asked, None, Some(&diff));
         for (signal, worse, better) in cases {
             let index = index(&[worse, better]);
             assert_eq!(numbers(&index.rank(&question)), [1, 0], "{signal}");
@@ -91,11 +91,7 @@ fn without_a_diff_the_words_of_the_paths_and_the_task_count() {
         ),
     ] {
         let index = index(&[worse, better]);
-        let ranked = index.rank(&Question::new(
-            &paths("billing/a.rs"),
-            Some("a mutex"),
-            None,
-        ));
+        let ranked = index.rank(&question(&paths("billing/a.rs"), Some("a mutex"), None));
         assert_eq!(numbers(&ranked), [1, 0], "{signal}");
     }
 }
@@ -109,7 +105,7 @@ fn a_task_finds_its_rule_beside_one_that_history_favours() {
     let index = index(&[frequent, rule(MUTEX).asked_in(&[1]).commented_in("b.py")]);
     let asked = paths("src/a.rs");
     for (task, expected) in [(None, [0, 1]), (Some("hold a mutex guard"), [1, 0])] {
-        let question = Question::new(&asked, task, Some("+use std::fs;"));
+        let question = question(&asked, task, Some("+use std::fs;"));
         assert_eq!(numbers(&index.rank(&question)), expected);
     }
 }
@@ -120,7 +116,7 @@ fn a_rule_without_evidence_ranks_among_the_learned_ones() {
     let frequent = learned.asked_in(&[1, 2, 3, 4, 5, 6]).hunk(CHANGE);
     let index = index(&[learned, rule("Name things well."), frequent]);
     let asked = paths("src/a.rs");
-    let ranked = index.rank(&Question::new(&asked, None, Some(CHANGE)));
+    let ranked = index.rank(&question(&asked, None, Some(CHANGE)));
     assert_eq!(numbers(&ranked), [2, 1, 0]);
 }
 
@@ -134,7 +130,7 @@ fn a_rule_that_was_asked_for_beyond_its_scope_is_related_to_a_change_of_such_a_f
     ] {
         let sample = rule("Sort imports.").scope("lib/**").hunk(CHANGE);
         let index = index(&[sample.commented_in(commented_in)]);
-        let ranked = index.rank(&Question::new(&paths("src/a.rs"), None, diff));
+        let ranked = index.rank(&question(&paths("src/a.rs"), None, diff));
         assert_eq!(ranked[0].match_kind, expected, "{commented_in} {diff:?}");
     }
 }
@@ -149,7 +145,7 @@ fn a_line_trips_a_rule_only_in_a_file_of_its_scope() {
         ("--- a/tests/b.rs\n+++ b/tests/b.rs\n", None),
     ] {
         let diff = format!("{header}@@ -0,0 +1,3 @@\n+a();\n+a.unwrap();\n+b.unwrap();\n");
-        let ranked = index.rank(&Question::new(&asked, None, Some(&diff)));
+        let ranked = index.rank(&question(&asked, None, Some(&diff)));
         assert_eq!(ranked[0].tripped_by.as_deref(), expected, "{header}");
     }
 }
@@ -157,7 +153,7 @@ fn a_line_trips_a_rule_only_in_a_file_of_its_scope() {
 #[test]
 fn ties_keep_their_order_and_only_five_rules_are_related() {
     let index = index(&[rule(MUTEX).scope("lib/**"); 7]);
-    let ranked = index.rank(&Question::new(&paths("src/a.rs"), None, Some(CHANGE)));
+    let ranked = index.rank(&question(&paths("src/a.rs"), None, Some(CHANGE)));
     assert_eq!(numbers(&ranked), [0, 1, 2, 3, 4, 5, 6]);
     assert_eq!(ranked[4].match_kind, Related);
     assert_eq!(ranked[5].match_kind, Unmatched);
@@ -167,7 +163,7 @@ fn ties_keep_their_order_and_only_five_rules_are_related() {
 fn an_updated_index_ranks_like_a_new_one() {
     let old = rule(MUTEX).scope("src/**");
     let asked = paths("src/a.rs");
-    let question = Question::new(&asked, None, Some(CHANGE));
+    let question = question(&asked, None, Some(CHANGE));
     for new in [
         old.severity(Severity::Must),
         old.scope("lib/**"),

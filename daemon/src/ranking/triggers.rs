@@ -1,49 +1,13 @@
 //! Which added lines of a change trip which rules.
 
-use std::sync::OnceLock;
-
-use foldhash::HashMap;
-use regex::Regex;
-
 use super::{Question, RuleDoc, RuleIndex};
-use crate::{
-    model::trigger,
-    text::{
-        composed,
-        diff::{Diff, FileDiff, Line, LineKind},
-    },
+use crate::text::{
+    composed,
+    diff::{self, Diff, FileDiff, Hunk, Line, LineKind},
 };
 
-/// A rule's triggers. They are compiled when a change first needs them, because compiling those of
-/// every rule would delay the daemon's first answer.
-#[derive(Debug)]
-pub(super) struct Triggers {
-    sources: Vec<String>,
-    compiled: OnceLock<Vec<Regex>>,
-}
-
-impl Triggers {
-    pub fn new(sources: &[String]) -> Self {
-        Self {
-            sources: sources.to_vec(),
-            compiled: OnceLock::new(),
-        }
-    }
-
-    /// A trigger that does not compile is left out, and the rule's other triggers still count.
-    pub fn compiled(&self) -> &[Regex] {
-        self.compiled.get_or_init(|| {
-            self.sources
-                .iter()
-                .filter_map(|source| trigger::compile(source).ok())
-                .collect()
-        })
-    }
-
-    pub fn matches(&self, line: &str) -> bool {
-        self.compiled().iter().any(|regex| regex.is_match(line))
-    }
-}
+/// An added line is compared with this many of the lines that it may have replaced.
+const MAX_COMPARED_LINES: usize = 20;
 
 /// An added line that matches a trigger of a rule whose scope covers the file.
 #[derive(Debug, Clone, Copy)]
@@ -56,7 +20,7 @@ pub struct Trip<'a> {
 }
 
 impl RuleIndex {
-    /// Every trip of `diff`, by file, then by line, then by rule. Hunks without a file header have
+    /// Every trip of `diff`, by path, then by line, then by rule. Hunks without a file header have
     /// no path, so no scope covers them.
     pub fn tripped<'a>(&'a self, diff: &'a Diff) -> Vec<Trip<'a>> {
         let mut trips = Vec::new();
@@ -64,21 +28,16 @@ impl RuleIndex {
             let Some(path) = file.path() else {
                 continue;
             };
-            let docs = self.triggered_for(&[composed(path)]);
-            for line in new_lines(file) {
-                for (_, doc) in docs
-                    .iter()
-                    .filter(|(_, doc)| doc.triggers.matches(&line.text))
-                {
-                    trips.push(Trip {
-                        doc,
-                        path,
-                        line: line.new_number,
-                        text: &line.text,
-                    });
-                }
+            for (_, doc) in self.triggered_for(&[composed(path)]) {
+                trips.extend(tripping_lines(doc, file).map(|line| Trip {
+                    doc,
+                    path,
+                    line: line.new_number,
+                    text: &line.text,
+                }));
             }
         }
+        trips.sort_by_key(|trip| (trip.path, trip.line));
         trips
     }
 
@@ -86,16 +45,15 @@ impl RuleIndex {
     /// header are taken to belong to the question's paths.
     pub(super) fn first_trips<'q>(&self, question: &'q Question) -> Vec<Option<&'q str>> {
         let mut first_trips = vec![None; self.rule_count()];
-        for file in &question.change.files {
+        for file in question.diff.iter().flat_map(|diff| &diff.files) {
             let docs = match file.path() {
                 Some(path) => self.triggered_for(&[composed(path)]),
                 None => self.triggered_for(question.paths),
             };
-            let lines = new_lines(file);
             for (position, doc) in docs {
                 if first_trips[position].is_none() {
-                    let mut texts = lines.iter().map(|line| line.text.as_str());
-                    first_trips[position] = texts.find(|text| doc.triggers.matches(text));
+                    first_trips[position] =
+                        tripping_lines(doc, file).next().map(|line| &*line.text);
                 }
             }
         }
@@ -110,28 +68,38 @@ impl RuleIndex {
     }
 }
 
-/// The added lines, without those that the change also removes from the file. Such a line was only
-/// moved or indented, or an agent's edit quoted it on both sides.
-fn new_lines(file: &FileDiff) -> Vec<&Line> {
-    let mut new = Vec::new();
-    let lines = || file.hunks.iter().flat_map(|hunk| &hunk.lines);
-    let mut removed: HashMap<&str, usize> = HashMap::default();
-    for line in lines().filter(|line| line.kind == LineKind::Removed) {
-        *removed.entry(line.text.trim_start()).or_default() += 1;
+fn tripping_lines<'a>(doc: &RuleDoc, file: &'a FileDiff) -> impl Iterator<Item = &'a Line> {
+    file.hunks
+        .iter()
+        .flat_map(move |hunk| new_matches(doc, hunk))
+}
+
+/// A match is not new if the line had it before it was reworded or wrapped anew.
+fn new_matches<'a>(doc: &RuleDoc, hunk: &'a Hunk) -> Vec<&'a Line> {
+    let triggers = || doc.triggers.iter();
+    let matching = |kind| -> Vec<&Line> {
+        let matches = |line: &&Line| triggers().any(|trigger| trigger.matches(&line.text));
+        hunk.lines(kind).filter(matches).collect()
+    };
+    let count = |line: &Line| -> usize { triggers().map(|each| each.count(&line.text)).sum() };
+
+    let mut added = matching(LineKind::Added);
+    if added.is_empty() {
+        return added;
     }
-    for line in lines().filter(|line| line.kind == LineKind::Added) {
-        match removed.get_mut(line.text.trim_start()) {
-            Some(left) if *left > 0 => *left -= 1,
-            _ => new.push(line),
-        }
-    }
-    new
+    let mut removed = matching(LineKind::Removed);
+    added.retain(|new| {
+        let mut candidates = removed.iter().take(MAX_COMPARED_LINES);
+        let earlier = candidates
+            .position(|old| count(old) >= count(new) && diff::is_reworded(&old.text, &new.text));
+        earlier.map(|position| removed.remove(position)).is_none()
+    });
+    added
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use crate::ranking::testing::{index, number, rule};
+    use crate::ranking::testing::{change, index, number, rule};
 
     #[test]
     fn only_a_new_line_within_the_scope_trips_a_rule() {
@@ -142,9 +110,9 @@ mod tests {
             rule("Leave no notes.").triggers("TODO"),
             rule("Name things well."),
         ]);
-        let diff = Diff::parse(
+        let diff = change(
             "--- a/src/a.rs\n+++ b/src/a.rs\n@@ -7,3 +7,4 @@\n old.unwrap();\n\
-             -gone.unwrap();\n-moved.unwrap();\n+    moved.unwrap();\n+moved.unwrap();\n\
+             -gone();\n-moved.unwrap();\n+    moved.unwrap();\n+moved.unwrap();\n\
              +a.unwrap().expect(); // TODO\n\
              --- /dev/null\n+++ b/lib/b.rs\n@@ -0,0 +1,2 @@\n+b.unwrap();\n+// TODO\n",
         );
@@ -156,11 +124,32 @@ mod tests {
         assert_eq!(
             trips,
             [
+                (1, "lib/b.rs", Some(2), "// TODO"),
                 (0, "src/a.rs", Some(9), "moved.unwrap();"),
                 (0, "src/a.rs", Some(10), "a.unwrap().expect(); // TODO"),
                 (1, "src/a.rs", Some(10), "a.unwrap().expect(); // TODO"),
-                (1, "lib/b.rs", Some(2), "// TODO"),
             ]
         );
+    }
+
+    #[test]
+    fn a_match_that_a_reworded_line_had_before_is_not_new() {
+        let index = index(&[rule("Handle errors.").triggers(r"\.unwrap\(\)")]);
+        let old = "let port = text.parse().unwrap();";
+        for (removed, added, trips) in [
+            (old, "let number = text.parse().unwrap();", 0),
+            (old, "let port = text\n+    .parse()\n+    .unwrap();", 0),
+            (old, "let port = text.unwrap().parse().unwrap();", 1),
+            (old, "File::open(&config).unwrap();", 1),
+            (
+                old,
+                "let a = text.parse().unwrap();\n+let b = text.parse().unwrap();",
+                1,
+            ),
+            ("let port = text.parse()?;", old, 1),
+        ] {
+            let diff = change(&format!("--- a\n+++ a\n@@\n-{removed}\n+{added}\n"));
+            assert_eq!(index.tripped(&diff).len(), trips, "{added}");
+        }
     }
 }

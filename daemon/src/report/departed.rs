@@ -18,7 +18,7 @@ use crate::{
     os::{blocking, files},
     repos::{Repo, tree::Tree},
     store::Ledger,
-    text::diff::{Diff, LineKind},
+    text::diff::{self, LineKind},
 };
 
 /// These bound the reading of the working tree. What it has not found by then is left to git.
@@ -104,7 +104,7 @@ fn unseen_in_hunks(ledger: Ledger, names: Names) -> Result<Names> {
     let mut search = Search::new(names);
     ledger.for_each_thread(|thread| {
         if !thread.path.as_deref().is_some_and(names::is_prose) {
-            let diff = Diff::parse(thread.diff_hunk().unwrap_or_default());
+            let diff = diff::parse(thread.diff_hunk().unwrap_or_default());
             for line in diff.lines().filter(|line| line.kind != LineKind::Added) {
                 search.look_in(line.text.as_bytes());
             }

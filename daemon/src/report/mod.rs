@@ -26,7 +26,6 @@ use crate::{
     },
     os::blocking,
     review::{Reviewer, inbox},
-    rules::scopes,
 };
 
 /// About as many as a person decides in one sitting.
@@ -34,7 +33,7 @@ const INBOX_ITEMS: usize = 20;
 
 pub async fn report(reviewer: Arc<Reviewer>, target: Target, _: GetReport) -> Result<ImpactReport> {
     let repo = reviewer.repos.find(target.clone()).await?;
-    let tree = match scopes::checkout_of(&reviewer.repos, &repo, &target).await {
+    let tree = match reviewer.repos.checkout_of(&repo, &target).await {
         Some(root) => reviewer.repos.trees.at(root).await,
         None => None,
     };

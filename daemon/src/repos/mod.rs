@@ -24,7 +24,7 @@ pub use self::{
 };
 use crate::{
     config_file::{ConfigFile, Settings},
-    git::Checkouts,
+    git::{Checkout, Checkouts},
     legacy,
     model::{config::Config, sync_record::SyncRecord},
     os::{
@@ -149,10 +149,6 @@ impl Repos {
         !files::is_at(&self.folder, &folder(&self.home))
     }
 
-    pub fn checkouts(&self) -> &Checkouts {
-        &self.checkouts
-    }
-
     pub fn registry(&self) -> Result<Arc<Registry>> {
         let path = self.home.registry();
         let mut loaded = self.registry.lock();
@@ -184,10 +180,36 @@ impl Repos {
         })
     }
 
-    /// The root of the checkout that holds `folder`. A checkout of dotfiles does not count.
-    pub fn checkout_around(&self, folder: &Path) -> Option<PathBuf> {
-        let root = self.checkouts.locate(folder).checkout.clone()?.root;
-        (!self.checkouts.is_home(&root)).then_some(root)
+    /// The checkout that holds `folder`. One of dotfiles holds every folder of the user's, and
+    /// counts only for the home directory itself.
+    pub fn checkout_around(&self, folder: &Path) -> Option<Checkout> {
+        let location = self.checkouts.locate(folder);
+        let checkout = location.checkout.clone();
+        checkout.filter(|_| !self.checkouts.is_only_in_dotfiles(&location))
+    }
+
+    /// The checkout in which the caller works, whichever repository that is of.
+    pub fn callers_checkout(&self, target: &Target) -> Option<Checkout> {
+        self.checkout_around(target.workspace().or(target.cwd.as_deref())?)
+    }
+
+    /// The root of a checkout of `repo`. The caller's own comes first, because its branch may have
+    /// folders that others lack.
+    pub async fn checkout_of(&self, repo: &Repo, target: &Target) -> Option<PathBuf> {
+        let resolver = self.resolver(repo.config()).ok()?;
+        let mut folders: Vec<&Path> = target.workspace().into_iter().collect();
+        folders.extend(target.cwd.as_deref());
+        folders.extend(target.roots.iter().map(PathBuf::as_path));
+        folders.extend(repo.mapped_workspaces().map(PathBuf::as_path));
+        for folder in folders {
+            if let Some(checkout) = self.checkout_around(folder)
+                && let Ok(name) = resolver.resolve(&Target::directory(folder.into())).await
+                && repo.names.contains(&name)
+            {
+                return Some(checkout.root);
+            }
+        }
+        None
     }
 
     pub async fn resolve(&self, target: &Target, config: &Config) -> Result<RepoName> {

@@ -11,9 +11,10 @@ use crate::{
         Checkouts,
         default_branch::{self, Rename},
     },
+    model::scope,
     os::{background::Background, blocking},
     store::Catalog,
-    text::{composed, glob::Pattern},
+    text::composed,
 };
 
 #[derive(Debug)]
@@ -126,7 +127,7 @@ impl Tree {
         if let Some(&known) = self.has_files.lock().get(glob) {
             return known;
         }
-        let has_files = Pattern::new(glob.as_str())
+        let has_files = scope::pattern(glob)
             .is_some_and(|pattern| self.files.iter().any(|path| pattern.matches(path)));
         self.has_files.lock().insert(glob.clone(), has_files);
         has_files
@@ -134,13 +135,10 @@ impl Tree {
 
     /// How many files lie in `scope`. An empty scope holds them all.
     pub fn count_in(&self, scope: &[Glob]) -> usize {
-        let patterns: Vec<_> = scope
-            .iter()
-            .filter_map(|glob| Pattern::new(glob.as_str()))
-            .collect();
+        let matcher = scope::Matcher::new(scope);
         self.files
             .iter()
-            .filter(|path| scope.is_empty() || patterns.iter().any(|pattern| pattern.matches(path)))
+            .filter(|path| matcher.covers(path))
             .count()
     }
 }

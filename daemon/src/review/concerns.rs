@@ -92,7 +92,7 @@ pub fn about_scope(scope: &[Glob], tree: &Tree) -> Option<Concern> {
 
 /// Returns globs for the new places of the files that `glob` used to match.
 fn moved_globs(glob: &Glob, moves: &[(String, String)]) -> Vec<Glob> {
-    let Some(pattern) = Pattern::new(glob.as_str()) else {
+    let Some(pattern) = scope::pattern(glob) else {
         return Vec::new();
     };
     let moved: Vec<_> = moves

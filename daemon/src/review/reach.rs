@@ -14,7 +14,7 @@ use super::Reviewer;
 use crate::{
     extract::learning::triggers::CommentedCode,
     impact::{DatedThread, Reviews},
-    model::{scope, thread::Thread, trigger},
+    model::{scope, thread::Thread, trigger::Trigger},
     store::Ledger,
 };
 
@@ -129,15 +129,15 @@ fn matches(source: &str, own: &[&CommentedCode], others: &[&CommentedCode]) -> T
         trigger: source.to_owned(),
         ..TriggerMatches::default()
     };
-    let regex = match trigger::compile(source) {
-        Ok(regex) => regex,
+    let trigger = match Trigger::entered(source) {
+        Ok(trigger) => trigger,
         Err(error) => {
             found.problem = Some(error.message);
             return found;
         }
     };
     let matched_line = |code: &&CommentedCode| {
-        let line = code.added_lines.iter().find(|line| regex.is_match(line))?;
+        let line = code.added_lines.iter().find(|line| trigger.matches(line))?;
         Some(MatchedLine {
             thread_id: code.thread_id.clone(),
             pr_number: code.pr_number,

@@ -51,7 +51,7 @@ pub fn list(repo: &Repo, input: ListKnowledge) -> Result<Listing> {
         repo: repo.name.clone(),
         knowledge: rules.collect(),
         revision_proposals: proposals.collect(),
-        problems: [catalog.problems.clone(), unreadable_rows].concat(),
+        problems: [catalog.problems.clone(), catalog.flaws(), unreadable_rows].concat(),
     })
 }
 

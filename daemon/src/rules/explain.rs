@@ -2,40 +2,39 @@
 
 use std::collections::HashSet;
 
-use proto::{
-    Result,
-    calls::{ExplainRules, Explanation, Reasoning},
-    ids::Glob,
-};
+use proto::{calls::Reasoning, ids::Glob};
 
 use super::{for_agent, serve};
 use crate::{
+    model::scope::Matcher,
     ranking::{
         Features, MatchKind, Question, Ranked, RuleDoc, ScopeMatcher,
-        select::{self, Miss},
+        select::{Miss, Selection},
     },
-    repos::Repo,
     store::{Catalog, Entry},
     text::{
-        glob::Pattern,
+        diff::Diff,
         terms::{self, Term},
     },
 };
 
 const MAX_NEAR_MISSES: usize = 5;
 const MAX_WORDS: usize = 6;
+/// Words are looked for in this many lines of a diff.
+const MAX_LINES: usize = 10_000;
 /// A smaller part of a score would be shown as 0.
 const SMALLEST_PART: f32 = 0.005;
 
-pub fn explain(repo: &Repo, ExplainRules(input): ExplainRules) -> Result<Explanation> {
-    let catalog = repo.store.catalog();
-    let paths = serve::paths_of(repo, &input)?;
-    let question = serve::question(&input, &paths);
-    let ranked = catalog.index().rank(&question);
-    let selection = select::for_request(&ranked, serve::limit(&input));
-
-    let words = words_of(&question);
-    let scopes = catalog.index().scope_matcher(&paths);
+/// The reasons for each served rule, and for each near miss.
+pub fn explain(
+    catalog: &Catalog,
+    question: &Question,
+    ranked: &[Ranked],
+    selection: &Selection,
+) -> (Vec<Reasoning>, Vec<Reasoning>) {
+    let paths = question.paths;
+    let words = words_of(question);
+    let scopes = catalog.index().scope_matcher(paths);
     let mut explanations = Vec::new();
     for rule in &selection.served {
         let mut why = why_it_matches(rule, &scopes);
@@ -46,20 +45,16 @@ pub fn explain(repo: &Repo, ExplainRules(input): ExplainRules) -> Result<Explana
 
     let misses = ranked
         .iter()
-        .filter_map(|rule| Some((rule.doc, selection.near_miss(rule, &question)?)));
+        .filter_map(|rule| Some((rule.doc, selection.near_miss(rule, question)?)));
     let mut near_misses = Vec::new();
     for (doc, miss) in misses.take(MAX_NEAR_MISSES) {
         let mut why = vec![why_it_missed(doc, miss)];
         why.extend(shared_words(doc, &words));
         near_misses.push(reasoning(catalog.entry_of(doc), &why));
     }
-    near_misses.extend(unapproved_matches(&catalog, &paths).take(MAX_NEAR_MISSES));
+    near_misses.extend(unapproved_matches(catalog, paths).take(MAX_NEAR_MISSES));
 
-    Ok(Explanation {
-        answer: serve::answer(repo, &catalog, &question, &selection)?,
-        explanations,
-        near_misses,
-    })
+    (explanations, near_misses)
 }
 
 /// The score, and what each signal added to it. A signal that added nothing is left out.
@@ -158,13 +153,8 @@ fn unapproved_matches(catalog: &Catalog, paths: &[String]) -> impl Iterator<Item
 }
 
 fn covers_any(scope: &[Glob], paths: &[String]) -> bool {
-    if scope.is_empty() {
-        return !paths.is_empty();
-    }
-    scope
-        .iter()
-        .filter_map(|glob| Pattern::new(glob.as_str()))
-        .any(|pattern| paths.iter().any(|path| pattern.matches(path)))
+    let matcher = Matcher::new(scope);
+    paths.iter().any(|path| matcher.covers(path))
 }
 
 /// A term of the question, with the word that it came from in lower case.
@@ -178,7 +168,9 @@ struct Word {
 fn words_of(question: &Question) -> Vec<Word> {
     let mut words = Vec::new();
     let mut seen = HashSet::new();
-    for text in question.task.iter().chain(&question.diff) {
+    let lines = question.diff.into_iter().flat_map(Diff::lines);
+    let lines = lines.take(MAX_LINES).map(|line| line.text.as_str());
+    for text in question.task.into_iter().chain(lines) {
         terms::each_term(text, |term, spelling| {
             let spelling = spelling.to_lowercase();
             let word = Word { term, spelling };

@@ -1,15 +1,17 @@
 //! What agents ask about rules, and what they may add to them.
 
+pub mod change;
 pub mod curate;
 pub mod detail;
-pub mod explain;
-mod for_agent;
+mod explain;
+pub mod for_agent;
 pub mod outcomes;
 pub mod paths;
 mod readiness;
 pub mod scopes;
 pub mod search;
 pub mod serve;
+pub mod show;
 pub mod stats;
 
 /// How many rules an answer has when the caller does not say.

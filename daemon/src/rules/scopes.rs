@@ -1,9 +1,6 @@
 //! Holds a scope that somebody has just written against the checkout in which they work.
 
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use proto::{
     Result,
@@ -12,7 +9,7 @@ use proto::{
 };
 
 use crate::{
-    git::listing,
+    git,
     model::{scope, written_scope::WrittenScope},
     os::blocking,
     repos::{Repo, Repos},
@@ -40,9 +37,9 @@ pub async fn read(
     scope::check(&globs)?;
     let mut files = None;
     if !globs.is_empty()
-        && let Some(root) = checkout_of(repos, repo, target).await
+        && let Some(root) = repos.checkout_of(repo, target).await
     {
-        files = listing::files(&root).await;
+        files = git::working_files(&root).await;
     }
     blocking(move || {
         let files: Option<Vec<String>> =
@@ -50,24 +47,4 @@ pub async fn read(
         Ok(WrittenScope::read(&globs, files.as_deref()))
     })
     .await
-}
-
-/// The caller's own checkout comes first, because its branch may have folders that others lack.
-pub async fn checkout_of(repos: &Repos, repo: &Repo, target: &Target) -> Option<PathBuf> {
-    let resolver = repos.resolver(repo.config()).ok()?;
-    let mut folders: Vec<&Path> = target.workspace().into_iter().collect();
-    folders.extend(target.cwd.as_deref());
-    folders.extend(target.roots.iter().map(PathBuf::as_path));
-    folders.extend(repo.mapped_workspaces().map(PathBuf::as_path));
-    for folder in folders {
-        // A checkout of dotfiles holds every folder, and is nobody's project.
-        if let Some(checkout) = &resolver.checkouts.locate(folder).checkout
-            && !resolver.checkouts.is_home(&checkout.root)
-            && let Ok(name) = resolver.resolve(&Target::directory(folder.into())).await
-            && repo.names.contains(&name)
-        {
-            return Some(checkout.root.clone());
-        }
-    }
-    None
 }

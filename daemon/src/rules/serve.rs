@@ -14,7 +14,7 @@ use crate::{
     },
     repos::Repo,
     store::{Catalog, Entry},
-    text::diff::Diff,
+    text::diff::{self, Diff},
 };
 
 const MAX_OMITTED_NAMED: usize = 10;
@@ -25,29 +25,29 @@ pub(super) const MAX_MATCH_REASONS: usize = 3;
 
 pub fn get_rules(repo: &Repo, input: GetRules) -> Result<Rules> {
     let catalog = repo.store.catalog();
-    let paths = paths_of(repo, &input)?;
-    let question = question(&input, &paths);
+    let diff = input.diff.as_deref().map(parse);
+    let paths = paths_of(repo, &input, diff.as_ref())?;
+    let question = Question::new(&paths, input.task.as_deref(), diff.as_ref());
     let ranked = catalog.index().rank(&question);
     let selection = select::for_request(&ranked, limit(&input));
     answer(repo, &catalog, &question, &selection)
 }
 
+pub fn parse(text: &str) -> Diff {
+    diff::keep_new_lines(diff::parse(text), &Diff::default())
+}
+
 /// The paths that the caller gave or, if there are none, those that the diff names.
-pub fn paths_of(repo: &Repo, input: &GetRules) -> Result<Vec<String>> {
-    if let Some(diff) = &input.diff
+fn paths_of(repo: &Repo, input: &GetRules, diff: Option<&Diff>) -> Result<Vec<String>> {
+    if let Some(diff) = diff
         && input.file_paths.is_empty()
     {
-        let diff = Diff::parse(diff);
         let changed = diff
             .paths()
             .filter(|path| paths::is_inside_repository(path));
         return paths::normalize(repo, changed.take(paths::MAX_PATHS));
     }
     paths::normalize(repo, input.file_paths.iter().map(|path| &**path))
-}
-
-pub fn question<'a>(input: &'a GetRules, paths: &'a [String]) -> Question<'a> {
-    Question::new(paths, input.task.as_deref(), input.diff.as_deref())
 }
 
 pub(super) fn limit(input: &GetRules) -> usize {
@@ -163,7 +163,7 @@ fn match_reasons<'a>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ranking::testing::{index, paths, rule};
+    use crate::ranking::testing::{index, paths, question, rule};
 
     fn name(reason: &MatchReason) -> &str {
         match reason {
@@ -188,7 +188,7 @@ mod tests {
         ] {
             let index = index(&[rule("Drop the mutex.").scope(scope)]);
             let asked = paths(asked);
-            let question = Question::new(&asked, task, diff);
+            let question = question(&asked, task, diff);
             let ranked = index.rank(&question);
             let reasons = match_reasons(&ranked[0], &question, &mut index.scope_matcher(&asked));
             let names: Vec<&str> = reasons.listed.iter().map(name).collect();

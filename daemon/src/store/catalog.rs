@@ -4,6 +4,7 @@
 use std::{
     cmp::Reverse,
     collections::BTreeSet,
+    path::{Path, PathBuf},
     sync::{Arc, OnceLock},
 };
 
@@ -16,7 +17,7 @@ use proto::{
 
 use super::{Ledger, folder::Folder};
 use crate::{
-    model::{gist::Gist, rule::RuleFile, thread::Thread},
+    model::{gist::Gist, rule::RuleFile, thread::Thread, trigger::Trigger, written_scope},
     os::parallel,
     ranking::{Request, RuleDoc, RuleIndex, RuleInputs, TfIdfIndex},
     text::sorted_set,
@@ -34,6 +35,7 @@ pub struct Catalog {
     all_texts: OnceLock<TfIdfIndex>,
     /// The rule files that were set aside.
     pub problems: Vec<Problem>,
+    folder: PathBuf,
 }
 
 /// A rule's file with what the ledger adds to it.
@@ -54,6 +56,19 @@ pub struct Entry {
 impl Entry {
     pub fn gist(&self) -> &Gist {
         self.gist.get_or_init(|| Gist::of(&self.file.rule.body))
+    }
+}
+
+impl Folder {
+    /// [`Catalog::flaws`] for whoever has no ledger to make a catalog with.
+    pub fn flaws(&self) -> Vec<Problem> {
+        let mut found = Vec::new();
+        for file in self.rules.values().filter(|file| file.status().is_open()) {
+            let sources = file.front().triggers.iter();
+            let triggers: Vec<_> = sources.map(|source| Trigger::stored(source)).collect();
+            found.extend(flaws(self.path(), file, &triggers));
+        }
+        found
     }
 }
 
@@ -98,6 +113,30 @@ impl Catalog {
             .binary_search_by(|entry| entry.file.id().cmp(id))
             .ok()
             .map(|position| &self.entries[position])
+    }
+
+    /// The globs and triggers of the open rules that match nothing because of a mistake.
+    pub fn flaws(&self) -> Vec<Problem> {
+        let entries = self.entries.iter();
+        let open = entries.filter(|entry| entry.file.status().is_open());
+        open.flat_map(|entry| flaws(&self.folder, &entry.file, &entry.doc.triggers))
+            .collect()
+    }
+
+    /// Those of the active rules' flaws that could hide a finding in one of `paths`.
+    pub fn flaws_for(&self, paths: &[String]) -> Vec<Problem> {
+        let covering: BTreeSet<_> = self.index.covering(paths).map(|doc| &doc.id).collect();
+        let mut found = Vec::new();
+        for entry in &self.active {
+            let is_covering = covering.contains(entry.file.id());
+            let triggers = if is_covering {
+                &entry.doc.triggers[..]
+            } else {
+                &[]
+            };
+            found.extend(flaws(&self.folder, &entry.file, triggers));
+        }
+        found
     }
 
     /// The error for a missing rule, which names its file if that was set aside.
@@ -154,8 +193,23 @@ impl Catalog {
             index: self.index.updated(docs),
             all_texts: OnceLock::new(),
             problems: folder.problems.clone(),
+            folder: folder.path().to_owned(),
         })
     }
+}
+
+/// The mistakes in the scope of `file`, and in these of its triggers.
+fn flaws(folder: &Path, file: &RuleFile, triggers: &[Trigger]) -> Vec<Problem> {
+    let globs = file.front().scope.iter().filter_map(written_scope::mistake);
+    let in_scope = globs.map(|mistake| format!("the scope {mistake}"));
+    let triggers = triggers.iter().filter_map(Trigger::mistake);
+    let messages = in_scope.chain(triggers.map(|mistake| mistake.message.clone()));
+    let problem = |message| Problem {
+        path: folder.join(&file.file_name).display().to_string(),
+        line: None,
+        message,
+    };
+    messages.map(problem).collect()
 }
 
 /// What the ledger holds about one rule.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Delivery, Done, call};
+use super::{Delivery, Done, Problem, call};
 use crate::{
     Error, RepoName, Time,
     ids::KnowledgeId,
@@ -44,14 +44,20 @@ pub struct CheckTurn {
     pub deadline: Time,
 }
 
-/// Checks a change in the checkout that the call's target lies in.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CheckChange {
-    pub change: ChangeToCheck,
-    /// The caller's `GIT_INDEX_FILE`. It is how git shows a hook what `git commit -a` will commit.
-    pub index_file: Option<PathBuf>,
+    pub change: LocalChange,
     /// Whether the provider is to judge the change too.
     pub asks_model: bool,
+}
+
+/// A change in the checkout that the call's target lies in.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct LocalChange {
+    pub which: ChangeToCheck,
+    /// The caller's `GIT_INDEX_FILE`. It is how git shows a hook what `git commit -a` will commit.
+    /// If it is relative, git means it from the checkout's root, wherever the hook has gone since.
+    pub index_file: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -75,14 +81,29 @@ pub struct CheckedChange {
     /// The likeliest of the rules that have no trigger, best first.
     pub also_consider: Vec<CheckedRule>,
     pub changed_file_count: usize,
+    /// Only the files that a rule covers are read, and so counted here.
     pub added_line_count: usize,
-    /// New files that were not read, because there were too many or they could not be opened.
+    /// The files that were to be checked and could not be read.
     pub unread_file_count: usize,
-    /// The files in the scope of a trigger that are binary, UTF-16 or huge, and so were not read.
+    /// Those, and the binary files that were to be checked.
     pub skipped_files: Vec<String>,
+    /// Whatever may hide a finding: an unread file, an unreadable rule file, a faulty glob or trigger.
+    pub problems: Vec<Problem>,
     pub active_rule_count: usize,
     /// Present if the call asked for a model's judgement.
     pub model: Option<ModelCheck>,
+}
+
+impl CheckedChange {
+    /// Whether all that was asked for has been looked at, so that no findings mean a clean change.
+    pub fn is_complete(&self) -> bool {
+        let is_judged = |model: &ModelCheck| {
+            model.error.is_none()
+                && model.withheld_files.is_empty()
+                && model.oversized_files.is_empty()
+        };
+        self.problems.is_empty() && self.model.as_ref().is_none_or(is_judged)
+    }
 }
 
 #[skip_serializing_none]

@@ -4,14 +4,14 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Done, GetRules, RuleDocument, Rules, call};
+use super::{Done, GetRules, LocalChange, RuleDocument, Rules, call};
 use crate::{RepoName, Time, ids::KnowledgeId, vocabulary::Agent};
 
 call!(Deliver => Delivery, "hook/deliver", repeatable: false,
     file_paths: |call| call.question.file_paths.iter());
 call!(Compacted => Done, "hook/compacted", repeatable: true);
-call!(ExplainRules => Explanation, "ctl/explain", repeatable: true,
-    file_paths: |call| call.0.file_paths.iter());
+call!(ShowRules => Explanation, "ctl/rules", repeatable: true,
+    file_paths: |call| call.question.file_paths.iter());
 call!(ExportRules => ActiveRules, "ctl/export", repeatable: true);
 call!(ListSuperseded => Superseded, "ctl/superseded", repeatable: true);
 
@@ -53,8 +53,15 @@ pub struct Compacted {
     pub conversation: String,
 }
 
+/// What `get_rules` would answer, for a person.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct ExplainRules(pub GetRules);
+pub struct ShowRules {
+    /// Its paths are files or folders, as they were typed in the target's working directory.
+    pub question: GetRules,
+    pub change: Option<LocalChange>,
+    /// Without this, only the answer is filled in.
+    pub explains: bool,
+}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Explanation {
@@ -63,6 +70,9 @@ pub struct Explanation {
     /// One for each rule of the answer.
     pub explanations: Vec<Reasoning>,
     pub near_misses: Vec<Reasoning>,
+    /// How many files the change has, if one was asked about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed_file_count: Option<usize>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

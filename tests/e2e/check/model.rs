@@ -33,7 +33,7 @@ fn a_change_is_sent_only_when_asked_for_and_with_its_own_consent() {
     let (sandbox, _) = with_rule();
     let calls = claude(&sandbox, json!({"findings": []}));
     shell(&sandbox, "add new src/a.rs");
-    let refusal = || sandbox.fails(&["check", "--model"], 1, "TRANSMISSION_NOT_ALLOWED");
+    let refusal = || sandbox.fails(&["check", "--model"], 2, "TRANSMISSION_NOT_ALLOWED");
     assert_says(&refusal(), "repo-knowledge setup");
     sandbox.configure(json!({"llm": cloud("anthropic")}));
     assert_says(&refusal(), "check.allowDiffTransmission");
@@ -41,7 +41,7 @@ fn a_change_is_sent_only_when_asked_for_and_with_its_own_consent() {
     consent(&sandbox, cloud("anthropic"));
     sandbox.ok(&["check"]);
     write(&sandbox.home.join("config.json"), "{");
-    sandbox.fails(&["check", "--model"], 1, "CONFIG_INVALID");
+    sandbox.fails(&["check", "--model"], 2, "CONFIG_INVALID");
     assert_eq!(calls.lock().unwrap().len(), 0);
 
     consent(
@@ -117,7 +117,7 @@ fn when_the_model_fails_the_triggers_findings_are_still_printed() {
     claude(&sandbox, json!({"findings": "none"}));
     shell(&sandbox, "add new src/a.rs");
     let ran = sandbox.run(&["check", "--model"]);
-    assert_eq!(ran.code, 1);
+    assert_eq!(ran.code, 2);
     assert_says(&ran.stderr, "PROVIDER_RESPONSE_INVALID");
     assert_has(
         &ran.json(),
@@ -138,7 +138,7 @@ fn a_change_that_a_local_server_cut_in_silence_is_not_judged() {
     consent(&sandbox, crate::local_models::local(&address));
     shell(&sandbox, "add new src/a.rs");
     let ran = sandbox.run(&["check", "--model"]);
-    assert_eq!(ran.code, 1);
+    assert_eq!(ran.code, 2);
     assert_has(
         &ran.json()["model"],
         json!({"judged_files": [], "error": {"code": "PROVIDER_RESPONSE_TRUNCATED"}}),

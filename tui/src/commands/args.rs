@@ -1,7 +1,7 @@
 //! The arguments and value parsers that several commands share.
 
 use std::{
-    io,
+    env, io,
     path::{self, Path, PathBuf},
     str::FromStr,
 };
@@ -13,7 +13,7 @@ use clap::{
 use proto::{
     RepoName,
     bounded::Text,
-    calls::{Patch, Target},
+    calls::{ChangeToCheck, LocalChange, Patch, Target},
     ids::{Glob, KnowledgeId},
     vocabulary::{Category, Severity},
 };
@@ -122,6 +122,22 @@ where
     T: VariantNames + FromStr<Err = ParseError> + Clone + Send + Sync + 'static,
 {
     PossibleValuesParser::new(T::VARIANTS).try_map(|word| word.parse())
+}
+
+/// The change that `--staged` or `--diff` chooses, if one of them is given.
+pub fn chosen_change(staged: bool, revision: Option<String>) -> Option<ChangeToCheck> {
+    revision
+        .map(ChangeToCheck::Since)
+        .or(staged.then_some(ChangeToCheck::Staged))
+}
+
+/// In a git hook, that is the change which git is about to commit.
+pub fn local_change(which: ChangeToCheck) -> LocalChange {
+    let index_file = env::var_os("GIT_INDEX_FILE").filter(|file| !file.is_empty());
+    LocalChange {
+        which,
+        index_file: index_file.map(PathBuf::from),
+    }
 }
 
 /// Refuses a revision that starts with `-`, which git would take for an option.

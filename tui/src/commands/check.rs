@@ -1,15 +1,18 @@
 //! `check` names the added lines of a change that reviewers would probably ask to change.
 
-use std::{env, path, process::ExitCode};
+use std::process::ExitCode;
 
 use clap::Args;
 use proto::{
-    Result,
+    Code, Result,
     calls::{ChangeToCheck, CheckChange},
 };
 
-use super::args::{RepoOptions, revision};
+use super::args::{RepoOptions, chosen_change, local_change, revision};
 use crate::{present, session::Session, term};
+
+/// A script can tell this from 1, which is for findings.
+const NOT_CHECKED: u8 = 2;
 
 #[derive(Args)]
 pub struct CheckArgs {
@@ -19,7 +22,7 @@ pub struct CheckArgs {
     /// Check all that has changed since REV, or a range such as main...HEAD
     #[arg(long, value_name = "REV", value_parser = revision)]
     diff: Option<String>,
-    /// Exit with 1 if a line is named
+    /// Exit with 1 if a line is named, and with 2 if something could not be checked
     #[arg(long)]
     strict: bool,
     /// Print for people even without a terminal, as in a git hook that an editor runs
@@ -32,17 +35,20 @@ pub struct CheckArgs {
     repo: RepoOptions,
 }
 
-pub fn run(session: &Session, args: CheckArgs) -> Result<ExitCode> {
-    let change = match args.diff {
-        Some(revision) => ChangeToCheck::Since(revision),
-        None if args.staged => ChangeToCheck::Staged,
-        None => ChangeToCheck::Uncommitted,
-    };
-    // The index of the checkout that runs a git hook says nothing about another checkout.
-    let index_file = env::var_os("GIT_INDEX_FILE").filter(|_| args.repo.workspace.is_none());
+pub fn run(session: Result<Session>, args: CheckArgs) -> Result<ExitCode> {
+    match session.and_then(|session| check(&session, args)) {
+        Err(error) if error.code != Code::CliInterrupted => {
+            term::print_error(&error);
+            Ok(ExitCode::from(NOT_CHECKED))
+        }
+        outcome => outcome,
+    }
+}
+
+fn check(session: &Session, args: CheckArgs) -> Result<ExitCode> {
+    let which = chosen_change(args.staged, args.diff).unwrap_or(ChangeToCheck::Uncommitted);
     let request = CheckChange {
-        change,
-        index_file: index_file.and_then(|file| path::absolute(file).ok()),
+        change: local_change(which),
         asks_model: args.model,
     };
     let target = args.repo.target();
@@ -59,12 +65,16 @@ pub fn run(session: &Session, args: CheckArgs) -> Result<ExitCode> {
         term::print_line(present::check::report(&checked, term::text_width()).trim_end())?;
     }
 
+    let is_complete = checked.is_complete();
     // The triggers' findings have been printed, but the check that was asked for was not made.
     if let Some(error) = checked.model.and_then(|judgement| judgement.error) {
         return Err(error);
     }
     if args.strict && !checked.findings.is_empty() {
         return Ok(ExitCode::FAILURE);
+    }
+    if args.strict && !is_complete {
+        return Ok(ExitCode::from(NOT_CHECKED));
     }
     Ok(ExitCode::SUCCESS)
 }

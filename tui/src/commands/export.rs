@@ -17,7 +17,6 @@ use serde_json::json;
 
 use super::args::RepoArgs;
 use crate::{
-    git,
     present::{self, count},
     rule_files::{self, Format, Item, RuleFile, seal},
     session::Session,
@@ -87,8 +86,9 @@ pub fn run(open_session: impl FnOnce() -> Result<Session>, args: ExportArgs) -> 
 fn check(session: &Session, args: ExportArgs) -> Result<()> {
     let target = args.repo.target();
     let active = session.call(&target, ExportRules {})?;
-    let here = target.workspace().unwrap_or(Path::new("."));
-    let root = git::root_of(here).unwrap_or_else(|| here.to_owned());
+    let folder = target.workspace().or(target.cwd.as_deref());
+    let root = folder.and_then(proto::checkout_root).or(target.workspace());
+    let root = root.unwrap_or(Path::new("."));
     let in_usual_folder = |format: Format| (format, root.join(format.usual_folder()));
     let exports: Vec<(Format, PathBuf)> = match (args.format, args.out) {
         (Some(format), Some(folder)) => vec![(format, folder)],

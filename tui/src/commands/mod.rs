@@ -179,7 +179,7 @@ pub fn run(cli: Cli, entry_points: &EntryPoints) -> Result<ExitCode> {
         Command::Approve(args) => approve::run(&session()?, args)?,
         Command::ApproveRevision(args) => approve_revision::run(&session()?, args)?,
         Command::Backup(args) => return backup::run(&session()?, args),
-        Command::Check(args) => return check::run(&session()?, args),
+        Command::Check(args) => return check::run(session(), args),
         Command::Completions(args) => completions::run(Cli::command(), args)?,
         Command::Connect(args) => connect::connect(args)?,
         Command::Ctl(command) => ctl::run(&session()?, command)?,

@@ -1,13 +1,16 @@
 //! What `check` found: the lines under their rules, the rules to think about, and a summary.
 
+use std::collections::HashSet;
+
 use console::style;
-use proto::calls::{CheckedChange, CheckedRule, FoundBy, LineFinding, ModelCheck};
+use proto::calls::{CheckedChange, CheckedRule, FoundBy, LineFinding, ModelCheck, Problem};
 
 use super::count;
 use crate::{sanitize::one_line, wrapping};
 
 const INDENT: &str = "    ";
 const MAX_SKIPPED_NAMES: usize = 5;
+const MAX_NAMED_PROBLEMS: usize = 10;
 
 pub fn report(checked: &CheckedChange, width: usize) -> String {
     let mut findings: Vec<&LineFinding> = checked.findings.iter().collect();
@@ -28,14 +31,9 @@ pub fn report(checked: &CheckedChange, width: usize) -> String {
         }
         text += "\n";
     }
+    text += &problems(&checked.problems);
     let mut notes = vec![summary(checked)];
-    if checked.unread_file_count > 0 {
-        notes.push(format!(
-            "{} could not be read, or did not fit. Have git ignore those that are generated.",
-            count(checked.unread_file_count, "new file")
-        ));
-    }
-    notes.extend(skipped(&checked.skipped_files));
+    notes.extend(binary_files(checked));
     notes.extend(checked.model.iter().flat_map(judgement));
     for note in notes {
         text += &format!("{}\n", wrapping::fill(&note, width));
@@ -77,12 +75,19 @@ fn wrapped(text: &str, width: usize, first_indent: &str) -> String {
 }
 
 fn summary(checked: &CheckedChange) -> String {
+    if checked.findings.is_empty() && !checked.is_complete() {
+        return "The check is incomplete, so the change may break a rule.".to_owned();
+    }
     if checked.active_rule_count == 0 {
         return "There is no active rule to check against yet; see `repo-knowledge review`."
             .to_owned();
     }
     if checked.changed_file_count == 0 {
         return "There is no change to check. To check commits, use `--diff REV`.".to_owned();
+    }
+    if checked.added_line_count == 0 {
+        let files = count(checked.changed_file_count, "changed file");
+        return format!("Nothing to check: no rule covers a new line of the {files}.");
     }
     let change = format!(
         "{} of {}",
@@ -97,15 +102,35 @@ fn summary(checked: &CheckedChange) -> String {
     }
 }
 
-fn skipped(files: &[String]) -> Option<String> {
+/// These are not wrapped, which would break a long path.
+fn problems(problems: &[Problem]) -> String {
+    if problems.is_empty() {
+        return String::new();
+    }
+    let mut text = format!("{}\n", style("Not checked:").yellow().bold());
+    let (named, others) = problems.split_at(problems.len().min(MAX_NAMED_PROBLEMS));
+    for problem in named {
+        text += &format!("  - {}\n", one_line(&problem.to_string()));
+    }
+    if !others.is_empty() {
+        text += &format!("  - and {} more, which --json lists\n", others.len());
+    }
+    text + "\n"
+}
+
+fn binary_files(checked: &CheckedChange) -> Option<String> {
+    let unread: HashSet<_> = checked
+        .problems
+        .iter()
+        .map(|problem| &problem.path)
+        .collect();
+    let mut files = checked.skipped_files.clone();
+    files.retain(|path| !unread.contains(path));
     if files.is_empty() {
         return None;
     }
     let (named, others) = files.split_at(files.len().min(MAX_SKIPPED_NAMES));
-    let mut note = format!(
-        "Not read (binary, UTF-16 or over 1 MiB): {}",
-        named.join(", ")
-    );
+    let mut note = format!("Binary, and so not read: {}", named.join(", "));
     if !others.is_empty() {
         note += &format!(" and {} more", others.len());
     }

@@ -136,7 +136,7 @@ pub fn listing(listing: &Listing) -> String {
     for problem in &listing.problems {
         text += &format!(
             "{} {}\n",
-            style("Set aside:").yellow(),
+            style("To correct:").yellow(),
             one_line(&problem.to_string())
         );
     }

@@ -20,7 +20,7 @@ pub fn label(scope: &[Glob]) -> String {
 /// Claude Code reads braces, but it would take a folder named `[id]` for a character class.
 pub fn for_claude(glob: &Glob) -> String {
     let mut segments = Vec::new();
-    for segment in inert(from_root(glob)).split('/') {
+    for segment in inert(&from_root(glob)).split('/') {
         if segment.starts_with('[') && segment.ends_with(']') {
             segments.push(segment.replace('[', r"\[").replace(']', r"\]"));
         } else {
@@ -34,14 +34,17 @@ pub fn for_claude(glob: &Glob) -> String {
 pub fn comma_separated(scope: &[Glob]) -> String {
     let globs: Vec<String> = scope
         .iter()
-        .flat_map(|glob| expand_braces(from_root(glob)))
+        .flat_map(|glob| expand_braces(&from_root(glob)))
         .map(|glob| inert(&glob).replace(',', "?"))
         .collect();
     globs.join(",")
 }
 
-fn from_root(glob: &Glob) -> &str {
-    glob.as_str().trim_start_matches("./")
+fn from_root(glob: &Glob) -> String {
+    glob.for_files()
+        .as_str()
+        .trim_start_matches("./")
+        .to_owned()
 }
 
 /// Replaces whatever could end a line, a code span or the frontmatter, or begin a tag or an import.

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use serde::Deserialize;
 
 use crate::{
-    check::{command::has_added_lines, findings::one_line},
+    check::findings::one_line,
     extract::{
         learning::{
             InvalidAnswer, Prompt,
@@ -89,7 +89,7 @@ impl<'a> Case<'a> {
             case.add_rule(&rule);
         }
         case.data.push_str("\n# Change\n");
-        for file in diff.files.iter().filter(|file| has_added_lines(file)) {
+        for file in diff.files.iter().filter(|file| file.has_added_lines()) {
             if let Some(path) = file.path() {
                 case.add_file(index, path, file, max_bytes);
             }
@@ -236,7 +236,7 @@ mod tests {
             sentence: "Do\nthis.",
             reason: "Ask ann@example.com.",
         });
-        let diff = Diff::parse(&files.concat());
+        let diff = crate::text::diff::parse(&files.concat());
         test(&Case::new(&index, rules.collect(), &diff, 1_000));
     }
 

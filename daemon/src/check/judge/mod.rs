@@ -38,7 +38,7 @@ pub async fn judge(gate: &Gate, state: &Arc<StateFile>, examined: &mut Examined)
     }
     let budget = Budget::of_provider(gate.route(), config);
     let index = examined.catalog.index();
-    let case = block_in_place(|| Case::new(index, rules, &examined.diff, budget.bytes));
+    let case = block_in_place(|| Case::new(index, rules, &examined.change.diff, budget.bytes));
     let mut judgement = ModelCheck {
         recipient: providers::recipient(gate.route(), &config.llm),
         withheld_files: case.withheld_files.clone(),

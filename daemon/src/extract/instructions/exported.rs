@@ -7,7 +7,7 @@ use super::{
     outline::{self, Item},
 };
 use crate::{
-    model::{example, scope, trigger},
+    model::{example, scope, trigger::Trigger},
     text::{ParseError, sorted_set},
 };
 
@@ -78,7 +78,7 @@ fn sentence_and_body(first_line: &str, lines: &[&str]) -> (String, String) {
 /// Anyone can write a note, so it keeps only the triggers and globs that a person could enter.
 fn checked(mut note: ExportNote, line: usize, skipped: &mut Vec<ParseError>) -> ExportNote {
     note.triggers.retain(|source| {
-        let error = trigger::compile(source).err();
+        let error = Trigger::entered(source).err();
         skipped.extend(
             error
                 .as_ref()

@@ -11,7 +11,7 @@ use regex::Regex;
 
 use super::{clipped, one_line};
 use crate::text::{
-    diff::{Diff, LineKind},
+    diff::{self, LineKind},
     markdown::{self, Block},
     pattern,
 };
@@ -284,7 +284,7 @@ impl Remark {
 
 /// The last lines of a hunk as they stand after the change. A comment on a removed line keeps it.
 fn last_lines(hunk: &str) -> Vec<String> {
-    let diff = Diff::parse(hunk);
+    let diff = diff::parse(hunk);
     let lines: Vec<_> = diff.lines().collect();
     let mut kept = Vec::new();
     for (position, line) in lines

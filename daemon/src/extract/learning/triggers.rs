@@ -5,11 +5,10 @@
 //! the rule's own threads and stays quiet on nearly all others.
 
 use proto::ids::{Glob, ThreadId};
-use regex::Regex;
 
 use crate::{
-    model::{scope, thread::Thread, trigger},
-    text::diff::{Diff, LineKind},
+    model::{scope, thread::Thread, trigger::Trigger},
+    text::diff::{self, LineKind},
 };
 
 const MAX_TRIGGERS: usize = 3;
@@ -32,7 +31,7 @@ pub struct CommentedCode {
 
 impl CommentedCode {
     pub fn of(thread: &Thread) -> Option<Self> {
-        let diff = Diff::parse(thread.diff_hunk()?);
+        let diff = diff::parse(thread.diff_hunk()?);
         let lines: Vec<_> = diff.lines().collect();
         let added = lines
             .iter()
@@ -47,8 +46,8 @@ impl CommentedCode {
         })
     }
 
-    pub fn matches(&self, trigger: &Regex) -> bool {
-        self.added_lines.iter().any(|line| trigger.is_match(line))
+    pub fn matches(&self, trigger: &Trigger) -> bool {
+        self.added_lines.iter().any(|line| trigger.matches(line))
     }
 }
 
@@ -71,11 +70,11 @@ pub fn confirmed(
     let allowed_matches = (others.len() / OTHER_HUNKS_PER_MATCH).max(1);
 
     for source in proposed.iter().take(MAX_TRIGGERS) {
-        let Ok(regex) = trigger::compile(source) else {
+        let Ok(trigger) = Trigger::entered(source) else {
             continue;
         };
-        let matches = |code: &&&CommentedCode| code.matches(&regex);
-        let is_confirmed = !PLAIN_LINES.iter().any(|line| regex.is_match(line))
+        let matches = |code: &&&CommentedCode| code.matches(&trigger);
+        let is_confirmed = !PLAIN_LINES.iter().any(|line| trigger.matches(line))
             && own.iter().filter(matches).count() > 0
             && others.iter().filter(matches).count() <= allowed_matches;
         if is_confirmed && !kept.contains(source) {

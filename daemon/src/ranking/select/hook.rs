@@ -1,9 +1,9 @@
 //! The rules that a hook offers. It interrupts an agent that did not ask, so it has a budget.
 
-use super::commits::for_commit;
 use crate::{
     ranking::{
         MatchKind, Question, Ranked,
+        commits::speaks_of_commits,
         doc::{file_type, folder},
     },
     text::{estimated_tokens, sorted_set},
@@ -17,6 +17,9 @@ const MAX_LATER_RULES: usize = 8;
 const MIN_SIMILARITY: f32 = 0.12;
 /// It must resemble it more if they share only one word, which may be as common as "add".
 const MIN_SIMILARITY_FOR_ONE_WORD: f32 = 0.25;
+
+/// An edit is only the last sure moment before a commit, so most of the room stays with its file.
+const MAX_WITH_AN_EDIT: usize = 3;
 
 /// Where the agent is in its work.
 #[derive(Debug, Clone, Copy, Default)]
@@ -98,5 +101,63 @@ fn is_worth_interrupting_for(rule: &Ranked, question: &Question) -> bool {
         rule.similarity >= MIN_SIMILARITY
     } else {
         rule.similarity >= MIN_SIMILARITY_FOR_ONE_WORD
+    }
+}
+
+/// Chooses the rules about commits if one may be near: the agent prepares it, the prompt speaks of
+/// it, or a file is being changed.
+///
+/// Their scopes are ignored, because a learned scope only says where the reviewer left the comment.
+fn for_commit<'a>(
+    ranked: &'a [Ranked<'a>],
+    question: &Question,
+    prepares_commit: bool,
+) -> Vec<&'a Ranked<'a>> {
+    let is_asked_for = prepares_commit || question.task.is_some_and(speaks_of_commits);
+    if !is_asked_for && question.diff.is_none() {
+        return Vec::new();
+    }
+    let mut chosen = Vec::new();
+    for rule in ranked {
+        let has_room = is_asked_for || chosen.len() < MAX_WITH_AN_EDIT || rule.doc.is_must();
+        if has_room && rule.doc.is_about_commits {
+            chosen.push(rule);
+        }
+    }
+    chosen
+}
+
+#[cfg(test)]
+mod tests {
+    use proto::vocabulary::Severity;
+
+    use super::*;
+    use crate::ranking::testing::{index, numbers, question, rule};
+
+    #[test]
+    fn the_rules_come_when_a_commit_may_be_near() {
+        let index = index(&[
+            rule("Never log tokens."),
+            rule("Sign each commit.").scope("docs/**"),
+            rule("Keep a PR small."),
+            rule("Rebase on main."),
+            rule("Squash fixups."),
+            rule("Name the issue in the PR.").severity(Severity::Must),
+        ]);
+        let all: &[usize] = &[1, 2, 3, 4, 5];
+        for (task, diff, prepares_commit, count) in [
+            (None, None, true, 5),
+            (Some("Fix it and open a pull request"), None, false, 5),
+            (None, Some("+x"), false, 3),
+            (Some("Fix it"), None, false, 0),
+            (None, None, false, 0),
+        ] {
+            let question = question(&[], task, diff);
+            let ranked = index.rank(&question);
+            let chosen = numbers(for_commit(&ranked, &question, prepares_commit));
+            assert_eq!(chosen.len(), count, "{task:?} {diff:?}");
+            assert!(chosen.iter().all(|number| all.contains(number)));
+            assert_eq!(chosen.contains(&5), count > 0);
+        }
     }
 }

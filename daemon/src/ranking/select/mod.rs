@@ -3,14 +3,12 @@
 //! An agent that asks gets every rule that matches, up to its limit. A hook interrupts an agent
 //! that did not ask, so it is stricter. A search ignores scopes and looks only at words.
 
-mod commits;
 mod hook;
 mod search;
 #[cfg(test)]
 mod tests;
 
 pub use self::{
-    commits::speaks_of_commits,
     hook::{Moment, file_kinds, for_hook, is_urgent},
     search::for_search,
 };

@@ -1,7 +1,7 @@
 use proto::vocabulary::{Category, Severity};
 
 use super::*;
-use crate::ranking::testing::{index, number, numbers, paths, rule};
+use crate::ranking::testing::{index, number, numbers, paths, question, rule};
 
 const MUTEX: &str = "Drop the mutex guard before you await.";
 const CHANGE: &str = "+let guard = mutex.lock();";
@@ -16,7 +16,7 @@ fn a_request_gets_the_matches_and_hears_of_must_rules_past_its_limit() {
         must(MUTEX).scope("lib/**"),
         must("Write guides.").scope("docs/**"),
     ]);
-    let ranked = index.rank(&Question::new(&paths("src/a.rs"), None, Some(CHANGE)));
+    let ranked = index.rank(&question(&paths("src/a.rs"), None, Some(CHANGE)));
     let cases: [(usize, &[usize], &[usize]); 3] = [
         (1, &[0], &[1]),
         (3, &[0, 3, 1], &[]),
@@ -55,7 +55,7 @@ fn only_a_rule_that_came_close_is_a_near_miss() {
     ] {
         let index = index(&[rule(MUTEX), second]);
         let asked = paths(asked);
-        let question = Question::new(&asked, Some(MUTEX), None);
+        let question = question(&asked, Some(MUTEX), None);
         let ranked = index.rank(&question);
         let selection = for_request(&ranked, 1);
         assert_eq!(selection.near_miss(&ranked[0], &question), None);
@@ -85,7 +85,7 @@ fn a_hook_needs_a_path_in_scope_or_a_clear_resemblance() {
     ] {
         let index = index(&[rule(MUTEX).scope(scope)]);
         let asked = paths(asked);
-        let question = Question::new(&asked, task, diff);
+        let question = question(&asked, task, diff);
         let ranked = index.rank(&question);
         let offered = for_hook(&ranked, &question, Moment::default());
         assert_eq!(
@@ -104,7 +104,7 @@ fn a_first_touch_fills_the_budget_and_a_later_one_offers_the_best_few() {
     samples.extend([unlikely.severity(Severity::Must), unlikely.triggers("lock")]);
     let index = index(&samples);
     let asked = paths("src/a.rs");
-    let question = Question::new(&asked, None, Some(CHANGE));
+    let question = question(&asked, None, Some(CHANGE));
     let ranked = index.rank(&question);
     // The tripped rule is among the best eight.
     for (is_first_touch, likely) in [(true, 52), (false, 7)] {
@@ -127,7 +127,7 @@ fn a_change_brings_a_rule_that_reviewers_ask_for_beyond_its_scope() {
     ] {
         let index = index(&[sample]);
         let asked = paths("src/a.rs");
-        let question = Question::new(&asked, None, diff);
+        let question = question(&asked, None, diff);
         let ranked = index.rank(&question);
         assert_eq!(for_hook(&ranked, &question, Moment::default()).len(), count);
     }

@@ -164,7 +164,7 @@ impl Resolver<'_> {
         let mut folder_mapping = None;
         if let Some(mapping) = mapping {
             let mapped = self.checkouts.locate(&mapping.folder);
-            if mapped.checkout.is_none() || self.is_only_in_dotfiles(&mapped) {
+            if mapped.checkout.is_none() || self.checkouts.is_only_in_dotfiles(&mapped) {
                 folder_mapping = Some(mapping.repo.clone());
             }
         }

@@ -54,6 +54,9 @@ impl Unknown {
                     Unreadable::DubiousOwnership { .. } => {
                         format!("git refuses the checkout at {root} for its dubious ownership")
                     }
+                    Unreadable::NotFetched | Unreadable::TooMuchOutput => {
+                        format!("git cannot read {root}")
+                    }
                     Unreadable::GitFailed(complaint) => {
                         format!("git cannot read the checkout at {root} ({complaint})")
                     }
@@ -86,9 +89,10 @@ impl Unknown {
                      Folders in System Settings, or move the checkout."
                         .to_owned()
                 }
-                Unreadable::GitTimedOut | Unreadable::GitFailed(_) => {
-                    "See what `git remote -v` says there.".to_owned()
-                }
+                Unreadable::GitTimedOut
+                | Unreadable::NotFetched
+                | Unreadable::TooMuchOutput
+                | Unreadable::GitFailed(_) => "See what `git remote -v` says there.".to_owned(),
             },
         }
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use proto::{RepoName, Result, calls::Target};
 
 use super::Resolver;
-use crate::git::{Checkout, Checkouts, Location};
+use crate::git::{Checkout, Checkouts};
 
 /// It is empty for a call without absolute paths.
 #[derive(Clone, Default)]
@@ -48,7 +48,7 @@ impl Resolver<'_> {
         {
             let location = self.checkouts.locate(folder);
             match &location.checkout {
-                Some(checkout) if !self.is_only_in_dotfiles(&location) => {
+                Some(checkout) if !self.checkouts.is_only_in_dotfiles(&location) => {
                     workspace.clones.push(checkout.clone());
                 }
                 _ => workspace.folders.push(location.directory.clone()),
@@ -80,13 +80,6 @@ impl Resolver<'_> {
             }
         }
         Ok(workspace)
-    }
-
-    /// Whether the only checkout around a folder is the home directory, which holds every folder.
-    pub(super) fn is_only_in_dotfiles(&self, location: &Location) -> bool {
-        location.checkout.as_ref().is_some_and(|checkout| {
-            checkout.root != location.directory && self.checkouts.is_home(&checkout.root)
-        })
     }
 }
 

@@ -11,6 +11,8 @@ use regex::Regex;
 use super::{Diff, FileDiff, Hunk, Line, LineKind, names};
 use crate::text::pattern;
 
+/// Reads any text. Where no `@@` header gives line numbers, a line without a marker counts as
+/// added, because callers also send plain code as their change.
 pub fn parse(text: &str) -> Diff {
     let text = without_colour(text);
     let lines: Vec<&str> = text.lines().collect();
@@ -196,12 +198,7 @@ impl Parser {
             None if line.is_empty() => (LineKind::Context, line),
             None => (LineKind::Added, line),
         };
-        self.push(Line {
-            kind,
-            text: text.to_owned(),
-            old_number: None,
-            new_number: None,
-        });
+        self.push(Line::new(kind, text));
     }
 
     fn read_numbered_line(&mut self, line: &str, mut position: Position) {
@@ -223,12 +220,7 @@ impl Parser {
             LineKind::Removed => line.starts_with('-'),
             LineKind::Added => line.starts_with(' '),
         };
-        let mut numbered = Line {
-            kind,
-            text: text.to_owned(),
-            old_number: None,
-            new_number: None,
-        };
+        let mut numbered = Line::new(kind, text);
         if is_in_old_file {
             numbered.old_number = Some(position.old.advance());
         }

@@ -6,7 +6,7 @@ use crate::testing::seeded;
 /// Each file as `old > new`, with `-` for a side that it lacks.
 fn files(text: &str) -> Vec<String> {
     let side = |path: &Option<String>| path.clone().unwrap_or_else(|| "-".to_owned());
-    let diff = Diff::parse(text);
+    let diff = parse(text);
     diff.files
         .iter()
         .map(|file| format!("{} > {}", side(&file.old_path), side(&file.new_path)))
@@ -26,7 +26,7 @@ fn lines(text: &str) -> Vec<String> {
         let new = number(line.new_number);
         format!("{old},{new}{marker}{}", line.text)
     };
-    Diff::parse(text).lines().map(show).collect()
+    parse(text).lines().map(show).collect()
 }
 
 #[test]
@@ -158,7 +158,7 @@ fn a_hunk_keeps_its_heading() {
         ("@@ fn main() {", "fn main() {"),
         ("@@ -1 +1 @@", ""),
     ] {
-        assert_eq!(Diff::parse(header).files[0].hunks[0].heading, expected);
+        assert_eq!(parse(header).files[0].hunks[0].heading, expected);
     }
 }
 
@@ -178,6 +178,6 @@ proptest! {
     fn no_text_yields_more_lines_than_it_has(
         text in "((diff --git |--- |\\+\\+\\+ |@@ -1|@@@|rename to |)[ab/ \"\\\\é0+@-]{0,9}\n){0,8}"
     ) {
-        prop_assert!(Diff::parse(&text).lines().count() <= text.lines().count());
+        prop_assert!(parse(&text).lines().count() <= text.lines().count());
     }
 }

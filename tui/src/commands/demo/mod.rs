@@ -14,7 +14,8 @@ use console::style;
 use proto::{
     Client, Error, Home, Result,
     calls::{
-        ChangeToCheck, CheckChange, ListInbox, Locate, Reindex, RuleView, RunSync, ShowRule, Target,
+        ChangeToCheck, CheckChange, ListInbox, LocalChange, Locate, Reindex, RuleView, RunSync,
+        ShowRule, Target,
     },
 };
 
@@ -99,8 +100,10 @@ fn tour(session: &Session, target: &Target, topics: &[Topic]) -> Result<()> {
     )?;
 
     let check = CheckChange {
-        change: ChangeToCheck::Uncommitted,
-        index_file: None,
+        change: LocalChange {
+            which: ChangeToCheck::Uncommitted,
+            index_file: None,
+        },
         asks_model: false,
     };
     let checked = session.call(target, check)?;
