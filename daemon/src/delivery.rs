@@ -6,7 +6,7 @@
 
 mod contexts;
 mod conversations;
-mod exported;
+pub mod exported;
 mod message;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};

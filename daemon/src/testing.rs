@@ -8,19 +8,20 @@ use proto::{
 use serde_json::{Map, Value};
 
 use crate::model::{
-    rule::{Rule, RuleDraft},
+    rule::Rule,
     stored::{self, Record},
     thread::{Comment, Thread},
 };
 
 /// A rule of the repository `R_1` whose id is made of `number`.
 pub fn numbered_rule(number: u128, status: Status) -> Rule {
-    let draft = RuleDraft {
+    let draft = proto::calls::RuleDraft {
         rule: format!("Rule {number}.").parse().unwrap(),
-        detail: "Why.".parse().unwrap(),
+        detail: "Why.".to_owned(),
         category: Category::Other,
         severity: Severity::Should,
         scope: Vec::new(),
+        triggers: Vec::new(),
         related_ids: Vec::new(),
     };
     let repo_id = "R_1".parse().unwrap();

@@ -149,7 +149,7 @@ fn a_rate_waits_until_enough_later_pull_requests_have_been_read() {
                 "before": before, "is_too_early": false,
                 "after": {"pull_requests": 50, "repeats": 1, "repeats_per_100": 2.0},
             }],
-            "overall": {"rules": 1, "before_per_100": 25.0, "after_per_100": 2.0, "trend": "fewer"},
+            "overall": {"rules": 1, "before_per_100": 25.0, "after_per_100": 2.0},
         }),
     );
     let repeated = advice(&sandbox, "still_repeated");
@@ -187,18 +187,15 @@ fn each_rule_has_its_own_deliveries_and_caught_lines() {
         {"id": given, "deliveries": 2, "lines_caught": 1},
         {"id": never, "deliveries": 0, "lines_caught": 0},
     ]);
-    // The count outlasts the conversations, and those stand in where an older release kept none.
+    // The count outlasts the conversations.
     sandbox.ok(&["ctl", "stop"]);
-    let rename = |from: &str, to: &str| {
-        let sql = "UPDATE notes SET kind = ? WHERE kind = ?";
-        assert!(sandbox.ledger().execute(sql, [to, from]).unwrap() > 0);
-    };
-    for kind in ["conversation", "rule_deliveries"] {
-        rename(kind, "hidden");
-        assert_has(&sandbox.ok(&["report"])["rules"], expected.clone());
-        rename("hidden", kind);
-    }
+    let forget = "DELETE FROM notes WHERE kind = 'conversation'";
+    assert!(sandbox.ledger().execute(forget, []).unwrap() > 0);
+    assert_has(&sandbox.ok(&["report"])["rules"], expected);
     assert_has(&advice(&sandbox, "never_delivered"), json!([{"id": never}]));
+
+    sandbox.ok(&["export", "--format", "cursor", "--out", ".cursor/rules"]);
+    assert_eq!(advice(&sandbox, "never_delivered"), json!([]));
 }
 
 #[test]
@@ -229,20 +226,4 @@ fn a_name_is_gone_only_if_the_default_branch_had_it_and_no_longer_has() {
     sandbox.set("GIT_COMMITTER_DATE", days_ago(-1));
     sandbox.git(&checkout, &["commit", "-am", "Rename a helper"]);
     expect_gone(&sandbox, &["add_context", "old_helper"]);
-}
-
-#[test]
-fn a_rule_whose_trigger_matches_its_threads_is_for_a_linter() {
-    let sandbox = Sandbox::new();
-    for number in 1..=3 {
-        ask(&sandbox, number, &days_ago(9 - number as i64), WRAP);
-    }
-    sync_and_learn(&sandbox);
-    assert_eq!(advice(&sandbox, "mechanical"), json!([]));
-    let id = id_of(&sandbox, WRAP);
-    let with_trigger = "status: proposed\ntriggers: [unwrap]";
-    replace_in(&sandbox.rule_path(&id), "status: proposed", with_trigger);
-    sandbox.ok(&["reindex"]);
-    let expected = json!([{"id": id, "matched": 3, "asked": 3}]);
-    assert_has(&advice(&sandbox, "mechanical"), expected);
 }

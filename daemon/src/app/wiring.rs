@@ -57,6 +57,7 @@ pub fn build(home: &Home, launch: Launch) -> Result<Features> {
     });
     let reviewer = Arc::new(Reviewer {
         code: Arc::default(),
+        registrar: registrar.clone(),
         repos: repos.clone(),
         suggester: suggester.clone(),
         written: Written::default(),

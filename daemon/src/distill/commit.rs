@@ -6,6 +6,7 @@ use proto::{
     bounded::Text,
     calls::{
         Action, Activation, Activator, CodeExample, Evidence, Origin, OriginKind, OtherKeys, Patch,
+        RuleDraft,
     },
     ids::{Digest, Glob, KnowledgeId},
     vocabulary::{Category, Severity, SkipReason, Status},
@@ -23,7 +24,7 @@ use crate::{
         example,
         job::{Job, PROMPT_VERSION},
         kv::{Contradiction, PilotCandidate},
-        rule::{Rule, RuleDraft},
+        rule::Rule,
         scope,
         thread::Thread,
     },
@@ -134,7 +135,8 @@ pub fn create_rule(
 
     let draft = RuleDraft {
         rule: new.rule,
-        detail: new.detail,
+        detail: new.detail.to_string(),
+        triggers: new.triggers,
         category: new.category,
         severity: new.severity,
         scope: new.scope,
@@ -147,7 +149,6 @@ pub fn create_rule(
         change.repo_id.clone(),
         &change.now,
     );
-    rule.front.triggers = new.triggers;
     rule.front.activation = Some(Activation {
         origin: Activator::Automatic,
         pinned: false,

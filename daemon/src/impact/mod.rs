@@ -7,10 +7,9 @@
 //! - [`Topic`] holds those that ask for one thing, and says which of them are repeats.
 //! - [`replay`] goes through the threads, and asks `hook` what an agent would have had at each.
 //! - [`rates`] compares the repeats before and after an approval.
-//! - [`mechanical`] and [`names`] find rules that a linter could check, or that may be out of date.
+//! - [`names`] finds rules that may be out of date.
 
 mod hook;
-pub mod mechanical;
 pub mod names;
 pub mod rates;
 pub mod replay;
@@ -155,8 +154,8 @@ impl<'a> Topic<'a> {
     /// How many pull requests were first asked after an approval. Even the very first request
     /// counts, because it repeats what the rule says.
     pub fn repeats_since(&self, approval: &Time) -> u32 {
-        let is_later = |request: &&&DatedThread| request.at > *approval;
-        self.requests.iter().filter(is_later).count() as u32
+        let requests = self.requests.iter();
+        requests.filter(|request| request.at > *approval).count() as u32
     }
 }
 

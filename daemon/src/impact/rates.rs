@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use proto::{
     Time,
-    calls::{Overall, Period, Trend},
+    calls::{Overall, Period},
 };
 
 use super::{Reviews, Topic};
@@ -14,8 +14,6 @@ use super::{Reviews, Topic};
 pub const MIN_PULL_REQUESTS: u32 = 30;
 /// Older reviews say little about the habits that the team had when it approved a rule.
 const LOOK_BACK: Duration = Duration::from_hours(365 * 24);
-/// Chance alone gives a larger difference, in standard deviations, one time in twenty.
-const SIGNIFICANT: f64 = 1.96;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Comparison {
@@ -77,13 +75,8 @@ fn to_one_decimal(value: f64) -> f64 {
 }
 
 /// The sum of the rates of those rules that have both.
-///
-/// One rule has too few repeats to show a trend, and among many some would show one by chance. So
-/// only the sum is tested, by the Mantel-Haenszel test for rates: if approval changed nothing, each
-/// rule's repeats would divide between its two periods as its pull requests do.
 pub fn overall(comparisons: impl IntoIterator<Item = Comparison>) -> Option<Overall> {
     let (mut rules, mut before_per_100, mut after_per_100) = (0, 0.0, 0.0);
-    let (mut excess, mut variance) = (0.0, 0.0);
     for Comparison { before, after } in comparisons {
         if before.repeats_per_100.is_none() || after.repeats_per_100.is_none() {
             continue;
@@ -91,26 +84,11 @@ pub fn overall(comparisons: impl IntoIterator<Item = Comparison>) -> Option<Over
         rules += 1;
         before_per_100 += per_100(before.repeats, before.pull_requests);
         after_per_100 += per_100(after.repeats, after.pull_requests);
-        let repeats = f64::from(before.repeats + after.repeats);
-        let pull_requests = f64::from(before.pull_requests + after.pull_requests);
-        let share_after = f64::from(after.pull_requests) / pull_requests;
-        excess += f64::from(after.repeats) - repeats * share_after;
-        variance += repeats * share_after * (1.0 - share_after);
     }
-    // The half is the correction for counts being whole numbers.
-    let is_significant_fall = -excess - 0.5 > SIGNIFICANT * variance.sqrt();
-    let trend = if after_per_100 >= before_per_100 {
-        Trend::NotFewer
-    } else if is_significant_fall {
-        Trend::Fewer
-    } else {
-        Trend::WithinChance
-    };
     (rules > 0).then(|| Overall {
         rules,
         before_per_100: to_one_decimal(before_per_100),
         after_per_100: to_one_decimal(after_per_100),
-        trend,
     })
 }
 
@@ -170,22 +148,15 @@ mod tests {
     }
 
     #[test]
-    fn the_sum_shows_a_trend_only_beyond_chance() {
-        use Trend::*;
+    fn only_rules_with_both_rates_are_summed() {
         // Each rule has its repeats and pull requests before, and then after.
         type Rules<'a> = &'a [[u32; 4]];
-        let cases: [(Rules, _); 8] = [
+        let cases: [(Rules, _); 3] = [
             (&[], None),
             (&[[9, 100, 0, 29], [0, 29, 0, 100]], None),
-            (&[[0, 100, 0, 100]], Some((1, 0.0, 0.0, NotFewer))),
-            (&[[5, 500, 0, 30]], Some((1, 1.0, 0.0, WithinChance))),
-            // The exact two-sided probabilities of these two are 0.063 and 0.031.
-            (&[[5, 100, 0, 100]], Some((1, 5.0, 0.0, WithinChance))),
-            (&[[6, 100, 0, 100]], Some((1, 6.0, 0.0, Fewer))),
-            (&[[2, 100, 12, 100]], Some((1, 2.0, 12.0, NotFewer))),
             (
                 &[[4, 100, 0, 100], [8, 200, 1, 200], [9, 100, 0, 5]],
-                Some((2, 8.0, 0.5, Fewer)),
+                Some((2, 8.0, 0.5)),
             ),
         ];
         for (rules, expected) in cases {
@@ -194,7 +165,7 @@ mod tests {
                 after: period(counts[2], counts[3]),
             });
             let sum = overall(comparisons);
-            let sum = sum.map(|sum| (sum.rules, sum.before_per_100, sum.after_per_100, sum.trend));
+            let sum = sum.map(|sum| (sum.rules, sum.before_per_100, sum.after_per_100));
             assert_eq!(sum, expected, "{rules:?}");
         }
     }

@@ -2,19 +2,14 @@
 
 use proto::{
     Error, RepoName, Result,
-    calls::{self, ImportSource, Origin},
+    calls::{self, ImportSource, Origin, RuleDraft},
     ids::KnowledgeId,
 };
 
 use super::plan::{self, Action, Step};
 use crate::{
-    distill::evidence,
-    extract::instructions::stated::Statement,
-    model::rule::{Rule, RuleDraft},
-    os::random,
-    repos::Repo,
-    rules::curate,
-    store::Change,
+    distill::evidence, extract::instructions::stated::Statement, model::rule::Rule, os::random,
+    repos::Repo, rules::curate, store::Change,
 };
 
 /// A note may name any number of links, and a person looks at a few.
@@ -53,26 +48,24 @@ fn propose(change: &mut Change, repo: &Repo, statement: &Statement) -> Result<Kn
     let mut origin = Origin::manual();
     origin.other.set(ImportSource::KEY, &source);
 
-    let body = instruction.body();
-    let detail = if body.is_empty() { " " } else { &body };
     let draft = RuleDraft {
         rule: instruction.rule().parse().map_err(Error::internal)?,
-        detail: detail.parse().map_err(Error::internal)?,
+        detail: instruction.body(),
         category: instruction.category,
         severity: instruction.severity,
         scope: instruction.scope.clone(),
+        triggers: instruction.triggers().to_vec(),
         related_ids: Vec::new(),
     };
     // An exported rule keeps its id, so that both people export the same file.
     let id = note.map_or_else(random::new_id, |note| note.id.clone());
-    let mut rule = Rule::proposed(
+    let rule = Rule::proposed(
         id.clone(),
         draft,
         origin,
         change.repo_id.clone(),
         &change.now,
     );
-    rule.front.triggers = instruction.triggers().to_vec();
     change.save_rule(rule, calls::Action::Proposed)?;
     for link in &source.evidence_links {
         cite_if_stored(change, repo, &id, link)?;

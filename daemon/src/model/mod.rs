@@ -24,4 +24,4 @@ pub mod waiting;
 pub mod written_scope;
 mod yaml_edit;
 
-pub use self::transition::{Decision, check_merge_target, check_patch, transition};
+pub use self::transition::{check_merge_target, check_patch, patched, transition};

@@ -2,10 +2,10 @@
 
 use proto::{
     Time,
-    bounded::{Count, Text},
-    calls::{AddKnowledge, Frontmatter, Origin, OtherKeys, RuleDocument},
-    ids::{Glob, Hex, KnowledgeId, RepoId},
-    vocabulary::{Category, Severity, Status},
+    bounded::Count,
+    calls::{Frontmatter, Origin, OtherKeys, RuleDocument, RuleDraft},
+    ids::{Hex, KnowledgeId, RepoId},
+    vocabulary::Status,
 };
 
 use super::frontmatter;
@@ -32,43 +32,6 @@ pub struct RuleFile {
     has_crlf: bool,
 }
 
-/// What the author of a new rule chooses. [`Rule::proposed`] adds the rest.
-#[derive(Debug, Clone)]
-pub struct RuleDraft {
-    pub rule: Text,
-    pub detail: Text,
-    pub category: Category,
-    pub severity: Severity,
-    pub scope: Vec<Glob>,
-    pub related_ids: Vec<KnowledgeId>,
-}
-
-impl From<AddKnowledge> for RuleDraft {
-    fn from(request: AddKnowledge) -> Self {
-        Self {
-            rule: request.rule,
-            detail: request.detail,
-            category: request.category,
-            severity: request.severity,
-            scope: request.scope,
-            related_ids: request.related_ids,
-        }
-    }
-}
-
-impl From<RuleDraft> for AddKnowledge {
-    fn from(draft: RuleDraft) -> Self {
-        Self {
-            rule: draft.rule,
-            detail: draft.detail,
-            category: draft.category,
-            severity: draft.severity,
-            scope: draft.scope,
-            related_ids: draft.related_ids,
-        }
-    }
-}
-
 impl Rule {
     pub fn proposed(
         id: KnowledgeId,
@@ -83,7 +46,7 @@ impl Rule {
             severity: draft.severity,
             category: draft.category,
             scope: sorted_set(draft.scope),
-            triggers: Vec::new(),
+            triggers: draft.triggers,
             id,
             repo_id,
             schema_version: Count::clamped(1),
@@ -97,7 +60,7 @@ impl Rule {
         };
         Self {
             front,
-            body: draft.detail.to_string(),
+            body: draft.detail,
         }
     }
 
@@ -201,6 +164,7 @@ impl RuleFile {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use proto::ids::Glob;
 
     use super::*;
     use crate::testing::seeded;

@@ -1,62 +1,40 @@
 //! The state machine of a rule: what a person may decide about it, and what it then becomes.
 //!
 //! ```text
-//! proposed, stale ── approve ─▶ active ── retire ─▶ deprecated
-//! proposed, stale ── reject ──▶ rejected
+//! proposed, stale, rejected, deprecated ── approve ─▶ active
+//! proposed, stale ── reject ─▶ rejected
+//! active ── reject ─▶ deprecated
 //! proposed, stale, active ── merge ─▶ deprecated
-//! rejected, deprecated ── restore ──▶ active
 //! ```
 //!
-//! Edits and revisions keep the status. The command line and the console both come through here.
+//! An edit keeps the status.
 
 use proto::{
     Code, Error, Result,
-    calls::{Action, Activation, Activator, OtherKeys, Patch},
+    calls::{Action, Activation, Activator, Judgement, OtherKeys, Patch},
+    ids::KnowledgeId,
     vocabulary::Status,
 };
 
 use super::{rule::Rule, scope};
 
-#[derive(Debug, Clone, Copy)]
-pub enum Decision<'a> {
-    Approve,
-    Reject,
-    Retire,
-    Restore,
-    Edit(&'a Patch),
-    /// Edits a rejected or deprecated rule, which only the console offers.
-    EditClosed(&'a Patch),
-    /// Accepts a change that someone else proposed.
-    Revise(&'a Patch),
-    MergeInto(&'a Rule),
-}
-
-/// A rule after a decision, with the word for that in its history.
-#[derive(Debug)]
-pub struct Transition {
-    pub rule: Rule,
-    pub action: Action,
-}
-
-/// Applies `decision`, or refuses it if the rule's status does not allow it.
-pub fn transition(rule: &Rule, decision: Decision) -> Result<Transition> {
+/// The rule after `judgement`, with the word for that in its history. It is an error if the rule's
+/// status does not allow it.
+pub fn transition(rule: &Rule, judgement: &Judgement) -> Result<(Rule, Action)> {
     let status = rule.front.status;
-    let (rule, action) = match decision {
-        Decision::Approve if status.awaits_review() => (activated(rule), Action::Approved),
-        Decision::Restore if !status.is_open() => (activated(rule), Action::Restored),
-        Decision::Reject if status.awaits_review() => {
+    Ok(match judgement {
+        Judgement::Approve if status.awaits_review() => (activated(rule), Action::Approved),
+        Judgement::Approve if !status.is_open() => (activated(rule), Action::Restored),
+        Judgement::Reject if status.awaits_review() => {
             (with_status(rule, Status::Rejected), Action::Rejected)
         }
-        Decision::Retire if status == Status::Active => {
+        Judgement::Reject if status == Status::Active => {
             (with_status(rule, Status::Deprecated), Action::Retired)
         }
-        Decision::Edit(patch) if status.is_open() => (patched(rule, patch)?, Action::Edited),
-        Decision::EditClosed(patch) if !status.is_open() => (patched(rule, patch)?, Action::Edited),
-        Decision::Revise(patch) if status.is_open() => (patched(rule, patch)?, Action::Revised),
-        Decision::MergeInto(target) if status.is_open() => (merged(rule, target)?, Action::Merged),
+        Judgement::Edit(patch) => (patched(rule, patch)?, Action::Edited),
+        Judgement::MergeInto(target) if status.is_open() => (merged(rule, target)?, Action::Merged),
         _ => return Err(Error::wrong_status(&rule.front.id, status)),
-    };
-    Ok(Transition { rule, action })
+    })
 }
 
 /// Refuses a closed rule, because whatever is merged into one would never be served.
@@ -93,23 +71,22 @@ pub fn check_patch(patch: &Patch) -> Result<()> {
     scope::check(patch.scope.as_deref().unwrap_or_default())
 }
 
-fn patched(rule: &Rule, patch: &Patch) -> Result<Rule> {
+pub fn patched(rule: &Rule, patch: &Patch) -> Result<Rule> {
     check_patch(patch)?;
     let mut rule = rule.clone();
     patch.apply(&mut rule.front, &mut rule.body);
     Ok(rule)
 }
 
-fn merged(rule: &Rule, target: &Rule) -> Result<Rule> {
-    if target.front.id == rule.front.id {
+fn merged(rule: &Rule, target: &KnowledgeId) -> Result<Rule> {
+    if *target == rule.front.id {
         return Err(Code::InvalidAdminState
             .because("a rule cannot be merged into itself")
             .hint("Choose another rule."));
     }
-    check_merge_target(target)?;
     let mut rule = with_status(rule, Status::Deprecated);
     let related_ids = rule.front.related_ids.get_or_insert_default();
-    related_ids.push(target.front.id.clone());
+    related_ids.push(target.clone());
     Ok(rule)
 }
 
@@ -122,72 +99,67 @@ mod tests {
     use crate::testing::numbered_rule;
 
     #[test]
-    fn every_status_allows_only_its_decisions() {
-        let patch = Patch::default();
-        let target = numbered_rule(2, Active);
-        let kept_open = [(Proposed, Proposed), (Active, Active), (Stale, Stale)];
-        // Each decision lists the moves that it makes. It is refused for every other status.
-        type Moves<'a> = &'a [(Status, Status)];
-        let table: [(Decision, Action, Moves); 8] = [
+    fn every_status_allows_only_its_judgements() {
+        use Action::{Approved, Edited, Merged, Restored, Retired};
+        let kept: Vec<_> = Status::VARIANTS
+            .iter()
+            .map(|&it| (it, it, Edited))
+            .collect();
+        // Each judgement lists the moves that it makes. It is refused for every other status.
+        type Moves<'a> = &'a [(Status, Status, Action)];
+        let table: [(Judgement, Moves); 5] = [
             (
-                Decision::Approve,
-                Action::Approved,
-                &[(Proposed, Active), (Stale, Active)],
-            ),
-            (
-                Decision::Reject,
-                Action::Rejected,
-                &[(Proposed, Rejected), (Stale, Rejected)],
-            ),
-            (Decision::Retire, Action::Retired, &[(Active, Deprecated)]),
-            (
-                Decision::Restore,
-                Action::Restored,
-                &[(Deprecated, Active), (Rejected, Active)],
-            ),
-            (Decision::Edit(&patch), Action::Edited, &kept_open),
-            (
-                Decision::EditClosed(&patch),
-                Action::Edited,
-                &[(Deprecated, Deprecated), (Rejected, Rejected)],
-            ),
-            (Decision::Revise(&patch), Action::Revised, &kept_open),
-            (
-                Decision::MergeInto(&target),
-                Action::Merged,
+                Judgement::Approve,
                 &[
-                    (Proposed, Deprecated),
-                    (Active, Deprecated),
-                    (Stale, Deprecated),
+                    (Proposed, Active, Approved),
+                    (Stale, Active, Approved),
+                    (Deprecated, Active, Restored),
+                    (Rejected, Active, Restored),
                 ],
             ),
+            (
+                Judgement::Reject,
+                &[
+                    (Proposed, Rejected, Action::Rejected),
+                    (Stale, Rejected, Action::Rejected),
+                    (Active, Deprecated, Retired),
+                ],
+            ),
+            (Judgement::Edit(Patch::default()), &kept),
+            (
+                Judgement::MergeInto(2.into()),
+                &[
+                    (Proposed, Deprecated, Merged),
+                    (Active, Deprecated, Merged),
+                    (Stale, Deprecated, Merged),
+                ],
+            ),
+            (Judgement::MergeInto(1.into()), &[]),
         ];
-        for (decision, action, moves) in table {
+        for (judgement, moves) in table {
             for &status in Status::VARIANTS {
-                let expected = match moves.iter().find(|(from, _)| *from == status) {
-                    Some(&(_, to)) => Ok((to, action)),
+                let expected = match moves.iter().find(|(from, ..)| *from == status) {
+                    Some(&(_, to, action)) => Ok((to, action)),
                     None => Err(Code::InvalidAdminState),
                 };
-                let actual = transition(&numbered_rule(1, status), decision)
-                    .map(|after| (after.rule.front.status, after.action))
+                let actual = transition(&numbered_rule(1, status), &judgement)
+                    .map(|(rule, action)| (rule.front.status, action))
                     .map_err(|error| error.code);
-                assert_eq!(actual, expected, "{status} and {decision:?}");
+                assert_eq!(actual, expected, "{status} and {judgement:?}");
             }
         }
     }
 
     #[test]
-    fn a_rule_merges_only_into_another_open_rule() {
-        let rule = numbered_rule(1, Active);
-        for (target, is_allowed) in [
-            (numbered_rule(2, Proposed), true),
-            (numbered_rule(2, Stale), true),
-            (numbered_rule(2, Deprecated), false),
-            (numbered_rule(2, Rejected), false),
-            (rule.clone(), false),
+    fn only_an_open_rule_can_be_merged_into() {
+        for (status, is_allowed) in [
+            (Proposed, true),
+            (Stale, true),
+            (Deprecated, false),
+            (Rejected, false),
         ] {
-            let merged = transition(&rule, Decision::MergeInto(&target));
-            assert_eq!(merged.is_ok(), is_allowed, "{target:?}");
+            let checked = check_merge_target(&numbered_rule(2, status));
+            assert_eq!(checked.is_ok(), is_allowed, "{status}");
         }
     }
 
@@ -199,7 +171,7 @@ mod tests {
             pinned: true,
             other: OtherKeys::default(),
         });
-        let approved = transition(&rule, Decision::Approve).unwrap().rule;
+        let (approved, _) = transition(&rule, &Judgement::Approve).unwrap();
         let activation = approved.front.activation.unwrap();
         assert_eq!(activation.origin, Activator::Human);
         assert!(activation.pinned);

@@ -7,20 +7,23 @@
 mod departed;
 mod records;
 
-use std::{cmp::Reverse, sync::Arc};
+use std::{cmp::Reverse, path::Path, sync::Arc};
 
 use proto::{
     RepoName, Result,
     calls::{
-        Advice, GetReport, ImpactReport, InboxItem, InboxReplay, Kind, ListInbox, RepeatedItem,
-        RuleReport, Symptom, Target,
+        GetInbox, GetReport, ImpactReport, InboxReplay, Kind, RepeatedItem, Row, RuleReport,
+        Symptom, Target,
     },
+    vocabulary::Agent,
 };
+use strum::VariantArray;
 
-use self::records::{Records, RuleRecord};
+use self::records::Records;
 use crate::{
+    delivery::exported::Exported,
     impact::{
-        self, Topic, mechanical,
+        self, Topic,
         rates::{self, Comparison},
         replay,
     },
@@ -33,7 +36,8 @@ const INBOX_ITEMS: usize = 20;
 
 pub async fn report(reviewer: Arc<Reviewer>, target: Target, _: GetReport) -> Result<ImpactReport> {
     let repo = reviewer.repos.find(target.clone()).await?;
-    let tree = match reviewer.repos.checkout_of(&repo, &target).await {
+    let checkout = reviewer.repos.checkout_of(&repo, &target).await;
+    let tree = match checkout.clone() {
         Some(root) => reviewer.repos.trees.at(root).await,
         None => None,
     };
@@ -41,13 +45,13 @@ pub async fn report(reviewer: Arc<Reviewer>, target: Target, _: GetReport) -> Re
         let repo = repo.clone();
         blocking(move || Records::read(&repo))
     };
-    let listing = inbox::list(reviewer, target, ListInbox { limit: None });
+    let listing = inbox::inbox(reviewer, target, GetInbox { with_rules: false });
     let (records, inbox) = tokio::try_join!(reading, listing)?;
     let records = Arc::new(records);
 
     let counting = {
         let (records, name) = (Arc::clone(&records), repo.name.clone());
-        blocking(move || Ok(count(name, &records, &inbox.items)))
+        blocking(move || Ok(count(name, &records, &inbox.waiting, checkout.as_deref())))
     };
     let searching = departed::advice(&repo, tree, &records.rules);
     let (mut report, departed) = tokio::try_join!(counting, searching)?;
@@ -57,8 +61,19 @@ pub async fn report(reviewer: Arc<Reviewer>, target: Target, _: GetReport) -> Re
     Ok(report)
 }
 
-/// All of the report that needs no checkout.
-fn count(repo: RepoName, records: &Records, inbox: &[InboxItem]) -> ImpactReport {
+/// All of the report that needs no search of the checkout.
+fn count(
+    repo: RepoName,
+    records: &Records,
+    inbox: &[Row],
+    checkout: Option<&Path>,
+) -> ImpactReport {
+    let exports_in = |root| {
+        Agent::VARIANTS
+            .iter()
+            .map(move |agent| Exported::find(*agent, root))
+    };
+    let mut exports: Vec<Exported> = checkout.into_iter().flat_map(exports_in).collect();
     let reviews = &records.reviews;
     let suggestions = inbox.iter().filter(|item| item.kind == Kind::Suggestion);
     let mut by_wording: Vec<Topic> = suggestions.map(|item| topic_of(records, item)).collect();
@@ -75,14 +90,25 @@ fn count(repo: RepoName, records: &Records, inbox: &[InboxItem]) -> ImpactReport
             by_model.push(topic.clone());
         }
         let front = rule.file.front();
-        let mechanical = mechanical::symptom(topic, &front.triggers, &front.scope, &records.code);
-        advice.extend(mechanical.map(|symptom| rule.advice(symptom)));
 
         let Some(approval) = &rule.active_since else {
             continue;
         };
         let comparison = Comparison::new(reviews, topic, approval, records.synced_from.as_ref());
-        advice.extend(since_approval(rule, &comparison));
+        let repeats = comparison.after.repeats;
+        if repeats > 0 {
+            advice.push(rule.advice(Symptom::StillRepeated { repeats }));
+        }
+        // A check that names a line has put the rule in front of somebody too, and a hook leaves
+        // out what an agent loads from an export.
+        if rule.deliveries == 0
+            && rule.lines_caught == 0
+            && !exports
+                .iter_mut()
+                .any(|export| export.has(&rule.file.rule, true))
+        {
+            advice.push(rule.advice(Symptom::NeverDelivered));
+        }
         comparisons.push(comparison);
         rules.push(RuleReport {
             id: front.id.clone(),
@@ -111,20 +137,20 @@ fn count(repo: RepoName, records: &Records, inbox: &[InboxItem]) -> ImpactReport
     }
 }
 
-fn topic_of<'a>(records: &'a Records, item: &'a InboxItem) -> Topic<'a> {
+fn topic_of<'a>(records: &'a Records, item: &'a Row) -> Topic<'a> {
     let threads = item.evidence.iter().map(|evidence| &evidence.thread_id);
-    records.reviews.topic(&item.text, threads)
+    records.reviews.topic(&item.title, threads)
 }
 
-fn inbox_replay(records: &Records, inbox: &[InboxItem]) -> InboxReplay {
+fn inbox_replay(records: &Records, inbox: &[Row]) -> InboxReplay {
     let mut items = Vec::new();
     let mut topics = Vec::new();
-    let is_new_rule = |item: &&InboxItem| matches!(item.kind, Kind::Candidate | Kind::Suggestion);
+    let is_new_rule = |item: &&Row| matches!(item.kind, Kind::Candidate | Kind::Suggestion);
     for item in inbox.iter().filter(is_new_rule).take(INBOX_ITEMS) {
         let topic = topic_of(records, item);
         items.push(RepeatedItem {
-            id: item.id.clone(),
-            text: item.text.clone(),
+            id: item.key.to_string(),
+            text: item.title.clone(),
             repeats: topic.repeats().len() as u32,
         });
         topics.push(topic);
@@ -135,25 +161,11 @@ fn inbox_replay(records: &Records, inbox: &[InboxItem]) -> InboxReplay {
     }
 }
 
-fn since_approval(rule: &RuleRecord, comparison: &Comparison) -> Vec<Advice> {
-    let mut advice = Vec::new();
-    let repeats = comparison.after.repeats;
-    if repeats > 0 {
-        advice.push(rule.advice(Symptom::StillRepeated { repeats }));
-    }
-    // A check that names a line has put the rule in front of somebody too.
-    if rule.deliveries == 0 && rule.lines_caught == 0 {
-        advice.push(rule.advice(Symptom::NeverDelivered));
-    }
-    advice
-}
-
 /// Sorts symptoms by their kind, and the larger first within a kind.
 fn urgency(symptom: &Symptom) -> (u8, Reverse<u32>) {
     match symptom {
         Symptom::StillRepeated { repeats } => (0, Reverse(*repeats)),
         Symptom::NamesGone { names } => (1, Reverse(names.len() as u32)),
         Symptom::NeverDelivered => (2, Reverse(0)),
-        Symptom::Mechanical { matched, .. } => (3, Reverse(*matched)),
     }
 }

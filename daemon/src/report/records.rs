@@ -14,11 +14,10 @@ use proto::{
 
 use crate::{
     distill::evidence,
-    extract::learning::triggers::CommentedCode,
-    impact::{DatedThread, Reviews, mechanical::CodeByThread},
+    impact::{DatedThread, Reviews},
     model::{
         config::Config,
-        kv::{Catch, Conversation, RuleDeliveries},
+        kv::{Catch, RuleDeliveries},
         rule::RuleFile,
         sync_record::SyncRecord,
         thread::Thread,
@@ -32,7 +31,6 @@ pub struct Records {
     pub reviews: Reviews,
     /// The active and the proposed rules.
     pub rules: Vec<RuleRecord>,
-    pub code: CodeByThread,
     /// When the stored history begins, if the user has limited it.
     pub synced_from: Option<Time>,
 }
@@ -71,19 +69,16 @@ impl Records {
             let authors = ledger.pull_request_authors()?;
 
             let mut threads = Vec::new();
-            let mut code = CodeByThread::new();
             ledger.for_each_thread(|thread| {
                 let author = authors.get(&thread.pr_number);
                 if cited.contains(&thread.id) || has_a_reviewer(&thread, author, repo.config()) {
                     threads.extend(DatedThread::of(&thread, unread.contains(&thread.id)));
-                    code.extend(CommentedCode::of(&thread).map(|code| (thread.id, code)));
                 }
                 Ok(())
             })?;
             Ok(Self {
                 reviews: Reviews::new(threads),
                 rules,
-                code,
                 synced_from: ledger.singleton::<SyncRecord>()?.floor,
             })
         })
@@ -99,10 +94,10 @@ fn has_a_reviewer(thread: &Thread, author: Option<&String>, config: &Config) -> 
 
 fn rules(catalog: &Catalog, ledger: Ledger) -> Result<Vec<RuleRecord>> {
     let recorded = ledger.records::<RuleDeliveries>()?;
-    let conversations = ledger.records::<Conversation>()?.into_values();
-    let in_conversations = occurrences(conversations.flat_map(|it| it.given.rules));
-    let catches = ledger.records::<Catch>()?.into_values();
-    let caught = occurrences(catches.map(|catch| catch.rule));
+    let mut caught: HashMap<KnowledgeId, u64> = HashMap::new();
+    for catch in ledger.records::<Catch>()?.into_values() {
+        *caught.entry(catch.rule).or_default() += 1;
+    }
 
     let mut rules = Vec::new();
     for entry in catalog.entries() {
@@ -113,24 +108,13 @@ fn rules(catalog: &Catalog, ledger: Ledger) -> Result<Vec<RuleRecord>> {
             Status::Stale | Status::Deprecated | Status::Rejected => continue,
         };
         let evidence = evidence::active_for(ledger, id)?;
-        // Release 1.0 counted no deliveries by rule, but its recent conversations show some.
-        let at_least = in_conversations.get(id).copied().unwrap_or(0);
-        let counted = recorded.get(id.as_str()).map_or(0, |record| record.count);
         rules.push(RuleRecord {
             file: Arc::clone(&entry.file),
             threads: evidence.into_iter().map(|item| item.thread_id).collect(),
             active_since,
-            deliveries: counted.max(at_least),
+            deliveries: recorded.get(id.as_str()).map_or(0, |record| record.count),
             lines_caught: caught.get(id).copied().unwrap_or(0),
         });
     }
     Ok(rules)
-}
-
-fn occurrences(ids: impl Iterator<Item = KnowledgeId>) -> HashMap<KnowledgeId, u64> {
-    let mut counts = HashMap::new();
-    for id in ids {
-        *counts.entry(id).or_default() += 1;
-    }
-    counts
 }

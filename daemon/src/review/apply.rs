@@ -1,33 +1,35 @@
-//! Writes a person's decisions, for the command line and the console alike.
+//! Writes what a person's judgement changes, and collects the steps that would undo it.
 
 use std::sync::Arc;
 
 use proto::{
-    Code, Result,
-    calls::{Action, Proposal, UndoStep},
+    Result,
+    calls::{Action, Judgement, Patch, Proposal, RuleDraft, UndoStep},
     ids::KnowledgeId,
-    vocabulary::{ProposalStatus, Status},
+    vocabulary::Status,
 };
 
 use super::{
     concerns::{self, Concern},
-    undo, view,
+    undo,
 };
 use crate::{
     model::{
-        Decision,
         kv::Confirmation,
+        patched,
         rule::{Rule, RuleFile},
         transition,
     },
     repos::tree::Tree,
+    rules::curate,
     store::Change,
+    text::canonical,
 };
 
-/// Applies decisions in one change, and collects the steps that would undo them.
 pub struct DecisionWriter<'a, 'change> {
     pub change: &'a mut Change<'change>,
     tree: Option<&'a Tree>,
+    pub first_saved: Option<Arc<RuleFile>>,
     pub undo: Vec<UndoStep>,
 }
 
@@ -36,64 +38,55 @@ impl<'a, 'change> DecisionWriter<'a, 'change> {
         Self {
             change,
             tree,
+            first_saved: None,
             undo: Vec::new(),
         }
     }
 
-    pub fn apply_decision(&mut self, rule: &Rule, decision: Decision) -> Result<Arc<RuleFile>> {
-        let after = transition(rule, decision)?;
-        let saved = self.change.save_rule(after.rule, after.action)?;
-        if rule.front.status != Status::Active && saved.status() == Status::Active {
-            self.confirm_empty_scope(&saved)?;
-        }
-        self.undo.push(undo::restore_step(rule, &saved.rule));
-        Ok(saved)
+    pub fn apply(&mut self, rule: &Rule, judgement: &Judgement) -> Result<()> {
+        let (after, action) = transition(rule, judgement)?;
+        self.save(rule, after, action)
+    }
+
+    /// Accepts a change that somebody else proposed.
+    pub fn revise(&mut self, rule: &Rule, patch: &Patch) -> Result<()> {
+        self.save(rule, patched(rule, patch)?, Action::Revised)
     }
 
     /// Saves a new rule as approved. Undoing that leaves a candidate, so that no edit is lost.
-    pub fn add_active(&mut self, proposed: &Rule) -> Result<Arc<RuleFile>> {
-        let approved = transition(proposed, Decision::Approve)?.rule;
-        let saved = self.change.save_rule(approved, Action::Added)?;
-        self.confirm_empty_scope(&saved)?;
-        let candidate = undo::as_candidate(&saved.rule);
-        self.undo.push(undo::restore_step(&candidate, &saved.rule));
-        Ok(saved)
+    pub fn add_active(&mut self, draft: RuleDraft, edit: &Patch) -> Result<KnowledgeId> {
+        let proposed = patched(&curate::manual_rule(self.change, draft)?, edit)?;
+        let (approved, _) = transition(&proposed, &Judgement::Approve)?;
+        self.save(&proposed, approved, Action::Added)?;
+        Ok(proposed.front.id)
     }
 
-    /// Marks a proposal as approved. The caller then revises `rule` with its patch.
-    pub fn approve_proposal(&mut self, rule: &KnowledgeId, proposal: &Proposal) -> Result<()> {
-        if proposal.knowledge_id != *rule {
-            let message = format!("{} is not a revision of {rule}", proposal.proposal_id);
-            return Err(Code::RevisionProposalChanged
-                .because(message)
-                .hint("Look at it again."));
+    fn save(&mut self, before: &Rule, after: Rule, action: Action) -> Result<()> {
+        let saved = self.change.save_rule(after, action)?;
+        if before.front.status != Status::Active && saved.status() == Status::Active {
+            self.confirm_empty_scope(&saved)?;
         }
-        self.update_proposal(proposal, |stored| stored.status = ProposalStatus::Approved)
+        self.undo.push(match action {
+            Action::Added => undo::restore_step(&undo::as_candidate(&saved.rule), &saved.rule),
+            _ => undo::restore_step(before, &saved.rule),
+        });
+        self.first_saved.get_or_insert(saved);
+        Ok(())
     }
 
-    /// Updates a proposal, provided that it is still pending and as the person has `seen` it.
     pub fn update_proposal(
         &mut self,
-        seen: &Proposal,
+        earlier: &Proposal,
         update: impl FnOnce(&mut Proposal),
     ) -> Result<()> {
-        let id = &seen.proposal_id;
-        let Some(mut stored) = self.change.proposal(id)? else {
-            return Err(view::no_proposal(id));
-        };
-        if stored.status != ProposalStatus::Pending {
-            let message = format!("{id} is already {}", stored.status);
-            return Err(Code::RevisionProposalNotPending.because(message));
-        }
-        if stored != *seen {
-            return Err(Code::RevisionProposalChanged
-                .because(format!("{id} has changed since it was shown"))
-                .hint("Look at it again."));
-        }
-        update(&mut stored);
-        stored.updated_at = self.change.now.clone();
-        self.undo.push(UndoStep::RestoreProposal(seen.clone()));
-        self.change.put_proposal(&stored)
+        let mut proposal = earlier.clone();
+        update(&mut proposal);
+        proposal.updated_at = self.change.now.clone();
+        self.undo.push(UndoStep::RestoreProposal {
+            earlier: earlier.clone(),
+            if_still: canonical::hex(&proposal),
+        });
+        self.change.put_proposal(&proposal)
     }
 
     /// Remembers that the person keeps the rule in spite of `concerns`.

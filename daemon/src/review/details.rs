@@ -1,11 +1,11 @@
-//! All that helps a person to judge one item of the console.
+//! All that helps a person to judge one item.
 
 use std::{cmp::Reverse, slice, sync::Arc};
 
 use proto::{
     Result,
-    calls::{Coverage, ItemView, Kind, Relative, ShowItem, Target, ThreadView},
-    ids::{Glob, KnowledgeId},
+    calls::{Coverage, ItemView, Kind, Reach, Relative, RuleDraft, ShowItem, Target, ThreadView},
+    ids::KnowledgeId,
 };
 
 use super::{
@@ -16,7 +16,8 @@ use super::{
 };
 use crate::{
     distill::similar,
-    model::{example, kv::Contradiction, rule::RuleDraft, scope},
+    model::{example, kv::Contradiction, scope},
+    os::blocking,
     store::Ledger,
     text::{markdown, terms::TermCounts},
 };
@@ -26,79 +27,92 @@ const MAX_THREADS: usize = 100;
 /// This is higher than for a model, since a person reads every line.
 const MIN_SIMILARITY: f32 = 0.18;
 
-pub async fn show(
-    reviewer: Arc<Reviewer>,
-    target: Target,
-    ShowItem(key): ShowItem,
-) -> Result<ItemView> {
+pub async fn show(reviewer: Arc<Reviewer>, target: Target, input: ShowItem) -> Result<ItemView> {
     let repo = reviewer.repos.find(target.clone()).await?;
+    if !input.with_advice {
+        return blocking(move || {
+            // A command may follow a hand edit at once, where the console waits for the watcher.
+            repo.store.rescan_if_idle();
+            InboxSnapshot::read(&repo, &reviewer.suggester, None, |snapshot| {
+                details(snapshot, &snapshot.find(&input.key)?)
+            })
+        })
+        .await;
+    }
     let statements = reviewer.statements(&repo, &target).await?;
     let code = Arc::clone(&reviewer.code);
     reviewer
         .read(repo, move |snapshot| {
-            let mut view = details(snapshot, &code, &snapshot.find(&key)?)?;
+            let item = snapshot.find(&input.key)?;
+            let mut view = details(snapshot, &item)?;
             let threads = view.threads.iter().map(|thread| &thread.thread_id);
             stated::mark(&mut view.row, threads, &statements, snapshot.ledger)?;
-            view.warnings
-                .extend(view.row.stated_in.as_ref().map(stated::warning));
+            add_advice(&mut view, snapshot, &code, &item)?;
             Ok(view)
         })
         .await
 }
 
-fn details(snapshot: &InboxSnapshot, code: &CodeCache, item: &Item) -> Result<ItemView> {
+fn details(snapshot: &InboxSnapshot, item: &Item) -> Result<ItemView> {
     let draft = item.draft()?;
-    let change = item.change();
-    let new_scope = change.as_ref().and_then(|patch| patch.scope.clone());
-    let scope = new_scope.unwrap_or_else(|| draft.scope.clone());
-    let own_id = item.entry().map(|entry| entry.file.id());
-    let triggers = item
-        .entry()
-        .map_or(Vec::new(), |entry| entry.file.front().triggers.clone());
-    let new_triggers = change.as_ref().and_then(|patch| patch.triggers.as_ref());
-    let own_threads = snapshot.threads_of(item)?;
     let (reason, example) = example::split(&draft.detail);
     let mut view = ItemView {
+        repo: snapshot.repo.name.clone(),
         row: snapshot.row(item)?,
+        document: None,
         reason: reason.to_owned(),
         example,
-        reach: reach::of(
-            snapshot.ledger,
-            code,
-            &own_threads,
-            &scope,
-            new_triggers.unwrap_or(&triggers),
-        )?,
-        relatives: relatives(snapshot, own_id, &draft)?,
-        current: draft.into(),
-        triggers,
-        change,
-        warnings: Vec::new(),
+        current: draft,
+        change: item.change(),
         threads: threads(snapshot, item)?,
-        coverage: snapshot.tree.map(|tree| Coverage {
-            matching: tree.count_in(&scope),
-            files: tree.files.len(),
-        }),
         outcomes: Default::default(),
         history: Vec::new(),
+        reach: Reach::default(),
+        relatives: Vec::new(),
+        coverage: None,
+        warnings: Vec::new(),
     };
     if let Some(entry) = item.entry() {
+        view.document = Some(entry.file.document());
         view.row.repeats = approval::repeats(snapshot.ledger, entry)?;
         view.outcomes = entry.outcomes.clone();
         view.history = snapshot.ledger.history(entry.file.id())?;
     }
-    view.warnings = warnings(item, &view, &scope);
     Ok(view)
 }
 
-fn warnings(item: &Item, view: &ItemView, scope: &[Glob]) -> Vec<String> {
+fn add_advice(
+    view: &mut ItemView,
+    snapshot: &InboxSnapshot,
+    code: &CodeCache,
+    item: &Item,
+) -> Result<()> {
+    let scope = &view.row.scope;
+    let new_triggers = view
+        .change
+        .as_ref()
+        .and_then(|patch| patch.triggers.as_ref());
+    let triggers = new_triggers.unwrap_or(&view.current.triggers);
+    let own_threads = snapshot.threads_of(item)?;
+    view.reach = reach::of(snapshot.ledger, code, &own_threads, scope, triggers)?;
+    let own_id = item.entry().map(|entry| entry.file.id());
+    view.relatives = relatives(snapshot, own_id, &view.current)?;
+    view.coverage = snapshot.tree.map(|tree| Coverage {
+        matching: tree.count_in(scope),
+        files: tree.files.len(),
+    });
+    view.warnings = warnings(item, view);
+    Ok(())
+}
+
+fn warnings(item: &Item, view: &ItemView) -> Vec<String> {
     let mut warnings = Vec::new();
     if let Item::Recheck(_, concerns) = item {
         warnings.extend(concerns.iter().map(|concern| concern.describe()));
     }
     let kind = view.row.kind;
     if kind == Kind::Candidate {
-        let matcher = scope::Matcher::new(scope);
+        let matcher = scope::Matcher::new(&view.row.scope);
         let mut paths = view
             .threads
             .iter()
@@ -119,6 +133,7 @@ fn warnings(item: &Item, view: &ItemView, scope: &[Glob]) -> Vec<String> {
     if kind != Kind::Recheck && view.coverage.is_some_and(|coverage| coverage.matching == 0) {
         warnings.push("Its scope covers no file of the checkout.".to_owned());
     }
+    warnings.extend(view.row.stated_in.as_ref().map(stated::warning));
     warnings
 }
 

@@ -4,18 +4,19 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use proto::{
     Code, Error, Result,
-    calls::{Counts, ItemKey, Kind, Patch, Proposal, Row},
+    calls::{Counts, ItemKey, Kind, Patch, Proposal, Row, RuleDraft},
+    ids::KnowledgeId,
     vocabulary::{Category, ProposalStatus, Severity, Status},
 };
 
 use super::{
     concerns::{self, Concern},
-    places,
+    places, view,
 };
 use crate::{
     distill::evidence,
     extract::suggest::Cluster,
-    model::{kv::Confirmation, rule::RuleDraft, thread::Thread},
+    model::{kv::Confirmation, thread::Thread},
     repos::{Repo, tree::Tree},
     store::{Catalog, Entry, Ledger},
     suggestions::Suggester,
@@ -58,10 +59,27 @@ impl InboxSnapshot<'_> {
     }
 
     pub fn find(&self, key: &ItemKey) -> Result<Item> {
-        let entry = |id| self.catalog.get(id).ok_or_else(changed);
+        let entry = |id: &KnowledgeId| {
+            self.catalog
+                .get(id)
+                .ok_or_else(|| self.catalog.not_found(id))
+        };
         let item = match key {
             ItemKey::Rule(id) => Some(Item::Rule(Arc::clone(entry(id)?))),
-            ItemKey::Revision(id) => self.revision(self.ledger.proposal(id)?.ok_or_else(changed)?),
+            ItemKey::Revision(id) => {
+                let proposal = self
+                    .ledger
+                    .proposal(id)?
+                    .ok_or_else(|| view::no_proposal(id))?;
+                if proposal.status != ProposalStatus::Pending {
+                    return Err(Code::RevisionProposalNotPending
+                        .because(format!("{id} is already {}", proposal.status))
+                        .hint("`repo-knowledge list` shows the pending ones."));
+                }
+                let rule = entry(&proposal.knowledge_id)?;
+                let closed = Error::wrong_status(rule.file.id(), rule.file.status());
+                Some(self.revision(proposal).ok_or(closed)?)
+            }
             ItemKey::Recheck(id) => self.recheck(entry(id)?)?,
             ItemKey::Suggestion(id) => self
                 .suggester
@@ -163,11 +181,15 @@ impl Item {
     pub fn row(&self) -> Row {
         let of_rule = |entry: &Entry, key, kind, stamp| {
             let front = entry.file.front();
+            let change = self.change().unwrap_or_default();
             Row {
                 key,
                 stamp,
                 kind,
                 title: front.rule.to_string(),
+                new_title: change.rule.map(|rule| rule.to_string()),
+                scope: change.scope.unwrap_or_else(|| front.scope.clone()),
+                evidence: Vec::new(),
                 severity: front.severity,
                 counts: entry.counts,
                 pull_requests: 0,
@@ -197,51 +219,58 @@ impl Item {
                 Kind::Recheck,
                 canonical::hex(&(&entry.file.etag, open)),
             ),
-            Self::Suggestion(cluster) => Row {
-                key: ItemKey::Suggestion(cluster.id.clone()),
-                stamp: canonical::hex(&(cluster.text(), cluster.detail(), cluster.scope())),
-                kind: Kind::Suggestion,
-                title: cluster.text().to_owned(),
-                severity: Severity::Should,
-                counts: Counts {
-                    evidence_count: cluster.quotes.len() as u32,
-                    ..Counts::default()
-                },
-                pull_requests: cluster.pull_request_count() as u32,
-                newest_pull_request: None,
-                asked_in: Vec::new(),
-                repeats: 0,
-                stated_in: None,
-                imported_from: None,
-            },
+            Self::Suggestion(cluster) => {
+                let scope = cluster.scope();
+                Row {
+                    key: ItemKey::Suggestion(cluster.id.clone()),
+                    stamp: canonical::hex(&(cluster.text(), cluster.detail(), &scope)),
+                    kind: Kind::Suggestion,
+                    title: cluster.text().to_owned(),
+                    new_title: None,
+                    scope,
+                    evidence: cluster
+                        .quotes
+                        .iter()
+                        .map(|quote| quote.source.clone())
+                        .collect(),
+                    severity: Severity::Should,
+                    counts: Counts {
+                        evidence_count: cluster.quotes.len() as u32,
+                        ..Counts::default()
+                    },
+                    pull_requests: cluster.pull_request_count() as u32,
+                    newest_pull_request: None,
+                    asked_in: Vec::new(),
+                    repeats: 0,
+                    stated_in: None,
+                    imported_from: None,
+                }
+            }
         }
     }
 
     /// The rule as it is, or as accepting a suggestion would write it.
     pub fn draft(&self) -> Result<RuleDraft> {
-        let text = |text: &str| {
-            // A draft's text cannot be empty, though a rule's body can.
-            let text = if text.trim().is_empty() { " " } else { text };
-            text.parse().map_err(Error::internal)
-        };
         Ok(match self {
             Self::Rule(entry) | Self::Revision(entry, _) | Self::Recheck(entry, _) => {
                 let front = entry.file.front().clone();
                 RuleDraft {
                     rule: front.rule,
-                    detail: text(&entry.file.rule.body)?,
+                    detail: entry.file.rule.body.clone(),
                     category: front.category,
                     severity: front.severity,
                     scope: front.scope,
+                    triggers: front.triggers,
                     related_ids: front.related_ids.unwrap_or_default(),
                 }
             }
             Self::Suggestion(cluster) => RuleDraft {
-                rule: text(cluster.text())?,
-                detail: text(&cluster.detail())?,
+                rule: cluster.text().parse().map_err(Error::internal)?,
+                detail: cluster.detail(),
                 category: Category::Other,
                 severity: Severity::Should,
                 scope: cluster.scope(),
+                triggers: Vec::new(),
                 related_ids: Vec::new(),
             },
         })

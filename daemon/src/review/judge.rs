@@ -1,10 +1,11 @@
-//! The console's judgements. Each is answered with the steps that would undo it.
+//! A person's judgement, from the console or the command line. It is answered with the steps that
+//! would undo it.
 
 use std::sync::Arc;
 
 use proto::{
-    Code, Result,
-    calls::{Judge, Judged, Judgement, Patch, Proposal, Seen, Target, Undo, UndoStep},
+    Code, Error, Result,
+    calls::{ItemKey, Judge, Judged, Judgement, Patch, Proposal, Seen, Target, Undo, UndoStep},
     ids::{CommentId, KnowledgeId, ThreadId},
     vocabulary::{EvidenceStatus, ProposalStatus, Status},
 };
@@ -17,12 +18,9 @@ use super::{
 use crate::{
     distill::{evidence, exclusion},
     extract::suggest::Cluster,
-    model::{
-        Decision, check_merge_target, check_patch, config::Config, kv::Dismissal, rule::Rule,
-        transition,
-    },
+    model::{check_merge_target, check_patch, config::Config, rule::Rule, trigger::Trigger},
     os::blocking,
-    rules::{curate, scopes},
+    rules::scopes,
     store::Change,
 };
 
@@ -33,32 +31,63 @@ struct Citation {
 }
 
 pub async fn judge(reviewer: Arc<Reviewer>, target: Target, mut input: Judge) -> Result<Judged> {
-    let repo = reviewer.repos.find(target.clone()).await?;
-    if let Judgement::Edit(patch) = &mut input.judgement
-        && let Some(globs) = patch.scope.take()
-    {
-        let written = scopes::read(&reviewer.repos, &repo, &target, globs).await?;
+    let repo = match input {
+        Judge::NewRule(_) => reviewer.registrar.find_or_register(target.clone()).await?,
+        Judge::Item(..) => reviewer.repos.find(target.clone()).await?,
+    };
+    let typed_scope = match &mut input {
+        Judge::NewRule(draft) => Some(&mut draft.scope),
+        Judge::Item(_, Judgement::Edit(patch)) => patch.scope.as_mut(),
+        Judge::Item(..) => None,
+    };
+    if let Some(scope) = typed_scope {
+        let written = scopes::read(&reviewer.repos, &repo, &target, scope.clone()).await?;
         written.check_form()?;
-        patch.scope = Some(written.globs);
+        *scope = written.globs;
     }
     let tree = reviewer.repos.trees.of(&repo).await;
     blocking(move || {
-        // Finding a suggestion can mean clustering them all, so it is done before the write begins.
-        let item = InboxSnapshot::read(&repo, &reviewer.suggester, tree.as_deref(), |inbox| {
-            inbox.find(&input.key)
-        })?;
-        if item.row().stamp != input.stamp {
-            return Err(item::changed());
-        }
         repo.store.write(|change| {
             let mut writer = DecisionWriter::new(change, tree.as_deref());
-            apply(&mut writer, repo.config(), &item, &input.judgement)?;
+            match input {
+                Judge::NewRule(draft) => {
+                    for source in &draft.triggers {
+                        Trigger::entered(source)?;
+                    }
+                    writer.add_active(draft, &Patch::default())?;
+                }
+                Judge::Item(seen, judgement) => {
+                    let inbox = InboxSnapshot {
+                        repo: &repo,
+                        suggester: &reviewer.suggester,
+                        catalog: writer.change.catalog,
+                        ledger: writer.change.ledger(),
+                        tree: tree.as_deref(),
+                    };
+                    let item = inbox.find(&seen.key)?;
+                    check_unchanged(writer.change, &item, &seen)?;
+                    apply(&mut writer, repo.config(), &item, &judgement)?;
+                }
+            }
             Ok(Judged {
+                document: writer.first_saved.map(|file| file.document()),
                 undo: Undo(writer.undo),
             })
         })
     })
     .await
+}
+
+/// The catalog may lack a hand edit of the last moment, so the rule's file is looked at too.
+pub(super) fn check_unchanged(change: &Change, item: &Item, seen: &Seen) -> Result<()> {
+    let is_on_disk = item.entry().is_none_or(|entry| {
+        let on_disk = change.rule(entry.file.id());
+        on_disk.is_some_and(|file| file.etag == entry.file.etag)
+    });
+    if !is_on_disk || item.row().stamp != seen.stamp {
+        return Err(item::changed());
+    }
+    Ok(())
 }
 
 pub(super) fn apply(
@@ -67,109 +96,59 @@ pub(super) fn apply(
     item: &Item,
     judgement: &Judgement,
 ) -> Result<()> {
-    if has_changed(writer.change, item)? {
-        return Err(item::changed());
-    }
-    match item {
-        Item::Suggestion(cluster) => match judgement {
-            Judgement::Approve => accept(writer, config, item, cluster, &Patch::default()),
-            Judgement::Edit(patch) => accept(writer, config, item, cluster, patch),
-            Judgement::Reject => dismiss(writer, cluster),
-            Judgement::MergeInto(target) => {
-                check_merge_target(&writer.change.existing_rule(target)?.rule)?;
-                let undo = add_evidence(writer.change, config, target, citations(cluster))?;
-                writer.undo.extend(undo);
-                Ok(())
-            }
-            Judgement::Replace(old) => {
-                accept(writer, config, item, cluster, &Patch::default())?;
-                retire_replaced(writer, old)
-            }
-            Judgement::RemoveThread(_) => Err(Code::InvalidAdminState
-                .because("a suggestion is not a rule yet")
-                .hint("Approve it first, and then remove the thread from the rule.")),
-        },
-        Item::Revision(entry, proposal) => {
+    match (item, judgement) {
+        (Item::Revision(entry, proposal), _) => {
             judge_revision(writer, &entry.file.rule, proposal, judgement)
         }
-        Item::Recheck(entry, concerns) if *judgement == Judgement::Approve => {
+        (_, Judgement::Replace(old)) => {
+            apply(writer, config, item, &Judgement::Approve)?;
+            retire_replaced(writer, old)
+        }
+        (Item::Suggestion(cluster), Judgement::Approve) => {
+            accept(writer, config, item, cluster, &Patch::default())
+        }
+        (Item::Suggestion(cluster), Judgement::Edit(patch)) => {
+            accept(writer, config, item, cluster, patch)
+        }
+        (Item::Suggestion(cluster), Judgement::Reject) => dismiss(writer, cluster),
+        (Item::Suggestion(cluster), Judgement::MergeInto(target)) => {
+            hand_over(writer, config, target, citations(cluster))
+        }
+        (Item::Suggestion(_), Judgement::RemoveThread(_)) => Err(Code::InvalidAdminState
+            .because("a suggestion is not a rule yet")
+            .hint("Approve it first, and then remove the thread from the rule.")),
+        (Item::Recheck(entry, concerns), Judgement::Approve) => {
             writer.confirm(entry.file.id(), concerns)?;
-            if let Some(patch) = item.change() {
-                writer.apply_decision(&entry.file.rule, Decision::Revise(&patch))?;
+            match item.change() {
+                Some(patch) => writer.revise(&entry.file.rule, &patch),
+                None => Ok(()),
             }
-            Ok(())
         }
-        Item::Rule(entry) | Item::Recheck(entry, _) => {
-            judge_rule(writer, config, &entry.file.rule, judgement)
+        (Item::Rule(entry) | Item::Recheck(entry, _), Judgement::MergeInto(target)) => {
+            writer.apply(&entry.file.rule, judgement)?;
+            let citations = citations_for(writer.change, entry.file.id(), target)?;
+            hand_over(writer, config, target, citations)
         }
-    }
-}
-
-/// The item was found before the write began, so a hand edit or another judgement may have come
-/// since.
-fn has_changed(change: &Change, item: &Item) -> Result<bool> {
-    if let Some(entry) = item.entry() {
-        let on_disk = change.rule(entry.file.id());
-        if on_disk.is_none_or(|file| file.etag != entry.file.etag) {
-            return Ok(true);
+        (Item::Rule(entry) | Item::Recheck(entry, _), Judgement::RemoveThread(thread)) => {
+            remove_thread(writer, &entry.file.rule, thread)
+        }
+        (Item::Rule(entry) | Item::Recheck(entry, _), _) => {
+            writer.apply(&entry.file.rule, judgement)
         }
     }
-    match item {
-        Item::Rule(_) | Item::Recheck(..) => Ok(false),
-        Item::Revision(_, seen) => Ok(change.proposal(&seen.proposal_id)?.as_ref() != Some(seen)),
-        Item::Suggestion(cluster) => is_handled(change, cluster),
-    }
-}
-
-fn is_handled(change: &Change, cluster: &Cluster) -> Result<bool> {
-    if change.record::<Dismissal>(&cluster.id)?.is_some() {
-        return Ok(true);
-    }
-    for citation in citations(cluster) {
-        let evidence = change.evidence_from(&citation.thread)?;
-        if evidence
-            .iter()
-            .any(|item| item.status == EvidenceStatus::Active)
-        {
-            return Ok(true);
-        }
-    }
-    Ok(false)
-}
-
-fn judge_rule(
-    writer: &mut DecisionWriter,
-    config: &Config,
-    rule: &Rule,
-    judgement: &Judgement,
-) -> Result<()> {
-    let status = rule.front.status;
-    let decision = match judgement {
-        Judgement::Approve if status.is_open() => Decision::Approve,
-        Judgement::Approve => Decision::Restore,
-        Judgement::Reject if status == Status::Active => Decision::Retire,
-        Judgement::Reject => Decision::Reject,
-        Judgement::Edit(patch) if status.is_open() => Decision::Edit(patch),
-        Judgement::Edit(patch) => Decision::EditClosed(patch),
-        Judgement::MergeInto(target) => return merge(writer, config, rule, target),
-        Judgement::Replace(old) => {
-            judge_rule(writer, config, rule, &Judgement::Approve)?;
-            return retire_replaced(writer, old);
-        }
-        Judgement::RemoveThread(thread) => return remove_thread(writer, rule, thread),
-    };
-    writer.apply_decision(rule, decision)?;
-    Ok(())
 }
 
 /// The old rule keeps its threads, because they may ask for the opposite of the new one.
 fn retire_replaced(writer: &mut DecisionWriter, seen: &Seen) -> Result<()> {
-    let old = writer.change.existing_rule(&seen.id)?;
-    if old.etag != seen.etag {
-        return Err(item::changed());
+    let ItemKey::Rule(id) = &seen.key else {
+        return Err(Code::InvalidAdminState.because("only a rule can be replaced"));
+    };
+    let old = writer.change.catalog.get(id).ok_or_else(item::changed)?;
+    check_unchanged(writer.change, &Item::Rule(Arc::clone(old)), seen)?;
+    if old.file.status() != Status::Active {
+        return Err(Error::wrong_status(id, old.file.status()));
     }
-    writer.apply_decision(&old.rule, Decision::Retire)?;
-    Ok(())
+    writer.apply(&old.file.rule, &Judgement::Reject)
 }
 
 fn remove_thread(writer: &mut DecisionWriter, rule: &Rule, thread: &ThreadId) -> Result<()> {
@@ -183,24 +162,33 @@ fn remove_thread(writer: &mut DecisionWriter, rule: &Rule, thread: &ThreadId) ->
     Ok(())
 }
 
-fn merge(
-    writer: &mut DecisionWriter,
-    config: &Config,
-    rule: &Rule,
+/// The threads of `rule` that a person has not removed from `target`.
+fn citations_for(
+    change: &Change,
+    rule: &KnowledgeId,
     target: &KnowledgeId,
-) -> Result<()> {
-    let target = writer.change.existing_rule(target)?;
-    writer.apply_decision(rule, Decision::MergeInto(&target.rule))?;
+) -> Result<Vec<Citation>> {
     let mut citations = Vec::new();
-    for evidence in evidence::active_for(writer.change.ledger(), &rule.front.id)? {
-        if !exclusion::is_excluded(writer.change.ledger(), target.id(), &evidence.thread_id)? {
+    for evidence in evidence::active_for(change.ledger(), rule)? {
+        if !exclusion::is_excluded(change.ledger(), target, &evidence.thread_id)? {
             citations.push(Citation {
                 thread: evidence.thread_id,
                 comments: evidence.comment_ids,
             });
         }
     }
-    let undo = add_evidence(writer.change, config, target.id(), citations)?;
+    Ok(citations)
+}
+
+/// Gives the threads of what is merged to the rule that it is merged into.
+fn hand_over(
+    writer: &mut DecisionWriter,
+    config: &Config,
+    target: &KnowledgeId,
+    citations: Vec<Citation>,
+) -> Result<()> {
+    check_merge_target(&writer.change.existing_rule(target)?.rule)?;
+    let undo = add_evidence(writer.change, config, target, citations)?;
     writer.undo.extend(undo);
     Ok(())
 }
@@ -213,9 +201,8 @@ fn judge_revision(
 ) -> Result<()> {
     match judgement {
         Judgement::Approve => {
-            writer.approve_proposal(&rule.front.id, proposal)?;
-            writer.apply_decision(rule, Decision::Revise(&proposal.patch))?;
-            Ok(())
+            writer.update_proposal(proposal, |stored| stored.status = ProposalStatus::Approved)?;
+            writer.revise(rule, &proposal.patch)
         }
         Judgement::Reject => {
             writer.update_proposal(proposal, |stored| stored.status = ProposalStatus::Rejected)
@@ -239,11 +226,9 @@ fn accept(
     cluster: &Cluster,
     patch: &Patch,
 ) -> Result<()> {
-    let suggested = curate::manual_rule(writer.change, item.draft()?)?;
-    let edited = transition(&suggested, Decision::Edit(patch))?.rule;
-    let saved = writer.add_active(&edited)?;
+    let id = writer.add_active(item.draft()?, patch)?;
     // An undo leaves the rule as a candidate, and the candidate keeps its evidence.
-    add_evidence(writer.change, config, saved.id(), citations(cluster))?;
+    add_evidence(writer.change, config, &id, citations(cluster))?;
     Ok(())
 }
 

@@ -3,7 +3,6 @@
 mod apply;
 pub mod approval;
 mod concerns;
-pub mod decide;
 pub mod details;
 pub mod export;
 pub mod inbox;
@@ -17,7 +16,6 @@ mod stated;
 mod tests;
 pub mod undo;
 pub mod view;
-pub mod write;
 
 use std::sync::Arc;
 
@@ -28,13 +26,14 @@ use crate::{
     extract::instructions::stated::Statements,
     import::written::Written,
     os::blocking,
-    repos::{Repo, Repos},
+    repos::{Registrar, Repo, Repos},
     suggestions::Suggester,
 };
 
-/// What the console's calls work with.
+/// What a person's calls work with.
 pub struct Reviewer {
     pub code: Arc<CodeCache>,
+    pub registrar: Arc<Registrar>,
     pub repos: Arc<Repos>,
     pub suggester: Arc<Suggester>,
     pub written: Written,

@@ -16,16 +16,9 @@ use crate::{
     store::Ledger,
 };
 
-pub struct Waiting {
-    pub item: Item,
-    pub row: Row,
-    /// The threads that ask for it.
-    pub evidence: Vec<SuggestionEvidence>,
-}
-
 /// What is served and may be wrong comes first. Then comes what reviewers ask for most, then what
 /// has lost its evidence, and last the suggestions, in their own order.
-pub fn waiting(snapshot: &InboxSnapshot) -> Result<Vec<Waiting>> {
+pub fn waiting(snapshot: &InboxSnapshot) -> Result<Vec<Row>> {
     let mut items = Vec::new();
     for entry in snapshot.catalog.entries() {
         if entry.file.status().awaits_review() {
@@ -43,39 +36,23 @@ pub fn waiting(snapshot: &InboxSnapshot) -> Result<Vec<Waiting>> {
         let Some(entry) = item.entry() else { continue };
         let (demand, evidence) = demand_for(snapshot.ledger, entry.file.id(), &now)?;
         let row = snapshot.row(&item)?;
-        scored.push((
-            demand.score,
-            Waiting {
-                item,
-                row,
-                evidence,
-            },
-        ));
+        scored.push((demand.score, Row { evidence, ..row }));
     }
     let group = |row: &Row| (row.kind != Kind::Recheck, row.kind == Kind::Stale);
     scored.sort_by(|(a_score, a), (b_score, b)| {
-        let by_group = group(&a.row).cmp(&group(&b.row));
+        let by_group = group(a).cmp(&group(b));
         by_group
             .then(b_score.total_cmp(a_score))
-            .then(a.row.severity.cmp(&b.row.severity))
+            .then(a.severity.cmp(&b.severity))
     });
 
-    let mut waiting: Vec<_> = scored.into_iter().map(|(_, waiting)| waiting).collect();
+    let mut waiting: Vec<_> = scored.into_iter().map(|(_, row)| row).collect();
     for cluster in snapshot
         .suggester
         .clusters(snapshot.repo, snapshot.ledger)?
         .iter()
     {
-        let item = Item::Suggestion(cluster.clone());
-        waiting.push(Waiting {
-            row: snapshot.row(&item)?,
-            item,
-            evidence: cluster
-                .quotes
-                .iter()
-                .map(|quote| quote.source.clone())
-                .collect(),
-        });
+        waiting.push(snapshot.row(&Item::Suggestion(cluster.clone()))?);
     }
     Ok(waiting)
 }

@@ -2,12 +2,12 @@
 
 use proto::{
     Code, Result,
-    calls::{Decide, Evidence, Judgement, Proposal, UndoStep},
+    calls::{Evidence, Judgement, Patch, Proposal, RuleDraft, UndoStep},
     ids::{KnowledgeId, ThreadId},
-    vocabulary::{EvidenceStatus, Status},
+    vocabulary::{Category, EvidenceStatus, ProposalStatus, Severity, Status},
 };
 
-use super::{apply::DecisionWriter, concerns::Concern, decide, item::Item, judge, undo};
+use super::{apply::DecisionWriter, concerns::Concern, item::Item, judge, undo};
 use crate::{
     distill::evidence,
     model::{config::Config, kv::Confirmation},
@@ -18,6 +18,7 @@ use crate::{
 fn judge(store: &TestStore, item: &Item, judgement: &Judgement) -> Result<Vec<UndoStep>> {
     store.write(|change| {
         let mut writer = DecisionWriter::new(change, None);
+        judge::check_unchanged(writer.change, item, &item.row().seen())?;
         judge::apply(&mut writer, &Config::default(), item, judgement)?;
         Ok(writer.undo)
     })
@@ -51,26 +52,50 @@ fn undoing_one_keep_leaves_the_earlier_ones() {
 }
 
 #[test]
-fn a_proposal_revises_only_its_own_rule() {
+fn undoing_the_edit_of_a_revision_does_not_reopen_it_once_it_is_applied() {
     let store = TestStore::new();
-    let own = store.add(1, Status::Active);
-    let other = store.add(2, Status::Active);
+    let id = store.add(1, Status::Active);
     let proposal: Proposal = stored_sample("proposal");
     store
         .write(|change| change.put_proposal(&proposal))
         .unwrap();
-    let revise = |id| {
-        let input = Decide::ApproveRevision {
-            rule: store.entry(id).file.document().seen(),
-            proposal: proposal.clone(),
-        };
-        store.write(|change| decide::apply(&mut DecisionWriter::new(change, None), input))
+    let stored = || {
+        store
+            .read(|ledger| ledger.proposal(&proposal.proposal_id))
+            .unwrap()
+            .unwrap()
     };
-    assert_eq!(
-        revise(&other).unwrap_err().code,
-        Code::RevisionProposalChanged
+    let decide = |judgement| {
+        judge(
+            &store,
+            &Item::Revision(store.entry(&id), stored()),
+            &judgement,
+        )
+        .unwrap()
+    };
+    let edit = |severity| {
+        Judgement::Edit(Patch {
+            severity: Some(severity),
+            ..Patch::default()
+        })
+    };
+
+    let (first, second) = (
+        decide(edit(Severity::Must)),
+        decide(edit(Severity::Consider)),
     );
-    assert_eq!(revise(&own).unwrap().rule.body, "It panics.");
+    undo(&store, second).unwrap();
+    undo(&store, first).unwrap();
+    assert_eq!(stored(), proposal);
+
+    let edited = decide(edit(Severity::Must));
+    decide(Judgement::Approve);
+    assert_eq!(
+        undo(&store, edited).unwrap_err().code,
+        Code::ReviewItemChanged
+    );
+    assert_eq!(stored().status, ProposalStatus::Approved);
+    assert_eq!(store.entry(&id).file.rule.body, "It panics.");
 }
 
 #[test]
@@ -120,20 +145,30 @@ fn an_undo_restores_only_a_version_from_the_history() {
 }
 
 #[test]
-fn undoing_an_added_rule_leaves_a_candidate() {
-    let store = TestStore::new();
-    let mut proposed = numbered_rule(1, Status::Proposed);
-    proposed.body = "Saved with\r\nother line ends.".to_owned();
-    let steps = store.write(|change| {
-        let mut writer = DecisionWriter::new(change, None);
-        writer.add_active(&proposed)?;
-        Ok(writer.undo)
-    });
-    undo(&store, steps.unwrap()).unwrap();
-    assert_eq!(
-        store.entry(&proposed.front.id).file.status(),
-        Status::Proposed
-    );
+fn undoing_an_added_rule_leaves_a_candidate_with_its_text() {
+    for (detail, body) in [("Other\r\nline ends.", "Other\nline ends."), ("", "")] {
+        let store = TestStore::new();
+        let draft = RuleDraft {
+            rule: "Use UTC.".parse().unwrap(),
+            detail: detail.to_owned(),
+            category: Category::Other,
+            severity: Severity::Should,
+            scope: Vec::new(),
+            triggers: Vec::new(),
+            related_ids: Vec::new(),
+        };
+        let added = store.write(|change| {
+            let mut writer = DecisionWriter::new(change, None);
+            Ok((writer.add_active(draft, &Patch::default())?, writer.undo))
+        });
+        let (id, steps) = added.unwrap();
+        undo(&store, steps).unwrap();
+        let file = &store.entry(&id).file;
+        assert_eq!(
+            (file.status(), file.rule.body.as_str()),
+            (Status::Proposed, body)
+        );
+    }
 }
 
 /// A rule with the sample thread as its evidence, and the steps that undo removing that thread.
@@ -181,7 +216,7 @@ fn nothing_is_approved_if_the_rule_to_replace_has_changed() {
     let store = TestStore::new();
     let old = store.add(1, Status::Active);
     let new = store.add(2, Status::Proposed);
-    let replace = Judgement::Replace(store.entry(&old).file.document().seen());
+    let replace = Judgement::Replace(Item::Rule(store.entry(&old)).row().seen());
     store.edit_by_hand(&old, " Edited.");
     let judged = judge(&store, &Item::Rule(store.entry(&new)), &replace);
     assert_eq!(judged.unwrap_err().code, Code::ReviewItemChanged);

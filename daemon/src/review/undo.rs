@@ -60,7 +60,9 @@ pub(super) fn undo_steps(change: &mut Change, steps: Vec<UndoStep>) -> Result<()
                     &if_still,
                 )?;
             }
-            UndoStep::RestoreProposal(proposal) => reopen_proposal(change, proposal)?,
+            UndoStep::RestoreProposal { earlier, if_still } => {
+                reopen_proposal(change, earlier, &if_still)?
+            }
             UndoStep::RemoveEvidence { rule, id } => {
                 let evidence = change.evidence_for(&rule)?;
                 if let Some(added) = evidence.iter().find(|item| item.evidence_id == id) {
@@ -96,10 +98,13 @@ fn restore_rule(change: &mut Change, earlier: Rule, if_still: &Hex) -> Result<()
 }
 
 /// A judgement changes only a proposal's patch and status, so nothing else is taken from `earlier`.
-fn reopen_proposal(change: &Change, earlier: Proposal) -> Result<()> {
+fn reopen_proposal(change: &Change, earlier: Proposal, if_still: &Hex) -> Result<()> {
     let Some(stored) = change.proposal(&earlier.proposal_id)? else {
         return Err(view::no_proposal(&earlier.proposal_id));
     };
+    if canonical::hex(&stored) != *if_still {
+        return Err(item::changed());
+    }
     scope::check(earlier.patch.scope.as_deref().unwrap_or_default())?;
     change.put_proposal(&Proposal {
         patch: earlier.patch,

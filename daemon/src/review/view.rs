@@ -2,10 +2,7 @@
 
 use proto::{
     Code, Error, Result,
-    calls::{
-        CommentView, ListKnowledge, ListedProposal, ListedRule, Listing, RuleView, ShowRule,
-        ThreadView,
-    },
+    calls::{CommentView, ListKnowledge, ListedProposal, ListedRule, Listing, ThreadView},
     ids::{CommentId, KnowledgeId, ProposalId},
     vocabulary::EvidenceStatus,
 };
@@ -15,8 +12,6 @@ use crate::{
     repos::Repo,
     store::Ledger,
 };
-
-const MAX_THREADS: usize = 20;
 
 pub fn list(repo: &Repo, input: ListKnowledge) -> Result<Listing> {
     repo.store.rescan_if_idle();
@@ -52,29 +47,6 @@ pub fn list(repo: &Repo, input: ListKnowledge) -> Result<Listing> {
         knowledge: rules.collect(),
         revision_proposals: proposals.collect(),
         problems: [catalog.problems.clone(), catalog.flaws(), unreadable_rows].concat(),
-    })
-}
-
-pub fn show(repo: &Repo, input: ShowRule) -> Result<RuleView> {
-    repo.store.rescan_if_idle();
-    let catalog = repo.store.catalog();
-    repo.store.read(|ledger| {
-        let (id, proposal) = match input {
-            ShowRule::Rule(id) => (id, None),
-            ShowRule::Revision(id) => {
-                let proposal = ledger.proposal(&id)?.ok_or_else(|| no_proposal(&id))?;
-                (proposal.knowledge_id.clone(), Some(proposal))
-            }
-        };
-        let entry = catalog.get(&id).ok_or_else(|| catalog.not_found(&id))?;
-        Ok(RuleView {
-            repo: repo.name.clone(),
-            document: entry.file.document(),
-            proposal,
-            threads: evidence_threads(ledger, repo.config(), &id, MAX_THREADS)?,
-            outcomes: entry.outcomes.clone(),
-            history: ledger.history(&id)?,
-        })
     })
 }
 

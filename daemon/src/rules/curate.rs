@@ -5,8 +5,8 @@ use std::sync::Arc;
 use proto::{
     Code, Details, Error, Result,
     calls::{
-        Action, AddKnowledge, Added, Origin, OriginKind, Patch, Proposal, Proposed, Target,
-        UpdateKnowledge,
+        Action, AddKnowledge, Added, Origin, OriginKind, Patch, Proposal, Proposed, RuleDraft,
+        Target, UpdateKnowledge,
     },
     ids::{EvidenceId, KnowledgeId},
     vocabulary::ProposalStatus,
@@ -16,7 +16,7 @@ use super::{for_agent, scopes};
 use crate::{
     model::{
         check_patch,
-        rule::{Rule, RuleDraft, RuleFile},
+        rule::{Rule, RuleFile},
         scope,
         written_scope::WrittenScope,
     },
@@ -59,9 +59,18 @@ fn warnings(scope: &WrittenScope) -> Vec<String> {
 }
 
 fn propose_rule(repo: &Repo, input: AddKnowledge, warnings: Vec<String>) -> Result<Added> {
+    let draft = RuleDraft {
+        rule: input.rule,
+        detail: input.detail.to_string(),
+        category: input.category,
+        severity: input.severity,
+        scope: input.scope,
+        triggers: Vec::new(),
+        related_ids: input.related_ids,
+    };
     let file = repo
         .store
-        .write(|change| change.save_rule(manual_rule(change, input.into())?, Action::Proposed))?;
+        .write(|change| change.save_rule(manual_rule(change, draft)?, Action::Proposed))?;
     Ok(Added {
         id: file.id().clone(),
         repo: repo.name.clone(),
@@ -145,7 +154,7 @@ pub fn propose(
     Ok(proposal)
 }
 
-pub fn conflict(current: &RuleFile) -> Error {
+fn conflict(current: &RuleFile) -> Error {
     Code::KnowledgeConflict
         .because(format!("{} has changed since it was read", current.id()))
         .details(Details::Conflict {

@@ -1,25 +1,25 @@
-//! The review console's view: what waits for a person, and judgements that can be undone.
+//! What waits for a person, and their judgements, in the console and on the command line alike.
+
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AddKnowledge, CodeExample, Counts, Done, Frontmatter, HistoryEntry, ImportSource, Patch,
-    Proposal, Reach, Seen, StatedIn, ThreadView, call,
+    CodeExample, Counts, Done, Frontmatter, HistoryEntry, ImportSource, Patch, Proposal, Reach,
+    RuleDocument, StatedIn, ThreadView, call,
 };
 use crate::{
     RepoName,
-    bounded::Count,
+    bounded::{Count, Text},
     ids::{EvidenceId, Glob, Hex, KnowledgeId, ProposalId, ThreadId},
-    vocabulary::{Outcome, Severity, Status, Tally, words},
+    vocabulary::{Category, Outcome, Severity, Status, Tally, words},
 };
 
 call!(ListSuggestions => Suggestions, "ctl/suggestions", repeatable: true);
-call!(ListInbox => InboxItems, "ctl/inbox", repeatable: true);
-call!(GetInbox => Inbox, "console/inbox", repeatable: true);
-call!(ShowItem => ItemView, "console/item", repeatable: true);
+call!(GetInbox => Inbox, "ctl/inbox", repeatable: true);
+call!(ShowItem => ItemView, "ctl/item", repeatable: true);
 call!(AwaitChange => Version, "console/await_change", repeatable: true);
 call!(Judge => Judged, "person/judge", repeatable: false);
-call!(WriteRule => RuleWritten, "person/write_rule", repeatable: false);
 call!(Undo => Done, "person/undo", repeatable: false);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -55,36 +55,10 @@ pub struct SuggestionEvidence {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct ListInbox {
-    pub limit: Option<Count>,
+pub struct GetInbox {
+    /// Whether to list all the rules too, and not only what waits.
+    pub with_rules: bool,
 }
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct InboxItems {
-    pub repo: RepoName,
-    /// They are in the console's order.
-    pub items: Vec<InboxItem>,
-}
-
-/// One thing that waits for a person, with the text and the scope that approving it would give.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct InboxItem {
-    /// The id of a rule, a revision or a suggestion.
-    pub id: String,
-    pub kind: Kind,
-    pub text: String,
-    pub scope: Vec<Glob>,
-    /// How many pull requests were asked for it.
-    pub pull_requests: u32,
-    pub evidence: Vec<SuggestionEvidence>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub stated_in: Option<StatedIn>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub imported_from: Option<ImportSource>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct GetInbox {}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Inbox {
@@ -116,6 +90,17 @@ pub enum ItemKey {
     Recheck(KnowledgeId),
 }
 
+/// The id alone.
+impl fmt::Display for ItemKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Rule(id) | Self::Recheck(id) => id.fmt(f),
+            Self::Revision(id) => id.fmt(f),
+            Self::Suggestion(id) => id.fmt(f),
+        }
+    }
+}
+
 words!(Kind in "snake_case" { Candidate, Revision, Stale, Recheck, Suggestion, Active, Retired, Rejected });
 
 impl From<Status> for Kind {
@@ -137,6 +122,13 @@ pub struct Row {
     pub stamp: Hex,
     pub kind: Kind,
     pub title: String,
+    /// The scope that approving would give, and the sentence if that would change.
+    #[serde(default)]
+    pub scope: Vec<Glob>,
+    pub new_title: Option<String>,
+    /// The threads that ask for it. Only the rows that wait have them.
+    #[serde(default)]
+    pub evidence: Vec<SuggestionEvidence>,
     pub severity: Severity,
     pub counts: Counts,
     /// How many pull requests were asked for it, and the highest of their numbers.
@@ -156,20 +148,49 @@ pub struct Row {
     pub imported_from: Option<ImportSource>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct ShowItem(pub ItemKey);
+impl Row {
+    pub fn seen(&self) -> Seen {
+        Seen {
+            key: self.key.clone(),
+            stamp: self.stamp.clone(),
+        }
+    }
+}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ShowItem {
+    pub key: ItemKey,
+    /// Whether to hold the item against past reviews, the other rules and the checkout too, which
+    /// gives `reach`, `relatives`, `coverage` and `warnings`. The first such call takes longer.
+    pub with_advice: bool,
+}
+
+/// What the author of a rule chooses.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RuleDraft {
+    pub rule: Text,
+    /// The rule's body, which may be empty.
+    pub detail: String,
+    pub category: Category,
+    pub severity: Severity,
+    pub scope: Vec<Glob>,
+    pub triggers: Vec<String>,
+    pub related_ids: Vec<KnowledgeId>,
+}
+
+/// An item of any kind, with all that a person needs to judge it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ItemView {
+    pub repo: RepoName,
     pub row: Row,
+    /// A suggestion has no file yet.
+    pub document: Option<RuleDocument>,
     /// The rule as it is, or as a suggestion would make it.
-    pub current: AddKnowledge,
+    pub current: RuleDraft,
     /// The two parts of its `detail`.
     #[serde(default)]
     pub reason: String,
     pub example: Option<CodeExample>,
-    #[serde(default)]
-    pub triggers: Vec<String>,
     /// This is measured with the scope and the triggers that approving would give.
     #[serde(default)]
     pub reach: Reach,
@@ -208,11 +229,18 @@ pub struct Coverage {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Judge {
+#[serde(rename_all = "snake_case")]
+pub enum Judge {
+    Item(Seen, Judgement),
+    /// A rule that the person has written, which is active at once.
+    NewRule(RuleDraft),
+}
+
+/// An item as a person was shown it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Seen {
     pub key: ItemKey,
     pub stamp: Hex,
-    #[serde(rename = "ruling")]
-    pub judgement: Judgement,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -232,19 +260,9 @@ pub enum Judgement {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct WriteRule {
-    pub rule: AddKnowledge,
-    pub triggers: Vec<String>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct RuleWritten {
-    pub id: KnowledgeId,
-    pub undo: Undo,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Judged {
+    /// The rule that the judgement wrote first, if it wrote any.
+    pub document: Option<RuleDocument>,
     pub undo: Undo,
 }
 
@@ -262,7 +280,10 @@ pub enum UndoStep {
         body: String,
         if_still: Hex,
     },
-    RestoreProposal(Proposal),
+    RestoreProposal {
+        earlier: Proposal,
+        if_still: Hex,
+    },
     RemoveEvidence {
         rule: KnowledgeId,
         id: EvidenceId,

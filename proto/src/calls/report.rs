@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::call;
-use crate::{RepoName, Time, ids::KnowledgeId, vocabulary::words};
+use crate::{RepoName, Time, ids::KnowledgeId};
 
 call!(GetReport => ImpactReport, "ctl/report", repeatable: true);
 
@@ -103,15 +103,12 @@ pub struct Period {
     pub repeats_per_100: Option<f64>,
 }
 
-words!(Trend in "snake_case" { Fewer, WithinChance, NotFewer });
-
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Overall {
     /// How many rules have a rate both before and after their approval.
     pub rules: u32,
     pub before_per_100: f64,
     pub after_per_100: f64,
-    pub trend: Trend,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -133,9 +130,4 @@ pub enum Symptom {
         names: Vec<String>,
     },
     NeverDelivered,
-    /// Its triggers match the commented code in `matched` of the pull requests that were `asked`.
-    Mechanical {
-        matched: u32,
-        asked: u32,
-    },
 }

@@ -1,18 +1,16 @@
-//! A person's decisions about rules.
+//! A repository's rules as a person sees them, with what stands behind them.
 
 use serde::{Deserialize, Serialize};
 
-use super::{AddKnowledge, Counts, Coverage, Patch, Problem, RuleDocument, call};
+use super::{Counts, Coverage, Patch, Problem, call};
 use crate::{
     RepoName, Time,
-    ids::{EvidenceId, Glob, Hex, KnowledgeId, ProposalId, ThreadId},
-    vocabulary::{Outcome, ProposalStatus, Severity, Source, Status, Tally, Trust, words},
+    ids::{EvidenceId, Glob, KnowledgeId, ProposalId, ThreadId},
+    vocabulary::{ProposalStatus, Severity, Source, Status, Trust, words},
 };
 
 call!(ListKnowledge => Listing, "ctl/list", repeatable: true);
-call!(ShowRule => RuleView, "ctl/show", repeatable: true);
 call!(CheckScope => CheckedScope, "ctl/check_scope", repeatable: true);
-call!(Decide => Decided, "person/decide", repeatable: false);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ListKnowledge {
@@ -56,26 +54,6 @@ pub struct Proposal {
     pub status: ProposalStatus,
     pub created_at: Time,
     pub updated_at: Time,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ShowRule {
-    Rule(KnowledgeId),
-    Revision(ProposalId),
-}
-
-/// A rule of any status, with all that a person needs to judge it.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct RuleView {
-    pub repo: RepoName,
-    pub document: RuleDocument,
-    /// The revision that was asked for.
-    pub proposal: Option<Proposal>,
-    pub threads: Vec<ThreadView>,
-    pub outcomes: Tally<Outcome>,
-    /// The newest entry comes first.
-    pub history: Vec<HistoryEntry>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -124,36 +102,4 @@ pub struct CheckedScope {
     pub warnings: Vec<String>,
     /// This is absent without a checkout, and for an empty scope.
     pub coverage: Option<Coverage>,
-}
-
-/// The version of a rule that a person was shown; a decision about any other is refused.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Seen {
-    pub id: KnowledgeId,
-    pub etag: Hex,
-}
-
-impl RuleDocument {
-    pub fn seen(&self) -> Seen {
-        Seen {
-            id: self.frontmatter.id.clone(),
-            etag: self.etag.clone(),
-        }
-    }
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(tag = "decision", rename_all = "snake_case")]
-pub enum Decide {
-    Approve { rule: Seen },
-    Reject { rule: Seen },
-    Retire { rule: Seen },
-    Edit { rule: Seen, patch: Patch },
-    ApproveRevision { rule: Seen, proposal: Proposal },
-    AddActive { rule: AddKnowledge },
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Decided {
-    pub document: RuleDocument,
 }

@@ -110,12 +110,8 @@ fn a_reversal_is_shown_beside_the_rule_that_it_reverses() {
 
     let rules = sandbox.ok(&["list"])["knowledge"].take();
     for (own, other) in [(&rules[0], &rules[1]), (&rules[1], &rules[0])] {
-        let request = json!({"target": {"repo": REPO}, "input": {"rule": own["id"]}});
-        let item = http(
-            &sandbox.socket(),
-            "POST /v1/console/item",
-            &request.to_string(),
-        );
+        let request = json!({"target": {"repo": REPO}, "input": {"key": {"rule": own["id"]}, "with_advice": true}});
+        let item = http(&sandbox.socket(), "POST /v1/ctl/item", &request.to_string());
         assert_has(
             &item["relatives"],
             json!([{"id": other["id"], "contradicts": true}]),

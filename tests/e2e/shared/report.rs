@@ -229,7 +229,8 @@ fn the_counts_agree_with_a_plain_count_of_a_labelled_history() {
             starts.len()
         );
         // Nobody was given these rules, so their approval must not seem to have helped.
-        assert_eq!(report["overall"]["trend"], "not_fewer");
+        let rate = |key| report["overall"][key].as_f64().unwrap();
+        assert!(rate("after_per_100") >= rate("before_per_100"));
 
         report["replay"]["months"].take();
         println!("{name}: {} {}", report["replay"], report["overall"]);

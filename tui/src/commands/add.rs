@@ -3,16 +3,16 @@
 use clap::Args;
 use proto::{
     Code, Result,
-    calls::{AddKnowledge, Decide, Locate, Patch},
+    calls::{Judge, Locate, Patch, RuleDraft},
     ids::KnowledgeId,
 };
 
 use super::{
     args::{RepoOptions, RuleFields},
-    confirm,
+    decide,
     short_id::ShortId,
 };
-use crate::{present, session::Session, term};
+use crate::{session::Session, term};
 
 #[derive(Args)]
 pub struct AddArgs {
@@ -28,10 +28,9 @@ pub struct AddArgs {
     repo: RepoOptions,
 }
 
-pub fn run(session: &Session, mut args: AddArgs) -> Result<()> {
+pub fn run(session: &Session, args: AddArgs) -> Result<()> {
     term::require_interactive("add")?;
     let target = args.repo.target();
-    let warnings = confirm::check_scope(session, &target, &mut args.fields.scope)?;
     let mut related_ids = Vec::new();
     for id in &args.related_ids {
         related_ids.push(id.resolve(session, &target)?);
@@ -49,18 +48,18 @@ pub fn run(session: &Session, mut args: AddArgs) -> Result<()> {
         scope: Some(rule.scope.clone()),
         ..args.fields.into()
     };
-    let shown = present::rule::patch(&title, &fields);
-    term::print_line(&(shown + &present::rule::warnings(&warnings)))?;
-    confirm::decide(session, &target, "add --active", Decide::AddActive { rule })
+    term::print_line(&decide::preview(session, &target, &title, fields)?)?;
+    decide::confirm(session, &target, "add --active", Judge::NewRule(rule))
 }
 
-fn new_rule(fields: RuleFields, related_ids: Vec<KnowledgeId>) -> Option<AddKnowledge> {
-    Some(AddKnowledge {
+fn new_rule(fields: RuleFields, related_ids: Vec<KnowledgeId>) -> Option<RuleDraft> {
+    Some(RuleDraft {
         rule: fields.rule?,
-        detail: fields.detail?,
+        detail: fields.detail?.to_string(),
         category: fields.category?,
         severity: fields.severity?,
         scope: fields.scope,
+        triggers: Vec::new(),
         related_ids,
     })
 }

@@ -4,10 +4,10 @@ use clap::Subcommand;
 use proto::{
     Result, Time,
     bounded::Count,
-    calls::{ListInbox, ListSuggestions, ListTransmissions, RunSync, SetPaused, Target},
+    calls::{GetInbox, Inbox, ListSuggestions, ListTransmissions, RunSync, SetPaused, Target},
 };
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{args::RepoArgs, sync::SyncArgs};
 use crate::{session::Session, term};
@@ -73,7 +73,8 @@ pub fn run(session: &Session, command: CtlCommand) -> Result<()> {
             print_outcome(session.daemon_status())?;
         }
         CtlCommand::Inbox { repo, limit } => {
-            print_outcome(session.call(&repo.target(), ListInbox { limit }))?;
+            let inbox = session.call(&repo.target(), GetInbox { with_rules: false });
+            print_outcome(inbox.map(|inbox| inbox_json(inbox, limit)))?;
         }
         CtlCommand::Suggestions { repo, limit } => {
             print_outcome(session.call(&repo.target(), ListSuggestions { limit }))?;
@@ -93,6 +94,30 @@ pub fn run(session: &Session, command: CtlCommand) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Each item has the text and the scope that approving it would give.
+fn inbox_json(inbox: Inbox, limit: Option<Count>) -> Value {
+    let limit = limit.map_or(usize::MAX, |limit| limit.as_usize());
+    let mut items = Vec::new();
+    for row in inbox.waiting.into_iter().take(limit) {
+        let mut item = json!({
+            "id": row.key.to_string(),
+            "kind": row.kind,
+            "text": row.new_title.unwrap_or(row.title),
+            "scope": row.scope,
+            "pull_requests": row.pull_requests,
+            "evidence": row.evidence,
+        });
+        if let Some(stated) = row.stated_in {
+            item["stated_in"] = json!(stated);
+        }
+        if let Some(source) = row.imported_from {
+            item["imported_from"] = json!(source);
+        }
+        items.push(item);
+    }
+    json!({"repo": inbox.repo, "items": items})
 }
 
 /// Prints the answer or the error as JSON, and passes it on.

@@ -3,15 +3,15 @@
 use clap::{ArgGroup, Args};
 use proto::{
     Result,
-    calls::{Decide, Patch},
+    calls::{Judge, Judgement, Patch},
     vocabulary::Status,
 };
 
 use super::{
     args::{RuleArgs, RuleFields},
-    confirm,
+    decide,
 };
-use crate::{present, session::Session, term};
+use crate::{session::Session, term};
 
 #[derive(Args)]
 #[command(group(
@@ -27,18 +27,18 @@ pub struct EditArgs {
     fields: RuleFields,
 }
 
-pub fn run(session: &Session, mut args: EditArgs) -> Result<()> {
+pub fn run(session: &Session, args: EditArgs) -> Result<()> {
     term::require_interactive("edit")?;
     let target = args.rule.repo.target();
-    let warnings = confirm::check_scope(session, &target, &mut args.fields.scope)?;
-    let view = confirm::show_rule(session, &args.rule, Status::is_open)?;
     let patch = Patch::from(args.fields);
-    let change = present::rule::patch("It becomes", &patch);
-    term::print_line(&(change + &present::rule::warnings(&warnings)))?;
+    let change = decide::preview(session, &target, "It becomes", patch.clone())?;
+    let seen = decide::show_rule(session, &args.rule, Status::is_open)?;
+    term::print_line(&change)?;
     let phrase = format!("edit {}", args.rule.id);
-    let decision = Decide::Edit {
-        rule: view.document.seen(),
-        patch,
-    };
-    confirm::decide(session, &target, &phrase, decision)
+    decide::confirm(
+        session,
+        &target,
+        &phrase,
+        Judge::Item(seen, Judgement::Edit(patch)),
+    )
 }

@@ -5,16 +5,14 @@
 //! `docs/commands.md` are made from them.
 
 mod add;
-mod approve;
-mod approve_revision;
 mod args;
 mod backup;
 mod check;
 mod completions;
-mod confirm;
 mod connect;
 mod ctl;
 mod daemon;
+mod decide;
 mod demo;
 mod distill;
 mod doctor;
@@ -32,10 +30,8 @@ mod next;
 mod reconcile;
 mod redistill;
 mod reindex;
-mod reject;
 mod report;
 mod restore;
-mod retire;
 mod rules;
 mod search;
 mod serve;
@@ -113,7 +109,7 @@ enum Command {
     /// Change a rule's fields (terminal only)
     Edit(edit::EditArgs),
     /// Apply a pending revision to its rule (terminal only)
-    ApproveRevision(approve_revision::ApproveRevisionArgs),
+    ApproveRevision(decide::ApproveRevisionArgs),
     /// Write an active rule yourself (terminal only)
     Add(add::AddArgs),
     /// Print the rules that an agent would get for files, a task or a change
@@ -176,8 +172,8 @@ pub fn run(cli: Cli, entry_points: &EntryPoints) -> Result<ExitCode> {
     };
     match command {
         Command::Add(args) => add::run(&session()?, args)?,
-        Command::Approve(args) => approve::run(&session()?, args)?,
-        Command::ApproveRevision(args) => approve_revision::run(&session()?, args)?,
+        Command::Approve(args) => decide::approve(&session()?, &args)?,
+        Command::ApproveRevision(args) => decide::approve_revision(&session()?, &args)?,
         Command::Backup(args) => return backup::run(&session()?, args),
         Command::Check(args) => return check::run(session(), args),
         Command::Completions(args) => completions::run(Cli::command(), args)?,
@@ -200,10 +196,10 @@ pub fn run(cli: Cli, entry_points: &EntryPoints) -> Result<ExitCode> {
         Command::Reconcile(args) => reconcile::run(&session()?, args)?,
         Command::Redistill(args) => redistill::run(&session()?, args)?,
         Command::Reindex(args) => reindex::run(&session()?, args)?,
-        Command::Reject(args) => reject::run(&session()?, args)?,
+        Command::Reject(args) => decide::reject(&session()?, &args)?,
         Command::Report(args) => report::run(&session()?, args)?,
         Command::Restore(args) => return restore::run(&session()?, args, entry_points),
-        Command::Retire(args) => retire::run(&session()?, args)?,
+        Command::Retire(args) => decide::retire(&session()?, &args)?,
         Command::Review(args) => console::run(&session()?, &args.target())?,
         Command::Rules(args) => rules::run(&session()?, args)?,
         Command::Search(args) => search::run(&session()?, args)?,

@@ -2,7 +2,7 @@
 
 use proto::{
     Client, Home, RepoName, Result,
-    calls::{DaemonStatus, GetStatus, Kind, ListInbox, Locate, RepoStatus, Target},
+    calls::{DaemonStatus, GetInbox, GetStatus, Kind, Locate, RepoStatus, Target},
     vocabulary::{Tally, tally},
 };
 
@@ -81,11 +81,11 @@ fn locate(session: &Session, target: &Target) -> Option<RepoName> {
 /// A store that cannot be read has an empty inbox here, and its status has the error.
 fn read_inbox(session: &Session, status: &RepoStatus) -> Tally<Kind> {
     let target = Target::named(status.repo.clone());
-    let input = ListInbox { limit: None };
+    let input = GetInbox { with_rules: false };
     let inbox = session.call_with_progress(&target, input, async |_, progress| {
         progress.set_message(format!("Looking at what waits in {}", status.repo));
     });
-    let items = inbox.map(|inbox| inbox.items).unwrap_or_default();
+    let items = inbox.map(|inbox| inbox.waiting).unwrap_or_default();
     tally(items.iter().map(|item| (item.kind, 1)))
 }
 

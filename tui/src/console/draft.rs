@@ -4,7 +4,7 @@
 use std::str::FromStr;
 
 use proto::{
-    calls::{AddKnowledge, ItemView, Patch, WriteRule},
+    calls::{ItemView, Patch, RuleDraft},
     ids::Glob,
     vocabulary::{Category, Severity},
 };
@@ -56,8 +56,8 @@ impl Draft {
         let current = item.current.clone();
         let change = item.change.clone().unwrap_or_default();
         let scope = change.scope.unwrap_or(current.scope);
-        let triggers = change.triggers.unwrap_or_else(|| item.triggers.clone());
-        let reason = editable(&change.detail.unwrap_or(current.detail));
+        let triggers = change.triggers.unwrap_or(current.triggers);
+        let reason = editable(change.detail.as_deref().unwrap_or(&current.detail));
         Self {
             rule: one_line(&change.rule.unwrap_or(current.rule)),
             severity: change.severity.unwrap_or(current.severity),
@@ -108,17 +108,17 @@ impl Draft {
         Ok(patch)
     }
 
-    pub fn new_rule(&self) -> Result<WriteRule, Complaint> {
-        Ok(WriteRule {
-            rule: AddKnowledge {
-                rule: self.rule.parse().map_err(|_| no_rule())?,
-                scope: self.globs()?,
-                detail: self.reason.parse().map_err(|_| no_reason())?,
-                category: self.category,
-                severity: self.severity,
-                related_ids: Vec::new(),
-            },
+    pub fn new_rule(&self) -> Result<RuleDraft, Complaint> {
+        Ok(RuleDraft {
+            rule: self.rule.parse().map_err(|_| no_rule())?,
+            scope: self.globs()?,
+            detail: Some(self.reason.clone())
+                .filter(|reason| !reason.is_empty())
+                .ok_or_else(no_reason)?,
+            category: self.category,
+            severity: self.severity,
             triggers: self.triggers.clone(),
+            related_ids: Vec::new(),
         })
     }
 

@@ -3,9 +3,9 @@
 use std::slice;
 
 use proto::{
-    Code, RepoName, Result,
+    Code, Error, RepoName, Result,
     calls::{
-        GetStatus, ItemKey, Judge, Judgement, Kind, Patch, Row, Target, ThreadView, Undo, WriteRule,
+        GetStatus, ItemKey, Judge, Judgement, Kind, Patch, Row, RuleDraft, Target, ThreadView, Undo,
     },
 };
 
@@ -58,11 +58,7 @@ impl Console<'_> {
         let mut judged = 0;
         let mut refusal = None;
         for row in rows {
-            let input = Judge {
-                key: row.key.clone(),
-                stamp: row.stamp.clone(),
-                judgement: judgement.clone(),
-            };
+            let input = Judge::Item(row.seen(), judgement.clone());
             match self.session.call(&self.target, input) {
                 Ok(answer) => {
                     undo.0.extend(answer.undo.0);
@@ -140,11 +136,14 @@ impl Console<'_> {
         Ok(())
     }
 
-    fn save_new_rule(&mut self, input: WriteRule) -> Result<()> {
-        let subject = quoted(&input.rule.rule);
-        let written = self.session.call(&self.target, input)?;
+    fn save_new_rule(&mut self, draft: RuleDraft) -> Result<()> {
+        let subject = quoted(&draft.rule);
+        let written = self.session.call(&self.target, Judge::NewRule(draft))?;
         self.state.overlay = None;
-        let key = ItemKey::Rule(written.id);
+        let Some(document) = written.document else {
+            return Err(Error::internal("a new rule has a file"));
+        };
+        let key = ItemKey::Rule(document.frontmatter.id);
         let entry = UndoEntry {
             undo: written.undo,
             first_item: key.clone(),

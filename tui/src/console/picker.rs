@@ -2,7 +2,7 @@
 
 use proto::{
     RepoName,
-    calls::{ItemKey, ItemView, Judgement, Kind, Row, Seen},
+    calls::{ItemKey, ItemView, Judgement, Kind, Row},
     ids::KnowledgeId,
 };
 
@@ -54,13 +54,8 @@ impl Picker {
 
     /// Offers the active rules that `item` could replace.
     pub fn of_replaceable_rules(item: &ItemView, rules: &[Row]) -> Self {
-        let entries = other_rules(item, rules, &[Kind::Active]).map(|(id, row)| {
-            let seen = Seen {
-                id: id.clone(),
-                etag: row.stamp.clone(),
-            };
-            entry(item, row, Judgement::Replace(seen))
-        });
+        let entries = other_rules(item, rules, &[Kind::Active])
+            .map(|(_, row)| entry(item, row, Judgement::Replace(row.seen())));
         Self::new("Approve it, and retire", entries.collect())
     }
 

@@ -38,7 +38,7 @@ pub struct Console<'a> {
 
 impl<'a> Console<'a> {
     pub fn open(session: &'a Session, target: &Target) -> Result<Self> {
-        let inbox = session.call(target, GetInbox {})?;
+        let inbox = session.call(target, GetInbox { with_rules: true })?;
         let mut target = Target::named(inbox.repo.clone());
         // The working directory says in which checkout to count a scope's files.
         target.cwd = Target::here().cwd;
@@ -139,15 +139,19 @@ impl<'a> Console<'a> {
         if self.state.selected_item().is_none()
             && let Some(row) = self.state.selected()
         {
-            let item = self
-                .session
-                .call_if_running(&self.target, ShowItem(row.key.clone()));
+            let input = ShowItem {
+                key: row.key.clone(),
+                with_advice: true,
+            };
+            let item = self.session.call_if_running(&self.target, input);
             self.state.item = item.unwrap_or_default();
         }
     }
 
     pub(super) fn reload(&mut self) -> Result<()> {
-        let inbox = self.session.call(&self.target, GetInbox {})?;
+        let inbox = self
+            .session
+            .call(&self.target, GetInbox { with_rules: true })?;
         self.state.replace_inbox(inbox);
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use proto::{
     Code, Time,
-    calls::{Inbox, Judgement},
+    calls::{Inbox, ItemKey, Judgement},
     ids::{Hex, KnowledgeId},
     vocabulary::{Category, Severity},
 };
@@ -96,6 +96,7 @@ fn inbox(changes: u64, first_title: &str, candidates: u128) -> Inbox {
 fn state() -> State {
     let mut state = State::new(inbox(1, "Return errors.", 12));
     let item = json!({
+        "repo": "acme/app",
         "row": state.selected(),
         "change": {"severity": "must"},
         "warnings": [],
@@ -106,9 +107,10 @@ fn state() -> State {
             "category": "error-handling",
             "severity": "should",
             "scope": ["src/**"],
+            "triggers": ["unwrap"],
+            "related_ids": [],
         },
         "reason": "Panics lose work.",
-        "triggers": ["unwrap"],
         "reach": {
             "repeats": {"first_pull_request": 3, "count": 2, "in_scope": 1},
             "own_hunks": 2,
@@ -367,7 +369,7 @@ fn replacing_offers_only_active_rules() {
     let Some(Effect::Decide(_, Judgement::Replace(old))) = press(&mut state(), "A\r") else {
         panic!("nothing was replaced");
     };
-    assert_eq!(old.id, KnowledgeId::from(3));
+    assert_eq!(old.key, ItemKey::Rule(KnowledgeId::from(3)));
     assert!(press(&mut state(), "Atabs\r").is_none());
 }
 
@@ -423,7 +425,7 @@ fn the_report_is_counted_anew_each_time_and_scrolls() {
     insta::assert_snapshot!("report", screen(&mut state, 80, 24, Colours::On));
     press(&mut state, "G");
     let shows = |state: &mut State, text: &str| lines(state, 80, 24).concat().contains(text);
-    assert!(shows(&mut state, "matched in 6 of 8"));
+    assert!(shows(&mut state, "Unless they are new"));
     press(&mut state, "14");
     assert!(shows(&mut state, "Counting…"));
     state.impact = Some(Err(proto::Error::internal("it broke")));

@@ -52,7 +52,9 @@ impl Updates {
 /// Returns `None` if no daemon is running, or if nothing changed for a while.
 fn await_newer_inbox(session: &Session, target: &Target, seen: &Version) -> Result<Option<Inbox>> {
     match session.call_if_running(target, AwaitChange(seen.clone()))? {
-        Some(version) if version != *seen => session.call_if_running(target, GetInbox {}),
+        Some(version) if version != *seen => {
+            session.call_if_running(target, GetInbox { with_rules: true })
+        }
         _ => Ok(None),
     }
 }

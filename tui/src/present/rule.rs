@@ -1,14 +1,17 @@
 //! One rule, the threads behind it, and a change to it.
 
 use console::style;
-use proto::calls::{CommentView, Patch, RuleView, ThreadView};
+use proto::calls::{CommentView, ItemView, Patch, RuleDocument, ThreadView};
 
 use super::{scope, tally, words};
 use crate::sanitize::{indented, one_line};
 
+/// More would push the rule itself far out of sight.
+const MAX_THREADS: usize = 20;
+
 /// The rule with its threads, as a person sees it before deciding about it.
-pub fn details(view: &RuleView) -> String {
-    let rule = &view.document.frontmatter;
+pub fn details(view: &ItemView, document: &RuleDocument) -> String {
+    let rule = &document.frontmatter;
     let mut text = format!(
         "{}\n{}\n{} · {} · {} · {}\n",
         style(one_line(&rule.rule)).bold(),
@@ -28,16 +31,16 @@ pub fn details(view: &RuleView) -> String {
         }
     }
     text += "\n";
-    text += &indented(&view.document.body, "");
-    for evidence in &view.threads {
+    text += &indented(&document.body, "");
+    for evidence in view.threads.iter().take(MAX_THREADS) {
         text += "\n";
         text += &thread(evidence);
     }
     text
 }
 
-pub fn details_with_history(view: &RuleView) -> String {
-    let mut text = details(view);
+pub fn details_with_history(view: &ItemView, document: &RuleDocument) -> String {
+    let mut text = details(view, document);
     text += &format!("\nOutcomes: {}\nHistory:\n", tally(&view.outcomes));
     for entry in &view.history {
         text += &format!("  {} {}\n", entry.at.day(), words(entry.action));

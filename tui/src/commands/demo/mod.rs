@@ -14,8 +14,8 @@ use console::style;
 use proto::{
     Client, Error, Home, Result,
     calls::{
-        ChangeToCheck, CheckChange, ListInbox, LocalChange, Locate, Reindex, RuleView, RunSync,
-        ShowRule, Target,
+        ChangeToCheck, CheckChange, GetInbox, ItemView, LocalChange, Locate, Reindex, RuleDocument,
+        RunSync, Target,
     },
 };
 
@@ -77,20 +77,16 @@ fn tour(session: &Session, target: &Target, topics: &[Topic]) -> Result<()> {
     };
     session.call(target, sync)?;
     agent::learn(session, target, topics)?;
-    let rule = most_asked_for(session, target)?;
+    let (view, rule) = most_asked_for(session, target)?;
     print_step(
         "1. In a made-up repository, reviewers ask for one thing again and again",
-        &describe_requests(&rule),
+        &describe_requests(&view),
     )?;
 
     approve_by_editing(session, target, &rule)?;
     print_step(
         "2. That becomes one rule (the demo calls no model, and approves it for you)",
-        &format!(
-            "{} {}",
-            rule.document.frontmatter.rule,
-            one_line(&rule.document.body)
-        ),
+        &format!("{} {}", rule.frontmatter.rule, one_line(&rule.body)),
     )?;
     print_step(
         &format!("3. An agent adds a field to {}", checkout::CHANGED_FILE),
@@ -121,16 +117,15 @@ fn tour(session: &Session, target: &Target, topics: &[Topic]) -> Result<()> {
     Ok(())
 }
 
-fn most_asked_for(session: &Session, target: &Target) -> Result<RuleView> {
-    let inbox = session.call(target, ListInbox { limit: None })?;
-    let Some(first) = inbox.items.first() else {
+fn most_asked_for(session: &Session, target: &Target) -> Result<(ItemView, RuleDocument)> {
+    let inbox = session.call(target, GetInbox { with_rules: false })?;
+    let Some(first) = inbox.waiting.first() else {
         return Err(Error::internal("the sample gave no rule"));
     };
-    let id = first.id.parse().map_err(Error::internal)?;
-    session.call(target, ShowRule::Rule(id))
+    super::show::fetch(session, target, first.key.clone())
 }
 
-fn describe_requests(rule: &RuleView) -> String {
+fn describe_requests(rule: &ItemView) -> String {
     let mut threads: Vec<_> = rule.threads.iter().collect();
     threads.sort_by_key(|thread| thread.pr_number);
     let mut text = String::new();
@@ -160,9 +155,9 @@ fn step_width() -> usize {
 
 /// The calls that approve a rule need a terminal, which the demo may not have. Editing the rule's
 /// file needs none.
-fn approve_by_editing(session: &Session, target: &Target, view: &RuleView) -> Result<()> {
+fn approve_by_editing(session: &Session, target: &Target, rule: &RuleDocument) -> Result<()> {
     let storage = session.call(target, Locate {})?.storage_path;
-    let path = storage.unwrap_or_default().join(&view.document.path);
+    let path = storage.unwrap_or_default().join(&rule.path);
     let text = fs::read_to_string(&path).map_err(Error::io("read", &path))?;
     let approved = text.replacen("status: proposed", "status: active", 1);
     fs::write(&path, approved).map_err(Error::io("write", &path))?;

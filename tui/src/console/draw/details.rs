@@ -123,7 +123,7 @@ fn write_change(page: &mut Page, item: &ItemView, patch: &Patch) {
         write_diff(
             page,
             "Triggers",
-            &item.triggers.join("\n"),
+            &old.triggers.join("\n"),
             &triggers.join("\n"),
         );
     }

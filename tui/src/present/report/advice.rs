@@ -46,9 +46,8 @@ fn remedy(symptom: &Symptom) -> &'static str {
             "These name code that has left the default branch. Edit or retire them:"
         }
         Symptom::NeverDelivered => {
-            "No hook has delivered these. Unless they are new or exported, check their scope:"
+            "No hook has delivered these. Unless they are new, check their scope:"
         }
-        Symptom::Mechanical { .. } => "A linter could check these, starting from their triggers:",
     }
 }
 
@@ -60,9 +59,6 @@ fn listed(advice: &Advice) -> Listed<'_> {
         )),
         Symptom::NamesGone { names } => Some(format!("gone: `{}`", names.join("`, `"))),
         Symptom::NeverDelivered => None,
-        Symptom::Mechanical { matched, asked } => {
-            Some(format!("matched in {matched} of {asked} pull requests"))
-        }
     };
     Listed {
         id: &advice.id,

@@ -8,7 +8,7 @@ pub mod plain;
 pub mod tests;
 
 use proto::{
-    calls::{ImpactReport, InboxReplay, Month, Period, Replay, RuleReport, Trend},
+    calls::{ImpactReport, InboxReplay, Month, Period, Replay, RuleReport},
     ids::KnowledgeId,
 };
 
@@ -168,7 +168,7 @@ fn since_approval(report: &ImpactReport, max_rules: usize) -> Vec<Block<'_>> {
         count(report.rules.len(), "active rule"),
         count(sum(|rule| rule.deliveries), "time"),
         count(sum(|rule| rule.lines_caught), "line"),
-        trend(report)
+        comparison(report)
     ))];
     blocks.push(Block::Table {
         columns: &["Given", "Caught", "Before", "After"],
@@ -183,7 +183,7 @@ fn since_approval(report: &ImpactReport, max_rules: usize) -> Vec<Block<'_>> {
     blocks
 }
 
-fn trend(report: &ImpactReport) -> String {
+fn comparison(report: &ImpactReport) -> String {
     let needed = report.min_pull_requests;
     let Some(overall) = report.overall else {
         let so_far = report.rules.iter().map(|rule| rule.after.pull_requests);
@@ -200,16 +200,9 @@ fn trend(report: &ImpactReport) -> String {
              have been reviewed{and_read} since."
         );
     };
-    let verdict = match overall.trend {
-        Trend::Fewer => {
-            "That is a larger fall than chance explains, though it may have other causes."
-        }
-        Trend::WithinChance => "Chance could explain that fall.",
-        Trend::NotFewer => "That is no fall.",
-    };
     format!(
         "For the {} that can be compared, 100 pull requests drew {:.1} repeats before approval \
-         and {:.1} after. {verdict}",
+         and {:.1} after. The rules may not be the cause.",
         count(overall.rules, "rule"),
         overall.before_per_100,
         overall.after_per_100

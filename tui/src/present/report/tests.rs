@@ -53,13 +53,12 @@ pub fn sample() -> ImpactReport {
             {"id": "b", "text": "Name threads.", "repeats": 0},
         ]},
         "rules": [rule(1, WRAP, period(1, 40, Some(2.5))), rule(2, LOCK, period(0, 3, None))],
-        "overall": {"rules": 1, "before_per_100": 9.0, "after_per_100": 2.5, "trend": "within_chance"},
+        "overall": {"rules": 1, "before_per_100": 9.0, "after_per_100": 2.5},
         "min_pull_requests": 30,
         "advice": [
             {"id": id(1), "rule": WRAP, "kind": "still_repeated", "repeats": 1},
             {"id": id(1), "rule": WRAP, "kind": "names_gone", "names": ["context"]},
             {"id": id(2), "rule": LOCK, "kind": "never_delivered"},
-            {"id": id(3), "rule": "Sort imports.", "kind": "mechanical", "matched": 6, "asked": 8},
         ],
         "is_checkout_searched": true,
     });
