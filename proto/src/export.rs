@@ -8,6 +8,28 @@ use crate::{ids::Glob, sha256_hex};
 /// The heading above exported rules.
 pub const TITLE: &str = "Conventions from code review";
 pub const FILE_PREFIX: &str = "repo-knowledge-";
+pub const AGENTS_MD: &str = "AGENTS.md";
+
+/// A folder with one exported file for each scope.
+#[derive(Clone, Copy)]
+pub struct RuleFolder {
+    /// From the checkout's root.
+    pub path: &'static str,
+    pub extension: &'static str,
+}
+
+pub const CLAUDE_RULES: RuleFolder = RuleFolder {
+    path: ".claude/rules",
+    extension: "md",
+};
+pub const CURSOR_RULES: RuleFolder = RuleFolder {
+    path: ".cursor/rules",
+    extension: "mdc",
+};
+pub const COPILOT_RULES: RuleFolder = RuleFolder {
+    path: ".github/instructions",
+    extension: "instructions.md",
+};
 
 /// The name, without an extension, of the file that holds the rules of `scope`.
 pub fn file_stem(scope: &[Glob]) -> String {

@@ -1,6 +1,7 @@
 //! What the daemon and its clients agree on: wire types, the tool catalogue, the error type,
 //! the layout of a home, and a client that starts the daemon when nobody listens.
 
+pub mod agents;
 pub mod bounded;
 pub mod calls;
 pub mod catalogue;

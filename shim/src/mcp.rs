@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use proto::{
     Client, Code, Error, Result, VERSION,
+    agents::ResultSize,
     calls::{DistillReviews, GetRules, Target},
     catalogue::{self, Envelope, JsonObject, Summarize, Tool, Visitor},
 };
@@ -18,7 +19,7 @@ use rmcp::{
     service::{NotificationContext, RequestContext, ServerInitializeError},
 };
 
-use crate::{forward, result_size::ResultSize, roots::Roots, transport::Stdio};
+use crate::{forward, result_size, roots::Roots, transport::Stdio};
 
 /// The tools that the server lists. It answers a call to any other tool all the same.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -114,7 +115,8 @@ impl ServerHandler for Server {
         };
         catalogue::visit(&mut list);
         for tool in &mut list.tools {
-            if result_size(&tool.name, &context).is_some_and(|size| !size.sends_structure()) {
+            // A tool that promises a structure must always send one.
+            if result_size(&tool.name, &context).is_some_and(|size| size.shows_both_copies) {
                 tool.output_schema = None;
             }
         }
@@ -157,7 +159,7 @@ impl ServerHandler for Server {
         let mut arguments = request.arguments.unwrap_or_default();
         let size = result_size(&request.name, &context);
         if let Some(size) = size {
-            size.limit(&mut arguments);
+            result_size::limit(size, &mut arguments);
         }
         let Some(call) = forward::call(&self.client, target, &request.name, arguments) else {
             let message = format!("there is no tool named {}", request.name);
@@ -165,8 +167,9 @@ impl ServerHandler for Server {
         };
         tokio::select! {
             mut result = call => {
-                if let Some(size) = size {
-                    size.trim(&mut result);
+                // The second copy would halve the room for the batch.
+                if size.is_some_and(|size| size.shows_both_copies) {
+                    result.structured_content = None;
                 }
                 Ok(result.into())
             }
@@ -186,7 +189,7 @@ fn result_size(tool: &str, context: &RequestContext<RoleServer>) -> Option<Resul
     if tool != DistillReviews::NAME {
         return None;
     }
-    ResultSize::of_client(&context.client_info()?.name)
+    result_size::of_client(&context.client_info()?.name)
 }
 
 struct ToolList {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use proto::{calls::is_turn_report, vocabulary::Agent};
+use proto::{agents::EventKind, calls::is_turn_report, vocabulary::Agent};
 use serde::{Deserialize, Serialize};
 use serde_with::{DefaultOnError, FromInto, PickFirst, serde_as};
 
@@ -31,7 +31,7 @@ pub struct Payload {
     #[serde_as(as = "DefaultOnError")]
     pub trigger: Option<String>,
     #[serde_as(as = "DefaultOnError")]
-    pub tool_name: Option<String>,
+    tool_name: Option<String>,
     #[serde_as(as = "DefaultOnError<PickFirst<(_, FromInto<String>)>>")]
     tool_input: ToolInput,
     /// This is set if a hook has already kept the agent from stopping in this turn.
@@ -42,32 +42,32 @@ pub struct Payload {
     status: Option<String>,
 }
 
-/// The kinds of event that we act on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum EventKind {
-    SessionStart,
-    Compaction,
-    Prompt,
-    ToolUse,
-    Stop,
-}
-
 impl Payload {
     pub fn parse(input: &[u8]) -> Option<Self> {
         serde_json::from_slice(input).ok()
     }
 
-    /// What this means, given the agent's names for its `events`, which match in any letter case.
-    pub fn into_event(self, agent: Agent, events: &[(&str, EventKind)]) -> Option<Event> {
-        let (_, kind) = events
-            .iter()
-            .find(|(name, _)| name.eq_ignore_ascii_case(&self.hook_event_name))?;
+    /// What this means when `agent` sends it. An event's name matches in any letter case.
+    pub fn into_event(self, agent: Agent) -> Option<Event> {
+        let facts = agent.facts();
+        let mut events = facts.events.iter();
+        let mut kind = events
+            .find(|event| event.name.eq_ignore_ascii_case(&self.hook_event_name))?
+            .kind;
+        // Such a subagent has a context of its own, so the rules start afresh when it starts and
+        // when it ends, or one of the two would go without them.
+        if self.tool_name.is_some() && self.tool_name.as_deref() == facts.subagent_tool {
+            kind = EventKind::Compaction;
+        }
         let mut folders = self.cwd.iter().chain(&self.workspace_roots);
         let cwd = folders.find(|path| path.is_absolute()).cloned();
         let conversation = self.conversation();
         // A subagent's lines are checked with the turn of its parent.
-        let is_checked =
-            self.agent_id.is_none() && events.iter().any(|(_, kind)| *kind == EventKind::Stop);
+        let is_checked = self.agent_id.is_none()
+            && facts
+                .events
+                .iter()
+                .any(|event| event.kind == EventKind::Stop);
         let action = match kind {
             // A resumed session still holds the rules that it was given.
             EventKind::SessionStart if self.source.as_deref() == Some("resume") => return None,
@@ -78,7 +78,7 @@ impl Payload {
                 Action::FileAccess(self.tool_input.file_access(cwd)?)
             }
             EventKind::Stop if is_checked && self.may_be_asked_to_go_on() => Action::Stop,
-            EventKind::Stop => return None,
+            EventKind::Stop | EventKind::BeforeToolUse => return None,
         };
         Some(Event {
             agent,
@@ -86,7 +86,7 @@ impl Payload {
             conversation,
             cwd,
             action,
-            begins_turn: is_checked && *kind == EventKind::Prompt,
+            begins_turn: is_checked && kind == EventKind::Prompt,
         })
     }
 

@@ -8,37 +8,19 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use proto::{export::file_stem, text::for_agent, vocabulary::Agent};
+use proto::{
+    agents::Instructions,
+    export::{AGENTS_MD, file_stem},
+    text::for_agent,
+    vocabulary::Agent,
+};
 use pulldown_cmark::{Event, Parser, Tag};
 
 use crate::{model::rule::Rule, os::files};
 
 const MAX_FILE_BYTES: u64 = 2 << 20;
-/// Codex reads no more of `AGENTS.md` than this.
-const CODEX_MAX_BYTES: usize = 32 << 10;
-const AGENTS_MD: &str = "AGENTS.md";
 /// What follows this in an exported rule is for repo-knowledge and not for the agent.
 const OWN_COMMENT: &str = "<!-- repo-knowledge";
-
-/// A folder with one exported file for each scope.
-#[derive(Clone, Copy)]
-struct RuleFolder {
-    path: &'static str,
-    extension: &'static str,
-}
-
-const CLAUDE_RULES: RuleFolder = RuleFolder {
-    path: ".claude/rules",
-    extension: "md",
-};
-const CURSOR_RULES: RuleFolder = RuleFolder {
-    path: ".cursor/rules",
-    extension: "mdc",
-};
-const COPILOT_RULES: RuleFolder = RuleFolder {
-    path: ".github/instructions",
-    extension: "instructions.md",
-};
 
 /// The fingerprints of a document's list items.
 type Items = HashSet<String>;
@@ -54,12 +36,14 @@ pub struct Exported {
 impl Exported {
     /// `checkout` is the root of the checkout in which the agent works.
     pub fn find(agent: Agent, checkout: &Path) -> Self {
-        let folders = rule_folders(agent)
+        let facts = agent.facts();
+        let folders = facts
+            .rule_folders
             .iter()
             .map(|folder| (checkout.join(folder.path), folder.extension))
             .filter(|(folder, _)| folder.is_dir());
         Self {
-            always_loaded: items(&instructions(agent, checkout).unwrap_or_default()),
+            always_loaded: items(&instructions(&facts.instructions, checkout).unwrap_or_default()),
             folders: folders.collect(),
             files_read: HashMap::new(),
         }
@@ -88,43 +72,22 @@ impl Exported {
     }
 }
 
-fn rule_folders(agent: Agent) -> &'static [RuleFolder] {
-    match agent {
-        Agent::Claude => &[CLAUDE_RULES],
-        Agent::Cursor => &[CURSOR_RULES],
-        Agent::Copilot => &[COPILOT_RULES, CLAUDE_RULES],
-        Agent::Codex | Agent::Gemini | Agent::Opencode => &[],
-    }
-}
-
-/// As much of `AGENTS.md` as the agent loads.
-fn instructions(agent: Agent, checkout: &Path) -> Option<String> {
-    let agents_md = || read(&checkout.join(AGENTS_MD));
-    // An agent's own file may import `AGENTS.md`, or be a link to it.
-    let through = |name: &str| {
-        let own = read(&checkout.join(name))?;
-        let is_import = |word| matches!(word, "@AGENTS.md" | "@./AGENTS.md");
-        if own.split_whitespace().any(is_import) {
-            return agents_md();
-        }
-        Some(own)
+/// As much of `AGENTS.md` as the agent loads. Its own file may import that, or be a link to it.
+fn instructions(loads: &Instructions, checkout: &Path) -> Option<String> {
+    let mut own_files = loads.own_files.iter().map(|name| checkout.join(name));
+    let mut text = if own_files.any(|path| path.exists()) {
+        read(&checkout.join(loads.own_files[0]))?
+    } else if loads.falls_back_to_agents_md {
+        read(&checkout.join(AGENTS_MD))?
+    } else {
+        return None;
     };
-    match agent {
-        Agent::Claude => {
-            let own_files = ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
-            if own_files.iter().any(|name| checkout.join(name).exists()) {
-                return through("CLAUDE.md");
-            }
-            agents_md()
-        }
-        Agent::Codex => {
-            let mut text = read(&checkout.join("AGENTS.override.md")).or_else(agents_md)?;
-            text.truncate(text.floor_char_boundary(CODEX_MAX_BYTES));
-            Some(text)
-        }
-        Agent::Gemini => through("GEMINI.md"),
-        Agent::Cursor | Agent::Copilot | Agent::Opencode => agents_md(),
+    let is_import = |word| matches!(word, "@AGENTS.md" | "@./AGENTS.md");
+    if loads.follows_imports && text.split_whitespace().any(is_import) {
+        text = read(&checkout.join(AGENTS_MD))?;
     }
+    text.truncate(text.floor_char_boundary(loads.max_bytes));
+    Some(text)
 }
 
 fn read(path: &Path) -> Option<String> {

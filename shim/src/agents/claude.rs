@@ -5,20 +5,10 @@ use proto::vocabulary::Agent;
 use super::{HookFormat, cursor};
 use crate::{
     event::Event,
-    payload::{ContextReply, EventKind, Payload},
+    payload::{ContextReply, Payload},
 };
 
 pub const FORMAT: HookFormat = HookFormat { parse, reply };
-
-const EVENTS: &[(&str, EventKind)] = &[
-    ("SessionStart", EventKind::SessionStart),
-    ("PreCompact", EventKind::Compaction),
-    ("PostCompact", EventKind::Compaction),
-    ("UserPromptSubmit", EventKind::Prompt),
-    ("PreToolUse", EventKind::ToolUse),
-    ("PostToolUse", EventKind::ToolUse),
-    ("Stop", EventKind::Stop),
-];
 
 fn parse(input: &[u8]) -> Option<Event> {
     let payload = Payload::parse(input)?;
@@ -27,9 +17,9 @@ fn parse(input: &[u8]) -> Option<Event> {
         if cursor::has_its_own_hook() {
             return None;
         }
-        return payload.into_event(Agent::Cursor, cursor::EVENTS);
+        return payload.into_event(Agent::Cursor);
     }
-    payload.into_event(Agent::Claude, EVENTS)
+    payload.into_event(Agent::Claude)
 }
 
 /// Context also keeps Claude Code from stopping. Unlike a "block", it is not shown as an error.

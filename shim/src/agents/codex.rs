@@ -5,23 +5,13 @@ use proto::vocabulary::Agent;
 use super::HookFormat;
 use crate::{
     event::{Action, Event},
-    payload::{BlockReply, ContextReply, EventKind, Payload},
+    payload::{BlockReply, ContextReply, Payload},
 };
 
 pub const FORMAT: HookFormat = HookFormat { parse, reply };
 
-/// `PreToolUse` is left out because older versions reject context there.
-const EVENTS: &[(&str, EventKind)] = &[
-    ("SessionStart", EventKind::SessionStart),
-    ("PreCompact", EventKind::Compaction),
-    ("PostCompact", EventKind::Compaction),
-    ("UserPromptSubmit", EventKind::Prompt),
-    ("PostToolUse", EventKind::ToolUse),
-    ("Stop", EventKind::Stop),
-];
-
 fn parse(input: &[u8]) -> Option<Event> {
-    Payload::parse(input)?.into_event(Agent::Codex, EVENTS)
+    Payload::parse(input)?.into_event(Agent::Codex)
 }
 
 fn reply(event: &Event, text: &str) -> serde_json::Result<String> {

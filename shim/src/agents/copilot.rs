@@ -5,22 +5,13 @@ use proto::vocabulary::Agent;
 use super::HookFormat;
 use crate::{
     event::{Action, Event},
-    payload::{BlockReply, EventKind, Payload, PlainReply},
+    payload::{BlockReply, Payload, PlainReply},
 };
 
 pub const FORMAT: HookFormat = HookFormat { parse, reply };
 
-const EVENTS: &[(&str, EventKind)] = &[
-    ("SessionStart", EventKind::SessionStart),
-    ("PreCompact", EventKind::Compaction),
-    ("UserPromptSubmit", EventKind::Prompt),
-    ("PreToolUse", EventKind::ToolUse),
-    ("PostToolUse", EventKind::ToolUse),
-    ("Stop", EventKind::Stop),
-];
-
 fn parse(input: &[u8]) -> Option<Event> {
-    Payload::parse(input)?.into_event(Agent::Copilot, EVENTS)
+    Payload::parse(input)?.into_event(Agent::Copilot)
 }
 
 fn reply(event: &Event, text: &str) -> serde_json::Result<String> {

@@ -8,21 +8,10 @@ use serde::Serialize;
 use super::HookFormat;
 use crate::{
     event::{Action, Event},
-    payload::{EventKind, Payload},
+    payload::Payload,
 };
 
 pub const FORMAT: HookFormat = HookFormat { parse, reply };
-
-pub const EVENTS: &[(&str, EventKind)] = &[
-    ("sessionStart", EventKind::SessionStart),
-    ("preCompact", EventKind::Compaction),
-    ("beforeSubmitPrompt", EventKind::Prompt),
-    ("postToolUse", EventKind::ToolUse),
-    ("stop", EventKind::Stop),
-    // These may arrive when Cursor runs a hook that was written for Claude Code.
-    ("PostCompact", EventKind::Compaction),
-    ("UserPromptSubmit", EventKind::Prompt),
-];
 
 #[derive(Serialize)]
 struct Reply<'a> {
@@ -39,7 +28,7 @@ struct StopReply<'a> {
 }
 
 fn parse(input: &[u8]) -> Option<Event> {
-    Payload::parse(input)?.into_event(Agent::Cursor, EVENTS)
+    Payload::parse(input)?.into_event(Agent::Cursor)
 }
 
 fn reply(event: &Event, text: &str) -> serde_json::Result<String> {

@@ -5,27 +5,10 @@ use proto::vocabulary::Agent;
 use super::HookFormat;
 use crate::{
     event::{Action, Event},
-    payload::{BlockReply, ContextReply, EventKind, Payload},
+    payload::{BlockReply, ContextReply, Payload},
 };
 
 pub const FORMAT: HookFormat = HookFormat { parse, reply };
-
-/// `BeforeTool` takes no context.
-const EVENTS: &[(&str, EventKind)] = &[
-    ("SessionStart", EventKind::SessionStart),
-    ("PreCompress", EventKind::Compaction),
-    ("BeforeAgent", EventKind::Prompt),
-    ("AfterTool", EventKind::ToolUse),
-    ("AfterAgent", EventKind::Stop),
-];
-
-/// A subagent has a context of its own, but its events cannot be told from its parent's. So the
-/// rules start afresh when it starts and when it ends, or one of the two would go without them.
-const SUBAGENT_TOOL: &str = "invoke_agent";
-const SUBAGENT_EVENTS: &[(&str, EventKind)] = &[
-    ("BeforeTool", EventKind::Compaction),
-    ("AfterTool", EventKind::Compaction),
-];
 
 fn parse(input: &[u8]) -> Option<Event> {
     let payload = Payload::parse(input)?;
@@ -33,10 +16,7 @@ fn parse(input: &[u8]) -> Option<Event> {
     if payload.trigger.as_deref() == Some("auto") {
         return None;
     }
-    if payload.tool_name.as_deref() == Some(SUBAGENT_TOOL) {
-        return payload.into_event(Agent::Gemini, SUBAGENT_EVENTS);
-    }
-    payload.into_event(Agent::Gemini, EVENTS)
+    payload.into_event(Agent::Gemini)
 }
 
 fn reply(event: &Event, text: &str) -> serde_json::Result<String> {

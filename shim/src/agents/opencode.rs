@@ -5,19 +5,13 @@ use proto::vocabulary::Agent;
 use super::HookFormat;
 use crate::{
     event::Event,
-    payload::{EventKind, Payload, PlainReply},
+    payload::{Payload, PlainReply},
 };
 
 pub const FORMAT: HookFormat = HookFormat { parse, reply };
 
-const EVENTS: &[(&str, EventKind)] = &[
-    ("PostCompact", EventKind::Compaction),
-    ("UserPromptSubmit", EventKind::Prompt),
-    ("PostToolUse", EventKind::ToolUse),
-];
-
 fn parse(input: &[u8]) -> Option<Event> {
-    Payload::parse(input)?.into_event(Agent::Opencode, EVENTS)
+    Payload::parse(input)?.into_event(Agent::Opencode)
 }
 
 fn reply(_: &Event, text: &str) -> serde_json::Result<String> {

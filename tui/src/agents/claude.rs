@@ -5,25 +5,17 @@ use std::path::Path;
 use proto::vocabulary::Agent;
 
 use super::profile::{
-    HookEvent, HookList, Hooks, Profile, ServerFormat, SettingsPaths, directory_from_env,
-    hook_group,
+    HookList, Hooks, Profile, ServerFormat, SettingsPaths, directory_from_env, hook_group,
 };
 
 pub const PROFILE: Profile = Profile {
     agent: Agent::Claude,
-    product_name: "Claude Code",
     next_step: "Restart it to load the change.",
     asks_before_read_tools: true,
     trusts_hooks_by_position: false,
     locate,
     servers: ServerFormat::USUAL,
     hooks: Hooks::Listed(HookList {
-        events: &[
-            HookEvent::matching("PreToolUse", "Read|Edit|MultiEdit|Write|NotebookEdit|Bash"),
-            HookEvent::always("UserPromptSubmit"),
-            HookEvent::always("SessionStart"),
-            HookEvent::always("Stop"),
-        ],
         entry: hook_group,
         version: None,
     }),

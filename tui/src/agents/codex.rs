@@ -5,13 +5,11 @@ use std::path::Path;
 use proto::vocabulary::Agent;
 
 use super::profile::{
-    HookEvent, HookList, Hooks, Profile, ServerFormat, SettingsPaths, directory_from_env,
-    hook_group,
+    HookList, Hooks, Profile, ServerFormat, SettingsPaths, directory_from_env, hook_group,
 };
 
 pub const PROFILE: Profile = Profile {
     agent: Agent::Codex,
-    product_name: "Codex",
     next_step: "Restart it and trust the new hooks when it asks; until then it skips them.",
     asks_before_read_tools: false,
     trusts_hooks_by_position: true,
@@ -22,13 +20,6 @@ pub const PROFILE: Profile = Profile {
         ..ServerFormat::USUAL
     },
     hooks: Hooks::Listed(HookList {
-        // Changing one of these makes Codex skip it until the person trusts it again.
-        events: &[
-            HookEvent::matching("PostToolUse", "Edit|Write|Bash"),
-            HookEvent::always("UserPromptSubmit"),
-            HookEvent::always("SessionStart"),
-            HookEvent::always("Stop"),
-        ],
         entry: hook_group,
         version: None,
     }),

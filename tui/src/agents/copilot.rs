@@ -5,13 +5,10 @@ use std::{path::Path, time::Duration};
 use proto::vocabulary::Agent;
 use serde_json::{Value, json};
 
-use super::profile::{
-    HookEvent, HookList, Hooks, Profile, ServerFormat, SettingsPaths, directory_from_env,
-};
+use super::profile::{HookList, Hooks, Profile, ServerFormat, SettingsPaths, directory_from_env};
 
 pub const PROFILE: Profile = Profile {
     agent: Agent::Copilot,
-    product_name: "Copilot CLI",
     next_step: "Restart it to load the change.",
     asks_before_read_tools: false,
     trusts_hooks_by_position: false,
@@ -21,16 +18,6 @@ pub const PROFILE: Profile = Profile {
         ..ServerFormat::USUAL
     },
     hooks: Hooks::Listed(HookList {
-        // With these names, rather than those in camel case, events come in Claude Code's form.
-        events: &[
-            // Copilot refuses the tool when a `PreToolUse` hook fails, as it would without the
-            // shim.
-            HookEvent::matching("PostToolUse", "Read|Edit|Write|Bash"),
-            HookEvent::always("UserPromptSubmit"),
-            HookEvent::always("SessionStart"),
-            HookEvent::always("PreCompact"),
-            HookEvent::always("Stop"),
-        ],
         entry: hook_entry,
         version: Some(1),
     }),

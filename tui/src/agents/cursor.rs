@@ -5,24 +5,16 @@ use std::{path::Path, time::Duration};
 use proto::vocabulary::Agent;
 use serde_json::{Value, json};
 
-use super::profile::{HookEvent, HookList, Hooks, Profile, ServerFormat, SettingsPaths};
+use super::profile::{HookList, Hooks, Profile, ServerFormat, SettingsPaths};
 
 pub const PROFILE: Profile = Profile {
     agent: Agent::Cursor,
-    product_name: "Cursor",
     next_step: "Restart it to load the change.",
     asks_before_read_tools: false,
     trusts_hooks_by_position: false,
     locate,
     servers: ServerFormat::USUAL,
     hooks: Hooks::Listed(HookList {
-        events: &[
-            HookEvent::matching("postToolUse", "Read|Write|StrReplace|ApplyPatch|Shell"),
-            HookEvent::always("beforeSubmitPrompt"),
-            HookEvent::always("sessionStart"),
-            HookEvent::always("preCompact"),
-            HookEvent::always("stop"),
-        ],
         entry: hook_entry,
         version: Some(1),
     }),

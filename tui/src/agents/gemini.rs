@@ -5,13 +5,10 @@ use std::{path::Path, time::Duration};
 use proto::vocabulary::Agent;
 use serde_json::{Value, json};
 
-use super::profile::{
-    HookEvent, HookList, Hooks, Profile, ServerFormat, SettingsPaths, directory_from_env,
-};
+use super::profile::{HookList, Hooks, Profile, ServerFormat, SettingsPaths, directory_from_env};
 
 pub const PROFILE: Profile = Profile {
     agent: Agent::Gemini,
-    product_name: "Gemini CLI",
     next_step: "Restart it to load the change.",
     asks_before_read_tools: false,
     trusts_hooks_by_position: false,
@@ -21,17 +18,6 @@ pub const PROFILE: Profile = Profile {
         ..ServerFormat::USUAL
     },
     hooks: Hooks::Listed(HookList {
-        events: &[
-            HookEvent::matching(
-                "AfterTool",
-                "^(read_file|replace|write_file|run_shell_command|invoke_agent)$",
-            ),
-            HookEvent::matching("BeforeTool", "^invoke_agent$"),
-            HookEvent::always("BeforeAgent"),
-            HookEvent::always("SessionStart"),
-            HookEvent::matching("PreCompress", "manual"),
-            HookEvent::always("AfterAgent"),
-        ],
         entry: hook_entry,
         version: None,
     }),

@@ -1,5 +1,7 @@
 //! Adds the shim to the hooks that an agent lists in a file, and takes it out again.
 
+use std::time::Duration;
+
 use proto::{Error, Home, Result, vocabulary::Agent};
 use serde_json::Value;
 
@@ -9,6 +11,8 @@ use super::{
 };
 use crate::programs::SHIM;
 
+/// The agent ends a hook after this long. The shim gives up far sooner by itself.
+const TIMEOUT: Duration = Duration::from_secs(5);
 const HOOKS_KEY: &str = "hooks";
 const MATCHER_KEY: &str = "matcher";
 
@@ -22,10 +26,10 @@ pub fn command(agent: Agent, shim: &str, home: &Home) -> Result<String> {
     Ok(format!("env {}={root} {command}", Home::VARIABLE))
 }
 
-/// Makes each of the list's events run `command`.
-pub fn add(document: &mut Document, list: &HookList, command: &str) -> Result<()> {
-    for event in list.events {
-        let mut own = (list.entry)(command, event.timeout);
+/// Makes each of the agent's events run `command`.
+pub fn add(document: &mut Document, agent: Agent, list: &HookList, command: &str) -> Result<()> {
+    for event in agent.facts().registered_events() {
+        let mut own = (list.entry)(command, TIMEOUT);
         if let Some(matcher) = event.matcher {
             own[MATCHER_KEY] = matcher.into();
         }
@@ -39,9 +43,9 @@ pub fn add(document: &mut Document, list: &HookList, command: &str) -> Result<()
 }
 
 /// Returns whether that moves a hook of the user's to another position.
-pub fn remove(document: &mut Document, list: &HookList) -> Result<bool> {
+pub fn remove(document: &mut Document, agent: Agent) -> Result<bool> {
     let mut moves_others = false;
-    for event in list.events {
+    for event in agent.facts().registered_events() {
         let present = document.elements(HOOKS_KEY, event.name)?;
         let others = with_own(&present, None);
         moves_others |= !present.starts_with(&others);

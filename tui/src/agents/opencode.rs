@@ -9,7 +9,6 @@ use super::profile::{Hooks, Profile, ServerFormat, SettingsPaths, directory_from
 
 pub const PROFILE: Profile = Profile {
     agent: Agent::Opencode,
-    product_name: "OpenCode",
     next_step: "Restart it to load the change.",
     asks_before_read_tools: false,
     trusts_hooks_by_position: false,

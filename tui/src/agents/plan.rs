@@ -126,11 +126,11 @@ impl Plan {
         home: &Home,
     ) -> Result<()> {
         if self.goal == Goal::Disconnect {
-            self.moves_other_hooks = hooks::remove(document, list)?;
+            self.moves_other_hooks = hooks::remove(document, self.profile.agent)?;
             return Ok(());
         }
         let command = hooks::command(self.profile.agent, &shim()?, home)?;
-        hooks::add(document, list, &command)
+        hooks::add(document, self.profile.agent, list, &command)
     }
 
     fn change_permissions(&mut self, document: &mut Document, home: &Home) -> Result<()> {

@@ -11,14 +11,9 @@ use serde_json::{Value, json};
 
 use crate::programs::SHIM;
 
-/// The agent ends a hook after this long. The shim gives up far sooner by itself.
-const HOOK_TIMEOUT: Duration = Duration::from_secs(5);
-
 /// Where an agent keeps its settings, and how it wants a server and a hook written.
 pub struct Profile {
     pub agent: Agent,
-    /// The name that its makers give it.
-    pub product_name: &'static str,
     /// What the person has to do after connecting, as a sentence.
     pub next_step: &'static str,
     /// Whether it asks before each call of a tool that only reads, until its settings allow them.
@@ -72,36 +67,10 @@ pub(super) enum Hooks {
 
 /// A JSON file that lists the hooks of each event.
 pub(super) struct HookList {
-    /// The events on which the shim runs.
-    pub events: &'static [HookEvent],
     /// Makes the element of an event's list that runs a shell command, with a timeout.
     pub entry: fn(&str, Duration) -> Value,
     /// The file's `version`, if it wants one.
     pub version: Option<u32>,
-}
-
-pub(super) struct HookEvent {
-    pub name: &'static str,
-    /// A pattern for the tools or causes that the hook is limited to.
-    pub matcher: Option<&'static str>,
-    pub timeout: Duration,
-}
-
-impl HookEvent {
-    pub const fn always(name: &'static str) -> Self {
-        Self {
-            name,
-            matcher: None,
-            timeout: HOOK_TIMEOUT,
-        }
-    }
-
-    pub const fn matching(name: &'static str, matcher: &'static str) -> Self {
-        Self {
-            matcher: Some(matcher),
-            ..Self::always(name)
-        }
-    }
 }
 
 impl Profile {

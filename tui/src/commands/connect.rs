@@ -103,7 +103,7 @@ fn offer_read_tools(profile: &'static Profile, home: &Home, args: &ChangeArgs) -
     if plan.changes.is_empty() {
         return Ok(());
     }
-    let product = profile.product_name;
+    let product = profile.agent.facts().product_name;
     let situation =
         format!("{product} asks before each call of our tools, even those that only read.");
     if args.yes || args.dry_run || !term::is_interactive() {
@@ -122,7 +122,9 @@ fn offer_read_tools(profile: &'static Profile, home: &Home, args: &ChangeArgs) -
 }
 
 fn no_agent_found() -> Error {
-    let products = agents::all().map(|profile| profile.product_name).collect();
+    let products = agents::all()
+        .map(|profile| profile.agent.facts().product_name)
+        .collect();
     let names = agents::all().map(|profile| profile.agent.into()).collect();
     Code::CliOperationFailed
         .because(format!(

@@ -12,13 +12,14 @@ use clap::{ArgGroup, Args, ValueEnum};
 use proto::{
     Code, Error, Result,
     calls::{ActiveRules, ExportRules, ListSuperseded, Target},
+    export::AGENTS_MD,
 };
 use serde_json::json;
 
 use super::args::RepoArgs;
 use crate::{
     present::{self, count},
-    rule_files::{self, Format, Item, RuleFile, seal},
+    rule_files::{Format, Item, RuleFile, seal},
     session::Session,
     term, user_files,
 };
@@ -89,7 +90,7 @@ fn check(session: &Session, args: ExportArgs) -> Result<()> {
     let folder = target.workspace().or(target.cwd.as_deref());
     let root = folder.and_then(proto::checkout_root).or(target.workspace());
     let root = root.unwrap_or(Path::new("."));
-    let in_usual_folder = |format: Format| (format, root.join(format.usual_folder()));
+    let in_usual_folder = |format: Format| (format, root.join(format.usual_folder().path));
     let exports: Vec<(Format, PathBuf)> = match (args.format, args.out) {
         (Some(format), Some(folder)) => vec![(format, folder)],
         (Some(format), None) => vec![in_usual_folder(format)],
@@ -163,7 +164,7 @@ fn about_kept(kept: usize) -> String {
 
 fn holds_export(folder: &Path, format: Format) -> bool {
     if format == Format::AgentsMd {
-        let document = fs::read(folder.join(rule_files::AGENTS_MD)).unwrap_or_default();
+        let document = fs::read(folder.join(AGENTS_MD)).unwrap_or_default();
         return seal::is_in(&String::from_utf8_lossy(&document));
     }
     !file_names(folder, format).is_empty()
@@ -277,7 +278,7 @@ impl Changes {
 /// The exported text in `folder`, without its seals. It is an error if any of it was edited.
 fn earlier_export(folder: &Path, format: Format) -> Result<Vec<RuleFile>> {
     let names = match format {
-        Format::AgentsMd => vec![rule_files::AGENTS_MD.to_owned()],
+        Format::AgentsMd => vec![AGENTS_MD.to_owned()],
         _ => file_names(folder, format),
     };
     let mut files = Vec::new();

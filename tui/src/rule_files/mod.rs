@@ -15,14 +15,15 @@ use std::collections::BTreeMap;
 
 use proto::{
     calls::{ActiveRules, RuleDocument},
-    export::{FILE_PREFIX, TITLE, file_stem},
+    export::{
+        AGENTS_MD, CLAUDE_RULES, COPILOT_RULES, CURSOR_RULES, FILE_PREFIX, RuleFolder, TITLE,
+        file_stem,
+    },
     ids::Glob,
 };
 use pulldown_cmark::{Event, Parser, Tag};
 
 pub use self::item::Item;
-
-pub const AGENTS_MD: &str = "AGENTS.md";
 
 /// Prettier rewrites the code in fences, which would change an approved example and break the seal.
 const KEEP_EXAMPLES: &str = "<!-- prettier-ignore -->\n";
@@ -57,7 +58,7 @@ impl Format {
         let (name, head) = match self {
             Self::AgentsMd => (AGENTS_MD.to_owned(), scope_heading(scope)),
             _ => (
-                format!("{}.{}", file_stem(scope), self.extension()),
+                format!("{}.{}", file_stem(scope), self.usual_folder().extension),
                 format!("{}# {TITLE}", self.frontmatter(scope)),
             ),
         };
@@ -122,25 +123,20 @@ impl Format {
     /// Whether an export in this format could have written a file of this name for some scope.
     pub fn matches_file_name(self, name: &str) -> bool {
         name.split_once('.').is_some_and(|(stem, extension)| {
-            stem.starts_with(FILE_PREFIX) && extension == self.extension()
+            stem.starts_with(FILE_PREFIX) && extension == self.usual_folder().extension
         })
     }
 
-    /// The folder from which the agent loads this format, from the checkout's root.
-    pub fn usual_folder(self) -> &'static str {
+    /// The folder from which the agent loads this format.
+    pub fn usual_folder(self) -> RuleFolder {
         match self {
-            Self::AgentsMd => "",
-            Self::Claude => ".claude/rules",
-            Self::Cursor => ".cursor/rules",
-            Self::Copilot => ".github/instructions",
-        }
-    }
-
-    fn extension(self) -> &'static str {
-        match self {
-            Self::AgentsMd | Self::Claude => "md",
-            Self::Cursor => "mdc",
-            Self::Copilot => "instructions.md",
+            Self::AgentsMd => RuleFolder {
+                path: "",
+                extension: "md",
+            },
+            Self::Claude => CLAUDE_RULES,
+            Self::Cursor => CURSOR_RULES,
+            Self::Copilot => COPILOT_RULES,
         }
     }
 

@@ -1,6 +1,9 @@
 //! Which files are instruction files, and what the place of one says about its scope.
 
-use proto::ids::Glob;
+use proto::{
+    export::{CLAUDE_RULES, COPILOT_RULES, CURSOR_RULES},
+    ids::Glob,
+};
 
 use crate::{
     model::scope,
@@ -21,7 +24,7 @@ pub const FILES: [&str; 6] = [
     "GEMINI.md",
 ];
 /// The folders whose Markdown files instruct for the folder that they are in.
-pub const FOLDERS: [&str; 3] = [".claude/rules", ".cursor/rules", ".github/instructions"];
+pub const FOLDERS: [&str; 3] = [CLAUDE_RULES.path, CURSOR_RULES.path, COPILOT_RULES.path];
 
 /// These hold other people's projects, with those people's instructions.
 pub const FOREIGN_FOLDERS: [&str; 4] = ["node_modules", "vendor", "third_party", "site-packages"];

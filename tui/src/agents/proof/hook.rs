@@ -5,15 +5,13 @@ use std::{collections::BTreeSet, io, path::Path, process::Command};
 use proto::{
     Home, Result,
     calls::{Check, HookTrial},
+    vocabulary::Agent,
 };
 use serde::Deserialize;
 
 use super::{Subject, program::Program, read_document};
 use crate::{
-    agents::{
-        document::Document,
-        profile::{HookList, Hooks},
-    },
+    agents::{document::Document, profile::Hooks},
     programs::SHIM,
     user_files,
 };
@@ -32,7 +30,7 @@ pub(super) fn check(subject: &Subject, file: &Path, home: &Home) -> Result<Check
     let mut commands = BTreeSet::new();
     let mut outdated = Vec::new();
     match &subject.profile.hooks {
-        Hooks::Listed(list) => {
+        Hooks::Listed(_) => {
             let document = read_document(file)?;
             if document.value()["disableAllHooks"] == true {
                 let remedy = "Remove `disableAllHooks` from the file.";
@@ -46,7 +44,7 @@ pub(super) fn check(subject: &Subject, file: &Path, home: &Home) -> Result<Check
                 let elements = elements(&document, event);
                 commands.extend(elements.iter().flat_map(Element::own_commands).cloned());
             }
-            outdated = outdated_events(&document, list);
+            outdated = outdated_events(&document, subject.profile.agent);
         }
         Hooks::Plugin(_) => {
             let source = user_files::read(file)?.unwrap_or_default();
@@ -94,9 +92,9 @@ impl Element {
 }
 
 /// The events for which `connect` would now write a hook that the file does not have.
-fn outdated_events(document: &Document, list: &HookList) -> Vec<&'static str> {
+fn outdated_events(document: &Document, agent: Agent) -> Vec<&'static str> {
     let mut outdated = Vec::new();
-    for event in list.events {
+    for event in agent.facts().registered_events() {
         let is_current = |element: &Element| {
             element.own_commands().next().is_some() && element.matcher.as_deref() == event.matcher
         };
