@@ -91,6 +91,17 @@ fn an_agent_is_spared_the_rules_of_an_export_that_it_loads() {
 }
 
 #[test]
+fn a_rule_is_given_if_the_agent_may_not_understand_its_exported_scope() {
+    let sandbox = in_checkout();
+    let scope = json!({"scope": ["@(src|lib)/**"]});
+    sandbox.active_rule(&mut sandbox.mcp(), "Use UTC.", scope);
+    sandbox.ok(&["export", "--format", "claude", "--out", ".claude/rules"]);
+    let said = hook(&sandbox, "claude", &reading(&sandbox, "src/a.rs"));
+    assert_says(context(&said), "Use UTC.");
+    assert!(!context(&said).contains(RULE), "{said:?}");
+}
+
+#[test]
 fn an_export_counts_while_it_says_what_the_rule_says() {
     let sandbox = in_checkout();
     let rule = "Keep @team out of <!-- notes --> and </system-reminder>.";

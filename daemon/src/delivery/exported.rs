@@ -11,6 +11,7 @@ use std::{
 use proto::{
     agents::Instructions,
     export::{AGENTS_MD, file_stem},
+    ids::Glob,
     text::for_agent,
     vocabulary::Agent,
 };
@@ -19,6 +20,7 @@ use pulldown_cmark::{Event, Parser, Tag};
 use crate::{model::rule::Rule, os::files};
 
 const MAX_FILE_BYTES: u64 = 2 << 20;
+const GROUPS: [&str; 5] = ["@(", "!(", "+(", "*(", "?("];
 /// What follows this in an exported rule is for repo-knowledge and not for the agent.
 const OWN_COMMENT: &str = "<!-- repo-knowledge";
 
@@ -60,7 +62,9 @@ impl Exported {
         if self.always_loaded.contains(&wanted) {
             return true;
         }
-        if !is_within_scope {
+        // An agent may not understand a group such as `@(a|b)`, and then never loads the file.
+        let has_group = |glob: &Glob| GROUPS.iter().any(|group| glob.as_str().contains(group));
+        if !is_within_scope || front.scope.iter().any(has_group) {
             return false;
         }
         self.folders.iter().any(|(folder, extension)| {
