@@ -5,71 +5,62 @@
 //! export, and whether the hook is still waiting.
 
 mod contexts;
-mod conversations;
 pub mod exported;
 mod message;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc};
 
-use parking_lot::Mutex;
 use proto::{
     Home, Result, Time,
-    calls::{Compacted, Deliver, Deliveries, Delivery, Done, Target},
+    calls::{Deliver, Deliveries, Delivery, Done, NewContext, Target},
     ids::KnowledgeId,
     vocabulary::Agent,
 };
+use tokio::task::block_in_place;
 
 use self::{
-    conversations::{Conversations, Key},
+    contexts::Contexts,
     exported::Exported,
     message::{Message, Offer},
 };
 use crate::{
-    model::kv::{Conversation, Given, RuleDeliveries},
+    git,
+    model::kv::{Given, RuleDeliveries},
     os::blocking,
     ranking::{
-        MatchKind, Ranked,
+        MatchKind, Question, Ranked,
         select::{self, Moment},
     },
     repos::{Repo, Repos},
-    rules::{paths, serve},
+    rules::paths,
     store::{Catalog, Entry, Ledger, Store},
+    text::diff::{self, Diff, FileDiff},
 };
 
-/// The ledger forgets a conversation that has had no delivery for this long.
-const CONVERSATION_RETENTION: Duration = Duration::from_hours(14 * 24);
-
 pub struct Deliverer {
-    home: Home,
     repos: Arc<Repos>,
-    /// Every hook takes this lock, so nothing waits for the disk while holding it.
-    conversations: Mutex<Conversations>,
+    contexts: Contexts,
 }
 
 pub async fn deliver(
     deliverer: Arc<Deliverer>,
     target: Target,
-    input: Deliver,
+    mut input: Deliver,
 ) -> Result<Delivery> {
-    let repo = deliverer.repos.find(target).await?;
-    let context = blocking(move || deliverer.context_for(&repo, input)).await?;
+    let repo = deliverer.repos.find(target.clone()).await?;
+    let edits = std::mem::take(&mut input.edits);
+    let mut diff = None;
+    if !edits.files.is_empty() {
+        diff = Some(deliverer.new_lines(&repo, &target, edits).await);
+    }
+    let context = blocking(move || Ok(deliverer.context_for(&repo, &input, diff.as_ref()))).await?;
     Ok(Delivery { context })
 }
 
-/// Lets every rule be given again, because the agent has lost its context.
-pub async fn compacted(
-    deliverer: Arc<Deliverer>,
-    target: Target,
-    input: Compacted,
-) -> Result<Done> {
-    let home = deliverer.home.clone();
-    blocking(move || {
-        contexts::remove_old_marks(&home);
-        home.mark_new_context(&input.conversation)
-    })
-    .await?;
+pub async fn new_context(deliverer: Arc<Deliverer>, target: Target, _: NewContext) -> Result<Done> {
     // This opens the checkout's store, so that the next hook does not have to wait for it.
     let _ = deliverer.repos.find(target).await;
+    block_in_place(|| deliverer.contexts.remove_old());
     Ok(Done {})
 }
 
@@ -88,28 +79,43 @@ pub fn counts(ledger: Ledger) -> Result<BTreeMap<Agent, Deliveries>> {
 impl Deliverer {
     pub fn new(home: Home, repos: Arc<Repos>) -> Self {
         Self {
-            home,
             repos,
-            conversations: Mutex::default(),
+            contexts: Contexts::new(home),
         }
     }
 
-    fn context_for(&self, repo: &Repo, input: Deliver) -> Result<Option<String>> {
+    /// The edits of the repository's files, in which only new lines are added ones.
+    async fn new_lines(&self, repo: &Repo, target: &Target, mut edits: Diff) -> Diff {
+        edits.files.retain_mut(|file| {
+            file.new_path = paths::those_inside(repo, file.path().into_iter()).pop();
+            file.new_path.is_some()
+        });
+        // What a file held before it was overwritten is gone, so its last commit stands in. Git is
+        // asked only if a line would be blamed.
+        let mut committed = Diff::default();
+        let catalog = repo.store.catalog();
+        for file in edits.files.iter().filter(|file| file.old_path.is_none()) {
+            if block_in_place(|| catalog.index().is_tripped_by(file))
+                && let Some(checkout) = self.repos.callers_checkout(target)
+                && let Some(path) = file.path()
+                && let Some(text) = git::committed_text(&checkout.root, path).await
+            {
+                committed.files.push(FileDiff::new_file(path, &text));
+            }
+        }
+        diff::keep_new_lines(edits, &committed)
+    }
+
+    fn context_for(&self, repo: &Repo, input: &Deliver, diff: Option<&Diff>) -> Option<String> {
         let store = &repo.store;
         let catalog = store.catalog();
-        let named = input.question.file_paths.iter().map(|path| &**path);
-        let paths = paths::those_inside(repo, named);
-        let diff = input.question.diff.as_deref().map(serve::parse);
-        let question =
-            crate::ranking::Question::new(&paths, input.question.task.as_deref(), diff.as_ref());
+        let paths = paths::those_inside(repo, input.file_paths.iter().map(|path| &**path));
+        let question = Question::new(&paths, input.prompt.as_deref(), diff);
         let ranked = catalog.index().rank(&question);
 
         let conversation = input.conversation.as_deref();
-        let key = conversation.map(|name| key(store, &contexts::present(&self.home, name)));
-        let known = match &key {
-            Some(key) => self.load(store, key)?,
-            None => Given::default(),
-        };
+        let known = conversation.map(|name| self.contexts.given(name, store.repo_id()));
+        let known = known.unwrap_or_default();
         let file_kinds = select::file_kinds(&question);
         let moment = Moment {
             is_first_touch: file_kinds
@@ -119,47 +125,21 @@ impl Deliverer {
         };
         let chosen = select::for_hook(&ranked, &question, moment);
         if chosen.is_empty() {
-            return Ok(None);
+            return None;
         }
         let proposal = Proposal {
-            offers: offers(&catalog, &chosen, &known, &input),
+            offers: offers(&catalog, &chosen, &known, input),
             file_kinds,
             deadline: &input.deadline,
         };
-        let message = match key {
-            Some(key) => self.give_once(store, key, known, proposal),
-            None => proposal.give(&mut Given::default()),
-        };
-        let Some(message) = message else {
-            return Ok(None);
-        };
+        // Another hook may have given some of the offers since `known` was read.
+        let give = |given: &mut Given| proposal.give(given);
+        let message = match conversation {
+            Some(name) => self.contexts.update(name, store.repo_id(), give),
+            None => give(&mut Given::default()),
+        }?;
         count_soon(store, input.agent, message.new_rules);
-        Ok(Some(message.text))
-    }
-
-    /// Another hook may have given some of the offers since `known` was read.
-    fn give_once(
-        &self,
-        store: &Arc<Store>,
-        key: Key,
-        known: Given,
-        proposal: Proposal,
-    ) -> Option<Message> {
-        let mut conversations = self.conversations.lock();
-        let given = conversations.get_or_insert(&key, known);
-        let message = proposal.give(given)?;
-        // The write is queued under the lock, so that the ledger gets the changes in their order.
-        save_soon(store, key.conversation, given.clone());
-        Some(message)
-    }
-
-    fn load(&self, store: &Store, key: &Key) -> Result<Given> {
-        let cached = self.conversations.lock().get(key).cloned();
-        if let Some(given) = cached {
-            return Ok(given);
-        }
-        let stored = store.read(|ledger| ledger.record::<Conversation>(&key.conversation))?;
-        Ok(stored.map(|stored| stored.given).unwrap_or_default())
+        Some(message.text)
     }
 }
 
@@ -215,13 +195,6 @@ fn offers<'a>(
     offers
 }
 
-fn key(store: &Store, conversation: &str) -> Key {
-    Key {
-        repo: store.repo_id().clone(),
-        conversation: conversation.to_owned(),
-    }
-}
-
 fn offer<'a>(entry: &'a Entry, ranked: &'a Ranked) -> Offer<'a> {
     let front = entry.file.front();
     Offer {
@@ -231,14 +204,6 @@ fn offer<'a>(entry: &'a Entry, ranked: &'a Ranked) -> Offer<'a> {
         gist: select::is_urgent(ranked).then(|| entry.gist()),
         tripped_by: ranked.tripped_by.as_deref(),
     }
-}
-
-fn save_soon(store: &Arc<Store>, conversation: String, given: Given) {
-    store.write_soon(move |ledger| {
-        let at = Time::now();
-        ledger.remove_records_before::<Conversation>(&at.minus(CONVERSATION_RETENTION))?;
-        ledger.put_record(&conversation, &Conversation { at, given })
-    });
 }
 
 /// A delivery is counted, but it is not an outcome: nobody has seen whether a rule was followed.

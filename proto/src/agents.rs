@@ -4,7 +4,9 @@
 //! `export` writes them. Where an agent keeps its settings, and how it wants a reply worded, is code
 //! in the one program that needs it.
 
-use self::EventKind::{BeforeToolUse, Compaction, Prompt, SessionStart, Stop, ToolUse};
+use self::EventKind::{
+    AfterTool, BeforeTool, Compaction, Prompt, SessionStart, Stop, SubagentTool,
+};
 use crate::{
     export::{CLAUDE_RULES, COPILOT_RULES, CURSOR_RULES, RuleFolder},
     vocabulary::Agent,
@@ -37,9 +39,10 @@ pub enum EventKind {
     SessionStart,
     Compaction,
     Prompt,
-    ToolUse,
-    /// The agent takes no context in reply to this.
-    BeforeToolUse,
+    BeforeTool,
+    AfterTool,
+    /// This is registered only for the `subagent_tool`. The agent takes no context in reply to it.
+    SubagentTool,
     Stop,
 }
 
@@ -84,13 +87,14 @@ const CLAUDE: Facts = Facts {
     events: &[
         matching(
             "PreToolUse",
-            ToolUse,
+            BeforeTool,
             "Read|Edit|MultiEdit|Write|NotebookEdit|Bash",
         ),
         always("UserPromptSubmit", Prompt),
         always("SessionStart", SessionStart),
         always("Stop", Stop),
-        understood("PostToolUse", ToolUse),
+        // This tells when a command has ended, and so which lines it cannot have written.
+        matching("PostToolUse", AfterTool, "Bash"),
         understood("PreCompact", Compaction),
         understood("PostCompact", Compaction),
     ],
@@ -109,7 +113,7 @@ const CODEX: Facts = Facts {
     // Changing a registered one makes Codex skip it until the person trusts it again. Older
     // versions reject context at `PreToolUse`.
     events: &[
-        matching("PostToolUse", ToolUse, "Edit|Write|Bash"),
+        matching("PostToolUse", AfterTool, "Edit|Write|Bash"),
         always("UserPromptSubmit", Prompt),
         always("SessionStart", SessionStart),
         always("Stop", Stop),
@@ -135,7 +139,7 @@ const CURSOR: Facts = Facts {
     events: &[
         matching(
             "postToolUse",
-            ToolUse,
+            AfterTool,
             "Read|Write|StrReplace|ApplyPatch|Shell",
         ),
         always("beforeSubmitPrompt", Prompt),
@@ -157,10 +161,10 @@ const GEMINI: Facts = Facts {
     events: &[
         matching(
             "AfterTool",
-            ToolUse,
+            AfterTool,
             "^(read_file|replace|write_file|run_shell_command|invoke_agent)$",
         ),
-        matching("BeforeTool", BeforeToolUse, "^invoke_agent$"),
+        matching("BeforeTool", SubagentTool, "^invoke_agent$"),
         always("BeforeAgent", Prompt),
         always("SessionStart", SessionStart),
         matching("PreCompress", Compaction, "manual"),
@@ -185,13 +189,13 @@ const COPILOT: Facts = Facts {
     product_name: "Copilot CLI",
     // With these names, rather than those in camel case, events come in Claude Code's form.
     events: &[
-        matching("PostToolUse", ToolUse, "Read|Edit|Write|Bash"),
+        matching("PostToolUse", AfterTool, "Read|Edit|Write|Bash"),
         always("UserPromptSubmit", Prompt),
         always("SessionStart", SessionStart),
         always("PreCompact", Compaction),
         always("Stop", Stop),
         // Copilot refuses the tool when this hook fails, as it would without the shim.
-        understood("PreToolUse", ToolUse),
+        understood("PreToolUse", BeforeTool),
     ],
     subagent_tool: None,
     instructions: AGENTS_MD,
@@ -207,7 +211,7 @@ const OPENCODE: Facts = Facts {
     product_name: "OpenCode",
     // Our plugin sends these.
     events: &[
-        understood("PostToolUse", ToolUse),
+        understood("PostToolUse", AfterTool),
         understood("UserPromptSubmit", Prompt),
         understood("PostCompact", Compaction),
     ],

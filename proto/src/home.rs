@@ -3,14 +3,9 @@
 use std::{
     env,
     ffi::OsString,
-    fs::{self, DirBuilder, File, TryLockError},
-    io::{ErrorKind, Write},
-    os::unix::{
-        ffi::OsStrExt,
-        fs::{DirBuilderExt, MetadataExt, OpenOptionsExt},
-    },
+    fs::{self, File, TryLockError},
+    os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{self, Path, PathBuf},
-    time::UNIX_EPOCH,
 };
 
 use nix::unistd::geteuid;
@@ -112,33 +107,13 @@ impl Home {
         self.run_directory().join("daemon.lock")
     }
 
-    pub fn context_marks(&self) -> PathBuf {
+    pub fn contexts(&self) -> PathBuf {
         self.run_directory().join("contexts")
     }
 
-    /// The file whose text changes each time that an agent's conversation loses its context.
-    pub fn context_mark(&self, conversation: &str) -> PathBuf {
-        self.context_marks().join(sha256_hex(conversation))
-    }
-
-    /// This fails in a home where no daemon has run, and there no rule has been given either.
-    pub fn mark_new_context(&self, conversation: &str) -> Result<()> {
-        let folder = self.context_marks();
-        if let Err(error) = DirBuilder::new().mode(0o700).create(&folder)
-            && error.kind() != ErrorKind::AlreadyExists
-        {
-            return Err(Error::io("create", &folder)(error));
-        }
-        let mark = self.context_mark(conversation);
-        let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
-        File::options()
-            .write(true)
-            .create(true)
-            .truncate(true)
-            .mode(0o600)
-            .open(&mark)
-            .and_then(|mut file| file.write_all(now.to_string().as_bytes()))
-            .map_err(Error::io("write", &mark))
+    /// The file that says which rules an agent's conversation holds in its context.
+    pub fn context(&self, conversation: &str) -> PathBuf {
+        self.contexts().join(sha256_hex(conversation))
     }
 
     pub fn log(&self) -> PathBuf {

@@ -3,6 +3,7 @@
 
 pub mod agents;
 pub mod bounded;
+pub mod brackets;
 pub mod calls;
 pub mod catalogue;
 mod client;

@@ -20,6 +20,9 @@ words!(Category in "kebab-case" { Style, Naming, Architecture, ErrorHandling, Se
 // Strongest first, so that sorting puts `must` on top.
 words!(Severity in "snake_case" { Must, Should, Consider });
 
+// The tools that the MCP server lists. It answers a call to any other tool all the same.
+words!(Tools in "snake_case" { All, Core });
+
 words!(Status in "snake_case" { Proposed, Active, Stale, Deprecated, Rejected });
 words!(Source in "snake_case" { Human, Devin, Greptile, Bugbot, Other });
 words!(ActorKind in "snake_case" { User, Bot, Unknown });

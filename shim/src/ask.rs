@@ -1,73 +1,78 @@
 //! Asks the daemon for the rules that an event calls for.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
+use path_clean::PathClean;
 use proto::{
     Client, Time,
-    calls::{Compacted, Deliver, GetRules, Target},
+    calls::{Deliver, NewContext, Target},
     checkout_root,
+    diff::Diff,
 };
 
 use crate::{
     event::{Action, Event},
     mentions::files_named,
-    tool_input::without_parent_steps,
 };
 
-/// A longer prompt or change is cut: its beginning is enough to rank rules by.
-const MAX_TEXT_BYTES: usize = 128 << 10;
+/// A longer prompt is cut: its beginning is enough to rank rules by.
+const MAX_PROMPT_BYTES: usize = 128 << 10;
 /// Each checkout that an event touches costs a call.
 const MAX_CHECKOUTS: usize = 3;
 
 /// Files that lie in the same checkout, or in none.
-#[derive(Debug, Default, PartialEq, Eq)]
 struct Group {
     checkout: Option<PathBuf>,
+    /// A folder in it, for when there are no files.
+    folder: PathBuf,
     files: Vec<PathBuf>,
 }
 
 /// The text for the agent, if there is any.
 pub async fn rules(client: &Client, event: &Event, deadline: &Time) -> Option<String> {
-    let cwd = event.cwd.as_deref().unwrap_or(Path::new(""));
-    let mut question = GetRules::default();
-    let mut prepares_commit = false;
-    let files = match &event.action {
-        Action::ContextReset | Action::Stop => return None,
-        Action::Prompt(prompt) => {
-            let prompt = truncated(prompt);
-            question.task = Some(prompt.to_owned());
-            let named = files_named(prompt, cwd);
-            named
-                .iter()
-                .map(|file| without_parent_steps(file))
-                .collect()
-        }
-        Action::FileAccess(access) => {
-            if !access.diff.is_empty() {
-                question.diff = Some(truncated(&access.diff).to_owned());
-            }
-            prepares_commit = access.prepares_commit;
-            access.paths.clone()
-        }
+    let cwd = event
+        .folders
+        .first()
+        .map_or(Path::new(""), PathBuf::as_path);
+    // These are the agent's own folders, which a prompt or a commit is about whatever it names.
+    let mut folders: Vec<&Path> = event.folders.iter().skip(1).map(PathBuf::as_path).collect();
+    folders.insert(0, cwd);
+    let (prompt, tool) = match &event.action {
+        Action::Prompt(prompt) => (
+            Some(&prompt[..prompt.floor_char_boundary(MAX_PROMPT_BYTES)]),
+            None,
+        ),
+        Action::ToolUse(tool) => (None, Some(tool)),
+        _ => return None,
     };
+    let prepares_commit = tool.is_some_and(|tool| tool.prepares_commit);
+    let mut files = tool.map(|tool| tool.paths.clone()).unwrap_or_default();
+    if let Some(prompt) = prompt {
+        let named = folders
+            .iter()
+            .flat_map(|folder| files_named(prompt, folder));
+        files.extend(named.map(|file| file.clean()));
+    }
 
-    // A prompt or a commit is about the agent's own checkout, whichever files it names.
-    let concerns_cwd = prepares_commit || question.task.is_some();
-    let own_checkout = checkout_root(cwd);
     let mut texts = Vec::new();
-    for group in by_checkout(files, cwd, concerns_cwd) {
-        let target = group.target(cwd);
-        let mut question = question.clone();
-        for file in &group.files {
-            let path = file.to_str().and_then(|path| path.parse().ok());
-            question.file_paths.extend(path);
-        }
+    for group in by_checkout(files, &folders, prepares_commit || prompt.is_some()) {
+        let target = group.target();
+        let paths = group.files.iter().filter_map(|file| file.to_str());
+        let edits = tool.iter().flat_map(|tool| &tool.edits.files);
+        let edits = edits.filter(|edit| paths.clone().any(|path| edit.path() == Some(path)));
         let deliver = Deliver {
             agent: event.agent,
             conversation: event.conversation.clone(),
-            question,
+            file_paths: paths.clone().filter_map(|path| path.parse().ok()).collect(),
+            prompt: prompt.map(str::to_owned),
+            edits: Diff {
+                files: edits.cloned().collect(),
+            },
             prepares_commit,
-            own_checkout: group.checkout.filter(|root| Some(&**root) == own_checkout),
+            own_checkout: group.checkout.clone().filter(|_| group.is_own(&folders)),
             deadline: deadline.clone(),
         };
         let call = client.call(&target, deliver);
@@ -87,59 +92,62 @@ pub async fn rules(client: &Client, event: &Event, deadline: &Time) -> Option<St
 
 /// Lets the conversation have every rule again.
 pub async fn reset(client: &Client, event: &Event) {
-    let Some(conversation) = event.conversation.clone() else {
-        return;
-    };
-    // The mark comes first, because the hook may end before a daemon has started.
-    let _ = client.home().mark_new_context(&conversation);
-    let _ = client
-        .call(&event.target(), Compacted { conversation })
-        .await;
+    if let Some(conversation) = &event.conversation {
+        let _ = fs::remove_file(client.home().context(conversation));
+        let _ = client.call(&event.target(), NewContext {}).await;
+    }
 }
 
 /// The daemon takes one repository in a call, and finds it by the first file. So the agent's own
-/// checkout comes first, and within a group the files below its working directory.
-fn by_checkout(mut files: Vec<PathBuf>, cwd: &Path, concerns_cwd: bool) -> Vec<Group> {
-    let own = checkout_root(cwd);
-    let mut groups = Vec::new();
-    if concerns_cwd {
-        groups.push(Group {
-            checkout: own.map(Path::to_owned),
-            files: Vec::new(),
-        });
-    }
-    files.sort_by_key(|file| !file.starts_with(cwd));
-    for file in files {
-        let checkout = file.parent().and_then(checkout_root).map(Path::to_owned);
+/// checkouts come first, and within a group the files below its own `folders`.
+fn by_checkout(mut files: Vec<PathBuf>, folders: &[&Path], concerns_folders: bool) -> Vec<Group> {
+    let mut groups: Vec<Group> = Vec::new();
+    let mut add = |folder: &Path, file: Option<&PathBuf>| {
+        let checkout = checkout_root(folder).map(Path::to_owned);
         match groups.iter_mut().find(|group| group.checkout == checkout) {
-            Some(group) => group.files.push(file),
+            Some(group) => group.files.extend(file.cloned()),
             None => groups.push(Group {
                 checkout,
-                files: vec![file],
+                folder: folder.to_owned(),
+                files: Vec::from_iter(file.cloned()),
             }),
         }
+    };
+    for folder in folders.iter().filter(|_| concerns_folders) {
+        add(folder, None);
     }
-    groups.sort_by_key(|group| (group.checkout.as_deref() != own, group.checkout.is_none()));
+    files.sort_by_key(|file| !folders.iter().any(|folder| file.starts_with(folder)));
+    for file in &files {
+        add(file.parent().unwrap_or(file), Some(file));
+    }
+    groups.sort_by_key(|group| {
+        (
+            !group.is_own(folders),
+            group.files.is_empty(),
+            group.checkout.is_none(),
+        )
+    });
     groups.truncate(MAX_CHECKOUTS);
     groups
 }
 
 impl Group {
-    fn target(&self, cwd: &Path) -> Target {
-        let folder = match self.files.first() {
-            Some(file) => self.checkout.as_deref().or(file.parent()).unwrap_or(cwd),
-            None => cwd,
-        };
-        if folder.is_absolute() {
-            Target::directory(folder.to_owned())
-        } else {
-            Target::here()
+    fn is_own(&self, folders: &[&Path]) -> bool {
+        folders
+            .iter()
+            .any(|folder| checkout_root(folder) == self.checkout.as_deref())
+    }
+
+    fn target(&self) -> Target {
+        let of_files = self
+            .files
+            .first()
+            .and_then(|file| self.checkout.as_deref().or(file.parent()));
+        match of_files.unwrap_or(&self.folder) {
+            folder if folder.is_absolute() => Target::directory(folder.to_owned()),
+            _ => Target::here(),
         }
     }
-}
-
-fn truncated(text: &str) -> &str {
-    &text[..text.floor_char_boundary(MAX_TEXT_BYTES)]
 }
 
 #[cfg(test)]
@@ -150,15 +158,21 @@ mod tests {
     #[test]
     fn files_are_asked_about_by_checkout_with_the_agents_own_first() {
         let (own, other) = (checkout(&[]), checkout(&[]));
-        let group = |root: Option<&Path>, files: &[&PathBuf]| Group {
-            checkout: root.map(Path::to_owned),
-            files: files.iter().copied().cloned().collect(),
+        let groups = |files, folders: &[&Path], concerns_folders| -> Vec<_> {
+            let groups = by_checkout(files, folders, concerns_folders).into_iter();
+            groups.map(|group| (group.checkout, group.files)).collect()
+        };
+        let group = |root: Option<&Path>, files: &[&PathBuf]| {
+            (
+                root.map(Path::to_owned),
+                Vec::from_iter(files.iter().copied().cloned()),
+            )
         };
         let [a, b] = ["a", "src/b"].map(|file| own.path().join(file));
         let (theirs, loose) = (other.path().join("c"), PathBuf::from("/no-such/d"));
         let files = vec![loose.clone(), theirs.clone(), a.clone(), b.clone()];
         assert_eq!(
-            by_checkout(files, &own.path().join("src"), false),
+            groups(files, &[&own.path().join("src")], false),
             [
                 group(Some(own.path()), &[&b, &a]),
                 group(Some(other.path()), &[&theirs]),
@@ -166,8 +180,12 @@ mod tests {
             ]
         );
         assert_eq!(
-            by_checkout(vec![loose.clone()], own.path(), true),
-            [group(Some(own.path()), &[]), group(None, &[&loose])]
+            groups(vec![loose.clone()], &[own.path(), other.path()], true),
+            [
+                group(Some(own.path()), &[]),
+                group(Some(other.path()), &[]),
+                group(None, &[&loose])
+            ]
         );
     }
 }

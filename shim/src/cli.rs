@@ -3,12 +3,9 @@
 
 use std::{path::PathBuf, process::ExitCode};
 
-use proto::{Client, Code, Error, Home, Result, VERSION, calls::Target};
+use proto::{Client, Code, Error, Home, Result, VERSION, calls::Target, vocabulary::Tools};
 
-use crate::{
-    hook,
-    mcp::{self, Tools},
-};
+use crate::{hook, mcp};
 
 const USAGE: &str = "\
 The MCP server of repo-knowledge, on stdio. Agents start it; people use `repo-knowledge`.
@@ -39,7 +36,7 @@ fn dispatch(words: &[&str]) -> Result<()> {
         ["--version" | "-V"] => println!("repo-knowledge-shim {VERSION}"),
         ["serve", options @ ..] | options => {
             let (target, tools) = server_options(options)?;
-            mcp::serve_tools(Client::new(Home::from_env()?), target, tools)?;
+            mcp::serve(Client::new(Home::from_env()?), target, tools)?;
         }
     }
     Ok(())

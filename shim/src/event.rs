@@ -2,7 +2,11 @@
 
 use std::path::PathBuf;
 
-use proto::{calls::Target, vocabulary::Agent};
+use proto::{
+    calls::{Script, Target},
+    diff::Diff,
+    vocabulary::Agent,
+};
 
 #[derive(Debug)]
 pub struct Event {
@@ -12,19 +16,28 @@ pub struct Event {
     pub name: String,
     /// Stands for the context that the rules are given to.
     pub conversation: Option<String>,
-    /// The agent's working directory, as an absolute path.
-    pub cwd: Option<PathBuf>,
+    /// Stands for the conversation together with its subagents, whose lines are checked with its own.
+    pub session: Option<String>,
+    /// The agent's working directory, or else the folders that it has open, as absolute paths.
+    pub folders: Vec<PathBuf>,
     pub action: Action,
-    /// Whether this is a prompt to an agent that will also tell us when it is about to stop.
-    pub begins_turn: bool,
+    /// Whether the agent will tell us when it is about to stop.
+    pub reports_stop: bool,
 }
 
 impl Event {
     /// The agent's working directory, or else the hook's own.
     pub fn target(&self) -> Target {
-        self.cwd
-            .clone()
-            .map_or_else(Target::here, Target::directory)
+        let cwd = self.folders.first().cloned();
+        cwd.map_or_else(Target::here, Target::directory)
+    }
+
+    pub fn calls_for_rules(&self) -> bool {
+        match &self.action {
+            Action::Prompt(_) => true,
+            Action::ToolUse(tool) => !tool.paths.is_empty() || tool.prepares_commit,
+            Action::ContextReset | Action::Stop | Action::Other => false,
+        }
     }
 }
 
@@ -34,17 +47,23 @@ pub enum Action {
     ContextReset,
     /// The user has sent this prompt.
     Prompt(String),
-    FileAccess(FileAccess),
+    ToolUse(ToolUse),
     /// The agent is about to end its turn. A reply makes it go on.
     Stop,
+    /// Nothing is to be said, but the last tool has ended.
+    Other,
 }
 
-/// A tool reads or changes files, or prepares to commit them.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct FileAccess {
-    /// They are absolute if the agent's working directory is known.
+pub struct ToolUse {
+    /// Whether the tool has run. Otherwise it is about to.
+    pub is_done: bool,
+    /// The folder that it runs in.
+    pub folder: Option<PathBuf>,
+    /// The files that it reads or changes. They are absolute if the working directory is known.
     pub paths: Vec<PathBuf>,
-    /// The removed and added lines. It is empty for a read.
-    pub diff: String,
+    /// What it says that it writes into them.
+    pub edits: Diff,
+    pub script: Script,
     pub prepares_commit: bool,
 }

@@ -104,25 +104,38 @@ fn respond(agent: Agent, progress: &Sender<Progress>) -> Option<String> {
                 None
             }
             Action::Stop => check_turn(&client, &event, progress).await,
-            _ => give_rules(&client, &event, progress).await,
+            _ if event.calls_for_rules() => give_rules(&client, &event, progress).await,
+            _ => {
+                // No daemon is started, as it would not know the turn.
+                let step = turn::step(&event, deadline_within(timeout()))?;
+                let _ = client.call_if_running(&event.target(), step).await;
+                None
+            }
         }
     })?;
     (agents::format(event.agent).reply)(&event, &text).ok()
 }
 
 async fn give_rules(client: &Client, event: &Event, progress: &Sender<Progress>) -> Option<String> {
-    client.call(&Target::default(), Hello {}).await.ok()?;
+    let target = event.target();
+    let step = || turn::step(event, deadline_within(timeout()));
+    let is_prompt = matches!(event.action, Action::Prompt(_));
+    // A tool's step is noted at once, so that call can show whether a daemon answers.
+    if !is_prompt && let Some(step) = step() {
+        client.call(&target, step).await.ok()?;
+    } else {
+        client.call(&target, Hello {}).await.ok()?;
+    }
     let time_for_rules = timeout().max(RULES_TIMEOUT);
     progress.send(Progress::Needs(time_for_rules)).ok()?;
     let deadline = deadline_within(time_for_rules);
-    let rules = ask::rules(client, event, &deadline);
-    if !event.begins_turn {
-        return rules.await;
-    }
-    // The turn's start is noted even after the hook has gone, so it is not waited for as long.
-    let short_deadline = deadline_within(timeout());
-    let (rules, ()) = tokio::join!(rules, turn::begin(client, event, &short_deadline));
-    rules
+    // A prompt's step is noted even after the hook has gone, so it is not waited for as long.
+    let note_prompt = async {
+        if is_prompt && let Some(step) = step() {
+            let _ = tokio::time::timeout(timeout(), client.call(&target, step)).await;
+        }
+    };
+    tokio::join!(ask::rules(client, event, &deadline), note_prompt).0
 }
 
 /// Only a daemon that answers is given more time. None is started, as it would not know the turn.

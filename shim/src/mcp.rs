@@ -7,6 +7,7 @@ use proto::{
     agents::ResultSize,
     calls::{DistillReviews, GetRules, Target},
     catalogue::{self, Envelope, JsonObject, Summarize, Tool, Visitor},
+    vocabulary::Tools,
 };
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
@@ -21,13 +22,6 @@ use rmcp::{
 
 use crate::{forward, result_size, roots::Roots, transport::Stdio};
 
-/// The tools that the server lists. It answers a call to any other tool all the same.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Tools {
-    All,
-    Core,
-}
-
 struct Server {
     client: Client,
     tools: Tools,
@@ -37,11 +31,7 @@ struct Server {
 }
 
 /// Speaks MCP on stdin and stdout until stdin closes.
-pub fn serve(client: Client, target: Target) -> Result<()> {
-    serve_tools(client, target, Tools::All)
-}
-
-pub fn serve_tools(client: Client, mut target: Target, tools: Tools) -> Result<()> {
+pub fn serve(client: Client, mut target: Target, tools: Tools) -> Result<()> {
     // Claude Code names its project, wherever it starts the server.
     if let Some(project) = std::env::var_os("CLAUDE_PROJECT_DIR") {
         target.cwd = Target::directory(project.into()).cwd.or(target.cwd);

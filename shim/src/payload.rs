@@ -37,6 +37,9 @@ pub struct Payload {
     /// This is set if a hook has already kept the agent from stopping in this turn.
     #[serde_as(as = "DefaultOnError")]
     stop_hook_active: bool,
+    /// This is how often that has happened in Cursor.
+    #[serde_as(as = "DefaultOnError")]
+    loop_count: u32,
     /// This says how Cursor's turn has ended.
     #[serde_as(as = "DefaultOnError")]
     status: Option<String>,
@@ -59,45 +62,56 @@ impl Payload {
         if self.tool_name.is_some() && self.tool_name.as_deref() == facts.subagent_tool {
             kind = EventKind::Compaction;
         }
-        let mut folders = self.cwd.iter().chain(&self.workspace_roots);
-        let cwd = folders.find(|path| path.is_absolute()).cloned();
-        let conversation = self.conversation();
-        // A subagent's lines are checked with the turn of its parent.
-        let is_checked = self.agent_id.is_none()
-            && facts
-                .events
-                .iter()
-                .any(|event| event.kind == EventKind::Stop);
+        let mut folders = Vec::from_iter(self.cwd.clone().filter(|cwd| cwd.is_absolute()));
+        if folders.is_empty() {
+            folders.extend(
+                self.workspace_roots
+                    .iter()
+                    .filter(|root| root.is_absolute())
+                    .cloned(),
+            );
+        }
+        let conversation = self.id(self.agent_id.as_deref().unwrap_or_default());
+        let session = self.id("");
         let action = match kind {
             // A resumed session still holds the rules that it was given.
             EventKind::SessionStart if self.source.as_deref() == Some("resume") => return None,
             EventKind::SessionStart | EventKind::Compaction => Action::ContextReset,
             EventKind::Prompt => Action::Prompt(self.prompt.filter(|text| !is_turn_report(text))?),
-            EventKind::ToolUse => {
-                let cwd = cwd.as_deref().unwrap_or(Path::new(""));
-                Action::FileAccess(self.tool_input.file_access(cwd)?)
+            EventKind::BeforeTool | EventKind::AfterTool => {
+                let cwd = folders.first().map_or(Path::new(""), PathBuf::as_path);
+                Action::ToolUse(self.tool_input.tool_use(cwd, kind == EventKind::AfterTool))
             }
-            EventKind::Stop if is_checked && self.may_be_asked_to_go_on() => Action::Stop,
-            EventKind::Stop | EventKind::BeforeToolUse => return None,
+            // A subagent's lines are checked with the turn of its parent.
+            EventKind::Stop if self.agent_id.is_none() && self.may_be_asked_to_go_on() => {
+                Action::Stop
+            }
+            EventKind::Stop => Action::Other,
+            EventKind::SubagentTool => return None,
         };
         Some(Event {
             agent,
             name: self.hook_event_name,
             conversation,
-            cwd,
+            session,
+            folders,
             action,
-            begins_turn: is_checked && kind == EventKind::Prompt,
+            reports_stop: facts
+                .events
+                .iter()
+                .any(|event| event.kind == EventKind::Stop),
         })
     }
 
     /// Asking twice could make a loop, and a turn that the user has interrupted must stay ended.
     fn may_be_asked_to_go_on(&self) -> bool {
-        !self.stop_hook_active && matches!(self.status.as_deref(), None | Some("completed"))
+        !self.stop_hook_active
+            && self.loop_count == 0
+            && matches!(self.status.as_deref(), None | Some("completed"))
     }
 
-    fn conversation(&self) -> Option<String> {
+    fn id(&self, subagent: &str) -> Option<String> {
         let id = self.conversation_id.as_ref().or(self.session_id.as_ref())?;
-        let subagent = self.agent_id.as_deref().unwrap_or_default();
         Some(proto::sha256_hex(format!("{id}/{subagent}")))
     }
 }

@@ -1,11 +1,23 @@
 //! The arguments of the agents' tools for files and the shell, and the files that they touch.
 
-use std::path::{Component, Path, PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
+use path_clean::PathClean;
+use proto::diff::{FileDiff, Hunk, Line, LineKind};
 use serde::Deserialize;
 use serde_with::{OneOrMany, Same, serde_as};
 
-use crate::{event::FileAccess, patch::Patch, shell};
+use crate::{event::ToolUse, patch, shell};
+
+/// What the edits of one tool may take as JSON, which a request to the daemon has room for.
+const MAX_EDIT_BYTES: usize = 2 << 20;
+/// A line takes this much as JSON besides its text.
+const LINE_BYTES: usize = 40;
+/// A larger file is not read to see what overwriting it changes.
+const MAX_OLD_FILE_BYTES: u64 = 256 << 10;
 
 /// The agents' tools differ only in what they call these fields.
 #[serde_as]
@@ -16,9 +28,11 @@ pub struct ToolInput {
     file_path: Option<String>,
     #[serde(alias = "old_str", alias = "oldString")]
     old_string: Option<String>,
-    #[serde(alias = "content", alias = "contents", alias = "new_source")]
-    #[serde(alias = "new_str", alias = "newString", alias = "file_text")]
+    #[serde(alias = "new_str", alias = "newString", alias = "new_source")]
     new_string: Option<String>,
+    /// The whole of the file.
+    #[serde(alias = "contents", alias = "file_text")]
+    content: Option<String>,
     edits: Vec<ToolInput>,
     /// The folder that a shell command runs in, if it is not the agent's own.
     #[serde(alias = "dir_path", alias = "working_directory")]
@@ -40,31 +54,40 @@ impl From<String> for ToolInput {
 }
 
 impl ToolInput {
-    /// What the tool does to files when it is run in `cwd`, if it touches any.
-    pub fn file_access(&self, cwd: &Path) -> Option<FileAccess> {
+    /// What the tool does to files in `cwd`. If it `is_done`, they no longer show what they held.
+    pub fn tool_use(&self, cwd: &Path, is_done: bool) -> ToolUse {
         let cwd = cwd.join(self.workdir.as_deref().unwrap_or(Path::new("")));
-        let mut access = FileAccess::default();
-        if let Some(patch) = Patch::parse(&self.command.join(" ")) {
-            access.paths = patch.paths.iter().map(|path| cwd.join(path)).collect();
-            access.diff = patch.hunks;
-        } else {
+        let mut tool = ToolUse {
+            is_done,
+            ..ToolUse::default()
+        };
+        let mut files = patch::parse(&self.command.join(" "));
+        if files.is_empty() {
             let effects = shell::effects(&self.script(), &cwd);
-            access
-                .paths
+            tool.paths
                 .extend(self.file_path.iter().map(|path| cwd.join(path)));
-            access.paths.extend(effects.files);
-            access.prepares_commit = effects.prepares_commit;
-            write_lines(&mut access.diff, '+', &effects.written);
-            self.write_diff(&mut access.diff);
+            files.extend(tool.paths.first().map(|path| self.edit(path, is_done)));
+            for (path, text) in &effects.written {
+                files.push(overwriting(path, text, is_done));
+            }
+            tool.paths.extend(effects.files);
+            tool.prepares_commit = effects.prepares_commit;
+            tool.script = effects.script;
+        } else {
+            for file in &mut files {
+                for path in file.old_path.iter_mut().chain(&mut file.new_path) {
+                    tool.paths.push(cwd.join(&*path));
+                    *path = name(&cwd.join(&*path));
+                }
+            }
         }
-        for path in &mut access.paths {
-            *path = without_parent_steps(path);
-        }
-        access.paths.retain(|path| !path.as_os_str().is_empty());
-        if access.paths.is_empty() && !access.prepares_commit {
-            return None;
-        }
-        Some(access)
+        tool.paths.retain(|path| !path.as_os_str().is_empty());
+        tool.paths = tool.paths.iter().map(PathClean::clean).collect();
+        tool.paths.dedup();
+        cut_to_size(&mut files);
+        tool.edits.files = files;
+        tool.folder = Some(cwd.clean()).filter(|folder| folder.is_absolute());
+        tool
     }
 
     fn script(&self) -> String {
@@ -74,34 +97,74 @@ impl ToolInput {
         }
     }
 
-    fn write_diff(&self, diff: &mut String) {
-        for (sign, text) in [('-', &self.old_string), ('+', &self.new_string)] {
-            write_lines(diff, sign, text.as_deref().unwrap_or_default());
+    fn edit(&self, path: &Path, is_done: bool) -> FileDiff {
+        if let Some(content) = &self.content {
+            return overwriting(path, content, is_done);
         }
-        for edit in &self.edits {
-            edit.write_diff(diff);
+        let hunks = [self].into_iter().chain(&self.edits).map(|edit| {
+            let old = edit.old_string.as_deref().unwrap_or_default();
+            replacing(old, edit.new_string.as_deref().unwrap_or_default())
+        });
+        FileDiff {
+            old_path: Some(name(path)),
+            new_path: Some(name(path)),
+            hunks: hunks.collect(),
+            is_binary: false,
         }
     }
 }
 
-fn write_lines(diff: &mut String, sign: char, text: &str) {
-    for line in text.lines() {
-        diff.push(sign);
-        diff.push_str(line);
-        diff.push('\n');
+/// It has no old path if what the file held is unknown.
+fn overwriting(path: &Path, text: &str, is_done: bool) -> FileDiff {
+    let old = match path.metadata() {
+        _ if is_done => None,
+        Ok(found) if found.is_file() && found.len() <= MAX_OLD_FILE_BYTES => {
+            fs::read_to_string(path).ok()
+        }
+        Ok(_) => None,
+        Err(_) => Some(String::new()),
+    };
+    FileDiff {
+        old_path: old.is_some().then(|| name(path)),
+        new_path: Some(name(path)),
+        hunks: vec![replacing(&old.unwrap_or_default(), text)],
+        is_binary: false,
+    }
+}
+
+fn replacing(old: &str, new: &str) -> Hunk {
+    let removed = old.lines().map(|text| Line::new(LineKind::Removed, text));
+    let added = new.lines().map(|text| Line::new(LineKind::Added, text));
+    Hunk {
+        heading: String::new(),
+        lines: removed.chain(added).collect(),
     }
 }
 
 /// The daemon refuses a path with `..` in it.
-pub fn without_parent_steps(path: &Path) -> PathBuf {
-    let mut clean = PathBuf::new();
-    for part in path.components() {
-        if part == Component::ParentDir && clean.pop() {
-            continue;
+fn name(path: &Path) -> String {
+    path.clean().to_string_lossy().into_owned()
+}
+
+/// The shortest files come first to the room. Those that are left without lines are dropped.
+fn cut_to_size(files: &mut Vec<FileDiff>) {
+    files.sort_by_cached_key(|file| {
+        file.hunks
+            .iter()
+            .map(|hunk| hunk.lines.len())
+            .sum::<usize>()
+    });
+    let mut bytes = 0;
+    for file in &mut *files {
+        for hunk in &mut file.hunks {
+            hunk.lines.retain(|line| {
+                bytes += LINE_BYTES + line.text.len();
+                bytes <= MAX_EDIT_BYTES
+            });
         }
-        clean.push(part);
+        file.hunks.retain(|hunk| !hunk.lines.is_empty());
     }
-    clean
+    files.retain(|file| !file.hunks.is_empty());
 }
 
 #[cfg(test)]
@@ -121,7 +184,7 @@ mod tests {
             json!({"command": "cat ../src/a.rs", "dir_path": "src"}),
         ] {
             let input: ToolInput = serde_json::from_value(input).unwrap();
-            let access = input.file_access(root.path()).unwrap();
+            let access = input.tool_use(root.path(), false);
             assert_eq!(access.paths, [root.path().join("src/a.rs")], "{input:?}");
         }
     }
@@ -134,15 +197,15 @@ mod tests {
         })]
 
         #[test]
-        fn any_edit_gives_an_absolute_path_and_marked_lines(
+        fn any_edit_gives_an_absolute_path_and_its_lines(
             path in "[a./é]{0,8}x",
             text in "(.{0,9}\n){0,4}",
         ) {
             let input = json!({"path": path, "edits": [{"new_string": text}]});
             let input: ToolInput = serde_json::from_value(input).unwrap();
-            let access = input.file_access(Path::new("/a/b/c/d")).unwrap();
+            let access = input.tool_use(Path::new("/a/b/c/d"), false);
             prop_assert!(access.paths[0].is_absolute());
-            prop_assert!(access.diff.lines().all(|line| line.starts_with('+')));
+            prop_assert!(access.edits.lines().map(|line| &line.text).eq(text.lines()));
         }
     }
 }

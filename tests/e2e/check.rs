@@ -204,7 +204,7 @@ fn the_users_git_settings_change_nothing_and_nothing_is_written() {
     let before = snapshot(&sandbox.cwd);
     assert_eq!(places(&sandbox, &[]), ["src/a.rs:4"]);
     turn::begin(&sandbox);
-    shell(&sandbox, "add new b.rs");
+    turn::step(&sandbox, "add new b.rs");
     assert_eq!(turn::stop_places(&sandbox), "b.rs:1");
     fs::remove_file(sandbox.cwd.join("b.rs")).unwrap();
     assert!(snapshot(&sandbox.cwd) == before, "the checkout has changed");

@@ -65,6 +65,8 @@ fn the_core_tools_cost_less_than_half_and_can_still_serve_and_learn() {
             "add_knowledge"
         ]
     );
+    let served = Mcp::connect(sandbox.command(CLI, &["serve", "--tools", "core"]));
+    assert_eq!(served.tools, core.tools);
     let size = characters_for_the_model(&core);
     assert!(size < 4000, "{size}");
     assert!(2 * size < characters_for_the_model(&sandbox.mcp()));

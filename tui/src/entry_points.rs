@@ -5,6 +5,7 @@ use std::{path::Path, process::ExitCode};
 use proto::{
     Client, Home, RepoName, Result,
     calls::{Launch, Report, Restored, Target},
+    vocabulary::Tools,
 };
 
 /// The program's `main` supplies these, so that this crate depends on neither the daemon nor the
@@ -17,5 +18,5 @@ pub struct EntryPoints {
     /// Stops the daemon, and brings back a backup or one of its repositories.
     pub restore: fn(&Home, &Path, Option<&RepoName>) -> Result<Restored>,
     /// Speaks MCP on stdio until the client leaves.
-    pub serve_mcp: fn(Client, Target) -> Result<()>,
+    pub serve_mcp: fn(Client, Target, Tools) -> Result<()>,
 }

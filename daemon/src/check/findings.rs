@@ -14,6 +14,7 @@ use crate::{
 const MAX_LINE_CHARACTERS: usize = 160;
 
 /// The first of a change's findings, by path and line.
+#[derive(Default)]
 pub struct Findings {
     pub listed: Vec<LineFinding>,
     pub omitted: usize,

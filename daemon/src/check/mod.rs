@@ -1,16 +1,17 @@
 //! Checking a change against the rules.
 //!
-//! Git gives the change, [`earlier`] takes out the lines that are not really new, and the index
-//! says which of the rest trip a trigger. [`command`] does that for a person, and can have a model
-//! [`judge`] the change too. [`turn`] does it for an agent that is about to stop.
+//! [`command`] names the new lines that trip a trigger for a person, and can have a model [`judge`]
+//! the change too. [`turn`] does it for an agent that is about to stop: a [`watch`] sees when such
+//! lines appear in a checkout, and the conversations' [`steps`] tell who wrote them.
 
 mod catches;
 pub mod command;
-mod earlier;
 mod findings;
 mod judge;
 mod message;
+mod steps;
 pub mod turn;
+mod watch;
 
 use std::sync::Arc;
 

@@ -1,294 +1,299 @@
-//! The check before an agent stops, on what its turn has changed.
+//! The check before an agent stops, on the lines that its own steps have written.
 //!
-//! When the prompt arrives, the daemon notes the commit that is checked out and the lines that are
-//! uncommitted. At the stop it compares the working tree with that same commit, so shell edits,
-//! new files and the turn's own commits all count. Whatever is in doubt counts as already there:
-//! a line that is missed costs less than an agent that is sent to change other people's code.
+//! Hooks report each step of a conversation. At a prompt and around each shell command, the checkout
+//! is looked at in the background. Nothing is stored, so what was written under another daemon is not
+//! checked.
 
 use std::{
-    collections::{HashSet, VecDeque},
-    path::Path,
-    sync::Arc,
-    time::{Duration, SystemTime},
+    num::NonZeroUsize,
+    path::{Path, PathBuf},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::{SystemTime, UNIX_EPOCH},
 };
 
+use lru::LruCache;
 use proto::{
-    Code, Error, Result, Time,
-    calls::{BeginTurn, CheckTurn, Delivery, Done, Target},
+    Result, Time,
+    calls::{CheckTurn, Delivery, Done, NoteStep, Script, Step, Target},
 };
-use tokio::{sync::oneshot, task::JoinHandle, time::timeout};
+use tokio::{sync::Mutex, task::block_in_place, time::timeout};
 
 use super::{
     Checker, catches,
-    earlier::{Earlier, Snapshot},
     findings::Findings,
     message,
+    steps::{Command, Edit, Steps, TurnId},
+    watch::Watch,
 };
 use crate::{
-    git::{Mark, Reading, Unreadable, Worktree},
-    os::blocking,
-    ranking::RuleDoc,
+    git::{self, Unreadable},
     repos::Repo,
-    store::Catalog,
-    text::{
-        diff::{Diff, LineKind},
-        sorted_set,
-    },
+    text::diff::{self, Diff, LineKind},
 };
 
 /// A turn that is interrupted never stops, so the oldest are forgotten.
-const MAX_OPEN_TURNS: usize = 64;
-/// A checkout with more uncommitted lines than this is not checked, which bounds the memory.
-const MAX_SNAPSHOT_LINES: usize = 200_000;
-const MAX_BYTES: u64 = 4 << 20;
-/// Beyond this many files, git is asked about all of them rather than by name.
-const MAX_NAMED_PATHS: usize = 100;
-/// Some file systems round the time of a change down by up to this much.
-const FILE_TIME_STEP: Duration = Duration::from_secs(2);
+const MAX_TURNS: NonZeroUsize = NonZeroUsize::new(64).unwrap();
+const MAX_CHECKOUTS_OF_A_TURN: usize = 8;
 
-/// The turns that have begun and not stopped, oldest first. They are not stored, so a turn that
-/// began under another daemon is not checked.
-#[derive(Default)]
-pub(super) struct Turns(VecDeque<Turn>);
+pub(super) struct Turns {
+    by_conversation: LruCache<String, Turn>,
+    last_id: TurnId,
+    steps: Steps,
+}
 
 struct Turn {
-    conversation: String,
-    /// An edit that is made while the start is still being read counts as already there.
-    start: JoinHandle<Option<Start>>,
+    id: TurnId,
+    last_event: Option<SystemTime>,
+    checkouts: Vec<Arc<Watched>>,
 }
 
-/// The checkout as it was when a turn began.
-struct Start {
+/// A checkout in which a turn works.
+struct Watched {
+    root: PathBuf,
+    /// Says which repository that is.
     target: Target,
-    worktree: Worktree,
-    at: SystemTime,
-    head: String,
-    history: Mark,
-    uncommitted: Snapshot,
-    /// The files whose lines are missing from `uncommitted`.
-    unknown_files: HashSet<String>,
+    watch: Mutex<Watch>,
+    /// Whether a look is waiting for its turn, and so will see all that another one would.
+    has_look_waiting: AtomicBool,
 }
 
-impl Turns {
-    fn begin(&mut self, turn: Turn) {
-        let mut replaced = self.take(&turn.conversation);
-        if self.0.len() >= MAX_OPEN_TURNS {
-            replaced = self.0.pop_front();
-        }
-        if let Some(replaced) = replaced {
-            replaced.start.abort();
-        }
-        self.0.push_back(turn);
-    }
-
-    fn take(&mut self, conversation: &str) -> Option<Turn> {
-        let mut turns = self.0.iter();
-        let position = turns.position(|turn| turn.conversation == conversation)?;
-        self.0.remove(position)
-    }
-}
-
-pub async fn begin(checker: Arc<Checker>, target: Target, input: BeginTurn) -> Result<Done> {
-    let (finished, has_finished) = oneshot::channel();
-    let reader = Arc::clone(&checker);
+pub async fn note(checker: Arc<Checker>, target: Target, input: NoteStep) -> Result<Done> {
+    let now = SystemTime::now();
+    let checkouts = checker.checkouts_of(&target, &input.folders);
+    let is_prompt = input.step == Step::Prompt;
+    let deadline = input.deadline.clone();
+    let to_look_at = block_in_place(|| checker.note(input, checkouts, now));
     // A task outlives a hook that gives up.
-    let start = tokio::spawn(async move {
-        let start = read_start(&reader, target).await;
-        let _ = finished.send(());
-        start.unwrap_or_else(|error| {
-            tracing::warn!("a turn will not be checked: {}", error.message);
-            None
-        })
-    });
-    checker.turns.lock().begin(Turn {
-        conversation: input.conversation,
-        start,
-    });
-    let _ = timeout(input.deadline.since(&Time::now()), has_finished).await;
+    let looks = to_look_at
+        .into_iter()
+        .map(|watched| tokio::spawn(watched.look_soon(Arc::clone(&checker))));
+    for look in looks.collect::<Vec<_>>() {
+        // A tool is never held up. A prompt waits a moment, so that the first step has a look before it.
+        if is_prompt {
+            let _ = timeout(deadline.since(&Time::now()), look).await;
+        }
+    }
     Ok(Done {})
 }
 
-/// The agent may have left the folder in which it began, so the stop's own target is not used.
-pub async fn check(checker: Arc<Checker>, _: Target, input: CheckTurn) -> Result<Delivery> {
-    // Taking the turn is what makes a second stop silent.
-    let turn = checker.turns.lock().take(&input.conversation);
+pub async fn check(checker: Arc<Checker>, target: Target, input: CheckTurn) -> Result<Delivery> {
+    let turn = checker
+        .turns
+        .lock()
+        .end(&input.conversation, SystemTime::now());
     let Some(turn) = turn else {
         return Ok(Delivery { context: None });
     };
-    let time_left = input.deadline.since(&Time::now());
-    let context = match timeout(time_left, report(&checker, turn, &input)).await {
-        Ok(report) => report?,
-        Err(_) => {
-            tracing::warn!("a turn was not checked, because the hook's time ran out");
-            None
+    let here = checker.repos.callers_checkout(&target);
+    let mut all = Findings::default();
+    for watched in &turn.checkouts {
+        let time_left = input.deadline.since(&Time::now());
+        let (repo, mut findings) =
+            match timeout(time_left, watched.findings(&checker, turn.id)).await {
+                Ok(Ok(Some(found))) => found,
+                Ok(Ok(None)) => continue,
+                Ok(Err(why)) => {
+                    tracing::warn!(
+                        "a turn was not checked, because git cannot read the checkout ({why:?})"
+                    );
+                    continue;
+                }
+                Err(_) => {
+                    tracing::warn!("a turn was not checked, because the hook's time ran out");
+                    break;
+                }
+            };
+        catches::record_soon(&repo.store, &findings.listed, Some(input.agent));
+        if here.as_ref().is_none_or(|here| here.root != watched.root) {
+            for finding in &mut findings.listed {
+                finding.path = watched.root.join(&finding.path).display().to_string();
+            }
         }
-    };
+        all.listed.extend(findings.listed);
+        all.omitted += findings.omitted;
+    }
+    let context = (!all.listed.is_empty()).then(|| message::compose(&all));
     Ok(Delivery { context })
 }
 
-/// There is nothing to note where nothing could be found.
-async fn read_start(checker: &Checker, target: Target) -> Result<Option<Start>> {
-    let at = SystemTime::now();
-    let Some(root) = checker
-        .repos
-        .callers_checkout(&target)
-        .map(|checkout| checkout.root)
-    else {
-        return Ok(None);
-    };
-    let repo = checker.repos.find(target.clone()).await;
-    let Some(repo) = repo.ok().filter(is_checked) else {
-        return Ok(None);
-    };
-    let catalog = repo.store.catalog();
-    let worktree = Worktree {
-        root,
-        index_file: None,
-    };
-    let head = worktree.head().await.map_err(unreadable)?;
-    let (change, history) = tokio::join!(read(&worktree, &head, &catalog), worktree.mark());
-    let change = change.map_err(unreadable)?;
-    let (uncommitted, unknown_files) = blocking(move || {
-        let binary = change.diff.binary_paths().map(str::to_owned);
-        let unread = change.unread.into_iter().map(|file| file.path);
-        Ok((Snapshot::of(&change.diff), binary.chain(unread).collect()))
-    })
-    .await?;
-    if uncommitted.line_count() > MAX_SNAPSHOT_LINES {
-        return Err(Code::RequestTooLarge.because("too many lines are uncommitted"));
+impl Checker {
+    fn checkouts_of(&self, target: &Target, folders: &[PathBuf]) -> Vec<Arc<Watched>> {
+        let mut found: Vec<Arc<Watched>> = Vec::new();
+        for folder in folders {
+            if let Some(checkout) = self.repos.checkout_around(folder)
+                && found.iter().all(|other| other.root != checkout.root)
+            {
+                let mut target = target.clone();
+                target.cwd = Some(folder.clone());
+                found.push(Arc::new(Watched {
+                    watch: Mutex::new(Watch::new(checkout.root.clone())),
+                    root: checkout.root,
+                    target,
+                    has_look_waiting: AtomicBool::new(false),
+                }));
+            }
+        }
+        found
     }
-    Ok(Some(Start {
-        target,
-        worktree,
-        at,
-        head,
-        history,
-        uncommitted,
-        unknown_files,
-    }))
+
+    /// Records a step in `checkouts`, and returns those that are now to be looked at.
+    fn note(
+        &self,
+        input: NoteStep,
+        checkouts: Vec<Arc<Watched>>,
+        now: SystemTime,
+    ) -> Vec<Arc<Watched>> {
+        let mut turns = self.turns.lock();
+        let Turns {
+            by_conversation,
+            last_id,
+            steps,
+        } = &mut *turns;
+        let turn = by_conversation.get_or_insert_mut(input.conversation, || {
+            *last_id += 1;
+            Turn {
+                id: *last_id,
+                last_event: None,
+                checkouts: Vec::new(),
+            }
+        });
+        let last_event = turn.last_event.replace(now);
+
+        // Not every agent reports a command's end, so whatever comes next ends it.
+        let running = steps.running(turn.id);
+        let ends_command = running.is_some();
+        if let Some(command) = running {
+            command.ended = Some(now);
+            // The user may have interrupted it, and have worked by hand until this prompt.
+            command.is_author &= input.step != Step::Prompt;
+        }
+        let mut may_have_changed = ends_command || input.step == Step::Prompt;
+        if let Step::Tool {
+            is_done,
+            script,
+            edits,
+        } = input.step
+        {
+            add_edits(steps, turn.id, last_event.unwrap_or(UNIX_EPOCH), edits);
+            if script != Script::WritesNothing && !(is_done && ends_command) {
+                // Nor does every agent report a command's beginning.
+                steps.add_command(Command {
+                    turn: turn.id,
+                    checkouts: checkouts
+                        .iter()
+                        .map(|watched| watched.root.clone())
+                        .collect(),
+                    began: last_event.filter(|_| is_done).unwrap_or(now),
+                    ended: is_done.then_some(now),
+                    is_author: script == Script::MayWrite,
+                });
+                may_have_changed = true;
+            }
+        }
+
+        let known = turn.checkouts.len();
+        for watched in checkouts {
+            if input.will_be_checked
+                && turn.checkouts.len() < MAX_CHECKOUTS_OF_A_TURN
+                && turn
+                    .checkouts
+                    .iter()
+                    .all(|other| other.root != watched.root)
+            {
+                turn.checkouts.push(watched);
+            }
+        }
+        turn.checkouts[if may_have_changed { 0 } else { known }..].to_vec()
+    }
 }
 
-async fn read(worktree: &Worktree, base: &str, catalog: &Catalog) -> Result<Reading, Unreadable> {
-    let has_trigger = catalog.index().coverage(RuleDoc::has_triggers);
-    let mut reading = worktree
-        .against(base)
-        .await?
-        .read(has_trigger, MAX_BYTES)
-        .await?;
-    let hunks = reading
-        .diff
-        .files
-        .iter_mut()
-        .flat_map(|file| &mut file.hunks);
-    for line in hunks.flat_map(|hunk| &mut hunk.lines) {
-        line.text = line.text.trim_start_matches('\u{feff}').to_owned();
+fn add_edits(steps: &mut Steps, turn: TurnId, after: SystemTime, edits: Diff) {
+    for file in diff::keep_new_lines(edits, &Diff::default()).files {
+        let lines: Vec<&str> = file
+            .lines(LineKind::Added)
+            .map(|line| line.text.trim())
+            .collect();
+        if let Some(path) = &file.new_path {
+            steps.add_edit(Edit {
+                turn,
+                after,
+                file: git::resolve_links(Path::new(path)),
+                lines: lines.join("\n"),
+            });
+        }
     }
-    Ok(reading)
 }
 
-fn is_checked(repo: &Repo) -> bool {
-    let catalog = repo.store.catalog();
-    repo.config().check.before_stop && catalog.active().iter().any(|rule| rule.doc.has_triggers())
+impl Default for Turns {
+    fn default() -> Self {
+        Self {
+            by_conversation: LruCache::new(MAX_TURNS),
+            last_id: 0,
+            steps: Steps::default(),
+        }
+    }
 }
 
-async fn report(checker: &Checker, turn: Turn, input: &CheckTurn) -> Result<Option<String>> {
-    let Ok(Some(start)) = turn.start.await else {
-        return Ok(None);
-    };
-    let repo = checker.repos.find(start.target.clone()).await?;
-    if !is_checked(&repo) {
-        return Ok(None);
+impl Turns {
+    /// Taking the turn is what makes a second stop silent.
+    fn end(&mut self, conversation: &str, now: SystemTime) -> Option<Turn> {
+        let turn = self.by_conversation.pop(conversation)?;
+        if let Some(command) = self.steps.running(turn.id) {
+            command.ended = Some(now);
+        }
+        Some(turn)
     }
-    let findings = findings_since(Arc::new(start), repo.store.catalog()).await?;
-    if findings.listed.is_empty() {
-        return Ok(None);
-    }
-    catches::record_soon(&repo.store, &findings.listed, Some(input.agent));
-    Ok(Some(message::compose(&findings)))
 }
 
-async fn findings_since(start: Arc<Start>, catalog: Arc<Catalog>) -> Result<Findings> {
-    let worktree = &start.worktree;
-    let change = read(worktree, &start.head, &catalog).await;
-    let patch = change.map_err(unreadable)?.diff;
-    let find = |brought_in: Vec<Diff>| {
-        let (start, catalog, patch) = (start.clone(), catalog.clone(), patch.clone());
-        blocking(move || {
-            Ok(Findings::of(
-                &catalog,
-                catalog.index().tripped(&start.new_in(patch, &brought_in)),
-            ))
-        })
-    };
-    // Most turns end here, without a look at the history.
-    let suspects = find(Vec::new()).await?;
-    if suspects.listed.is_empty() {
-        return Ok(suspects);
+impl Watched {
+    /// There is nothing to look at where nothing could be found.
+    async fn repo(&self, checker: &Checker) -> Option<Repo> {
+        let repo = checker.repos.find(self.target.clone()).await.ok()?;
+        let catalog = repo.store.catalog();
+        let has_triggers = catalog.active().iter().any(|rule| rule.doc.has_triggers());
+        (repo.config().check.before_stop && has_triggers).then_some(repo)
     }
 
-    let mut paths = sorted_set(suspects.listed.iter().map(|found| &*found.path).collect());
-    if paths.len() > MAX_NAMED_PATHS || suspects.omitted > 0 {
-        paths.clear();
-    }
-    let arrivals = worktree.arrivals_since(&start.history).await;
-    let mut brought_in = Vec::new();
-    for commit in arrivals.map_err(unreadable)? {
-        if commit != start.head {
-            let patch = worktree
-                .compare(&proto::calls::ChangeToCheck::Since(format!(
-                    "{}..{commit}",
-                    start.head
-                )))
-                .await;
-            let wanted = |path: &str| paths.is_empty() || paths.contains(&path);
-            brought_in.push(
-                patch
-                    .map_err(unreadable)?
-                    .read(wanted, MAX_BYTES)
-                    .await
-                    .map_err(unreadable)?
-                    .diff,
+    async fn look_soon(self: Arc<Self>, checker: Arc<Checker>) {
+        if self.has_look_waiting.swap(true, Ordering::SeqCst) {
+            return;
+        }
+        let mut watch = self.watch.lock().await;
+        self.has_look_waiting.store(false, Ordering::SeqCst);
+        if let Some(repo) = self.repo(&checker).await
+            && let Err(why) = watch.look(&repo.store.catalog()).await
+        {
+            tracing::warn!(
+                "a step will not be checked, because git cannot read the checkout ({why:?})"
             );
         }
     }
-    if brought_in.is_empty() {
-        return Ok(suspects);
-    }
-    find(brought_in).await
-}
 
-impl Start {
-    /// The diff in which only the lines that this turn wrote are added.
-    fn new_in(&self, mut diff: Diff, brought_in: &[Diff]) -> Diff {
-        let mut earlier = Earlier::at_start(&self.uncommitted, &diff);
-        for patch in brought_in {
-            earlier.include(patch);
-        }
-        earlier.excuse(&mut diff);
-        diff.files.retain(|file| {
-            let path = file.new_path.as_deref();
-            path.is_some_and(|path| self.may_have_new_lines(path))
+    async fn findings(
+        &self,
+        checker: &Checker,
+        turn: TurnId,
+    ) -> Result<Option<(Repo, Findings)>, Unreadable> {
+        let mut watch = self.watch.lock().await;
+        let Some(repo) = self.repo(checker).await else {
+            return Ok(None);
+        };
+        let catalog = repo.store.catalog();
+        let diff = watch.look(&catalog).await?;
+        let findings = block_in_place(|| {
+            let mut trips = catalog.index().tripped(&diff);
+            let turns = checker.turns.lock();
+            trips.retain(|trip| {
+                let is_at_fault =
+                    |text: &str| trip.doc.triggers.iter().any(|each| each.matches(text));
+                let mut origins = watch.origins(trip).iter();
+                origins.all(|origin| turns.steps.wrote(turn, &self.root, origin, is_at_fault))
+            });
+            Findings::of(&catalog, trips)
         });
-        // The removed lines have done their excusing, and the index would let them do it again.
-        for hunk in diff.files.iter_mut().flat_map(|file| &mut file.hunks) {
-            hunk.lines.retain(|line| line.kind != LineKind::Removed);
-        }
-        diff
+        Ok(Some((repo, findings)))
     }
-
-    /// An old file comes into the diff without being written when it is no longer ignored.
-    fn may_have_new_lines(&self, path: &str) -> bool {
-        !self.unknown_files.contains(path)
-            && modified(&self.worktree.root.join(path))
-                .is_some_and(|modified| modified + FILE_TIME_STEP >= self.at)
-    }
-}
-
-fn modified(path: &Path) -> Option<SystemTime> {
-    path.symlink_metadata().ok()?.modified().ok()
-}
-
-/// Only the log shows this, since a hook that fails says nothing.
-fn unreadable(why: Unreadable) -> Error {
-    Code::CliOperationFailed.because(format!("git cannot read the checkout ({why:?})"))
 }

@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// A cold checkout of a large repository takes git far longer than a question about remotes.
-const LIMITS: Limits = Limits {
+pub(super) const LIMITS: Limits = Limits {
     deadline: Duration::from_secs(30),
     ..command::LIMITS
 };

@@ -142,7 +142,7 @@ fn read_line(path: &Path) -> Option<String> {
 }
 
 /// An agent asks about files that it has yet to create, so the path's end may not exist.
-fn resolve_links(path: &Path) -> PathBuf {
+pub fn resolve_links(path: &Path) -> PathBuf {
     for existing in path.ancestors() {
         if let Ok(mut real) = existing.canonicalize()
             && let Ok(rest) = path.strip_prefix(existing)

@@ -1,10 +1,10 @@
 //! What git says about the checkouts on this machine. Nothing here writes or uses the network.
 
-mod arrivals;
 mod cache;
 mod change;
 mod command;
 pub mod default_branch;
+mod history;
 mod location;
 mod remotes;
 mod ssh;
@@ -16,16 +16,16 @@ use std::{
     time::Duration,
 };
 
-pub use self::{
-    arrivals::Mark,
-    change::{Reading, Worktree},
-    command::Unreadable,
-    location::{Checkout, CheckoutKind, Location},
-    remotes::{Remote, Remotes},
-};
 use self::{
     cache::{Cache, Watched},
     ssh::SshHosts,
+};
+pub use self::{
+    change::Worktree,
+    command::Unreadable,
+    history::Mark,
+    location::{Checkout, CheckoutKind, Location, resolve_links},
+    remotes::{Remote, Remotes},
 };
 use crate::os::files::real_or_given;
 
@@ -43,6 +43,14 @@ pub async fn working_files(root: &Path) -> Option<Vec<String>> {
     ];
     let listing = command::git(root, &arguments).await.ok()?;
     Some(listing.split_terminator('\0').map(str::to_owned).collect())
+}
+
+/// The text of a file in the commit that is checked out at `root`.
+pub async fn committed_text(root: &Path, path: &str) -> Option<String> {
+    let object = format!("HEAD:{path}");
+    command::git(root, &["cat-file", "blob", &object])
+        .await
+        .ok()
 }
 
 /// Finds checkouts and reads their remotes. Clones share one cache.

@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, path::Path};
 
+use gix_url::Scheme;
 use proto::RepoName;
 
 use super::{
@@ -46,10 +47,11 @@ impl Remotes {
             if let Some(address) = Address::parse(url)
                 && address.is_ssh
                 && address.host != RepoName::GITHUB
-                && !real_hosts.contains_key(address.host)
+                && !real_hosts.contains_key(&address.host)
                 && real_hosts.len() < MAX_SSH_HOSTS
             {
-                real_hosts.insert(address.host, ssh.host_name(address.host).await);
+                let real = ssh.host_name(&address.host).await;
+                real_hosts.insert(address.host, real);
             }
         }
         // `git config` fails when nothing matches.
@@ -58,7 +60,11 @@ impl Remotes {
     }
 
     /// Reads `git remote -v` and the `gh-resolved` settings, given the hosts behind ssh aliases.
-    pub fn parse(listing: &str, choices: &str, real_hosts: &HashMap<&str, Option<String>>) -> Self {
+    pub fn parse(
+        listing: &str,
+        choices: &str,
+        real_hosts: &HashMap<String, Option<String>>,
+    ) -> Self {
         let mut remotes = Self {
             asked_ssh: !real_hosts.is_empty(),
             ..Self::default()
@@ -74,7 +80,9 @@ impl Remotes {
                 None => Vec::new(),
             };
             if repos.is_empty() {
-                let host = address.map_or("a local path", |address| address.host);
+                let host = address
+                    .as_ref()
+                    .map_or("a local path", |address| &address.host);
                 remotes.others.push(format!("{name} ({host})"));
             }
             for repo in repos {
@@ -119,41 +127,37 @@ fn entries(listing: &str) -> impl Iterator<Item = (&str, &str)> {
 }
 
 /// A remote on another machine, without the user, the password and the port.
-struct Address<'a> {
-    host: &'a str,
-    path: &'a str,
+struct Address {
+    host: String,
+    path: String,
     is_ssh: bool,
 }
 
-impl<'a> Address<'a> {
-    /// Reads `scheme://host/path` and `host:path`. Anything else is a local path.
-    fn parse(url: &'a str) -> Option<Self> {
-        let (scheme, (authority, path)) = match url.split_once("://") {
-            Some((scheme, rest)) => (scheme, rest.split_once('/')?),
-            None => ("ssh", url.split_once(':')?),
-        };
-        let host = authority.rsplit('@').next()?.split(':').next()?;
-        if host.is_empty() || authority.contains('/') {
-            return None;
-        }
+impl Address {
+    /// A local path is none.
+    fn parse(url: &str) -> Option<Self> {
+        let url = gix_url::Url::try_from(url).ok()?;
         Some(Self {
-            host,
-            path,
-            is_ssh: scheme.contains("ssh"),
+            host: url
+                .host()
+                .filter(|_| url.scheme != Scheme::File)?
+                .to_owned(),
+            path: url.path.to_string().trim_start_matches('/').to_owned(),
+            is_ssh: url.scheme == Scheme::Ssh,
         })
     }
 
     /// What this address may mean, the likelier first.
-    fn repos(&self, real_hosts: &HashMap<&str, Option<String>>) -> Vec<RepoName> {
-        let written = RepoName::from_remote(self.host, self.path);
-        let real_host = match real_hosts.get(self.host) {
-            Some(Some(real)) if self.is_ssh && !real.eq_ignore_ascii_case(self.host) => real,
+    fn repos(&self, real_hosts: &HashMap<String, Option<String>>) -> Vec<RepoName> {
+        let written = RepoName::from_remote(&self.host, &self.path);
+        let real_host = match real_hosts.get(&self.host) {
+            Some(Some(real)) if self.is_ssh && !real.eq_ignore_ascii_case(&self.host) => real,
             _ => return Vec::from_iter(written),
         };
-        let mut repos = Vec::from_iter(RepoName::from_remote(real_host, self.path));
+        let mut repos = Vec::from_iter(RepoName::from_remote(real_host, &self.path));
         // ssh may reach an Enterprise server by its IP address, while `gh` knows it as written.
         if let Some(written) = written
-            && written.host().eq_ignore_ascii_case(self.host)
+            && written.host().eq_ignore_ascii_case(&self.host)
         {
             repos.push(written);
         }
@@ -173,7 +177,7 @@ mod tests {
             ("github-work", "github-work"),
             ("git.example.com", "10.0.0.5"),
         ];
-        let real_hosts = real_hosts.map(|(alias, host)| (alias, Some(host.to_owned())));
+        let real_hosts = real_hosts.map(|(alias, host)| (alias.to_owned(), Some(host.to_owned())));
         let listing = format!("origin\t{url} (fetch) [blob:none]\norigin\t{url} (push)\n");
         let remotes = Remotes::parse(&listing, "", &real_hosts.into());
         let named = remotes.named.iter();

@@ -41,6 +41,12 @@ impl RuleIndex {
         trips
     }
 
+    pub fn is_tripped_by(&self, file: &FileDiff) -> bool {
+        let docs = self.triggered_for(&Vec::from_iter(file.path().map(composed)));
+        docs.iter()
+            .any(|(_, doc)| tripping_lines(doc, file).next().is_some())
+    }
+
     /// For each rule, the first line of the question's diff that trips it. Hunks without a file
     /// header are taken to belong to the question's paths.
     pub(super) fn first_trips<'q>(&self, question: &'q Question) -> Vec<Option<&'q str>> {

@@ -33,7 +33,7 @@ pub fn get_rules(repo: &Repo, input: GetRules) -> Result<Rules> {
     answer(repo, &catalog, &question, &selection)
 }
 
-pub fn parse(text: &str) -> Diff {
+fn parse(text: &str) -> Diff {
     diff::keep_new_lines(diff::parse(text), &Diff::default())
 }
 

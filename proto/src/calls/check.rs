@@ -8,12 +8,13 @@ use serde_with::skip_serializing_none;
 use super::{Delivery, Done, Problem, call};
 use crate::{
     Error, RepoName, Time,
+    diff::Diff,
     ids::KnowledgeId,
     vocabulary::{Agent, Severity, words},
 };
 
 call!(CheckChange => CheckedChange, "ctl/check", repeatable: false);
-call!(BeginTurn => Done, "hook/turn", repeatable: true);
+call!(NoteStep => Done, "hook/step", repeatable: false);
 call!(CheckTurn => Delivery, "hook/stop", repeatable: false);
 
 /// The first line of what [`CheckTurn`] tells an agent.
@@ -21,21 +22,53 @@ pub const TURN_REPORT_HEADING: &str = "Lines added in this turn look like code t
     this repository have asked to change (from repo-knowledge):";
 
 /// Whether a prompt is our own report, which some clients send to the model as the user's words.
-/// It belongs to the turn that it is about, and so begins no new one. The client may have wrapped
-/// it, or joined it with what other hooks said.
+/// It calls for no rules. The client may have wrapped it, or joined it with what other hooks said.
 pub fn is_turn_report(prompt: &str) -> bool {
     prompt.contains(TURN_REPORT_HEADING)
 }
 
-/// The user's prompt has arrived, so what is in the checkout now is not the agent's work.
+/// Something has happened in a conversation. Its steps tell which lines are its own.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct BeginTurn {
+pub struct NoteStep {
+    /// A subagent's steps count as those of its parent.
     pub conversation: String,
-    /// The daemon answers by then, even if it is still reading the checkout.
+    pub step: Step,
+    /// The folders in which it may change files.
+    pub folders: Vec<PathBuf>,
+    /// Whether a [`CheckTurn`] will follow. Otherwise the step matters only to other conversations.
+    pub will_be_checked: bool,
+    /// The daemon answers by then, even if it is still reading a checkout.
     pub deadline: Time,
 }
 
-/// The agent is about to stop. There is an answer at most once for each [`BeginTurn`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Step {
+    Prompt,
+    Tool {
+        /// Whether the tool has run. Otherwise it is about to.
+        is_done: bool,
+        script: Script,
+        /// What the tool says that it writes, with absolute paths.
+        edits: Diff,
+    },
+    /// Anything else, which only shows that the last tool has ended.
+    Other,
+}
+
+/// What a tool's shell command may do to files. Of several commands, the last of these counts.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Script {
+    /// There is none, or it only reads.
+    #[default]
+    WritesNothing,
+    MayWrite,
+    /// It applies a patch or a stash, which may be anybody's.
+    Applies,
+}
+
+/// The agent is about to stop. The steps up to here are checked, and are then forgotten.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CheckTurn {
     pub agent: Agent,

@@ -5,11 +5,11 @@ use std::{collections::BTreeMap, path::PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{Done, GetRules, LocalChange, RuleDocument, Rules, call};
-use crate::{RepoName, Time, ids::KnowledgeId, vocabulary::Agent};
+use crate::{RepoName, Time, bounded::Text, diff::Diff, ids::KnowledgeId, vocabulary::Agent};
 
 call!(Deliver => Delivery, "hook/deliver", repeatable: false,
-    file_paths: |call| call.question.file_paths.iter());
-call!(Compacted => Done, "hook/compacted", repeatable: true);
+    file_paths: |call| call.file_paths.iter());
+call!(NewContext => Done, "hook/new_context", repeatable: true);
 call!(ShowRules => Explanation, "ctl/rules", repeatable: true,
     file_paths: |call| call.question.file_paths.iter());
 call!(ExportRules => ActiveRules, "ctl/export", repeatable: true);
@@ -19,7 +19,11 @@ call!(ListSuperseded => Superseded, "ctl/superseded", repeatable: true);
 pub struct Deliver {
     pub agent: Agent,
     pub conversation: Option<String>,
-    pub question: GetRules,
+    pub file_paths: Vec<Text>,
+    pub prompt: Option<String>,
+    /// What a tool writes, with paths as in `file_paths`. A file that has no old path is written
+    /// whole, over a text that the hook does not know.
+    pub edits: Diff,
     /// Whether the agent is taking a step towards a commit or a pull request.
     #[serde(default)]
     pub prepares_commit: bool,
@@ -47,11 +51,9 @@ impl HookTrial {
     pub const EVENT: &str = r#"{"hook_event_name": "RepoKnowledgeTrial"}"#;
 }
 
-/// The agent has forgotten what it was told.
+/// An agent begins with an empty context, and will soon need rules.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Compacted {
-    pub conversation: String,
-}
+pub struct NewContext {}
 
 /// What `get_rules` would answer, for a person.
 #[derive(Debug, Clone, Serialize, Deserialize)]

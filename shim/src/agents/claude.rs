@@ -34,7 +34,7 @@ mod tests {
 
     use crate::{
         agents::testing::*,
-        event::Action::{ContextReset, Stop},
+        event::Action::{ContextReset, Other, Stop},
     };
 
     #[test]
@@ -48,27 +48,35 @@ mod tests {
             (
                 "SessionStart",
                 json!({"source": "startup"}),
-                Some(ContextReset),
+                action(ContextReset),
             ),
             (
                 "SessionStart",
                 json!({"source": "compact"}),
-                Some(ContextReset),
+                action(ContextReset),
             ),
             ("SessionStart", json!({"source": "resume"}), None),
-            ("PreCompact", json!({}), Some(ContextReset)),
+            ("PreCompact", json!({}), action(ContextReset)),
             ("UserPromptSubmit", json!({"prompt": "Go"}), prompt("Go")),
             ("UserPromptSubmit", json!({}), None),
             ("PreToolUse", read, files(&["/lib/a.rs"], "")),
-            ("PreToolUse", edit, files(&["/app/a.rs"], "-a\n+b\n+c\n")),
-            ("PreToolUse", edits, files(&["/app/a.rs"], "-a\n")),
-            ("PreToolUse", write, files(&["/app/a.rs"], "+b\n")),
-            ("PostToolUse", notebook, files(&["/app/a.ipynb"], "+b\n")),
-            ("PreToolUse", tool(json!({"pattern": "x"})), None),
-            ("PreToolUse", tool(json!("text")), None),
-            ("Stop", json!({"stop_hook_active": false}), Some(Stop)),
-            ("Stop", json!({"stop_hook_active": true}), None),
-            ("Stop", json!({"agent_id": "a"}), None),
+            (
+                "PreToolUse",
+                edit,
+                files(&["/app/a.rs"], "/app/a.rs: -a +b +c;"),
+            ),
+            ("PreToolUse", edits, files(&["/app/a.rs"], "/app/a.rs: -a;")),
+            ("PreToolUse", write, files(&["/app/a.rs"], "/app/a.rs: +b;")),
+            (
+                "PostToolUse",
+                notebook,
+                files(&["/app/a.ipynb"], "/app/a.ipynb: +b;"),
+            ),
+            ("PreToolUse", tool(json!({"pattern": "x"})), files(&[], "")),
+            ("PreToolUse", tool(json!("text")), files(&[], "")),
+            ("Stop", json!({"stop_hook_active": false}), action(Stop)),
+            ("Stop", json!({"stop_hook_active": true}), action(Other)),
+            ("Stop", json!({"agent_id": "a"}), action(Other)),
             ("Notification", json!({}), None),
         ];
         check(Claude, table);

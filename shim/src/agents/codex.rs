@@ -33,32 +33,41 @@ mod tests {
         let run = |command| tool(json!({"command": command}));
         let update = "*** Begin Patch\n*** Update File: ../a.rs\n*** Move to: b.rs\n\
                       @@\n-old\n+new\n*** End Patch";
+        let two = "*** Update File: a.rs\n+one\n*** Update File: b.rs\n@@ fn b\n kept\n+two\n";
         let add = "*** Add File: a.rs\n+new\n*** Delete File: b.rs";
         let manifest = concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml");
         let table = vec![
             (
                 "SessionStart",
                 json!({"source": "compact"}),
-                Some(ContextReset),
+                action(ContextReset),
             ),
             ("SessionStart", json!({"source": "resume"}), None),
             ("UserPromptSubmit", json!({"prompt": "Go"}), prompt("Go")),
             (
                 "PostToolUse",
                 run(json!(update)),
-                files(&["/a.rs", "/app/b.rs"], "@@\n-old\n+new\n"),
+                files(&["/a.rs", "/app/b.rs"], "/app/b.rs: -old +new;"),
             ),
             (
                 "PostToolUse",
                 run(json!(add)),
-                files(&["/app/a.rs", "/app/b.rs"], "+new\n"),
+                files(&["/app/a.rs", "/app/b.rs"], "/app/a.rs: +new;"),
             ),
             (
                 "PostToolUse",
                 run(json!(["cat", manifest])),
                 files(&[manifest], ""),
             ),
-            ("PostToolUse", run(json!("cargo test")), None),
+            ("PostToolUse", run(json!("cargo test")), files(&[], "")),
+            (
+                "PostToolUse",
+                run(json!(two)),
+                files(
+                    &["/app/a.rs", "/app/b.rs"],
+                    "/app/a.rs: +one;/app/b.rs: =kept +two;",
+                ),
+            ),
             ("PreToolUse", run(json!(add)), None),
         ];
         check(Codex, table);

@@ -36,13 +36,33 @@ mod tests {
             "*** Begin Patch\n*** Add File: a.rs\n+b\n*** End Patch"
         ));
         let table = vec![
-            ("SessionStart", json!({"source": "new"}), Some(ContextReset)),
+            (
+                "SessionStart",
+                json!({"source": "new"}),
+                action(ContextReset),
+            ),
             ("SessionStart", json!({"source": "resume"}), None),
-            ("PreCompact", json!({"trigger": "auto"}), Some(ContextReset)),
+            (
+                "PreCompact",
+                json!({"trigger": "auto"}),
+                action(ContextReset),
+            ),
             ("UserPromptSubmit", json!({"prompt": "Go"}), prompt("Go")),
-            ("PostToolUse", edit, files(&["/app/a.rs"], "-a\n+b\n")),
-            ("PostToolUse", write, files(&["/app/a.rs"], "+b\n")),
-            ("PostToolUse", patch, files(&["/app/a.rs"], "+b\n")),
+            (
+                "PostToolUse",
+                edit,
+                files(&["/app/a.rs"], "/app/a.rs: -a +b;"),
+            ),
+            (
+                "PostToolUse",
+                write,
+                files(&["/app/a.rs"], "/app/a.rs: +b;"),
+            ),
+            (
+                "PostToolUse",
+                patch,
+                files(&["/app/a.rs"], "/app/a.rs: +b;"),
+            ),
         ];
         check(Copilot, table);
     }

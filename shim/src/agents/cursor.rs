@@ -61,35 +61,40 @@ mod tests {
 
     use crate::{
         agents::testing::*,
-        event::Action::{ContextReset, Stop},
+        event::Action::{ContextReset, Other, Stop},
     };
 
     #[test]
     fn each_event_has_its_meaning() {
         let write = tool(json!({"filePath": "a.rs", "contents": "b"}));
         let table = vec![
-            ("sessionStart", json!({}), Some(ContextReset)),
-            ("preCompact", json!({}), Some(ContextReset)),
+            ("sessionStart", json!({}), action(ContextReset)),
+            ("preCompact", json!({}), action(ContextReset)),
             ("beforeSubmitPrompt", json!({"prompt": "Go"}), prompt("Go")),
             (
                 "postToolUse",
                 tool(json!({"path": "a.rs"})),
                 files(&["/app/a.rs"], ""),
             ),
-            ("PostToolUse", write, files(&["/app/a.rs"], "+b\n")),
-            ("stop", json!({"status": "completed"}), Some(Stop)),
-            ("stop", json!({"status": "aborted"}), None),
-            ("stop", json!({"status": "error"}), None),
+            (
+                "PostToolUse",
+                write,
+                files(&["/app/a.rs"], "/app/a.rs: +b;"),
+            ),
+            ("stop", json!({"status": "completed"}), action(Stop)),
+            ("stop", json!({"status": "aborted"}), action(Other)),
+            ("stop", json!({"loop_count": 1}), action(Other)),
+            ("stop", json!({"status": "error"}), action(Other)),
             ("preToolUse", tool(json!({"path": "a.rs"})), None),
         ];
         check(Cursor, table);
     }
 
     #[test]
-    fn the_first_workspace_root_stands_in_for_the_working_directory() {
+    fn the_workspace_roots_stand_in_for_the_working_directory() {
         let payload = json!({"hook_event_name": "sessionStart", "workspace_roots": ["/a", "/b"]});
         let event = super::parse(payload.to_string().as_bytes()).unwrap();
-        assert_eq!(event.cwd.as_deref(), Some(Path::new("/a")));
+        assert_eq!(event.folders, ["/a", "/b"].map(Path::new));
     }
 
     #[test]

@@ -41,20 +41,24 @@ mod tests {
             (
                 "SessionStart",
                 json!({"source": "clear"}),
-                Some(ContextReset),
+                action(ContextReset),
             ),
             ("SessionStart", json!({"source": "resume"}), None),
             (
                 "PreCompress",
                 json!({"trigger": "manual"}),
-                Some(ContextReset),
+                action(ContextReset),
             ),
             ("PreCompress", json!({"trigger": "auto"}), None),
             ("BeforeAgent", json!({"prompt": "Go"}), prompt("Go")),
             ("BeforeTool", edit.clone(), None),
-            ("AfterTool", edit, files(&["/app/a.rs"], "-a\n+b\n")),
-            ("BeforeTool", subagent.clone(), Some(ContextReset)),
-            ("AfterTool", subagent, Some(ContextReset)),
+            (
+                "AfterTool",
+                edit,
+                files(&["/app/a.rs"], "/app/a.rs: -a +b;"),
+            ),
+            ("BeforeTool", subagent.clone(), action(ContextReset)),
+            ("AfterTool", subagent, action(ContextReset)),
         ];
         check(Gemini, table);
     }

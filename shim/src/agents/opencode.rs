@@ -26,9 +26,9 @@ mod tests {
     use crate::{agents::testing::*, event::Action::ContextReset};
 
     #[test]
-    fn a_prompt_begins_no_turn_because_no_stop_follows() {
+    fn no_stop_follows_a_prompt() {
         let prompt = event(Opencode, "UserPromptSubmit", json!({"prompt": "Go"}));
-        assert!(!prompt.unwrap().begins_turn);
+        assert!(!prompt.unwrap().reports_stop);
     }
 
     #[test]
@@ -36,10 +36,18 @@ mod tests {
         let edit = tool(json!({"filePath": "a.rs", "oldString": "a", "newString": "b"}));
         let patch = tool(json!({"patchText": "*** Begin Patch\n*** Add File: a.rs\n+b\n"}));
         let table = vec![
-            ("PostCompact", json!({}), Some(ContextReset)),
+            ("PostCompact", json!({}), action(ContextReset)),
             ("UserPromptSubmit", json!({"prompt": "Go"}), prompt("Go")),
-            ("PostToolUse", edit, files(&["/app/a.rs"], "-a\n+b\n")),
-            ("PostToolUse", patch, files(&["/app/a.rs"], "+b\n")),
+            (
+                "PostToolUse",
+                edit,
+                files(&["/app/a.rs"], "/app/a.rs: -a +b;"),
+            ),
+            (
+                "PostToolUse",
+                patch,
+                files(&["/app/a.rs"], "/app/a.rs: +b;"),
+            ),
         ];
         check(Opencode, table);
     }

@@ -1,9 +1,9 @@
 //! What the agents' tests share.
 
-use proto::vocabulary::Agent;
+use proto::{diff::LineKind, vocabulary::Agent};
 use serde_json::{Value, json};
 
-use crate::event::{Action, Event, FileAccess};
+use crate::event::{Action, Event};
 
 /// The event of a session in `/app`, with `fields` added.
 pub fn event(agent: Agent, name: &str, mut fields: Value) -> Option<Event> {
@@ -15,9 +15,9 @@ pub fn event(agent: Agent, name: &str, mut fields: Value) -> Option<Event> {
 
 /// Each row is an event's name, its fields, and what it means.
 #[track_caller]
-pub fn check(agent: Agent, table: Vec<(&str, Value, Option<Action>)>) {
+pub fn check(agent: Agent, table: Vec<(&str, Value, Option<String>)>) {
     for (name, fields, expected) in table {
-        let action = event(agent, name, fields.clone()).map(|event| event.action);
+        let action = event(agent, name, fields.clone()).map(|event| describe(&event.action));
         assert_eq!(action, expected, "{name} {fields}");
     }
 }
@@ -32,14 +32,35 @@ pub fn tool(input: Value) -> Value {
     json!({"tool_input": input})
 }
 
-pub fn files(paths: &[&str], diff: &str) -> Option<Action> {
-    Some(Action::FileAccess(FileAccess {
-        paths: paths.iter().map(Into::into).collect(),
-        diff: diff.to_owned(),
-        prepares_commit: false,
-    }))
+/// A tool is its paths, and then each edited file with its lines.
+fn describe(action: &Action) -> String {
+    let Action::ToolUse(tool) = action else {
+        return format!("{action:?}");
+    };
+    let mut edits = String::new();
+    for file in &tool.edits.files {
+        edits += &format!("{}:", file.path().unwrap());
+        for line in file.hunks.iter().flat_map(|hunk| &hunk.lines) {
+            let sign = match line.kind {
+                LineKind::Added => '+',
+                LineKind::Removed => '-',
+                LineKind::Context => '=',
+            };
+            edits += &format!(" {sign}{}", line.text);
+        }
+        edits.push(';');
+    }
+    format!("{:?} {edits}", tool.paths)
 }
 
-pub fn prompt(text: &str) -> Option<Action> {
-    Some(Action::Prompt(text.to_owned()))
+pub fn files(paths: &[&str], edits: &str) -> Option<String> {
+    Some(format!("{paths:?} {edits}"))
+}
+
+pub fn prompt(text: &str) -> Option<String> {
+    action(Action::Prompt(text.to_owned()))
+}
+
+pub fn action(action: Action) -> Option<String> {
+    Some(describe(&action))
 }

@@ -1,13 +1,15 @@
 //! What a shell script has to do with files and commits. This is a guess from its words.
 //!
-//! There is no list of the programs that read: any word that names a file counts. A wrong guess
-//! only brings a rule a little early.
+//! Any word that names a file counts, whichever program gets it. A wrong guess only
+//! brings a rule a little early.
 
 mod split;
 #[cfg(test)]
 mod tests;
 
 use std::path::{Path, PathBuf};
+
+use proto::calls::Script;
 
 use self::split::Command;
 use crate::mentions::{files_named, resolve};
@@ -29,13 +31,22 @@ const SEARCHERS: [&str; 5] = ["rg", "grep", "egrep", "ag", "ack"];
 /// A hook's text reaches the model only after the command has run, so the commands that come before
 /// a commit matter more than `commit` itself.
 const STEPS_OF_A_COMMIT: [&str; 5] = ["status", "diff", "add", "commit", "push"];
+/// These write no file unless their output is sent to one. Any other program may.
+const READERS: [&str; 14] = [
+    "", "cd", "pwd", "ls", "cat", "nl", "head", "tail", "wc", "echo", "diff", "jq", "tree", "sleep",
+];
+const GIT_READERS: [&str; 8] = [
+    "status", "diff", "log", "show", "grep", "blame", "add", "push",
+];
+const GIT_APPLIERS: [&str; 3] = ["apply", "am", "stash"];
 
 #[derive(Debug, Default)]
 pub struct Effects {
     /// The files that the script names, whether it reads or writes them.
     pub files: Vec<PathBuf>,
-    /// The text that it writes into them from here-documents.
-    pub written: String,
+    /// The files that it writes a here-document into, with that text.
+    pub written: Vec<(PathBuf, String)>,
+    pub script: Script,
     /// Whether it is a step towards a commit or a pull request.
     pub prepares_commit: bool,
     words_tried: usize,
@@ -67,6 +78,12 @@ impl Effects {
     fn add_command(&mut self, command: &Command, folder: &mut PathBuf, nesting: usize) {
         let (program, arguments) = program_and_arguments(&command.words);
         let mut outputs = command.outputs.clone();
+        if program == "patch" {
+            self.may(Script::Applies);
+        } else if program != "git" && !SHELLS.contains(&program) && !only_reads(program, arguments)
+        {
+            self.may(Script::MayWrite);
+        }
         match program {
             "cd" | "pushd" => {
                 if let Some(name) = arguments.iter().find(|word| !word.starts_with('-'))
@@ -83,7 +100,15 @@ impl Effects {
                 self.prepares_commit = true;
             }
             _ if SHELLS.contains(&program) && nesting < MAX_NESTING => {
-                for script in arguments.iter().chain([&command.input]) {
+                // It may be given a script's file, or its script through a pipe.
+                if !arguments
+                    .first()
+                    .is_some_and(|word| word.starts_with('-') && word.ends_with('c'))
+                {
+                    self.may(Script::MayWrite);
+                }
+                let scripts = arguments.iter().filter(|word| !word.starts_with('-'));
+                for script in scripts.chain([&command.input]) {
                     self.add_script(script, folder, nesting + 1);
                 }
             }
@@ -101,6 +126,9 @@ impl Effects {
         for name in &outputs {
             let path = resolve(name, folder);
             if !path.to_string_lossy().contains('$') {
+                if !command.input.is_empty() {
+                    self.written.push((path.clone(), command.input.clone()));
+                }
                 self.add_file(path);
             }
         }
@@ -108,8 +136,12 @@ impl Effects {
             // The text is then a program, such as one for Python, that may open files.
             self.add_files_named(&command.input, folder);
         } else {
-            self.written.push_str(&command.input);
+            self.may(Script::MayWrite);
         }
+    }
+
+    fn may(&mut self, script: Script) {
+        self.script = self.script.max(script);
     }
 
     fn add_git(&mut self, mut arguments: &[String], folder: &Path) {
@@ -129,6 +161,11 @@ impl Effects {
         let Some((subcommand, words)) = arguments.split_first() else {
             return;
         };
+        if GIT_APPLIERS.contains(&subcommand.as_str()) {
+            self.may(Script::Applies);
+        } else if !GIT_READERS.contains(&subcommand.as_str()) {
+            self.may(Script::MayWrite);
+        }
         self.prepares_commit |= STEPS_OF_A_COMMIT.contains(&subcommand.as_str());
         for word in words {
             self.add_word(word, &folder);
@@ -192,6 +229,12 @@ impl Effects {
             self.files.push(file);
         }
     }
+}
+
+fn only_reads(program: &str, arguments: &[String]) -> bool {
+    let only_prints =
+        matches!(arguments, [option, range, ..] if option == "-n" && range.ends_with('p'));
+    READERS.contains(&program) || SEARCHERS.contains(&program) || (program == "sed" && only_prints)
 }
 
 /// The program's name without its folder, and the words after it.

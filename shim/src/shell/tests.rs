@@ -63,7 +63,11 @@ fn a_here_document_is_the_text_of_its_file_and_holds_no_commands() {
         let effects = effects(&script, root.path());
         let files = ["new.rs", "a.rs"].map(|file| root.path().join(file));
         assert_eq!(effects.files, files, "{script}");
-        assert_eq!(effects.written, text, "{script}");
+        assert_eq!(
+            effects.written,
+            [(files[0].clone(), text.to_owned())],
+            "{script}"
+        );
         assert!(!effects.prepares_commit, "{script}");
     }
 }
@@ -97,5 +101,30 @@ proptest! {
     fn any_script_gives_only_absolute_paths(script in "(sh |cd |<<|[a.é '\"\\\\\n|&;()<>#$-]){0,40}") {
         let effects = effects(&script, Path::new("/no-such"));
         prop_assert!(effects.files.iter().all(|file| file.is_absolute()));
+    }
+}
+
+#[test]
+fn only_a_script_that_is_known_to_read_writes_nothing() {
+    use proto::calls::Script::*;
+    for (script, expected) in [
+        (
+            "cd src && rg x | head; sed -n '1,9p' a.rs 2>/dev/null",
+            WritesNothing,
+        ),
+        ("bash -lc 'git status && git diff'", WritesNothing),
+        ("cat a.rs > b.rs", MayWrite),
+        ("sed -i s/a/b/ a.rs", MayWrite),
+        ("sh work.sh", MayWrite),
+        ("cat work | bash", MayWrite),
+        ("git pull", MayWrite),
+        ("git apply theirs.patch && cargo fmt", Applies),
+        ("patch -p1 < theirs.patch", Applies),
+    ] {
+        assert_eq!(
+            effects(script, Path::new("/no-such")).script,
+            expected,
+            "{script}"
+        );
     }
 }

@@ -1,26 +1,58 @@
-//! The daemon's check before an agent stops, through the calls that the hooks make.
+//! Which lines the check before a stop takes for the conversation's own.
+
+use std::{thread, time::Duration};
 
 use super::{UNWRAP, enter_new_checkout, shell, with_rule};
-use crate::support::*;
+use crate::{
+    hooks::{context, hook},
+    support::*,
+};
 
-const NO_HURRY: &str = "2099-01-01T00:00:00.000Z";
+/// File times lag behind the clock by up to a tick, and they tell which step wrote a line.
+pub fn tick() {
+    thread::sleep(Duration::from_millis(25));
+}
 
-fn call(sandbox: &Sandbox, route: &str, conversation: &str, deadline: &str) -> Value {
-    let input = json!({"agent": "claude", "conversation": conversation, "deadline": deadline});
-    let request = json!({"target": {"cwd": sandbox.cwd}, "input": input});
-    let route = format!("POST /v1/hook/{route}");
-    let answer = http(&sandbox.socket(), &route, &request.to_string());
-    assert!(answer["code"].is_null(), "{answer}");
-    answer
+fn send(sandbox: &Sandbox, session: &str, name: &str, fields: &Value) -> Option<Value> {
+    let event = json!({"hook_event_name": name, "session_id": session});
+    let reply = hook(sandbox, "claude", &with(fields, event));
+    tick();
+    reply
 }
 
 pub fn begin(sandbox: &Sandbox) {
-    call(sandbox, "turn", "one", NO_HURRY);
+    tick();
+    send(
+        sandbox,
+        "one",
+        "UserPromptSubmit",
+        &json!({"prompt": "Go on."}),
+    );
+}
+
+fn running(command: &str) -> Value {
+    json!({"tool_input": {"command": command}})
+}
+
+fn writing(path: &str, content: &str) -> Value {
+    json!({"tool_input": {"file_path": path, "content": content}})
+}
+
+/// `tool` is what the hooks are told, and `script` is what happens.
+fn use_tool(sandbox: &Sandbox, session: &str, tool: &Value, script: &str) {
+    send(sandbox, session, "PreToolUse", tool);
+    shell(sandbox, script);
+    send(sandbox, session, "PostToolUse", tool);
+}
+
+/// The agent runs a script of which its hooks see only the name.
+pub fn step(sandbox: &Sandbox, script: &str) {
+    use_tool(sandbox, "one", &running("sh work.sh"), script);
 }
 
 fn stop(sandbox: &Sandbox) -> Option<String> {
-    let answer = call(sandbox, "stop", "one", NO_HURRY);
-    answer["context"].as_str().map(str::to_owned)
+    let reply = send(sandbox, "one", "Stop", &json!({}));
+    reply.is_some().then(|| context(&reply).to_owned())
 }
 
 /// Each `path:line` that the stop names.
@@ -37,9 +69,12 @@ fn assert_turns(cases: &[(&str, &str, &str)]) {
     let (mut sandbox, _) = with_rule();
     for (number, (before, during, expected)) in cases.iter().enumerate() {
         enter_new_checkout(&mut sandbox, &format!("case{number}"));
-        shell(&sandbox, before);
+        shell(
+            &sandbox,
+            &format!("export GIT_COMMITTER_DATE=2020-01-01T00:00:00Z\n{before}"),
+        );
         begin(&sandbox);
-        shell(&sandbox, during);
+        step(&sandbox, during);
         assert_eq!(stop_places(&sandbox), *expected, "{before}\nthen {during}");
     }
 }
@@ -53,11 +88,10 @@ fn only_the_lines_that_the_turn_wrote_are_named() {
         ("", "add new src/a.rs; git checkout .", ""),
         ("add mine src/a.rs; add mine b.rs", "echo clean >> b.rs", ""),
         ("add mine src/a.rs", "add new src/a.rs", "src/a.rs:5"),
-        (
-            "add mine src/a.rs",
-            "add mine top; cat src/a.rs >> top; mv top src/a.rs",
-            "src/a.rs:1",
-        ),
+        // Two equal lines of one file cannot be told apart.
+        ("add mine src/a.rs", "add mine src/a.rs", ""),
+        ("add mine src/a.rs", "add mine b.rs", "b.rs:1"),
+        ("add mine b.rs", "echo 'mined.unwrap();' > b.rs", ""),
         ("add mine src/a.rs", "add new b.rs; save Both", "b.rs:1"),
         ("add mine src/a.rs", "git mv src/a.rs b.rs", ""),
         (
@@ -74,7 +108,7 @@ fn only_the_lines_that_the_turn_wrote_are_named() {
             "",
         ),
         (
-            "add mine b.rs; printf '\\0' >> b.rs",
+            "printf '\\0\\n' > b.rs; add mine b.rs",
             "tr -d '\\0' < b.rs > c; mv c b.rs",
             "",
         ),
@@ -92,6 +126,18 @@ fn lines_that_git_brings_in_are_not_the_turns() {
     let commit = "add new b.rs; save New";
     assert_turns(&[
         (theirs, "git checkout theirs", ""),
+        (
+            theirs,
+            "git merge --squash theirs; git branch -D theirs",
+            "",
+        ),
+        (theirs, "git checkout theirs -- src; add new b.rs", "b.rs:1"),
+        (theirs, "git diff main theirs | git apply", ""),
+        (
+            "echo one > src/a.rs; save Mend",
+            "git revert --no-edit HEAD",
+            "",
+        ),
         (
             theirs,
             "git checkout theirs; add new src/a.rs",
@@ -126,8 +172,8 @@ fn lines_that_git_brings_in_are_not_the_turns() {
             "b.rs:1",
         ),
         (
-            "git clone . .git/peer",
-            "(cd .git/peer; add theirs src/a.rs; save Theirs); git pull .git/peer main",
+            "git clone . .git/peer; cd .git/peer; add theirs src/a.rs; save Theirs",
+            "git pull .git/peer main",
             "",
         ),
         ("add mine src/a.rs; save Mine", "git reset HEAD~", ""),
@@ -145,57 +191,97 @@ fn lines_that_git_brings_in_are_not_the_turns() {
 }
 
 #[test]
-fn a_turn_is_spoken_of_once_and_only_if_its_start_is_known() {
+fn a_turn_lasts_from_stop_to_stop_and_is_spoken_of_once() {
     let (sandbox, id) = with_rule();
-    shell(&sandbox, "add first src/a.rs");
-    assert_eq!(stop(&sandbox), None);
-
     begin(&sandbox);
-    shell(&sandbox, "add second src/a.rs");
-    assert_has(
-        &call(&sandbox, "stop", "another", NO_HURRY),
-        json!({"context": null}),
-    );
-    let named = format!("- [should] {UNWRAP} ({id})\n  src/a.rs:5: second.unwrap();\n");
+    step(&sandbox, "add first src/a.rs");
+    begin(&sandbox);
+    step(&sandbox, "true");
+    assert_eq!(send(&sandbox, "another", "Stop", &json!({})), None);
+    let named = format!("- [should] {UNWRAP} ({id})\n  src/a.rs:4: first.unwrap();\n");
     assert_says(&stop(&sandbox).unwrap(), &named);
-    shell(&sandbox, "add third src/a.rs");
     assert_eq!(stop(&sandbox), None);
-
-    // A turn that was interrupted gives way to the next.
     begin(&sandbox);
-    shell(&sandbox, "add fourth src/a.rs");
-    begin(&sandbox);
+    step(&sandbox, "echo clean >> src/a.rs");
     assert_eq!(stop(&sandbox), None);
 
     begin(&sandbox);
-    shell(&sandbox, "add fifth src/a.rs");
-    let late = call(&sandbox, "stop", "one", "2000-01-01T00:00:00.000Z");
-    assert_has(&late, json!({"context": null}));
-
-    begin(&sandbox);
-    shell(&sandbox, "add sixth src/a.rs");
+    step(&sandbox, "add second src/a.rs");
     sandbox.ok(&["ctl", "stop"]);
     sandbox.ok(&["list"]);
     assert_eq!(stop(&sandbox), None);
     assert_has(
         &json!(sandbox.rows("SELECT doc FROM notes WHERE kind = 'catch'")),
-        json!([{"rule": id, "line": 5, "agent": "claude"}]),
+        json!([{"rule": id, "line": 4, "agent": "claude"}]),
+    );
+}
+
+#[test]
+fn what_others_write_meanwhile_is_not_the_turns() {
+    let (sandbox, _) = with_rule();
+    let script = running("sh work.sh");
+    begin(&sandbox);
+    shell(&sandbox, "add between_steps b.rs");
+    use_tool(
+        &sandbox,
+        "one",
+        &running("cat src/a.rs"),
+        "add while_reading c.rs",
+    );
+    use_tool(
+        &sandbox,
+        "one",
+        &running("git apply x"),
+        "add from_a_patch d.rs",
+    );
+
+    send(&sandbox, "one", "PreToolUse", &script);
+    use_tool(
+        &sandbox,
+        "two",
+        &writing("e.rs", "edit.unwrap();"),
+        "add edit e.rs",
+    );
+    use_tool(&sandbox, "two", &script, "add either_script f.rs");
+    shell(&sandbox, "add own g.rs");
+    send(&sandbox, "one", "PostToolUse", &script);
+
+    // A command that is interrupted reports no end.
+    send(&sandbox, "one", "PreToolUse", &script);
+    shell(&sandbox, "add by_hand h.rs");
+    begin(&sandbox);
+    let edit = json!({"tool_input": {"file_path": "b.rs", "old_string": "", "new_string": "own.unwrap();"}});
+    use_tool(
+        &sandbox,
+        "one",
+        &edit,
+        "add own b.rs; add beside_the_edit b.rs",
+    );
+    assert_eq!(stop_places(&sandbox), "b.rs:2 g.rs:1");
+}
+
+#[test]
+fn every_checkout_that_the_turn_writes_in_is_checked() {
+    let (sandbox, _) = with_rule();
+    begin(&sandbox);
+    step(&sandbox, "git worktree add .trees/job; add here b.rs");
+    let tool = writing(".trees/job/c.rs", "there.unwrap();");
+    use_tool(&sandbox, "one", &tool, "add there .trees/job/c.rs");
+    let there = sandbox.cwd.join(".trees/job/c.rs");
+    assert_eq!(
+        stop_places(&sandbox),
+        format!("b.rs:1 {}:1", there.display())
     );
 }
 
 #[test]
 fn the_switch_holds_even_within_a_turn() {
     let (sandbox, _) = with_rule();
-    for (at_start, at_stop, speaks) in [
-        (true, true, true),
-        (false, true, false),
-        (true, false, false),
-    ] {
-        sandbox.configure(json!({"check": {"beforeStop": at_start}}));
+    for (at_stop, file) in [(true, "b.rs"), (false, "c.rs")] {
         begin(&sandbox);
-        shell(&sandbox, "add new src/a.rs");
+        step(&sandbox, &format!("add new {file}"));
         sandbox.configure(json!({"check": {"beforeStop": at_stop}}));
-        assert_eq!(stop(&sandbox).is_some(), speaks, "{at_start} {at_stop}");
+        assert_eq!(stop(&sandbox).is_some(), at_stop);
     }
 }
 
@@ -213,12 +299,21 @@ fn a_git_that_hangs_holds_up_neither_the_prompt_nor_the_stop() {
     nix::unistd::mkfifo(&release, nix::sys::stat::Mode::S_IRWXU).unwrap();
     stand_ins::script(&git, &script);
 
-    let soon = || (jiff::Timestamp::now() + std::time::Duration::from_millis(200)).to_string();
-    call(&sandbox, "turn", "one", &soon());
-    assert_has(
-        &call(&sandbox, "stop", "one", &soon()),
-        json!({"context": null}),
-    );
+    let call = |route: &str| {
+        let soon = (jiff::Timestamp::now() + Duration::from_millis(200)).to_string();
+        let input = json!({
+            "agent": "claude", "conversation": "one", "deadline": soon,
+            "step": "prompt", "folders": [sandbox.cwd], "will_be_checked": true,
+        });
+        let request = json!({"target": {"cwd": sandbox.cwd}, "input": input});
+        http(
+            &sandbox.socket(),
+            &format!("POST /v1/hook/{route}"),
+            &request.to_string(),
+        )
+    };
+    assert_eq!(call("step"), json!({}));
+    assert_eq!(call("stop"), json!({"context": null}));
     let log = std::fs::read_to_string(sandbox.home.join("logs/daemon.log")).unwrap();
     assert_says(&log, "the hook's time ran out");
 }

@@ -51,7 +51,7 @@ use std::{
 use clap::{CommandFactory, Parser, Subcommand};
 use proto::{Client, Home, Result};
 
-use self::args::{RepoArgs, RepoOptions, RuleArgs};
+use self::args::{RepoArgs, RuleArgs};
 use crate::{agents::Goal, console, entry_points::EntryPoints, session::Session, term};
 
 /// Turns a repository's pull-request reviews into approved rules for coding agents.
@@ -147,7 +147,7 @@ enum Command {
     #[command(subcommand)]
     Ctl(ctl::CtlCommand),
     /// Speak MCP on stdio, as repo-knowledge-shim does
-    Serve(RepoOptions),
+    Serve(serve::ServeArgs),
     /// Run the daemon itself
     #[command(subcommand)]
     Daemon(daemon::DaemonCommand),
@@ -203,7 +203,7 @@ pub fn run(cli: Cli, entry_points: &EntryPoints) -> Result<ExitCode> {
         Command::Review(args) => console::run(&session()?, &args.target())?,
         Command::Rules(args) => rules::run(&session()?, args)?,
         Command::Search(args) => search::run(&session()?, args)?,
-        Command::Serve(options) => serve::run(options, entry_points)?,
+        Command::Serve(args) => serve::run(args, entry_points)?,
         Command::Service(command) => service::run(&session()?, command)?,
         Command::Setup(args) => setup::run(&session()?, args, entry_points)?,
         Command::Show(args) => show::run(&session()?, args)?,
@@ -218,7 +218,7 @@ pub fn run(cli: Cli, entry_points: &EntryPoints) -> Result<ExitCode> {
 /// client.
 fn run_without_command(entry_points: &EntryPoints) -> Result<()> {
     if !io::stdin().is_terminal() {
-        return serve::run(RepoOptions::default(), entry_points);
+        return serve::run(serve::ServeArgs::default(), entry_points);
     }
     // A reader that closes the pipe early has seen all that it wanted.
     let _ = Cli::command().print_help();

@@ -1,14 +1,25 @@
 //! `serve` speaks MCP on stdio, as the shim does.
 
-use proto::{Client, Home, Result, calls::Target};
+use clap::Args;
+use proto::{Client, Home, Result, calls::Target, vocabulary::Tools};
 
-use super::args::RepoOptions;
+use super::args::{RepoOptions, one_of};
 use crate::entry_points::EntryPoints;
 
-pub fn run(options: RepoOptions, entry_points: &EntryPoints) -> Result<()> {
+#[derive(Args, Default)]
+pub struct ServeArgs {
+    /// Which tools to list [default: all]
+    #[arg(long, value_parser = one_of::<Tools>())]
+    tools: Option<Tools>,
+    #[command(flatten)]
+    repo: RepoOptions,
+}
+
+pub fn run(args: ServeArgs, entry_points: &EntryPoints) -> Result<()> {
     // The options are only the server's defaults, so a tool call may still name another repository.
     let mut target = Target::here();
-    target.server_repo = options.repo;
-    target.server_workspace = options.workspace;
-    (entry_points.serve_mcp)(Client::new(Home::from_env()?), target)
+    target.server_repo = args.repo.repo;
+    target.server_workspace = args.repo.workspace;
+    let tools = args.tools.unwrap_or(Tools::All);
+    (entry_points.serve_mcp)(Client::new(Home::from_env()?), target, tools)
 }

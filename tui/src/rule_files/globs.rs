@@ -3,7 +3,11 @@
 //! Where a character cannot be written safely, `?` takes its place. That still matches the files
 //! that the glob matched.
 
-use proto::{ids::Glob, text::replace_invisible};
+use proto::{
+    brackets::{self, Group},
+    ids::Glob,
+    text::replace_invisible,
+};
 
 /// A glob with more alternatives than this is exported with `*` in place of some groups.
 const MAX_EXPANSIONS: usize = 64;
@@ -35,7 +39,7 @@ pub fn comma_separated(scope: &[Glob]) -> String {
     let globs: Vec<String> = scope
         .iter()
         .flat_map(|glob| expand_braces(&from_root(glob)))
-        .map(|glob| inert(&glob).replace(',', "?"))
+        .map(|glob| inert(&glob).replace(r"\,", "?").replace(',', "?"))
         .collect();
     globs.join(",")
 }
@@ -58,20 +62,23 @@ fn inert(glob: &str) -> String {
         .replace(" @", "?@")
 }
 
-/// Expands the innermost group of braces, and then the rest of each result.
+/// Expands the first group of braces, and then the rest of each result.
 fn expand_braces(glob: &str) -> Vec<String> {
-    let Some((head, tail)) = glob.split_once('}') else {
+    let is_range = |group: &Group| group.choices.len() == 1 && group.choices[0].contains("..");
+    let mut groups = glob.match_indices('{').filter_map(|(at, _)| {
+        let (head, rest) = glob.split_at(at);
+        let group = brackets::group(rest, b"{,}").filter(|_| !head.ends_with('\\'))?;
+        (group.choices.len() > 1 || is_range(&group)).then(|| (head, &rest[group.length..], group))
+    });
+    let Some((head, tail, group)) = groups.next() else {
         return vec![glob.to_owned()];
     };
-    let Some((head, group)) = head.rsplit_once('{') else {
-        return vec![glob.to_owned()];
-    };
-    let is_range = group.contains("..");
-    if is_range || most_expansions(glob) > MAX_EXPANSIONS {
+    if is_range(&group) || most_expansions(glob) > MAX_EXPANSIONS {
         return expand_braces(&format!("{head}*{tail}"));
     }
     let mut globs: Vec<String> = group
-        .split(',')
+        .choices
+        .iter()
         .flat_map(|choice| expand_braces(&format!("{head}{choice}{tail}")))
         .collect();
     globs.sort();
@@ -94,6 +101,7 @@ mod tests {
     #[test]
     fn braces_expand_within_a_bound() {
         assert_eq!(expand_braces("{a,{b,c}}"), ["a", "b", "c"]);
+        assert_eq!(expand_braces(r"{{name}}/\{a,b}"), [r"{{name}}/\{a,b}"]);
         assert_eq!(expand_braces("v{1..9}"), ["v*"]);
         assert!(expand_braces(&"{a,b}".repeat(100)).len() <= MAX_EXPANSIONS);
     }

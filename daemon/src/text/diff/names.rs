@@ -85,41 +85,8 @@ fn without_git_prefix(name: &str) -> Option<&str> {
 /// Undoes the C-style quoting that git applies to unusual names, which by default are all names
 /// outside ASCII.
 pub fn unquote(name: &str) -> String {
-    let Some(quoted) = name
-        .strip_prefix('"')
-        .and_then(|rest| rest.strip_suffix('"'))
-    else {
-        return name.to_owned();
-    };
-    let mut bytes = Vec::new();
-    let mut rest = quoted.as_bytes();
-    loop {
-        let (byte, length) = match *rest {
-            [] => return String::from_utf8_lossy(&bytes).into_owned(),
-            [
-                b'\\',
-                high @ b'0'..=b'3',
-                middle @ b'0'..=b'7',
-                low @ b'0'..=b'7',
-                ..,
-            ] => ((high - b'0') * 64 + (middle - b'0') * 8 + (low - b'0'), 4),
-            [b'\\', letter, ..] => (escaped_byte(letter), 2),
-            [byte, ..] => (byte, 1),
-        };
-        bytes.push(byte);
-        rest = &rest[length..];
-    }
-}
-
-fn escaped_byte(letter: u8) -> u8 {
-    match letter {
-        b'a' => 0x07,
-        b'b' => 0x08,
-        b't' => b'\t',
-        b'n' => b'\n',
-        b'v' => 0x0b,
-        b'f' => 0x0c,
-        b'r' => b'\r',
-        other => other,
+    match gix_quote::ansi_c::undo(name.into()) {
+        Ok((unquoted, length)) if length == name.len() => unquoted.to_string(),
+        _ => name.to_owned(),
     }
 }

@@ -1,5 +1,7 @@
 //! Turns a glob into its parts.
 
+use proto::brackets::{Group, group};
+
 use super::{MAX_NESTING, Part};
 
 /// Repetition and negation match their content again from every offset, so their cost multiplies.
@@ -8,12 +10,6 @@ const MAX_COSTLY_NESTING: usize = 2;
 /// A part, and how many bytes of the glob it was read from.
 struct Token {
     part: Part,
-    length: usize,
-}
-
-/// The choices between a pair of brackets, and the length in bytes with the brackets.
-struct Group<'a> {
-    choices: Vec<&'a str>,
     length: usize,
 }
 
@@ -103,38 +99,6 @@ fn choices(group: &Group, mut depth: Depth) -> Option<Vec<Vec<Part>>> {
 
 fn optional(parts: Vec<Part>) -> Part {
     Part::OneOf(vec![Vec::new(), parts])
-}
-
-/// Reads a group at the start of `text`, which `signs` open, separate and close.
-fn group<'a>(text: &'a str, signs: &[u8; 3]) -> Option<Group<'a>> {
-    let [open, separator, close] = *signs;
-    if text.as_bytes().first() != Some(&open) {
-        return None;
-    }
-    let mut choices = Vec::new();
-    let mut start = 1;
-    let mut depth = 0;
-    let mut bytes = text.bytes().enumerate();
-    while let Some((at, byte)) = bytes.next() {
-        if depth == 1 && (byte == separator || byte == close) {
-            choices.push(&text[start..at]);
-            start = at + 1;
-        }
-        if byte == b'\\' {
-            bytes.next();
-        } else if byte == open {
-            depth += 1;
-        } else if byte == close {
-            depth -= 1;
-            if depth == 0 {
-                return Some(Group {
-                    choices,
-                    length: at + 1,
-                });
-            }
-        }
-    }
-    None
 }
 
 /// Reads `{1..3}` or `{a..c}`.
