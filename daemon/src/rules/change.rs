@@ -23,6 +23,7 @@ use crate::{
 const MAX_CHECKED_BYTES: u64 = 32 << 20;
 /// The other files that rules cover only help to rank those rules, for which a sample is enough.
 const MAX_SAMPLED_BYTES: u64 = 1 << 20;
+const MAX_SAMPLED_FILES: usize = 500;
 
 pub struct ReadChange {
     /// Every changed file, covered or not.
@@ -88,11 +89,17 @@ async fn read_covered(
     is_checked: impl Fn(&RuleDoc) -> bool,
 ) -> Result<ReadChange, Unreadable> {
     let (comparison, merge) = tokio::try_join!(worktree.compare(which), worktree.being_merged())?;
-    let (checks, covers) =
-        block_in_place(|| (index.coverage(is_checked), index.coverage(|_| true)));
+    let checks = block_in_place(|| index.coverage(is_checked));
+    let sampled: HashSet<&str> = block_in_place(|| {
+        let covers = index.coverage(|_| true);
+        let others = comparison
+            .paths()
+            .filter(|path| !checks(path) && covers(path));
+        others.take(MAX_SAMPLED_FILES).collect()
+    });
     let (checked, sample) = tokio::join!(
         comparison.read(&checks, MAX_CHECKED_BYTES),
-        comparison.read(|path| covers(path) && !checks(path), MAX_SAMPLED_BYTES)
+        comparison.read(|path| sampled.contains(path), MAX_SAMPLED_BYTES)
     );
     let mut checked = checked?;
     let mut sample = sample.unwrap_or_default().diff;

@@ -87,7 +87,7 @@ fn summary(checked: &CheckedChange) -> String {
     }
     if checked.added_line_count == 0 {
         let files = count(checked.changed_file_count, "changed file");
-        return format!("Nothing to check: no rule covers a new line of the {files}.");
+        return format!("Nothing to check: no trigger applies to a new line of the {files}.");
     }
     let change = format!(
         "{} of {}",
