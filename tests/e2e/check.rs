@@ -314,3 +314,31 @@ fn a_long_diff_is_tried_to_its_end() {
         json!([{"tripped_by": "last.unwrap();"}]),
     );
 }
+
+#[test]
+fn a_trigger_is_set_on_the_command_line_or_proposed_unless_it_does_not_compile() {
+    let (sandbox, id) = with_rule();
+    shell(&sandbox, "add new src/a.rs; echo 'todo!();' >> src/a.rs");
+    let add = "add --active --rule Finish. --detail Why. --category style --severity must";
+    let add: Vec<&str> = add.split(' ').collect();
+    sandbox.confirm(&[&add[..], &["--trigger", "todo!"]].concat());
+    assert_eq!(places(&sandbox, &[]), ["src/a.rs:4", "src/a.rs:5"]);
+    sandbox.confirm(&["edit", &id, "--no-triggers"]);
+    assert_eq!(places(&sandbox, &[]), ["src/a.rs:5"]);
+    sandbox.confirm(&["edit", &id, "--trigger", "^old", "--trigger", "^new"]);
+    assert_eq!(places(&sandbox, &[]), ["src/a.rs:4", "src/a.rs:5"]);
+
+    let mut refused = sandbox.pty(&["edit", &id, "--trigger", "a(?!b)"]);
+    assert_eq!(refused.finish(), 1);
+    assert_says(&refused.screen(), "REQUEST_INVALID");
+
+    let rule = json!({"rule": "Do.", "detail": "Why.", "category": "style", "severity": "must", "scope": []});
+    let with_trigger = |trigger| with(&rule, json!({"triggers": [trigger]}));
+    let mut mcp = sandbox.mcp();
+    let added = mcp.ok("add_knowledge", with_trigger("dbg!"));
+    assert_says(
+        &fs::read_to_string(sandbox.rule_path(text(&added["id"]))).unwrap(),
+        "dbg!",
+    );
+    mcp.fails("add_knowledge", with_trigger("a("), "REQUEST_INVALID");
+}

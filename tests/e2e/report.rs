@@ -189,8 +189,7 @@ fn each_rule_has_its_own_deliveries_and_caught_lines() {
     ]);
     // The count outlasts the conversations.
     sandbox.ok(&["ctl", "stop"]);
-    let forget = "DELETE FROM notes WHERE kind = 'conversation'";
-    assert!(sandbox.ledger().execute(forget, []).unwrap() > 0);
+    std::fs::remove_dir_all(sandbox.home.join("run/contexts")).unwrap();
     assert_has(&sandbox.ok(&["report"])["rules"], expected);
     assert_has(&advice(&sandbox, "never_delivered"), json!([{"id": never}]));
 

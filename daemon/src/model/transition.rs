@@ -65,9 +65,7 @@ fn activated(rule: &Rule) -> Rule {
 
 /// Refuses a scope or a trigger that could not be matched.
 pub fn check_patch(patch: &Patch) -> Result<()> {
-    for source in patch.triggers.iter().flatten() {
-        super::trigger::Trigger::entered(source)?;
-    }
+    super::trigger::check(patch.triggers.as_deref().unwrap_or_default())?;
     scope::check(patch.scope.as_deref().unwrap_or_default())
 }
 

@@ -9,6 +9,13 @@ use regex::{Regex, RegexBuilder};
 const MAX_CHARACTERS: usize = 300;
 const MAX_COMPILED_BYTES: usize = 1 << 20;
 
+/// Refuses triggers that somebody enters unless they all compile.
+pub fn check(sources: &[String]) -> Result<()> {
+    sources
+        .iter()
+        .try_for_each(|source| Trigger::entered(source).map(drop))
+}
+
 /// It is compiled when a line first needs it, because compiling those of every rule takes seconds.
 #[derive(Debug)]
 pub struct Trigger {

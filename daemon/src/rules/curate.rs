@@ -17,7 +17,7 @@ use crate::{
     model::{
         check_patch,
         rule::{Rule, RuleFile},
-        scope,
+        scope, trigger,
         written_scope::WrittenScope,
     },
     os::{blocking, random},
@@ -65,7 +65,7 @@ fn propose_rule(repo: &Repo, input: AddKnowledge, warnings: Vec<String>) -> Resu
         category: input.category,
         severity: input.severity,
         scope: input.scope,
-        triggers: Vec::new(),
+        triggers: input.triggers,
         related_ids: input.related_ids,
     };
     let file = repo
@@ -84,6 +84,7 @@ fn propose_rule(repo: &Repo, input: AddKnowledge, warnings: Vec<String>) -> Resu
 
 pub fn manual_rule(change: &Change, draft: RuleDraft) -> Result<Rule> {
     scope::check(&draft.scope)?;
+    trigger::check(&draft.triggers)?;
     if let Some(missing) = draft
         .related_ids
         .iter()

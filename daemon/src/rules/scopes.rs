@@ -10,7 +10,7 @@ use proto::{
 
 use crate::{
     git,
-    model::{scope, written_scope::WrittenScope},
+    model::{scope, trigger, written_scope::WrittenScope},
     os::blocking,
     repos::{Repo, Repos},
     text::composed,
@@ -19,6 +19,7 @@ use crate::{
 /// Lets a person see the scope as it would be stored, before they decide.
 pub async fn check(repos: Arc<Repos>, target: Target, input: CheckScope) -> Result<CheckedScope> {
     let repo = repos.find(target.clone()).await?;
+    trigger::check(&input.triggers)?;
     let written = read(&repos, &repo, &target, input.scope).await?;
     written.check_form()?;
     Ok(CheckedScope {

@@ -28,6 +28,9 @@ pub struct AddKnowledge {
     pub severity: Severity,
     /// Path globs or folders; empty means the whole repository.
     pub scope: Vec<Glob>,
+    /// Regexes for lines that break it.
+    #[serde(default)]
+    pub triggers: Vec<String>,
     #[serde(default)]
     pub related_ids: Vec<KnowledgeId>,
 }

@@ -92,6 +92,8 @@ pub struct HistoryEntry {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CheckScope {
     pub scope: Vec<Glob>,
+    /// Those that were written with it. One that does not compile is an error too.
+    pub triggers: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -59,7 +59,7 @@ fn new_rule(fields: RuleFields, related_ids: Vec<KnowledgeId>) -> Option<RuleDra
         category: fields.category?,
         severity: fields.severity?,
         scope: fields.scope,
-        triggers: Vec::new(),
+        triggers: fields.triggers,
         related_ids,
     })
 }

@@ -8,7 +8,7 @@ use std::{
 
 use clap::{
     Args,
-    builder::{PossibleValuesParser, TypedValueParser},
+    builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser},
 };
 use proto::{
     RepoName,
@@ -88,6 +88,9 @@ pub struct RuleFields {
     /// A folder, file or glob that it applies to, from the root; may be repeated
     #[arg(long, value_name = "GLOB")]
     pub scope: Vec<Glob>,
+    /// A regular expression for an added line that probably breaks it; may be repeated
+    #[arg(long = "trigger", value_name = "REGEX", allow_hyphen_values = true, value_parser = NonEmptyStringValueParser::new())]
+    pub triggers: Vec<String>,
 }
 
 impl From<RuleFields> for Patch {
@@ -97,7 +100,7 @@ impl From<RuleFields> for Patch {
             detail: fields.detail,
             category: fields.category,
             severity: fields.severity,
-            triggers: None,
+            triggers: (!fields.triggers.is_empty()).then_some(fields.triggers),
             scope: if fields.scope.is_empty() {
                 None
             } else {

@@ -4,7 +4,9 @@
 use clap::Args;
 use proto::{
     Code, Error, Result,
-    calls::{CheckScope, ItemKey, Judge, Judgement, Patch, RuleDocument, Seen, Target},
+    calls::{
+        CheckScope, CheckedScope, ItemKey, Judge, Judgement, Patch, RuleDocument, Seen, Target,
+    },
     ids::ProposalId,
     vocabulary::Status,
 };
@@ -125,12 +127,14 @@ pub fn preview(
     title: &str,
     mut patch: Patch,
 ) -> Result<String> {
-    let mut warnings = Vec::new();
-    if let Some(scope) = patch.scope {
-        let checked = session.call(target, CheckScope { scope })?;
-        patch.scope = Some(checked.scope);
-        warnings = checked.warnings;
-    }
+    let written = CheckScope {
+        scope: patch.scope.clone().unwrap_or_default(),
+        triggers: patch.triggers.clone().unwrap_or_default(),
+    };
+    let CheckedScope {
+        scope, warnings, ..
+    } = session.call(target, written)?;
+    patch.scope = patch.scope.and(Some(scope));
     Ok(present::rule::patch(title, &patch) + &present::rule::warnings(&warnings))
 }
 

@@ -165,7 +165,13 @@ fn try_draft(
 ) -> Result<(CheckedScope, Reach), String> {
     let scope = draft.globs().map_err(|complaint| complaint.text)?;
     let checked = session
-        .call(target, CheckScope { scope })
+        .call(
+            target,
+            CheckScope {
+                scope,
+                triggers: Vec::new(),
+            },
+        )
         .map_err(|error| error.message)?;
     let input = TryRule {
         key: row.map(|row| row.key.clone()),

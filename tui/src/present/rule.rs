@@ -92,6 +92,9 @@ pub fn patch(title: &str, patch: &Patch) -> String {
     if let Some(globs) = &patch.scope {
         add_field("scope", &scope(globs));
     }
+    if patch.triggers.as_ref().is_some_and(Vec::is_empty) {
+        add_field("triggers", "none");
+    }
     for trigger in patch.triggers.iter().flatten() {
         add_field("trigger", &one_line(trigger));
     }
