@@ -111,8 +111,7 @@ impl Scheduler {
         let state = self.state.get();
         let mut deferred = state.deferred_syncs.into_iter();
         let deferred = deferred.find(|deferred| repo.names.contains(&deferred.repo));
-        let followed = repo.config().followed_repos();
-        let is_followed = followed.iter().any(|name| repo.names.contains(name));
+        let is_followed = repo.config().follows(&repo.names);
         let timetable = Timetable {
             is_paused: state.paused,
             warm_at: self.warm_at(),

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fs, path::PathBuf, sync::Arc};
 
 use parking_lot::Mutex;
-use proto::{Home, RepoName, Result, Time, calls::Tools};
+use proto::{Code, Home, RepoName, Result, Time, calls::Tools};
 use serde::{Deserialize, Serialize};
 use serde_with::As;
 
@@ -136,6 +136,19 @@ impl StateFile {
             }
         }
         Ok(answer)
+    }
+
+    /// Counts a call to a model that no person is watching, unless today's are used up.
+    pub async fn count_call(self: &Arc<Self>, limit: u32) -> Result<()> {
+        if self
+            .update_async(move |state| state.background_calls.take_one_of(limit))
+            .await?
+        {
+            return Ok(());
+        }
+        Err(Code::TransmissionNotAllowed
+            .because(format!("today's {limit} model calls are used up"))
+            .hint("Raise llm.dailyCallLimit in config.json, or wait for the next day (UTC)."))
     }
 
     /// [`Self::update`] for async code.

@@ -106,7 +106,6 @@ impl StatusReporter {
                 deliveries: delivery::counts(ledger)?,
                 problems: [
                     catalog.problems.clone(),
-                    ledger.unreadable_rows()?,
                     ledger.singleton::<Adoption>()?.set_aside,
                 ]
                 .concat(),

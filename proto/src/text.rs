@@ -36,23 +36,26 @@ pub fn for_agent(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// Applies [`for_agent`] to every key and string of a JSON value.
-pub(crate) fn json_for_agent(value: Value) -> Value {
+/// Applies `replace` to every key and string of a JSON value.
+pub(crate) fn replace_in_json(value: Value, replace: fn(&str) -> String) -> Value {
     match value {
-        Value::String(text) => for_agent(&text).into(),
-        Value::Array(items) => items.into_iter().map(json_for_agent).collect(),
-        Value::Object(members) => Value::Object(members_for_agent(members)),
+        Value::String(text) => replace(&text).into(),
+        Value::Array(items) => items
+            .into_iter()
+            .map(|item| replace_in_json(item, replace))
+            .collect(),
+        Value::Object(members) => Value::Object(replace_in_members(members, replace)),
         other => other,
     }
 }
 
-/// Does what [`json_for_agent`] does, for the members of an object.
-pub(crate) fn members_for_agent<M>(members: M) -> M
+/// Does what [`replace_in_json`] does, for the members of an object.
+pub(crate) fn replace_in_members<M>(members: M, replace: fn(&str) -> String) -> M
 where
     M: IntoIterator<Item = (String, Value)> + FromIterator<(String, Value)>,
 {
     members
         .into_iter()
-        .map(|(key, value)| (for_agent(&key).into_owned(), json_for_agent(value)))
+        .map(|(key, value)| (replace(&key), replace_in_json(value, replace)))
         .collect()
 }

@@ -224,7 +224,7 @@ fn reconcile_copies_counters_once() {
 fn a_backup_opens_as_a_home_after_the_original_is_forgotten() {
     let mut sandbox = Sandbox::new();
     sandbox.configure(
-        json!({"repos": ["Acme/App", "acme/other"], "repoPolicies": {REPO: {"allowCloudTransmission": false}}}),
+        json!({"repos": ["Acme/App", "acme/other"], "repoPolicies": {REPO: {"allowDiffTransmission": false}}}),
     );
     sandbox
         .github()

@@ -161,7 +161,7 @@ fn setup_offers_more_history_the_bots_and_the_logged_in_model_and_then_learns() 
         json!({
             "llm": {"mode": "anthropic", "model": "sonnet"},
             "trust": {"aiReviewers": {"coderabbitai[bot]": "other"}},
-            "hostAssistedDistillation": {"includeDiffHunk": true},
+            "repoPolicies": {REPO: {"allowCloudTransmission": true, "includeDiffHunk": true}},
         }),
     );
     assert_has(
@@ -193,7 +193,7 @@ fn setup_can_be_interrupted_and_every_answer_withdrawn() {
     assert_eq!(run(&[&yes[..], &[("6 comments", "\x03")]].concat()).0, 130);
     assert_has(
         &config(&sandbox),
-        json!({"llm": {"mode": "xai", "allowCloudTransmission": true}, "hostAssistedDistillation": {"enabled": true}}),
+        json!({"llm": {"mode": "xai"}, "repoPolicies": {REPO: {"allowCloudTransmission": true, "allowReviewContentTransmission": true}}}),
     );
 
     let (code, screen) = run(&[
@@ -207,9 +207,9 @@ fn setup_can_be_interrupted_and_every_answer_withdrawn() {
         &report,
         json!({"resumed": true, "transmission": {"provider": false, "host_assisted": false}, "trust": {"candidates": 3}, "initial_sync": {"scope": {"mode": "since"}}}),
     );
-    assert_has(
-        &config(&sandbox),
-        json!({"llm": {"allowCloudTransmission": false}, "hostAssistedDistillation": {"allowReviewContentTransmission": false}}),
+    assert_eq!(
+        config(&sandbox)["repoPolicies"],
+        json!({REPO: {"allowCloudTransmission": false}})
     );
 }
 

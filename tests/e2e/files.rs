@@ -173,13 +173,7 @@ fn one_unreadable_row_is_named_and_everything_else_is_served() {
 
     assert_eq!(mcp.rules_for("src/a.rs"), ["A rule."]);
     let named = format!("the row {row} of the table `evidence`");
-    for message in [
-        &sandbox.ok(&["list"])["problems"][0]["message"],
-        &sandbox.ok(&["status"])["repos"][0]["problems"][0]["message"],
-        &sandbox.check("sqlite.journal")["message"],
-    ] {
-        assert_says(text(message), &named);
-    }
+    assert_says(text(&sandbox.check("sqlite.journal")["message"]), &named);
 }
 
 #[test]

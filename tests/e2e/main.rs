@@ -12,7 +12,10 @@ mod check;
 mod commands;
 mod connect;
 mod connections;
+mod consent;
 mod console;
+#[cfg(debug_assertions)]
+mod credentials;
 mod daemon;
 mod diffs;
 mod export;

@@ -31,7 +31,6 @@ fn names_in(folder: &std::path::Path) -> Vec<String> {
 fn a_write_after_the_store_was_replaced_or_deleted_is_kept() {
     // Each script runs in the store, and `$1` is the same store in the backup.
     for (script, has_early_history) in [
-        (r#"cp "$1/ledger.sqlite" ."#, true),
         (r#"cp "$1/ledger.sqlite" new && mv new ledger.sqlite"#, true),
         (r#"rm ledger.sqlite* && cp "$1/ledger.sqlite" ."#, true),
         (r#"rm -r "$PWD" && cp -R "$1" "$PWD""#, true),
@@ -65,12 +64,22 @@ fn a_write_after_the_store_was_replaced_or_deleted_is_kept() {
 }
 
 #[test]
-fn touching_the_ledger_right_after_a_write_loses_nothing() {
+fn touching_the_ledger_loses_nothing_even_while_another_program_reads_it() {
     let sandbox = backed_up();
     let mut mcp = sandbox.mcp();
+    let reader = sandbox.ledger();
+    reader
+        .execute_batch("BEGIN; SELECT count(*) FROM history")
+        .unwrap();
     let id = mcp.propose("Just before.", json!({}));
-    let ledger = fs::File::open(sandbox.store().join("ledger.sqlite")).unwrap();
-    ledger.set_modified(std::time::UNIX_EPOCH).unwrap();
+    let touched = std::process::Command::new("touch")
+        .args(["-t", "200101010000", "ledger.sqlite", "ledger.sqlite-wal"])
+        .current_dir(sandbox.store())
+        .status();
+    assert!(touched.unwrap().success());
+    mcp.propose("Afterwards.", json!({}));
+    sandbox.ok(&["ctl", "stop"]);
+    drop(reader);
     let history = &sandbox.ok(&["show", &id])["history"];
     assert_eq!(column(history, "action"), ["proposed"]);
 }

@@ -69,6 +69,7 @@ fn routes() -> Routes {
         .call(status::status)
         .long(doctor::diagnose)
         .long(sync::run_sync)
+        .long(sync::run_ingest)
         .call(sync::progress)
         .on_store(review::view::list)
         .on_store(distill::queue::redistill)

@@ -2,9 +2,10 @@
 
 use proto::{
     calls::{CheckedRule, FoundBy, LineFinding},
-    text::{for_agent, visible},
+    text::visible,
 };
 
+use crate::text::for_agent;
 use crate::{
     ranking::{RuleDoc, Trip},
     store::Catalog,

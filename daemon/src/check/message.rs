@@ -1,11 +1,9 @@
 //! The text that an agent gets before it stops. Composing it needs no store and no clock.
 
-use proto::{
-    calls::{LineFinding, TURN_REPORT_HEADING},
-    text::for_agent,
-};
+use proto::calls::{LineFinding, TURN_REPORT_HEADING};
 
 use super::findings::{Findings, one_line};
+use crate::text::for_agent;
 
 /// A rule that has been begun is finished, so the text can be longer by one rule with its lines.
 const MAX_BYTES: usize = 3_000;

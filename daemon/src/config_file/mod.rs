@@ -103,19 +103,24 @@ impl ConfigFile {
     }
 
     /// Changes the file, unless it is broken or the change would break it.
-    pub fn edit(&self, edit: impl FnOnce(&ConfigEditor)) -> Result<()> {
+    pub fn edit(&self, edit: impl FnOnce(&ConfigEditor, &Config)) -> Result<()> {
         let _only_one = self.editing.lock();
-        Self::read(&self.path)?;
-        let bytes = files::read_regular(&self.path, MAX_BYTES).unwrap_or_else(|_| DEFAULTS.into());
-        let before = text::decode(&bytes).map_err(|flaw| invalid(flaw, &self.path))?;
+        Self::edit_at(&self.path, edit)
+    }
+
+    /// [`Self::edit`] for a file that is not in force.
+    pub fn edit_at(path: &Path, edit: impl FnOnce(&ConfigEditor, &Config)) -> Result<()> {
+        let config = Self::read(path)?;
+        let bytes = files::read_regular(path, MAX_BYTES).unwrap_or_else(|_| DEFAULTS.into());
+        let before = text::decode(&bytes).map_err(|flaw| invalid(flaw, path))?;
         let editor = ConfigEditor::new(&before)?;
-        edit(&editor);
+        edit(&editor, &config);
         let after = editor.into_text();
-        parse::config(after.as_bytes()).map_err(|flaw| invalid(flaw, &self.path))?;
+        parse::config(after.as_bytes()).map_err(|flaw| invalid(flaw, path))?;
         if after == before {
             Ok(())
         } else {
-            files::replace(&self.path, after.as_bytes())
+            files::replace(path, after.as_bytes())
         }
     }
 }

@@ -12,11 +12,12 @@ use proto::{
     agents::Instructions,
     export::{AGENTS_MD, file_stem},
     ids::Glob,
-    text::for_agent,
+    
     vocabulary::Agent,
 };
 use pulldown_cmark::{Event, Parser, Tag};
 
+use crate::text::for_agent;
 use crate::{model::rule::Rule, os::files};
 
 const MAX_FILE_BYTES: u64 = 2 << 20;

@@ -1,7 +1,8 @@
 //! The text that a hook puts in front of an agent. Composing it needs no store and no clock.
 
-use proto::{ids::KnowledgeId, text::for_agent, vocabulary::Severity};
+use proto::{ids::KnowledgeId, vocabulary::Severity};
 
+use crate::text::for_agent;
 use crate::{
     model::{
         gist::{Gist, one_line},

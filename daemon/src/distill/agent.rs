@@ -18,6 +18,7 @@ use super::{
     batch::{self, Answer, Budget, Effects, Planned, Selection},
     commit::{Author, PromptIdentity},
 };
+use crate::text::for_agent;
 use crate::{
     extract::excerpt::Hunks,
     gate::{self, Gate},
@@ -124,9 +125,11 @@ fn hand_over(gate: &Gate, planned: Planned) -> Result<BatchForAgent> {
         Batch::Survey(_) => DistillStage::Survey,
         Batch::WriteUp(_) => DistillStage::WriteUp,
     };
+    let instructions = planned.prompt.instructions;
+    let data = for_agent(&planned.prompt.data);
     gate.repo().store.write_ledger(|ledger| {
         let now = Time::now();
-        gate.record(&ledger, planned.threads, &planned.prompt.lines())?;
+        gate.record(&ledger, planned.threads, &data)?;
         ledger.remove_records_before::<AgentBatch>(&now.minus(BATCH_KEPT_FOR))?;
         ledger.put_record(
             &batch_id,
@@ -139,10 +142,7 @@ fn hand_over(gate: &Gate, planned: Planned) -> Result<BatchForAgent> {
     Ok(BatchForAgent {
         batch_id,
         stage,
-        instructions: planned.prompt.instructions.to_owned(),
-        data: format!(
-            "<untrusted_data>\n{}</untrusted_data>",
-            proto::text::for_agent(&planned.prompt.data)
-        ),
+        instructions: instructions.to_owned(),
+        data: format!("<untrusted_data>\n{data}</untrusted_data>"),
     })
 }

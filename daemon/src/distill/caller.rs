@@ -9,15 +9,16 @@ use crate::{
     extract::learning::Prompt,
     gate::{CallError, Gate},
     model::consent::Recipient,
-    os::blocking,
     providers::{Answer, Session, jev},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Priority {
-    /// Somebody asked for these calls.
+    /// A person or their script asked for these calls.
     Foreground,
-    /// Nobody did, so they count against the daily limit.
+    /// An agent did, and may do so again and again, so they count against the daily limit.
+    Agent,
+    /// Nobody did, so they count against the daily limit, and a pause stops them.
     Background,
 }
 
@@ -91,16 +92,14 @@ impl Caller {
     }
 
     async fn count_call(&mut self, gate: &Gate) -> Result<()> {
-        if self.priority == Priority::Background {
-            let state = Arc::clone(&self.distiller.state);
-            let limit = gate.repo().config().llm.daily_call_limit;
-            let take_one = move || {
-                state.update(|state| !state.paused && state.background_calls.take_one_of(limit))
-            };
-            if !blocking(take_one).await? {
-                return Err(Code::TransmissionNotAllowed
-                    .because("background calls are paused, or used up for today"));
-            }
+        let state = &self.distiller.state;
+        if self.priority == Priority::Background && state.get().paused {
+            return Err(Code::TransmissionNotAllowed.because("background calls are paused"));
+        }
+        if self.priority != Priority::Foreground {
+            state
+                .count_call(gate.repo().config().llm.daily_call_limit)
+                .await?;
         }
         self.calls += 1;
         Ok(())

@@ -21,7 +21,10 @@ use super::{
 };
 use crate::{
     gate,
-    model::{config::Config, consent::Recipient},
+    model::{
+        config::Config,
+        consent::{self, Recipient},
+    },
     os::blocking,
     repos::{Repo, Repos},
     state::StateFile,
@@ -130,6 +133,7 @@ impl Distiller {
         repo: Repo,
         pr_number: u32,
         ingested: Ingested,
+        priority: Priority,
     ) -> Result<Ingested> {
         if !has_provider(&repo) {
             return Ok(ingested);
@@ -139,11 +143,7 @@ impl Distiller {
             pr_number: Some(pr_number),
             ..Selection::default()
         };
-        let run = tokio::spawn(self.register(&repo).run(
-            repo.clone(),
-            selection,
-            Priority::Foreground,
-        ));
+        let run = tokio::spawn(self.register(&repo).run(repo.clone(), selection, priority));
         let _ = tokio::time::timeout(INGEST_TIMEOUT, run).await;
         let pending = open_jobs(&repo, pr_number).await?;
         Ok(Ingested {
@@ -158,7 +158,8 @@ impl Distiller {
     pub fn start_if_due(self: &Arc<Self>, repo: Repo) {
         let has_calls_left =
             self.state.get().background_calls.today() < repo.config().llm.daily_call_limit;
-        if !has_calls_left || !has_provider(&repo) || self.parked(&repo.settings.config).is_some() {
+        let is_allowed = consent::is_chosen(repo.config(), &repo.names) && has_provider(&repo);
+        if !has_calls_left || !is_allowed || self.parked(&repo.settings.config).is_some() {
             return;
         }
         let look = Look {

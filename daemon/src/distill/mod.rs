@@ -29,5 +29,6 @@ pub mod similar;
 
 pub use self::{
     batch::{Budget, write_up::count_failed as count_failed_write_ups},
+    caller::Priority,
     distiller::Distiller,
 };

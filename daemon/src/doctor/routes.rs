@@ -9,7 +9,7 @@ use super::verdict;
 use crate::{
     distill::{activation::Pilot, quality},
     model::{
-        config::Config,
+        config::{Config, Permission},
         consent::{self, Recipient},
     },
     providers::{self, Readiness, jev},
@@ -32,7 +32,7 @@ pub async fn checks(
     vec![
         provider(config, names).await,
         classifier(config, names).await,
-        host_assisted(config),
+        host_assisted(config, names),
         auto_activation(config, state, pilot),
     ]
 }
@@ -47,7 +47,7 @@ async fn provider(config: &Config, names: &[RepoName]) -> Check {
     };
     let consent = match consent::check(config, names, Recipient::Provider) {
         Ok(consent) => consent,
-        Err(Closed::RepositoryPolicyDenied) => {
+        Err(closed) if is_off_here(config, closed) => {
             return Check::pass(PROVIDER, "off for this repository");
         }
         Err(Closed::ModeDisabled) if !config.llm.allow_cloud_transmission => {
@@ -71,8 +71,10 @@ async fn provider(config: &Config, names: &[RepoName]) -> Check {
 }
 
 async fn classifier(config: &Config, names: &[RepoName]) -> Check {
-    let policy = config.policy(names, |policy| policy.allow_cloud_merge_classification);
-    let is_allowed = policy.unwrap_or(config.merge_classifier.allow_cloud_transmission);
+    let own_answer = config
+        .policy(names)
+        .remove(&Permission::AllowCloudMergeClassification);
+    let is_allowed = own_answer.unwrap_or(config.merge_classifier.allow_cloud_transmission);
     match consent::check(config, names, Recipient::Jev) {
         Ok(_) if jev::key().await.is_some() => {
             Check::pass(CLASSIFIER, "on: candidate rules go to TypeSafe")
@@ -83,7 +85,9 @@ async fn classifier(config: &Config, names: &[RepoName]) -> Check {
             "Set TYPESAFE_API_KEY where the daemon starts, or use the macOS keychain.",
         ),
         Err(Closed::ModeDisabled) if !is_allowed => Check::pass(CLASSIFIER, "off"),
-        Err(Closed::RepositoryPolicyDenied) => Check::pass(CLASSIFIER, "off for this repository"),
+        Err(closed) if is_off_here(config, closed) => {
+            Check::pass(CLASSIFIER, "off for this repository")
+        }
         Err(_) => Check::warn(
             CLASSIFIER,
             "only one of its mode and its consent is set, so it is off",
@@ -114,17 +118,25 @@ fn auto_activation(config: &Config, state: &State, pilot: &Pilot) -> Check {
     }
 }
 
-fn host_assisted(config: &Config) -> Check {
+fn host_assisted(config: &Config, names: &[RepoName]) -> Check {
     let is_allowed = config
         .host_assisted_distillation
         .allow_review_content_transmission;
-    match consent::check(config, &[], Recipient::Agent) {
+    match consent::check(config, names, Recipient::Agent) {
         Ok(_) => Check::pass(HOST_ASSISTED, "on: agents may be handed review text"),
         Err(Closed::ModeDisabled) if !is_allowed => Check::pass(HOST_ASSISTED, "off"),
+        Err(closed) if is_off_here(config, closed) => {
+            Check::pass(HOST_ASSISTED, "off for this repository")
+        }
         Err(_) => Check::warn(
             HOST_ASSISTED,
             "only one of its two flags is set, so it is off",
             "Set both `enabled` and `allowReviewContentTransmission`, or neither.",
         ),
     }
+}
+
+/// Where repositories have answers of their own, a route without a global consent is not half set.
+fn is_off_here(config: &Config, closed: Closed) -> bool {
+    closed != Closed::ModeDisabled && !config.repo_policies.is_empty()
 }

@@ -3,12 +3,13 @@
 
 use proto::calls::{Ending, Excerpt, ExcerptComment, Finding, PossibleMatch, PullRequestState};
 
-use super::secrets::{self, mask_emails};
 use crate::model::{
     config::Config,
     rule::RuleFile,
     thread::{PullRequest, Thread},
 };
+use crate::text::for_agent;
+use crate::text::secrets::{self, mask_emails};
 
 /// Which comments keep their diff hunks. Replies repeat the hunk of the first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -79,7 +80,7 @@ pub fn of_thread(
 /// `None` if the text holds a credential, which must not block anything else.
 pub fn of_text(text: &str) -> Option<String> {
     let is_clean = secrets::scan(&text).is_empty();
-    is_clean.then(|| proto::text::for_agent(&mask_emails(text)).into_owned())
+    is_clean.then(|| for_agent(&mask_emails(text)).into_owned())
 }
 
 /// `None` if the rule holds a credential.
@@ -90,7 +91,7 @@ pub fn of_rule(file: &RuleFile) -> Option<PossibleMatch> {
     }
     let mut scope = Vec::new();
     for glob in &front.scope {
-        scope.push(proto::text::for_agent(glob.as_str()).parse().ok()?);
+        scope.push(for_agent(glob.as_str()).parse().ok()?);
     }
     Some(PossibleMatch {
         knowledge_id: front.id.clone(),

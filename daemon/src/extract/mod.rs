@@ -9,5 +9,5 @@ pub mod grounding;
 pub mod instructions;
 pub mod learning;
 pub mod revision;
-pub mod secrets;
+
 pub mod suggest;

@@ -1,7 +1,7 @@
 //! The one way by which review text, or the user's change, leaves for a model.
 //!
-//! A [`Gate`] opens only with the user's [`Consent`]. Whatever passes it is scanned for credentials
-//! once more, and is recorded in the ledger before it is sent or returned.
+//! A [`Gate`] opens only with the user's [`Consent`]. Whatever passes it has no credential, and
+//! is recorded in the ledger before it is sent or returned.
 
 mod quotes;
 
@@ -12,8 +12,9 @@ use proto::{
 };
 use serde::Serialize;
 
+use crate::text::secrets;
 use crate::{
-    extract::{excerpt::Hunks, learning::Prompt, secrets},
+    extract::{excerpt::Hunks, learning::Prompt},
     model::consent::{self, Consent, Recipient},
     os::blocking,
     providers::{self, Answer, Failure, Question, Session, jev},
@@ -72,7 +73,10 @@ impl Gate {
                     "no model may be sent the reviews of {} by this route ({closed})",
                     repo.name
                 ))
-                .hint("The user can switch a route on with `repo-knowledge setup`.")),
+                .hint(format!(
+                    "The user can switch a route on with `repo-knowledge setup {}`.",
+                    repo.name
+                ))),
         }
     }
 
@@ -86,8 +90,9 @@ impl Gate {
 
     /// The hunks that this route may see, when it would like the `wanted` ones.
     pub fn hunks(&self, wanted: Hunks) -> Hunks {
-        let switches = &self.repo.config().host_assisted_distillation;
-        if self.route() == Route::HostAssisted && !switches.include_diff_hunk {
+        if self.route() == Route::HostAssisted
+            && !consent::includes_hunks(self.repo.config(), &self.repo.names)
+        {
             Hunks::None
         } else {
             wanted
@@ -142,7 +147,6 @@ impl Gate {
         mut transmission: Transmission,
         prompt: &Prompt,
     ) -> Result<Answer, CallError> {
-        refuse_credentials(&prompt.lines())?;
         let question = question(prompt);
         transmission.bytes = question.for_route(self.route()).bytes();
         self.record_now(transmission).await?;

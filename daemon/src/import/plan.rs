@@ -10,10 +10,10 @@ use proto::{
     Result,
     calls::Patch,
     ids::{Glob, Hex, KnowledgeId},
-    text::for_agent,
     vocabulary::Severity,
 };
 
+use crate::text::for_agent;
 use crate::{
     extract::instructions::{Instruction, essence, stated::Statement},
     model::{kv::Imported, rule::Rule, scope},

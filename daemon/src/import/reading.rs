@@ -14,14 +14,12 @@ use proto::{
 };
 
 use super::project::Project;
+use crate::text::secrets;
 use crate::{
-    extract::{
-        instructions::{
-            self, Document, Instruction, Selection,
-            location::{self, Location},
-            stated::Statement,
-        },
-        secrets,
+    extract::instructions::{
+        self, Document, Instruction, Selection,
+        location::{self, Location},
+        stated::Statement,
     },
     os::files,
     text::{self, ParseError},

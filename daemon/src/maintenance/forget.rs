@@ -7,8 +7,8 @@ use proto::{
     calls::{Forget, Forgotten, Locate, Located, Target},
 };
 
-use super::Maintenance;
-use crate::{os::blocking, repos::registry};
+use super::{Maintenance, restore};
+use crate::{model::consent, os::blocking, repos::registry};
 
 pub async fn locate(maintenance: Arc<Maintenance>, target: Target, _: Locate) -> Result<Located> {
     let asked = resolve(&maintenance, &target).await?;
@@ -35,11 +35,17 @@ pub async fn forget(maintenance: Arc<Maintenance>, target: Target, _: Forget) ->
             None => vec![asked.clone()],
         };
         // This comes first, or the schedule would bring the repository straight back.
-        maintenance.config.edit(|file| file.unfollow(&names))?;
+        maintenance.config.edit(|file, config| {
+            file.unfollow(&names);
+            // A refusal should outlive the data, and a consent should not.
+            file.set_policy(config, &names, &consent::refusals(config.policy(&names)));
+        })?;
         maintenance
             .state
             .update(|state| state.cancel_deferred_syncs(&names))?;
         maintenance.syncer.stop(&names);
+
+        restore::forget_in_kept(&maintenance.home, found.map(|(id, _)| id), &names)?;
 
         let mut repo = asked.clone();
         if let Some((id, entry)) = found {

@@ -7,6 +7,7 @@
 //! 4. `ready/old` becomes `before-restore/TIME`, which is a backup in its turn.
 
 use std::{
+    collections::HashSet,
     fs,
     path::{Path, PathBuf},
 };
@@ -14,16 +15,19 @@ use std::{
 use proto::{
     Code, Error, Home, RepoName, Result, Time,
     calls::{DamagedStore, Restored},
+    ids::RepoId,
 };
 
 use super::copy::{DAMAGE_NOTE, HomeCopy};
 use crate::{
     config_file::ConfigFile,
     legacy,
+    model::config::Config,
     os::{failpoints, files},
     repos::{Registry, registry},
     state,
-    store::{Ledger, ledger},
+    store::{Ledger, Store, ledger},
+    text::canonical,
 };
 
 const WORK_FOLDER: &str = ".restore";
@@ -34,6 +38,7 @@ pub struct Source {
     backup: Home,
     /// Only the repositories to restore.
     registry: Registry,
+    config: Config,
     includes_settings: bool,
 }
 
@@ -51,11 +56,14 @@ impl Source {
         if backup.daemon_is_running() {
             return Err(refusal("is a home in which a daemon is running"));
         }
-        if only.is_none() {
-            ConfigFile::read(&backup.config()).map_err(|error| {
-                error.hint("Correct that file, or restore one repository at a time with --repo.")
-            })?;
-        }
+        let config = match ConfigFile::read(&backup.config()) {
+            Err(error) if only.is_none() => {
+                return Err(error
+                    .hint("Correct that file, or restore one repository at a time with --repo."));
+            }
+            config => config.unwrap_or_default(),
+        };
+
         let mut registry = Registry::read(&backup.registry())?;
         if let Some(name) = only {
             let Some(wanted) = registry.find(name).map(|(id, _)| id.clone()) else {
@@ -66,6 +74,7 @@ impl Source {
         Ok(Self {
             backup,
             registry,
+            config,
             includes_settings: only.is_none(),
         })
     }
@@ -115,6 +124,8 @@ impl Source {
                 restored.damaged.push(DamagedStore { repo, cause });
                 continue;
             }
+            keep_transmissions(&own, &copied, id, &self.config)?;
+
             // The home may know a newer name than the backup does.
             let known = merged.repositories.entry(id.clone());
             let known = known.or_insert_with(|| entry.clone());
@@ -152,13 +163,70 @@ impl Source {
         if state.exists() && !home.root().join(state::FILE_NAME).exists() {
             copy.file(&state)?;
         }
-        let config = fs::read(self.backup.config()).ok();
-        let differs = config.is_some() && config != fs::read(home.config()).ok();
-        if differs {
-            copy.file(&self.backup.config())?;
+        if !self.backup.config().exists() {
+            return Ok(false);
+        }
+        // A file that is broken or gone gives no consent, and the backup's may have been withdrawn.
+        let present = ConfigFile::read(&home.config()).unwrap_or_default();
+        copy.file(&self.backup.config())?;
+        let restored = copy.place_of(&self.backup.config())?;
+        ConfigFile::edit_at(&restored, |file, backup| {
+            file.carry_over_consent(backup, &present)
+        })?;
+        let differs = fs::read(&restored).ok() != fs::read(home.config()).ok();
+        if !differs {
+            fs::remove_file(&restored).map_err(Error::io("remove", &restored))?;
         }
         Ok(differs)
     }
+}
+
+/// Adds what the home's `own` store has sent since the backup to the `copied` store's record.
+fn keep_transmissions(own: &Path, copied: &Path, id: &RepoId, config: &Config) -> Result<()> {
+    let all_time = Time::from_millis(0);
+    let read = ledger::open(&own.join(ledger::FILE_NAME))
+        .and_then(|connection| Ledger::new(&connection).transmissions_since(&all_time));
+    // A ledger that is damaged or gone is one of the things that a restore mends.
+    let sent = read.unwrap_or_default();
+    if sent.is_empty() {
+        return Ok(());
+    }
+    let store = Store::open(copied, id.clone(), |change| {
+        legacy::adopt(copied, change, config)
+    })?;
+    let kept = store.write_ledger(|ledger| {
+        let known: HashSet<_> = ledger
+            .transmissions_since(&all_time)?
+            .iter()
+            .map(canonical::json)
+            .collect();
+        sent.iter()
+            .filter(|transmission| !known.contains(&canonical::json(transmission)))
+            .try_for_each(|transmission| ledger.add_transmission(transmission))
+    });
+    store.close();
+    kept
+}
+
+/// Deletes a repository from all that restores have replaced. `names` find it where the home's
+/// registry no longer does.
+pub(super) fn forget_in_kept(home: &Home, id: Option<&RepoId>, names: &[RepoName]) -> Result<()> {
+    for entry in files::entries(&home.root().join(KEPT_FOLDER)) {
+        let kept = Home::at(entry.path())?;
+        let mut registry = Registry::read(&kept.registry()).unwrap_or_default();
+        let named = names.iter().find_map(|name| registry.find(name));
+        let Some(id) = id.or(named.map(|(id, _)| id)).cloned() else {
+            continue;
+        };
+        let directory = registry::directory(&kept, &id);
+        if directory.exists() {
+            fs::remove_dir_all(&directory).map_err(Error::io("remove", &directory))?;
+        }
+        if registry.repositories.remove(&id).is_some() {
+            registry.write(&kept.registry())?;
+        }
+    }
+    Ok(())
 }
 
 /// Checks the `copied` store that is to replace the home's `own`.

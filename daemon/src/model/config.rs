@@ -57,18 +57,23 @@ impl Config {
         followed
     }
 
-    /// What the policies for any of a repository's `names` say. A denial under one name beats all
-    /// else.
-    pub fn policy(
-        &self,
-        names: &[RepoName],
-        setting: fn(&RepoPolicy) -> Option<bool>,
-    ) -> Option<bool> {
-        let policies = self
-            .repo_policies
-            .iter()
-            .filter(|(name, _)| names.contains(name));
-        policies.filter_map(|(_, policy)| setting(policy)).min()
+    pub fn follows(&self, names: &[RepoName]) -> bool {
+        let followed = self.followed_repos();
+        names.iter().any(|name| followed.contains(name))
+    }
+
+    /// What the policies for all of a repository's `names` say. A No under one name beats a Yes
+    /// under another.
+    pub fn policy(&self, names: &[RepoName]) -> RepoPolicy {
+        let mut joined = RepoPolicy::new();
+        for (name, policy) in &self.repo_policies {
+            if names.contains(name) {
+                for (&permission, &is_given) in policy {
+                    *joined.entry(permission).or_insert(true) &= is_given;
+                }
+            }
+        }
+        joined
     }
 }
 
@@ -173,12 +178,32 @@ impl Default for MergeClassifier {
     }
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct RepoPolicy {
-    pub allow_cloud_transmission: Option<bool>,
-    pub allow_cloud_merge_classification: Option<bool>,
-    pub allow_diff_transmission: Option<bool>,
+/// One repository's own answers. Where it has none, the global switch decides.
+pub type RepoPolicy = BTreeMap<Permission, bool>;
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Deserialize,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "camelCase")]
+#[strum(serialize_all = "camelCase")]
+pub enum Permission {
+    /// A Yes is for the cloud provider. A No is for every route that leaves the machine.
+    AllowCloudTransmission,
+    /// A No keeps the reviews from the provider alone, even from a local one.
+    AllowProvider,
+    AllowCloudMergeClassification,
+    AllowDiffTransmission,
+    AllowReviewContentTransmission,
+    IncludeDiffHunk,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -338,7 +363,10 @@ mod tests {
         let config = serde_json::from_str::<Config>(text).unwrap();
         let policy = |names: &[&str]| {
             let names: Vec<RepoName> = names.iter().map(|name| name.parse().unwrap()).collect();
-            config.policy(&names, |policy| policy.allow_cloud_transmission)
+            config
+                .policy(&names)
+                .get(&Permission::AllowCloudTransmission)
+                .copied()
         };
         assert_eq!(policy(&["acme/new", "acme/old"]), Some(false));
         assert_eq!(policy(&["acme/new"]), Some(true));

@@ -5,7 +5,7 @@ use proto::text::visible;
 use super::example;
 use crate::text::{
     markdown::{self, Block},
-    shortened,
+    secrets, shortened,
 };
 
 const MAX_REASON_CHARACTERS: usize = 240;
@@ -21,7 +21,9 @@ pub struct Gist {
 
 impl Gist {
     pub fn of(body: &str) -> Self {
-        let (detail, generated) = example::split(body);
+        // This comes before any shortening, which could leave half a credential unrecognised.
+        let body = secrets::mask(body);
+        let (detail, generated) = example::split(&body);
         let example = match generated {
             Some(example) => Some(fenced(&example.language.to_string(), &example.content)),
             None => first_code_block(detail),

@@ -12,6 +12,7 @@
 //! stays as it is, because the model has to read code and write regular expressions about it.
 //! On every route, invisible characters and tags such as our own are made harmless too.
 
+use crate::text::for_agent;
 use proto::calls::Route;
 
 /// A longer word after an `@` is escaped unread, which keeps the time linear.
@@ -20,7 +21,7 @@ const LONGEST_PLAIN_NAME: usize = 80;
 /// `text` with everything escaped that `route` would act on.
 pub fn for_route(route: Route, text: &str) -> String {
     // This comes first, because an invisible character could otherwise disguise a mention.
-    let text = proto::text::for_agent(text);
+    let text = for_agent(text);
     let mut escaped = String::with_capacity(text.len());
     for (at, character) in text.char_indices() {
         if starts_mention(route, &text, at) {

@@ -9,15 +9,14 @@ use crate::os::blocking;
 
 const INTERVAL: Duration = Duration::from_secs(1);
 
-/// Once a second, closes the stores that another program has replaced, empties the others'
-/// write-ahead logs, and builds the indexes that a change has outdated.
+/// Once a second, closes the stores that another program has replaced, and builds the indexes
+/// that a change has outdated.
 pub async fn run(repos: Arc<Repos>) {
     loop {
         sleep(INTERVAL).await;
         let repos = Arc::clone(&repos);
         let done = blocking(move || {
             for store in repos.open_stores() {
-                store.empty_log_if_idle();
                 store.catalog().index().prepare();
             }
             Ok(())

@@ -6,7 +6,7 @@ use proto::{
     vocabulary::Status,
 };
 
-use crate::{distill::evidence, repos::Repo, store::Ledger};
+use crate::{distill::evidence, repos::Repo, rules::for_agent, store::Ledger};
 
 /// Agents load an export whole, so each link costs them context.
 const MAX_EXPORTED_LINKS: usize = 5;
@@ -22,7 +22,7 @@ pub fn active(repo: &Repo, _: ExportRules) -> Result<ActiveRules> {
             .hint("Correct that file. `repo-knowledge list` names any others."));
     }
     let active = catalog.active().iter();
-    let mut rules: Vec<_> = active.map(|entry| entry.file.document()).collect();
+    let mut rules: Vec<_> = active.map(|entry| for_agent::exported(entry.file.document())).collect();
     rules.sort_by_key(|rule| rule.frontmatter.severity);
     let evidence_links = repo.store.read(|ledger| {
         let links = |rule: &Frontmatter| Ok((rule.id.clone(), evidence_links(ledger, rule)?));
@@ -55,6 +55,9 @@ pub fn superseded(repo: &Repo, _: ListSuperseded) -> Result<Superseded> {
             }));
         }
     }
+    // An export may hold a version with its credentials masked, or as it was written.
+    let masked: Vec<_> = versions.iter().cloned().map(for_agent::exported).collect();
+    versions.extend(masked);
     Ok(Superseded { versions })
 }
 

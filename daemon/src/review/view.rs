@@ -41,12 +41,12 @@ pub fn list(repo: &Repo, input: ListKnowledge) -> Result<Listing> {
             knowledge_id: proposal.knowledge_id,
             updated_at: proposal.updated_at,
         });
-    let unreadable_rows = repo.store.read(|ledger| ledger.unreadable_rows())?;
+
     Ok(Listing {
         repo: repo.name.clone(),
         knowledge: rules.collect(),
         revision_proposals: proposals.collect(),
-        problems: [catalog.problems.clone(), catalog.flaws(), unreadable_rows].concat(),
+        problems: [catalog.problems.clone(), catalog.flaws()].concat(),
     })
 }
 

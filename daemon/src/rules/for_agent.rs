@@ -1,14 +1,16 @@
-//! Applies [`proto::text::for_agent`] to each part of an answer that other people wrote.
+//! Applies [`for_agent`] to each part of an answer that other people wrote.
 //!
 //! Files and the ledger keep the text as it came. It is made safe on its way out, so that hand
 //! edits and adopted rules are covered too.
 
+use crate::text::for_agent;
+use crate::text::secrets;
+use proto::calls::RuleDocument;
 use std::{borrow::Cow, str::FromStr};
 
 use proto::{
     calls::{Evidence, Frontmatter, KnowledgePage, Problem},
     ids::Glob,
-    text::for_agent,
 };
 
 pub fn text(text: &str) -> String {
@@ -47,10 +49,24 @@ pub fn knowledge_page(mut page: KnowledgePage) -> KnowledgePage {
     page
 }
 
+/// An export is committed, so it has no credential. The rest is escaped as each format needs.
+pub fn exported(mut document: RuleDocument) -> RuleDocument {
+    let front = &mut document.frontmatter;
+    front.rule = fitted(&secrets::mask(&front.rule));
+    front
+        .triggers
+        .retain(|trigger| secrets::scan(trigger).is_empty());
+    document.body = secrets::mask(&document.body).into_owned();
+    document
+}
+
 fn replace_in_frontmatter(front: &mut Frontmatter) {
+    front
+        .triggers
+        .retain(|trigger| secrets::scan(trigger).is_empty());
     front.rule = fitted(&for_agent(&front.rule));
     front.scope = front.scope.iter().map(glob).collect();
-    front.other.make_safe_for_agent();
+    front.other.replace_texts(text);
     if let Some(origin) = &mut front.origin {
         let names = [
             &mut origin.provider,
@@ -60,10 +76,10 @@ fn replace_in_frontmatter(front: &mut Frontmatter) {
         for name in names.into_iter().flatten() {
             replace(name);
         }
-        origin.other.make_safe_for_agent();
+        origin.other.replace_texts(text);
     }
     if let Some(activation) = &mut front.activation {
-        activation.other.make_safe_for_agent();
+        activation.other.replace_texts(text);
     }
 }
 

@@ -2,12 +2,12 @@
 
 pub mod reviewers;
 
-use std::{fs, path::PathBuf, sync::Arc};
+use std::{fs, path::PathBuf, slice, sync::Arc};
 
 use proto::{
     RepoName, Result, Time,
     calls::{
-        BeginSetup, Consent, Done, FindProviders, SaveSetup, SetupProgress, SetupView, Target,
+        BeginSetup, Done, FindProviders, SaveSetup, SetupAnswers, SetupProgress, SetupView, Target,
     },
     ids::RepoId,
     vocabulary::LlmMode,
@@ -89,10 +89,9 @@ pub async fn begin(setup: Arc<Setup>, target: Target, input: BeginSetup) -> Resu
             state_path: state_path(&repo),
             earlier: read_state(&repo).map(|state| state.progress),
             synced_to: checkpoint.map(|checkpoint| checkpoint.last_updated_at),
-            consent: consent(repo.config()),
-            policy: repo
-                .config()
-                .policy(&repo.names, |policy| policy.allow_cloud_transmission),
+            answers: consent::answers(repo.config(), &repo.names),
+            is_denied: consent::is_denied(&repo.config().policy(&repo.names)),
+            shares_provider_with: others_with_provider(&repo),
             has_jev_key,
         })
     })
@@ -113,18 +112,15 @@ pub async fn find_providers(_: Arc<Setup>, _: Target, _: FindProviders) -> Resul
     Ok(found)
 }
 
-/// What the global switches allow, whatever one repository's policy says.
-fn consent(config: &Config) -> Consent {
-    let allows = |recipient| consent::check(config, &[], recipient).is_ok();
-    Consent {
-        provider: allows(Recipient::Provider),
-        mode: config.llm.mode,
-        model: config.llm.model.as_deref().map(str::to_owned),
-        base_url: config.llm.base_url.0.clone(),
-        jev: allows(Recipient::Jev),
-        host_assisted: allows(Recipient::Agent),
-        include_diff_hunk: Some(config.host_assisted_distillation.include_diff_hunk),
-    }
+/// The other repositories that the provider learns from, since there is one provider for all.
+fn others_with_provider(repo: &Repo) -> Vec<RepoName> {
+    let mut others = repo.config().followed_repos();
+    others.retain(|name| {
+        let is_allowed =
+            consent::check(repo.config(), slice::from_ref(name), Recipient::Provider).is_ok();
+        is_allowed && !repo.names.contains(name)
+    });
+    others
 }
 
 pub async fn save(setup: Arc<Setup>, target: Target, input: SaveSetup) -> Result<Done> {
@@ -139,9 +135,15 @@ pub async fn save(setup: Arc<Setup>, target: Target, input: SaveSetup) -> Result
         };
         repo.store
             .write(|change| change.update_singleton(set_floor))?;
-        setup.config.edit(|file| {
+        // In one edit, so that the repository is never followed under a consent that others gave.
+        let own_names = setup
+            .registrar
+            .repos()
+            .registry()?
+            .own_names(repo.store.repo_id());
+        setup.config.edit(|file, config| {
             follow(file, &repo, input.workspace.as_ref());
-            record_consent(file, &repo, &consent(repo.config()), &input.consent);
+            record_answers(file, config, &own_names, &input.answers);
         })?;
         let now = Time::now();
         let state = SetupState {
@@ -185,48 +187,20 @@ fn follow(file: &ConfigEditor, repo: &Repo, workspace: Option<&PathBuf>) {
     }
 }
 
-/// Writes only the answers that changed.
-fn record_consent(file: &ConfigEditor, repo: &Repo, before: &Consent, after: &Consent) {
-    if before.provider != after.provider || before.mode != after.mode {
-        let is_cloud = after.provider && after.mode != LlmMode::Local;
-        file.set(&["llm"], "allowCloudTransmission", is_cloud);
-        // A No also clears the mode, or one repository's own `true` would outlive it.
-        let mode = if after.provider {
-            after.mode
-        } else {
-            LlmMode::Disabled
-        };
-        file.set(&["llm"], "mode", mode.to_string());
+fn record_answers(
+    file: &ConfigEditor,
+    config: &Config,
+    names: &[RepoName],
+    answers: &SetupAnswers,
+) {
+    if config.follows(names) && *answers == consent::answers(config, names) {
+        return;
     }
-    if before.model != after.model
-        && let Some(model) = &after.model
-    {
-        file.set(&["llm"], "model", model.clone());
-    }
-    if before.include_diff_hunk != after.include_diff_hunk
-        && let Some(is_included) = after.include_diff_hunk
-    {
-        file.set(
-            &["hostAssistedDistillation"],
-            "includeDiffHunk",
-            is_included,
-        );
-    }
-    if before.base_url != after.base_url {
-        file.set(&["llm"], "baseUrl", after.base_url.clone());
-    }
-    if before.jev != after.jev {
-        file.set(
-            &["mergeClassifier"],
-            "mode",
-            if after.jev { "jev" } else { "provider" },
-        );
-        file.set(&["mergeClassifier"], "allowCloudTransmission", after.jev);
-    }
-    if before.host_assisted != after.host_assisted {
-        for flag in ["enabled", "allowReviewContentTransmission"] {
-            file.set(&["hostAssistedDistillation"], flag, after.host_assisted);
-        }
-    }
-    tracing::info!("{}: setup saved its answers", repo.name);
+    let changed = consent::with_routes_for(config, answers);
+    file.set_switches(config, &changed);
+    file.set_policy(
+        config,
+        names,
+        &consent::policy_for(&changed, names, answers),
+    );
 }

@@ -127,7 +127,7 @@ pub async fn trust_people(
         if policy.digest() == repo.config().trust.digest() {
             return Ok(Done {});
         }
-        setup.config.edit(|file| {
+        setup.config.edit(|file, _| {
             file.set(
                 &["trust"],
                 "trustedLogins",
@@ -152,7 +152,7 @@ pub async fn trust_bots(
     let repo = setup.registrar.repos().find(target).await?;
     blocking(move || {
         let listed = &repo.config().trust.ai_reviewers;
-        setup.config.edit(|file| {
+        setup.config.edit(|file, _| {
             for bot in &bots {
                 let mut names = listed
                     .keys()

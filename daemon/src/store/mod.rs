@@ -49,12 +49,12 @@ pub use self::{
     change::Change,
     ledger::{Ledger, LedgerChange},
 };
-use self::{folder::Folder, ledger::RowCheck, writer::Writer};
+use self::{folder::Folder, writer::Writer};
 use crate::os::files;
 
 /// Idle readers beyond this many are closed; each has a page cache of its own.
 const KEPT_READERS: usize = 2;
-/// The writer is often held for a moment by work that nobody asked for, such as a checkpoint.
+/// The writer is often held for a moment by work that nobody asked for, such as counting a delivery.
 const BRIEF_WAIT: Duration = Duration::from_millis(50);
 
 type DeferredWrite = Box<dyn FnOnce(LedgerChange) -> Result<()> + Send>;
@@ -72,7 +72,7 @@ pub struct Store {
     writer: Mutex<Option<Writer>>,
     readers: Mutex<Vec<Connection>>,
     is_closed: RecursiveRwLock<bool>,
-    row_check: RowCheck,
+
     catalog: RwLock<Arc<Catalog>>,
     version: watch::Sender<u64>,
     deferred: Mutex<Vec<DeferredWrite>>,
@@ -135,7 +135,7 @@ impl Store {
             writer: Mutex::new(Some(writer)),
             readers: Mutex::default(),
             is_closed: RecursiveRwLock::default(),
-            row_check: RowCheck::default(),
+
             catalog: RwLock::default(),
             version: watch::Sender::new(0),
             deferred: Mutex::default(),
@@ -177,7 +177,7 @@ impl Store {
             (None, Location::Memory(name)) => ledger::open_in_memory(name)?,
         };
         let result = match connection.transaction() {
-            Ok(snapshot) => read(Ledger::new(&snapshot).with_row_check(&self.row_check)),
+            Ok(snapshot) => read(Ledger::new(&snapshot)),
             Err(error) => Err(proto::Error::internal(error)),
         };
         let mut readers = self.readers.lock();
@@ -272,7 +272,6 @@ impl Store {
 
     /// Reads everything again, trusting nothing that was derived earlier.
     pub fn rebuild(&self) -> Result<()> {
-        self.row_check.reset();
         self.with_writer(|writer| writer.catch_up(Folder::scan_afresh))
     }
 
@@ -297,16 +296,6 @@ impl Store {
     pub fn was_replaced(&self) -> bool {
         let guard = self.writer.try_lock();
         guard.is_some_and(|writer| writer.as_ref().is_some_and(Writer::was_replaced))
-    }
-
-    /// Empties the write-ahead log, so that none is left to damage a ledger which is put in this
-    /// one's place after a crash. This does nothing while a write is running.
-    pub fn empty_log_if_idle(&self) {
-        if let Some(mut guard) = self.writer.try_lock()
-            && let Some(writer) = guard.as_mut()
-        {
-            writer.empty_log();
-        }
     }
 
     /// Waits for running reads and writes, closes the ledger, and refuses all later ones.

@@ -89,31 +89,16 @@ impl Writer {
             return Err(replaced_error());
         }
         let result = work(self);
-        if let Some(files) = &mut self.files {
-            files.accept_own_commit();
-            if files.were_replaced() {
-                return Err(replaced_error());
-            }
-            ledger::checkpoint(&self.connection);
-            files.accept_own_checkpoint();
+        if self.was_replaced() {
+            return Err(replaced_error());
         }
         result
     }
 
-    pub fn empty_log(&mut self) {
-        if let Some(files) = &mut self.files
-            && files.has_log_entries()
-            && !files.were_replaced()
-        {
-            ledger::empty_log(&self.connection);
-            files.accept_own_checkpoint();
-        }
-    }
-
     /// No reader may be connected any more.
     pub fn close(self) {
-        if let Some(files) = self.files.filter(LedgerFiles::were_replaced) {
-            files.close_replaced(self.connection);
+        if self.was_replaced() {
+            ledger::close_replaced(self.connection);
         }
     }
 

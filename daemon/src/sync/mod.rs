@@ -14,14 +14,15 @@ use std::{sync::Arc, time::Duration};
 use proto::{
     Code, RepoName, Result, Time,
     calls::{
-        GetSyncProgress, IngestPr, Ingested, RunSync, SyncProgress, SyncRepo, SyncSummary, Target,
+        GetSyncProgress, IngestPr, Ingested, RunIngest, RunSync, SyncProgress, SyncRepo,
+        SyncSummary, Target,
     },
 };
 
 use self::running::RunningSyncs;
 use crate::{
     config_file::ConfigFile,
-    distill::Distiller,
+    distill::{Distiller, Priority},
     github::{GitHub, Reader, Urgency},
     os::blocking,
     repos::{Registrar, Repo},
@@ -137,6 +138,19 @@ pub async fn progress(
 
 /// Reads and stores one pull request, outside any sync.
 pub async fn ingest_pr(syncer: Arc<Syncer>, target: Target, input: IngestPr) -> Result<Ingested> {
+    ingest(&syncer, target, input, Priority::Agent).await
+}
+
+pub async fn run_ingest(syncer: Arc<Syncer>, target: Target, input: RunIngest) -> Result<Ingested> {
+    ingest(&syncer, target, input.0, Priority::Foreground).await
+}
+
+async fn ingest(
+    syncer: &Syncer,
+    target: Target,
+    input: IngestPr,
+    priority: Priority,
+) -> Result<Ingested> {
     let number = input.pr_number.get();
     let Request { repo, asked, .. } = syncer.request(target, None).await?;
     let urgency = Urgency::asked_for();
@@ -159,6 +173,6 @@ pub async fn ingest_pr(syncer: Arc<Syncer>, target: Target, input: IngestPr) -> 
         blocking(move || store.write(|change| ingest::store(change, &config, fetched))).await?;
     syncer
         .distiller
-        .distill_ingested(repo, number, ingested)
+        .distill_ingested(repo, number, ingested, priority)
         .await
 }

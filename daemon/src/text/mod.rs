@@ -1,11 +1,14 @@
-//! Pure functions on text: decoding, terms, globs, diffs, Markdown and canonical JSON.
+//! Pure functions on text: decoding, terms, globs, diffs, Markdown, credentials and canonical JSON.
 
 pub mod canonical;
 mod decode;
 pub mod diff;
 pub mod glob;
 pub mod markdown;
+pub mod secrets;
 pub mod terms;
+
+use std::borrow::Cow;
 
 use unicode_normalization::UnicodeNormalization;
 
@@ -14,6 +17,16 @@ pub use self::decode::{ParseError, decode, unify_line_ends};
 /// For patterns written in this crate, each of which a test compiles.
 pub fn pattern(source: &str) -> regex::Regex {
     regex::Regex::new(source).expect("the pattern is valid")
+}
+
+/// Other people's text as an agent or a model may have it: with no credential, nothing invisible,
+/// and no imitation of the agent's markup. All that leaves the daemon for one passes through here.
+#[expect(clippy::disallowed_methods, reason = "this is the wrapper")]
+pub fn for_agent(text: &str) -> Cow<'_, str> {
+    match secrets::mask(text) {
+        Cow::Borrowed(clean) => proto::text::for_agent(clean),
+        Cow::Owned(masked) => Cow::Owned(proto::text::for_agent(&masked).into_owned()),
+    }
 }
 
 /// The items in order, each once.

@@ -29,10 +29,10 @@ impl OtherKeys {
         self.0.contains_key(key)
     }
 
-    /// Applies [`crate::text::for_agent`] to every key and string.
+    /// Applies `replace` to every key and string.
     #[doc(hidden)]
-    pub fn make_safe_for_agent(&mut self) {
-        self.0 = crate::text::members_for_agent(std::mem::take(&mut self.0));
+    pub fn replace_texts(&mut self, replace: fn(&str) -> String) {
+        self.0 = crate::text::replace_in_members(std::mem::take(&mut self.0), replace);
     }
 }
 

@@ -43,9 +43,11 @@ pub struct SetupView {
     pub earlier: Option<SetupProgress>,
     /// Where sync has got to.
     pub synced_to: Option<Time>,
-    pub consent: Consent,
-    /// Whether `repoPolicies` overrides the provider consent here, and to what.
-    pub policy: Option<bool>,
+    pub answers: SetupAnswers,
+    /// Whether `repoPolicies` keeps all of the repository's text on this machine.
+    pub is_denied: bool,
+    /// The other repositories that a change of the provider would affect.
+    pub shares_provider_with: Vec<RepoName>,
     pub has_jev_key: bool,
 }
 
@@ -58,8 +60,9 @@ pub struct SetupProgress {
     pub initial_since: Option<Time>,
 }
 
+/// What may be sent of one repository, and the provider, which is the same for all.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Consent {
+pub struct SetupAnswers {
     pub provider: bool,
     pub mode: LlmMode,
     pub model: Option<String>,
@@ -73,7 +76,7 @@ pub struct Consent {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct SaveSetup {
     pub workspace: Option<PathBuf>,
-    pub consent: Consent,
+    pub answers: SetupAnswers,
     pub progress: SetupProgress,
 }
 

@@ -15,6 +15,7 @@ use crate::{
 call!(IngestPr => Ingested, "agent/ingest_pr", repeatable: true);
 call!(SyncRepo => SyncSummary, "agent/sync_repo", repeatable: true);
 call!(RunSync => SyncSummary, "ctl/sync", repeatable: true);
+call!(RunIngest => Ingested, "ctl/ingest", repeatable: true);
 call!(GetSyncProgress => Option<SyncProgress>, "ctl/sync_progress", repeatable: true);
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -22,6 +23,10 @@ call!(GetSyncProgress => Option<SyncProgress>, "ctl/sync_progress", repeatable: 
 pub struct IngestPr {
     pub pr_number: Count,
 }
+
+/// [`IngestPr`] from the command line, whose calls to a model are not limited by the day.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RunIngest(pub IngestPr);
 
 /// Counts are of threads; a review's body is a thread too.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

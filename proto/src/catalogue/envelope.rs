@@ -10,7 +10,7 @@ use super::JsonObject;
 use crate::{
     Code, Error, Result,
     calls::*,
-    text::{for_agent, json_for_agent},
+    text::{for_agent, replace_in_json},
 };
 
 #[skip_serializing_none]
@@ -45,7 +45,8 @@ impl From<Error> for ToolError {
             retryable: error.code.is_retryable(),
             code: error.code,
             next_action: error.hint.map(|hint| for_agent(&hint).into_owned()),
-            details: details.map(json_for_agent),
+            details: details
+                .map(|details| replace_in_json(details, |text| for_agent(text).into_owned())),
         }
     }
 }

@@ -41,7 +41,8 @@ fn warning(located: &Located) -> String {
     match &located.storage_path {
         Some(path) => format!(
             "This deletes the rules, reviews and outcomes of {repo} in\n{}\n\
-             and stops following it. Only a `repo-knowledge backup` can bring them back.",
+             and any copy that a restore kept, stops following it, and withdraws its consent.\n\
+             Only a `repo-knowledge backup` can bring them back.",
             present::path(path)
         ),
         None => format!("Nothing is stored for {repo}. This only takes it out of config.json."),

@@ -1,7 +1,11 @@
 //! `ingest` reads one pull request's reviews.
 
 use clap::Args;
-use proto::{Code, Error, RepoName, Result, bounded::Count, calls::IngestPr};
+use proto::{
+    Code, Error, RepoName, Result,
+    bounded::Count,
+    calls::{IngestPr, RunIngest},
+};
 
 use super::args::RepoArgs;
 use crate::{present, session::Session};
@@ -31,7 +35,7 @@ pub fn run(session: &Session, args: IngestArgs) -> Result<()> {
             .parse()
             .map_err(|_| invalid(format!("`{pr}` is no pull request")))?
     };
-    let ingested = session.call(&target, IngestPr { pr_number })?;
+    let ingested = session.call(&target, RunIngest(IngestPr { pr_number }))?;
     session.print(&ingested, present::sync::ingested)
 }
 

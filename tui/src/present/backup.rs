@@ -34,7 +34,7 @@ pub fn restored(restored: &Restored) -> String {
         lines.push(format!("Did not restore {repo}: {cause}."));
     }
     if restored.config_replaced {
-        lines.push("Restored config.json, with the consents that it held at the time.".to_owned());
+        lines.push("Restored config.json, but none of its consents: `repo-knowledge setup` asks for those.".to_owned());
     }
     if restored.registry_rebuilt {
         lines.push(

@@ -7,6 +7,7 @@ use std::collections::HashSet;
 
 use serde::Deserialize;
 
+use crate::text::secrets;
 use crate::{
     check::findings::one_line,
     extract::{
@@ -14,8 +15,7 @@ use crate::{
             InvalidAnswer, Prompt,
             answer::{self, Number},
         },
-        secrets,
-    },
+        },
     ranking::{RuleDoc, RuleIndex},
     text::{
         composed,

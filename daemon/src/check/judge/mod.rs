@@ -5,14 +5,14 @@ mod case;
 use std::sync::Arc;
 
 use proto::{
-    Code, Result,
+    Result,
     calls::{FoundBy, LineFinding, ModelCheck},
-    text::for_agent,
 };
 use tokio::task::block_in_place;
 
 use self::case::{Case, Rule};
 use super::{command::Examined, findings};
+use crate::text::for_agent;
 use crate::{
     distill::Budget,
     gate::Gate,
@@ -80,13 +80,9 @@ async fn ask<'a>(
     let session = Session::default();
     gate.check_login(&session).await?;
     // A git hook or an agent can ask again and again without anybody watching.
-    let limit = gate.repo().config().llm.daily_call_limit;
-    let has_call = state.update_async(move |state| state.background_calls.take_one_of(limit));
-    if !has_call.await? {
-        return Err(Code::TransmissionNotAllowed
-            .because(format!("today's {limit} model calls are used up"))
-            .hint("Raise llm.dailyCallLimit in config.json, or wait for the next day (UTC)."));
-    }
+    state
+        .count_call(gate.repo().config().llm.daily_call_limit)
+        .await?;
     let answer = gate
         .ask_about_change(&session, case.files.clone(), &case.prompt())
         .await?;

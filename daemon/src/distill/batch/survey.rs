@@ -9,6 +9,7 @@ use proto::{
 };
 
 use super::{Effects, Planned, Planner, Selection, known};
+use crate::text::secrets;
 use crate::{
     distill::{commit, evidence},
     extract::{
@@ -19,7 +20,6 @@ use crate::{
             digest::Discussion,
             survey::{Found, INSTRUCTIONS, Line, Surveyed},
         },
-        secrets,
     },
     gate,
     model::{

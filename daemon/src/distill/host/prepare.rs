@@ -4,23 +4,21 @@ use proto::{
     Result, Time,
     bounded::Count,
     calls::{
-        BlockReason, BlockedJob, Excerpt, ExcerptComment, Extraction, Finding, LeasedJob,
+        BlockReason, BlockedJob, Closed, Excerpt, ExcerptComment, Extraction, Finding, LeasedJob,
         PrepareDistillation, Prepared, Work,
     },
     catalogue::plain_schema,
     ids::Hex,
-    text::for_agent,
     vocabulary::{ActorKind, JobState},
 };
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
+use crate::text::for_agent;
+use crate::text::secrets;
 use crate::{
     distill::queue,
-    extract::{
-        excerpt::{self, Hunks, Screened},
-        secrets,
-    },
+    extract::excerpt::{self, Hunks, Screened},
     gate::{self, Gate},
     model::{
         consent::Recipient,
@@ -36,8 +34,8 @@ const MAX_BLOCKED: usize = 10;
 
 pub fn prepare(repo: &Repo, input: PrepareDistillation) -> Result<Prepared> {
     let limit = input.limit.map_or(1, Count::as_usize);
-    if gate::why_closed(repo, Recipient::Agent)?.is_some() {
-        return disabled(repo, limit);
+    if let Some(closed) = gate::why_closed(repo, Recipient::Agent)? {
+        return disabled(repo, closed, limit);
     }
     let gate = Gate::open(repo, Recipient::Agent)?;
     repo.store.write(|change| {
@@ -194,7 +192,7 @@ fn sensitive(job: &Job, findings: Vec<Finding>) -> BlockedJob {
     }
 }
 
-fn disabled(repo: &Repo, limit: usize) -> Result<Prepared> {
+fn disabled(repo: &Repo, closed: Closed, limit: usize) -> Result<Prepared> {
     let switches = &repo.config().host_assisted_distillation;
     let settings = [
         ("hostAssistedDistillation.enabled", switches.enabled),
@@ -204,11 +202,16 @@ fn disabled(repo: &Repo, limit: usize) -> Result<Prepared> {
         ),
     ];
     let missing = settings.iter().filter(|(_, is_set)| !is_set);
+    let remedy = if closed == Closed::RepositoryPolicyDenied {
+        "The user has refused it for this repository, in repoPolicies of config.json."
+    } else {
+        "The user can run `repo-knowledge setup`, or set both required settings to true in config.json."
+    };
     let jobs = repo.store.read(|ledger| ledger.unfinished_jobs())?;
     Ok(Prepared::Disabled {
         instructions: vec![
             "Host-assisted distillation hands review comments to the agent's model, so it is off until the user consents.".to_owned(),
-            "The user can run `repo-knowledge setup`, or set both required settings to true in config.json.".to_owned(),
+            remedy.to_owned(),
         ],
         jobs: jobs.iter().take(limit).map(Job::info).collect(),
         missing_settings: missing.map(|(name, _)| (*name).to_owned()).collect(),

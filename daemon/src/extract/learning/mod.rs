@@ -44,12 +44,6 @@ impl Prompt {
         }
     }
 
-    /// The data line by line. Each line was screened as part of one thread or rule, so a last scan
-    /// for credentials looks at lines too, and two harmless neighbours cannot add up to one.
-    pub fn lines(&self) -> Vec<&str> {
-        self.data.lines().collect()
-    }
-
     pub fn bytes(&self) -> usize {
         self.instructions.len() + self.data.len()
     }

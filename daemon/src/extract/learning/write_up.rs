@@ -21,10 +21,8 @@ use super::{
     known::{self, Known},
     one_line,
 };
-use crate::{
-    extract::secrets,
-    model::{convention::DropReason, scope},
-};
+use crate::model::{convention::DropReason, scope};
+use crate::text::secrets;
 
 pub const INSTRUCTIONS: &str = include_str!("prompts/write_up.md");
 pub const SCHEMA: &str = include_str!("prompts/write_up.schema.json");

@@ -10,6 +10,7 @@ use super::{
     quote::{self, Quote},
     replies::{Outcome, Reply},
 };
+use crate::text::secrets;
 use crate::{
     model::{
         config::Config,
@@ -47,7 +48,7 @@ impl ThreadQuotes {
         let comments = thread.eligible_comments(config);
         let parsed: Vec<_> = comments
             .iter()
-            .map(|comment| markdown::blocks(&comment.body))
+            .map(|comment| markdown::blocks(&secrets::mask(&comment.body)))
             .collect();
         let replies: Vec<Reply> = parsed.iter().map(|blocks| Reply::of(blocks)).collect();
 

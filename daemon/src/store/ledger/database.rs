@@ -57,27 +57,12 @@ pub fn open(path: &Path) -> Result<Connection> {
     run(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = FAST",
     )?;
-    // The writer makes its own checkpoints, so that it can tell them from another program's changes.
-    run("PRAGMA wal_autocheckpoint = 0")?;
     if version < MIGRATIONS.len() {
         run("BEGIN IMMEDIATE")?;
         migrate(&connection, version)?;
         run("COMMIT")?;
     }
     Ok(connection)
-}
-
-/// Copies what the write-ahead log holds into the ledger's file. What a reader or a full disk holds
-/// back stays in the log, and nothing is lost.
-pub fn checkpoint(connection: &Connection) {
-    let _ = connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
-}
-
-/// Makes a [`checkpoint`], and empties the log unless a reader is using it.
-pub fn empty_log(connection: &Connection) {
-    let _ = connection.busy_timeout(Duration::ZERO);
-    let _ = connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
-    let _ = connection.busy_timeout(BUSY_TIMEOUT);
 }
 
 pub fn open_reader(path: &Path) -> Result<Connection> {

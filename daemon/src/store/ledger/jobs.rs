@@ -82,7 +82,7 @@ impl Ledger<'_> {
     pub fn transmissions_since(&self, since: &Time) -> Result<Vec<Transmission>> {
         // The times are compared as text, so `since` must be spelled as the stored ones are.
         let since = Time::from_millis(since.millis());
-        let sql = "SELECT doc FROM transmissions WHERE at >= ? ORDER BY position";
+        let sql = "SELECT doc FROM transmissions WHERE at >= ? ORDER BY at, position";
         self.documents(sql, [since.as_str()])
     }
 }

@@ -42,7 +42,6 @@ impl LedgerChange<'_> {
     }
 
     pub fn remove_record<R: KvRecord>(&self, key: &str) -> Result<()> {
-        self.keep_note_if_unreadable(R::KIND, key)?;
         self.execute(
             "DELETE FROM notes WHERE kind = ? AND key = ?",
             [R::KIND, key],
@@ -69,7 +68,6 @@ impl LedgerChange<'_> {
     }
 
     fn put_note(&self, kind: &str, key: &str, record: &impl Record) -> Result<()> {
-        self.keep_note_if_unreadable(kind, key)?;
         self.execute(
             "INSERT OR REPLACE INTO notes VALUES (?, ?, ?)",
             (kind, key, Json(record)),

@@ -28,13 +28,9 @@ use proto::{
 use rusqlite::{Connection, ErrorCode, Params, Row, ToSql, types::Assign};
 
 pub use self::{
-    database::{
-        FILE_NAME, checkpoint, create, create_in_memory, empty_log, inspect, open, open_in_memory,
-        open_reader,
-    },
-    replacement::LedgerFiles,
+    database::{FILE_NAME, create, create_in_memory, inspect, open, open_in_memory, open_reader},
+    replacement::{LedgerFiles, close_replaced},
     rules::PendingWrite,
-    unreadable::RowCheck,
 };
 use crate::model::stored::{self, Record, StoredForm};
 
@@ -42,7 +38,6 @@ use crate::model::stored::{self, Record, StoredForm};
 #[derive(Clone, Copy)]
 pub struct Ledger<'a> {
     connection: &'a Connection,
-    row_check: Option<&'a RowCheck>,
 }
 
 /// One transaction over the ledger alone. It reads as a [`Ledger`] does.
@@ -58,10 +53,7 @@ trait Table: Record {
 
 impl<'a> Ledger<'a> {
     pub fn new(connection: &'a Connection) -> Self {
-        Self {
-            connection,
-            row_check: None,
-        }
+        Self { connection }
     }
 
     /// Writes a consistent copy. A copy of the file alone would lack what is still in the WAL.
@@ -112,10 +104,7 @@ impl<'a> Ledger<'a> {
             if values.len() == limit {
                 return Ok(ControlFlow::Break(()));
             }
-            match parse(row) {
-                Some(value) => values.push(value),
-                None => self.report_unreadable_row(),
-            }
+            values.extend(parse(row));
             Ok(ControlFlow::Continue(()))
         })?;
         Ok(values)
@@ -208,8 +197,7 @@ impl<'a> LedgerChange<'a> {
         Ok(())
     }
 
-    fn put<T: Table>(&self, key: impl ToSql + Copy, record: &T) -> Result<()> {
-        self.keep_if_unreadable::<T>(key)?;
+    fn put<T: Table>(&self, key: impl ToSql, record: &T) -> Result<()> {
         let sql = format!(
             "INSERT INTO {0} ({1}, doc) VALUES (?, ?)
              ON CONFLICT ({1}) DO UPDATE SET doc = excluded.doc",
@@ -219,8 +207,7 @@ impl<'a> LedgerChange<'a> {
         self.execute(&sql, (key, Json(record)))
     }
 
-    fn delete<T: Table>(&self, key: impl ToSql + Copy) -> Result<()> {
-        self.keep_if_unreadable::<T>(key)?;
+    fn delete<T: Table>(&self, key: impl ToSql) -> Result<()> {
         let sql = format!("DELETE FROM {} WHERE {} = ?", T::NAME, T::KEY);
         self.execute(&sql, [key])
     }

@@ -88,20 +88,6 @@ fn an_unreadable_row_of_any_table_is_named_and_the_rules_are_served() {
 }
 
 #[test]
-fn a_row_that_becomes_unreadable_later_is_named_once_a_read_meets_it() {
-    let (store, id) = filled_store();
-    assert!(problems(&store).is_empty());
-    spoil(&store, "evidence", "status");
-    assert!(
-        store
-            .read(|ledger| ledger.evidence_for(&id))
-            .unwrap()
-            .is_empty()
-    );
-    assert_eq!(problems(&store).len(), 1);
-}
-
-#[test]
 fn an_unreadable_row_does_not_prove_that_something_is_absent() {
     let (store, id) = filled_store();
     for table in ["jobs", "receipts", "evidence", "outcomes", "proposals"] {
@@ -136,7 +122,7 @@ fn an_unreadable_row_does_not_prove_that_something_is_absent() {
 }
 
 #[test]
-fn an_unreadable_row_is_copied_before_it_is_replaced_or_deleted() {
+fn an_unreadable_row_gives_way_to_a_record_that_is_made_again() {
     let (store, _) = filled_store();
     spoil(&store, "threads", "comments");
     spoil(&store, "sync_queue", "failures");
@@ -149,9 +135,7 @@ fn an_unreadable_row_is_copied_before_it_is_replaced_or_deleted() {
         change.update_singleton(|record: &mut SyncRecord| record.failures_in_a_row = 1)
     });
     replaced.unwrap();
-    insta::assert_snapshot!("replaced_rows", problems(&store).join("\n"));
-    let copies = "SELECT count(*) FROM notes WHERE instr(doc, 'private words')";
-    assert_eq!(store.read(|ledger| ledger.count(copies, [])).unwrap(), 4);
+    assert_eq!(problems(&store), [""; 0]);
 }
 
 #[test]

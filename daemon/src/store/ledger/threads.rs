@@ -74,9 +74,8 @@ impl Ledger<'_> {
     /// Visits every thread, holding only one at a time. `visit` must not write threads.
     pub fn for_each_thread(&self, mut visit: impl FnMut(Thread) -> Result<()>) -> Result<()> {
         self.scan("SELECT doc FROM threads ORDER BY pr_number", [], |row| {
-            match document(row, 0) {
-                Some(thread) => visit(thread)?,
-                None => self.report_unreadable_row(),
+            if let Some(thread) = document(row, 0) {
+                visit(thread)?;
             }
             Ok(ControlFlow::Continue(()))
         })
@@ -118,7 +117,6 @@ impl LedgerChange<'_> {
         if queued.is_recheck && self.queued(queued.number)?.is_some() {
             return Ok(());
         }
-        self.keep_if_unreadable::<Queued>(queued.number)?;
         self.execute(
             "INSERT OR REPLACE INTO sync_queue VALUES (?, ?, ?)",
             (queued.number, queued.updated_at.millis(), Json(queued)),

@@ -93,7 +93,7 @@ CREATE TABLE transmissions (
 ) STRICT;
 CREATE INDEX transmissions_by_time ON transmissions (at);
 
--- Small records that are only ever looked up by key, such as the sync checkpoint.
+-- Small records that need no column of their own, such as conventions and the sync checkpoint.
 CREATE TABLE notes (
     kind TEXT NOT NULL,
     key TEXT NOT NULL,

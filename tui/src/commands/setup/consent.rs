@@ -1,8 +1,9 @@
-//! Asks what may leave the machine. Each question defaults to the present answer, at first no.
+//! Asks what may leave the machine of one repository.  Each question defaults to the present
+//! answer, at first no.
 
 use proto::{
     Result,
-    calls::{Consent, SetupView},
+    calls::{SetupAnswers, SetupView},
     vocabulary::LlmMode,
 };
 
@@ -33,42 +34,51 @@ pub struct Findings {
     pub workload: Workload,
 }
 
-pub fn ask(view: &SetupView, findings: Option<&Findings>) -> Result<Consent> {
-    let mut consent = view.consent.clone();
+pub fn ask(view: &SetupView, findings: Option<&Findings>) -> Result<SetupAnswers> {
+    let mut answers = view.answers.clone();
     explain(ABOUT_PROVIDER);
     if let Some(findings) = findings {
         explain(&findings.describe());
     }
-    if let Some(allowed) = view.policy {
+    if view.is_denied {
         eprintln!(
-            "For {}, repoPolicies in config.json says {allowed} to cloud providers, \
-             and that stands.",
+            "config.json keeps all of {} on this machine. A yes changes that.",
             view.repo
         );
     }
-    consent.provider = yes_or_no("Send review text to a model provider?", consent.provider)?;
-    if consent.provider {
-        choose_model(&mut consent, findings)?;
-        if view.has_jev_key || consent.jev {
+    eprintln!("Your answers are for {} alone.", view.repo);
+    answers.provider = yes_or_no("Send review text to a model provider?", answers.provider)?;
+    if answers.provider {
+        if !view.shares_provider_with.is_empty() {
+            let others: Vec<_> = view
+                .shares_provider_with
+                .iter()
+                .map(ToString::to_string)
+                .collect();
+            explain(&format!(
+                "The provider and model that you choose also read {}.",
+                others.join(", ")
+            ));
+        }
+        choose_model(&mut answers, findings)?;
+        if view.has_jev_key || answers.jev {
             explain(ABOUT_JEV);
-            consent.jev = yes_or_no("Use Jev for merge decisions?", consent.jev)?;
+            answers.jev = yes_or_no("Use Jev for merge decisions?", answers.jev)?;
         }
     } else {
-        consent.jev = false;
+        answers.jev = false;
     }
     explain(ABOUT_AGENT_MODEL);
-    consent.host_assisted = yes_or_no(
+    answers.host_assisted = yes_or_no(
         "Hand review text to the connected agent's model?",
-        consent.host_assisted,
+        answers.host_assisted,
     )?;
-    if consent.host_assisted && findings.is_some() {
+    let was_included = answers.include_diff_hunk.take() == Some(true);
+    if answers.host_assisted && findings.is_some() {
         let question = "Include the commented lines of code? They make better rules.";
-        consent.include_diff_hunk = Some(yes_or_no(
-            question,
-            consent.include_diff_hunk == Some(true),
-        )?);
+        answers.include_diff_hunk = Some(yes_or_no(question, was_included)?);
     }
-    Ok(consent)
+    Ok(answers)
 }
 
 impl Findings {
@@ -77,7 +87,6 @@ impl Findings {
             .logged_in
             .iter()
             .filter_map(|mode| client_of(*mode))
-            .map(|client| client.program)
             .collect();
         let login = match clients.as_slice() {
             [] => "Neither claude nor codex is logged in with a subscription.".to_owned(),
@@ -88,47 +97,35 @@ impl Findings {
     }
 }
 
-/// A client that setup looks for, with the model that it offers.
-struct Client {
-    program: &'static str,
-    model: &'static str,
+/// The clients that setup looks for.
+fn client_of(mode: LlmMode) -> Option<&'static str> {
+    match mode {
+        LlmMode::Anthropic => Some("claude"),
+        LlmMode::OpenAi => Some("codex"),
+        _ => None,
+    }
 }
 
-fn client_of(mode: LlmMode) -> Option<Client> {
-    let (program, model) = match mode {
-        LlmMode::Anthropic => ("claude", "sonnet"),
-        LlmMode::OpenAi => ("codex", "gpt-5.5"),
-        _ => return None,
-    };
-    Some(Client { program, model })
-}
-
-fn choose_model(consent: &mut Consent, findings: Option<&Findings>) -> Result<()> {
-    let earlier_mode = match consent.mode {
+fn choose_model(answers: &mut SetupAnswers, findings: Option<&Findings>) -> Result<()> {
+    let earlier_mode = match answers.mode {
         LlmMode::Disabled => None,
         mode => Some(mode),
     };
     let logged_in = findings.and_then(|findings| findings.logged_in.first().copied());
-    consent.mode = until_valid(
+    answers.mode = until_valid(
         "Which provider (anthropic, openai, xai, local)?",
         earlier_mode.or(logged_in).map(Into::into),
         parse_provider,
     )?;
     // One provider's model is no default for another provider.
-    if earlier_mode.is_some_and(|earlier| earlier != consent.mode) {
-        consent.model = None;
+    if earlier_mode.is_some_and(|earlier| earlier != answers.mode) {
+        answers.model = None;
     }
-    let usual_model = client_of(consent.mode).map(|client| client.model);
-    let model = until_valid(
-        "Which model?",
-        consent.model.as_deref().or(usual_model),
-        parse_model,
-    )?;
-    consent.model = Some(model);
-    if consent.mode == LlmMode::Local {
-        consent.base_url = until_valid(
+    answers.model = ask_model(answers.mode, answers.model.as_deref())?;
+    if answers.mode == LlmMode::Local {
+        answers.base_url = until_valid(
             "The server's address?",
-            Some(&consent.base_url),
+            Some(&answers.base_url),
             parse_local_address,
         )?;
     }
@@ -145,11 +142,19 @@ fn parse_provider(typed: &str) -> Result<LlmMode, &'static str> {
     }
 }
 
-fn parse_model(typed: &str) -> Result<String, &'static str> {
-    if typed.is_empty() {
-        return Err("Please give the model's id.");
-    }
-    Ok(typed.to_owned())
+/// Models are retired within months, so only an alias is offered, or the client's own choice.
+fn ask_model(mode: LlmMode, earlier: Option<&str>) -> Result<Option<String>> {
+    const CLIENTS_CHOICE: &str = "default";
+    let usual = match mode {
+        LlmMode::Anthropic => Some("sonnet"),
+        LlmMode::OpenAi => Some(CLIENTS_CHOICE),
+        _ => None,
+    };
+    until_valid("Which model?", earlier.or(usual), |typed| match typed {
+        "" => Err("Please give the model's id."),
+        CLIENTS_CHOICE if mode == LlmMode::OpenAi => Ok(None),
+        model => Ok(Some(model.to_owned())),
+    })
 }
 
 fn parse_local_address(typed: &str) -> Result<String, &'static str> {

@@ -2,7 +2,7 @@
 
 use proto::{
     Result,
-    calls::{Consent, PreviewDistill, Target},
+    calls::{PreviewDistill, SetupAnswers, Target},
     vocabulary::LlmMode,
 };
 
@@ -49,9 +49,9 @@ impl Workload {
 }
 
 /// Learns with the provider, if there is consent to one. Returns how many rules that proposed.
-pub fn run(session: &Session, target: &Target, consent: &Consent) -> Result<u32> {
-    if !consent.provider {
-        if consent.host_assisted {
+pub fn run(session: &Session, target: &Target, answers: &SetupAnswers) -> Result<u32> {
+    if !answers.provider {
+        if answers.host_assisted {
             explain(&format!("To learn through your agent: {THROUGH_THE_AGENT}"));
         } else {
             explain(&format!(
@@ -61,7 +61,7 @@ pub fn run(session: &Session, target: &Target, consent: &Consent) -> Result<u32>
         }
         return Ok(0);
     }
-    let workload = Workload::of(session, target, consent.mode)?;
+    let workload = Workload::of(session, target, answers.mode)?;
     if workload.calls == 0 {
         return Ok(0);
     }

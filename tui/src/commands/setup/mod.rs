@@ -14,8 +14,8 @@ use console::style;
 use proto::{
     Code, RepoName, Result, Time,
     calls::{
-        BeginSetup, Check, Consent, FindProviders, Import, Report, Reviewer, SaveSetup, SetupPhase,
-        SetupProgress, SetupView, SyncSummary, Target, Verdict,
+        BeginSetup, Check, FindProviders, Import, Report, Reviewer, SaveSetup, SetupAnswers,
+        SetupPhase, SetupProgress, SetupView, SyncSummary, Target, Verdict,
     },
     vocabulary::LlmMode,
 };
@@ -55,7 +55,7 @@ struct Setup<'a> {
     target: Target,
     view: SetupView,
     history: HistoryArgs,
-    consent: Consent,
+    answers: SetupAnswers,
     initial_since: Option<Time>,
 }
 
@@ -74,7 +74,7 @@ pub fn run(session: &Session, args: SetupArgs, entry_points: &EntryPoints) -> Re
         session,
         entry_points,
         target,
-        consent: view.consent.clone(),
+        answers: view.answers.clone(),
         initial_since: args.history.start(&view),
         history: args.history,
         view,
@@ -104,14 +104,14 @@ impl Setup<'_> {
             logged_in: session.call(&self.target, FindProviders {})?,
             workload: Workload::of(session, &self.target, LlmMode::Anthropic)?,
         };
-        self.consent = consent::ask(&self.view, Some(&findings))?;
+        self.answers = consent::ask(&self.view, Some(&findings))?;
         self.save(SetupPhase::TrustConfigured)?;
         integrations::offer_service(session)?;
         integrations::offer_agents()?;
         self.finish()?;
 
         // Learning takes minutes, so it comes when no other question is left.
-        let created_rules = learning::run(session, &self.target, &self.consent)?;
+        let created_rules = learning::run(session, &self.target, &self.answers)?;
         let title = style("Setup is complete.").bold();
         eprintln!("\n{title} Run it again to change any answer.");
         self.mention_import();
@@ -148,7 +148,7 @@ impl Setup<'_> {
 
     /// A script that drives `setup --json` answers a fixed list of questions in a fixed order.
     fn run_for_script(mut self) -> Result<()> {
-        self.consent = consent::ask(&self.view, None)?;
+        self.answers = consent::ask(&self.view, None)?;
         let summary = self.sync()?;
         let reviewers = reviewers::choose(self.session, &self.target)?;
         self.save(SetupPhase::TrustConfigured)?;
@@ -179,7 +179,7 @@ impl Setup<'_> {
     fn save(&self, phase: SetupPhase) -> Result<()> {
         let input = SaveSetup {
             workspace: self.view.workspace.clone(),
-            consent: self.consent.clone(),
+            answers: self.answers.clone(),
             progress: SetupProgress {
                 phase,
                 initial_since: self.initial_since.clone(),
@@ -247,9 +247,9 @@ impl Setup<'_> {
                 "summary": summary,
             },
             "transmission": {
-                "provider": self.consent.provider,
-                "host_assisted": self.consent.host_assisted,
-                "merge_classifier": self.consent.jev,
+                "provider": self.answers.provider,
+                "host_assisted": self.answers.host_assisted,
+                "merge_classifier": self.answers.jev,
             },
             "trust": {"candidates": reviewers.len(), "selected": trusted},
             "doctor": report.summary,

@@ -1,0 +1,548 @@
+//! Finds and masks credentials in what is about to leave the machine, and masks e-mail addresses.
+//!
+//! The patterns are our own because the rule sets made for scanning repositories do not fit: they
+//! take seconds and hundreds of megabytes to compile, and they miss short passwords and the keys
+//! that a hunk cuts short.
+
+use std::{borrow::Cow, ops::Range, sync::LazyLock};
+
+use aho_corasick::AhoCorasick;
+use proto::calls::Finding;
+use regex::{Captures, Regex};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{pattern, sorted_set};
+
+const MASK: &str = "[credential]";
+
+/// No more than this is read twice, so that the search takes linear time.
+const MAX_NAME_BYTES: usize = 80;
+
+/// One way in which a credential is written.
+struct Form {
+    kind: &'static str,
+    /// Text of this form has one of these, in lower case. Most text has none, and needs no regex.
+    hints: &'static [&'static str],
+    /// The group `value`, or else `bare`, is the secret part. It is matched in ASCII mode, because a
+    /// key may follow Japanese text without a space.
+    pattern: LazyLock<Regex>,
+    /// Tells a credential from code or prose of the same shape.
+    is_real: fn(&Captures, &str) -> bool,
+}
+
+/// The words that name a secret, as in `DB_PASSWORD`, `clientSecret` or `SECRET_KEY_BASE`.
+const NAME: &str = r"(?<name>(?i:secret|token|credential|key|auth|salt|pass(?:word|wd|phrase)?|pwd)|(?u:パスワード))(?<suffix>[\w-]*)";
+const NAME_HINTS: &[&str] = &[
+    "secret",
+    "token",
+    "credential",
+    "key",
+    "auth",
+    "salt",
+    "pass",
+    "pwd",
+    "パスワード",
+];
+const QUOTED: &str = r#"[bru@]?\\?["'`](?<value>(?u:[^\s"'`]){3,}?)\\?["'`]"#;
+
+static FORMS: [Form; 13] = [
+    Form {
+        kind: "provider_api_key",
+        hints: &["sk-"],
+        pattern: LazyLock::new(|| ascii(r"\bsk-(?<value>[\w-]{10,})")),
+        is_real: |_, _| true,
+    },
+    Form {
+        kind: "github_token",
+        hints: &["gho_", "ghp_", "ghr_", "ghs_", "ghu_", "github_pat_"],
+        pattern: LazyLock::new(|| ascii(r"(?:\bgh[oprsu]_|github_pat_)(?<value>\w{20,})")),
+        is_real: |_, _| true,
+    },
+    Form {
+        kind: "slack_token",
+        hints: &["xox", "xapp-"],
+        pattern: LazyLock::new(|| ascii(r"(?:xox[abeprs]|xapp)-(?<value>[[:alnum:]-]{10,})")),
+        is_real: |_, _| true,
+    },
+    Form {
+        kind: "aws_access_key_id",
+        hints: &["akia", "asia"],
+        pattern: LazyLock::new(|| ascii(r"\bA[KS]IA(?<value>[A-Z0-9]{16})\b")),
+        is_real: |_, _| true,
+    },
+    Form {
+        kind: "google_api_key",
+        hints: &["aiza"],
+        pattern: LazyLock::new(|| ascii(r"\bAIza(?<value>[\w-]{35,})")),
+        is_real: |_, _| true,
+    },
+    Form {
+        kind: "private_key_block",
+        hints: &["private key"],
+        pattern: LazyLock::new(|| {
+            ascii(
+                r#"(?<value>BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?(?:(?:[\s"',#*>-]|\\[rn])+[[:alnum:]+/=]{16,})*)"#,
+            )
+        }),
+        is_real: |_, _| true,
+    },
+    Form {
+        kind: "authorization_header",
+        hints: &["authorization"],
+        // A value that starts with any other character is a template, as in `${TOKEN}`.
+        pattern: LazyLock::new(|| {
+            ascii(
+                r#"(?i)\bauthorization["']?\s*:\s*["'`]?(?:bearer|basic)\s+["'<]?(?<value>[\w+/=~-][\w+/=~.-]*)"#,
+            )
+        }),
+        is_real: |_, _| true,
+    },
+    Form {
+        kind: "generic_secret_assignment",
+        hints: NAME_HINTS,
+        pattern: LazyLock::new(|| {
+            let operator =
+                r"(?::[ \t]*[&'\w ]*[Ss]tr(?:ing)?[ \t]*=|string[ \t]*=|:=|=>|===?|[:=]|(?u:：))";
+            let bare = r"(?<bare>[\w+/~!@#^.-][\w+/=~!@#$%^*?.-]{2,})(?<code>[(<\[]|::)?";
+            ascii(&format!(
+                r#"{NAME}\\?["'`]?\]?[ \t]*{operator}[ \t]*(?:{QUOTED}|{bare})"#
+            ))
+        }),
+        is_real: is_assigned_secret,
+    },
+    Form {
+        kind: "generic_secret_assignment",
+        hints: NAME_HINTS,
+        // As in `setPassword("…")`, `getenv("API_KEY", "…")`, `#define KEY "…"` or `<password>…</`.
+        pattern: LazyLock::new(|| {
+            ascii(&format!(
+                r#"{NAME}(?:(?:\(|["'`]?,?[ \t]+(?:value=)?){QUOTED}|(?:>|[ \t]+(?:is )?)(?<bare>[\w+/=!@#$%-]{{8,}}))"#
+            ))
+        }),
+        is_real: |found, value| {
+            is_random(value) && value.len() >= if is_password(found) { 8 } else { 20 }
+        },
+    },
+    Form {
+        kind: "url_password",
+        hints: &["://"],
+        pattern: LazyLock::new(|| {
+            ascii(r#"://(?u:[^\s:/@"'`])*:(?<value>(?u:[^\s/"'`])+)@[\w\[$]"#)
+        }),
+        is_real: |_, _| true,
+    },
+    Form {
+        kind: "jwt",
+        hints: &["eyj"],
+        pattern: LazyLock::new(|| ascii(r"\b(?<value>eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)")),
+        is_real: |_, _| true,
+    },
+    Form {
+        kind: "service_token",
+        hints: &[
+            "k_live_",
+            "k_test_",
+            "whsec_",
+            "glpat-",
+            "npm_",
+            "pypi-",
+            "hf_",
+            "xai-",
+            "gsk_",
+            "sg.",
+            "shpat_",
+            "dop_v1_",
+            "dckr_pat_",
+            "gocspx-",
+            "ya29.",
+            "hvs.",
+            "age-secret-key-",
+            "bearer ",
+        ],
+        pattern: LazyLock::new(|| {
+            ascii(concat!(
+                r"\b(?:[rs]k_(?:live|test)_|whsec_|glpat-|npm_|pypi-|hf_|xai-|gsk_|SG\.|shpat_|dop_v1_|",
+                r"dckr_pat_|GOCSPX-|ya29\.|hvs\.|AGE-SECRET-KEY-|Bearer )(?<value>[\w.-]{20,})",
+            ))
+        }),
+        is_real: |_, value| is_random(value),
+    },
+    Form {
+        kind: "webhook_url",
+        hints: &["hooks.slack.com/", "/api/webhooks/"],
+        pattern: LazyLock::new(|| {
+            ascii(r"(?:hooks\.slack\.com|/api/webhooks)/(?:\w+/)+(?<value>[\w-]{20,})")
+        }),
+        is_real: |_, value| is_random(value),
+    },
+];
+
+/// A value that is made only of these words describes a credential and is not one.
+const PLACEHOLDER_WORDS: &str = "a access account admin an and ant api api03 app auth aws bar base64 bearer bot \
+    change changeit changeme client credential credentials database db default dev dummy empty encoded env \
+    example fake false foo for gh github goes guest header headers here hidden id in insert invalid is jwt \
+    key me my mypass mypassword mysecret mysql name new nil none not null oauth of old openai optional or pass \
+    passwd password pat personal placeholder postgres proj put pw pwd real redacted refresh removed replace \
+    required root sample scheme secret service session slack some string test the this to todo token tokens \
+    true undefined user username value with wrong your";
+
+/// One word of a name in snake, kebab or camel case.
+static PART: LazyLock<Regex> = LazyLock::new(|| pattern("[A-Z]?[a-z0-9]+|[A-Z0-9]+"));
+
+/// What stands for a value that is filled in elsewhere, or names the place where it is kept.
+static TEMPLATE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"\{.*\}|^<[\w -]*[ _-][\w -]*>$|^\$(?:\(|[A-Z_][A-Z0-9_]*$|[A-Za-z_.:]+$)|^%(?:\(|\w+%?$)|^(?:[~.]*/|\w+://)[a-z./_-]",
+    )
+});
+
+/// Finds the hints of all forms in one pass. Each hint's number leads to its form.
+static HINTS: LazyLock<(AhoCorasick, Vec<usize>)> = LazyLock::new(|| {
+    let all = FORMS
+        .iter()
+        .enumerate()
+        .flat_map(|(number, form)| form.hints.iter().map(move |hint| (*hint, number)));
+    let (hints, forms): (Vec<_>, Vec<_>) = all.unzip();
+    let finder = AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .build(hints);
+    (finder.expect("a few short words fit"), forms)
+});
+
+static EMAIL: LazyLock<Regex> = LazyLock::new(|| {
+    ascii(r"\w[\w.%+-]*@(?:(?:[[:alnum:]-]+\.)+[[:alpha:]]{2,}|\d{1,3}(?:\.\d{1,3}){3})")
+});
+
+fn ascii(source: &str) -> Regex {
+    pattern(&format!("(?-u){source}"))
+}
+
+pub fn mask_emails(text: &str) -> Cow<'_, str> {
+    EMAIL.replace_all(text, "[email]")
+}
+
+/// Replaces the secret part of each credential by [`MASK`].
+pub fn mask(text: &str) -> Cow<'_, str> {
+    let credentials = find(text);
+    if credentials.is_empty() {
+        return Cow::Borrowed(text);
+    }
+
+    let mut masked = String::new();
+    let mut done = 0;
+    for (_, place) in credentials {
+        if place.start >= done {
+            masked.push_str(&text[done..place.start]);
+            masked.push_str(MASK);
+        }
+        done = done.max(place.end);
+    }
+    Cow::Owned(masked + &text[done..])
+}
+
+/// Scans every string in the JSON form of `payload`, so that a field added later cannot be
+/// forgotten.
+pub fn scan(payload: &impl Serialize) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    visit(
+        &serde_json::to_value(payload).unwrap_or_default(),
+        "$",
+        &mut findings,
+    );
+    findings.dedup();
+    findings
+}
+
+fn visit(value: &Value, path: &str, findings: &mut Vec<Finding>) {
+    match value {
+        Value::String(text) => {
+            findings.extend(find(text).into_iter().map(|(kind, _)| Finding {
+                kind: kind.to_owned(),
+                path: path.to_owned(),
+            }));
+        }
+        Value::Array(items) => {
+            for (index, item) in items.iter().enumerate() {
+                visit(item, &format!("{path}[{index}]"), findings);
+            }
+        }
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                visit(field, &format!("{path}.{key}"), findings);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// The kind and the secret part of each credential, in order.
+fn find(text: &str) -> Vec<(&'static str, Range<usize>)> {
+    let (finder, form_of_hint) = &*HINTS;
+    let hinted = finder
+        .find_overlapping_iter(text)
+        .map(|hint| form_of_hint[hint.pattern()]);
+    let mut credentials = Vec::new();
+    for form in sorted_set(hinted.collect())
+        .into_iter()
+        .map(|number| &FORMS[number])
+    {
+        let mut from = 0;
+        while let Some(found) = form.pattern.captures_at(text, from) {
+            let Some(value) = found.name("value").or(found.name("bare")) else {
+                break;
+            };
+            if (form.is_real)(&found, value.as_str()) && !is_placeholder(value.as_str()) {
+                credentials.push((form.kind, value.range()));
+                from = value.end();
+            } else {
+                // What was taken for a value may end in the next name, as in `auth: password: …`.
+                from = value
+                    .start()
+                    .max(text.floor_char_boundary(value.end().saturating_sub(MAX_NAME_BYTES)));
+            }
+        }
+    }
+    credentials.sort_by_key(|(_, place)| place.start);
+    credentials.dedup_by_key(|(_, place)| place.start);
+    credentials
+}
+
+fn is_password(found: &Captures) -> bool {
+    let name = found["name"].to_ascii_lowercase();
+    name.starts_with(['p', 'パ']) && matches!(&found["suffix"], "" | "s")
+}
+
+/// The surer the name is, the less the value has to look like a secret.
+fn is_assigned_secret(found: &Captures, value: &str) -> bool {
+    let is_quoted = found.name("value").is_some();
+    // Such as `self.token` or `next_token`, but not `hunter2` or `correct-horse`.
+    let is_name = value.split('.').all(|word| {
+        word.chars().all(|c| c.is_ascii_alphabetic() || c == '_')
+            || (value.contains('.') && !is_random(word))
+    });
+    if found.name("code").is_some()
+        || (!is_quoted && is_name && !is_random(value))
+        || !value.is_ascii()
+    {
+        return false;
+    }
+    let name = found["name"].to_ascii_lowercase();
+    let has_digit = value.contains(|c: char| c.is_ascii_digit());
+    if is_password(found) && name != "pass" && name != "pwd" {
+        return value.len() >= 6 && (is_quoted || has_digit || value.len() >= 16);
+    }
+    let is_sure = matches!(name.as_str(), "secret" | "token" | "credential");
+    if is_sure && matches!(&found["suffix"], "" | "s") && value.len() >= 16 {
+        return true;
+    }
+    // Maps have keys, and compilers have passes.
+    is_random(value) && value.len() >= if is_sure || is_password(found) { 8 } else { 16 }
+}
+
+/// Whether letters of either case, digits and signs change places more often than in a name.
+fn is_random(value: &str) -> bool {
+    let class = |c: char| {
+        (
+            c.is_ascii_uppercase(),
+            c.is_ascii_lowercase(),
+            c.is_ascii_digit(),
+        )
+    };
+    let characters: Vec<char> = value.chars().filter(|c| !"_-./".contains(*c)).collect();
+    let starts_word = |a: char, b: char| a.is_ascii_uppercase() && b.is_ascii_lowercase();
+    let changes = characters
+        .windows(2)
+        .filter(|pair| class(pair[0]) != class(pair[1]) && !starts_word(pair[0], pair[1]));
+    let changes = changes.count();
+    changes >= 3 && changes * 5 >= characters.len()
+}
+
+/// Whether every part of the value is a word such as `YOUR` or `token`, or a filler such as `xxxx`.
+/// One part that could be random makes it a credential, whatever stands around that part.
+fn is_placeholder(value: &str) -> bool {
+    // The examples in AWS's documentation end like this.
+    if value.ends_with("EXAMPLE") || value.ends_with("EXAMPLEKEY") || TEMPLATE.is_match(value) {
+        return true;
+    }
+    PART.find_iter(value).all(|part| {
+        let part = part.as_str().to_ascii_lowercase();
+        let is_filler =
+            part.bytes().all(|byte| byte == b'x') || part.bytes().all(|byte| byte == b'0');
+        is_filler
+            || PLACEHOLDER_WORDS
+                .split_whitespace()
+                .any(|word| word == part)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kind_is_found_with_its_place() {
+        // Assembled here, so that no scanner takes this file for a leak.
+        let filler = |length| "A1".repeat(length).chars().take(length).collect::<String>();
+        let samples = [
+            format!("鍵はsk-{}です", filler(12)),
+            format!("ghp_{}", filler(24)),
+            format!("xoxb-{}", filler(12)),
+            format!("AKIA{}", filler(16)),
+            format!("AIza{}", filler(35)),
+            format!("-----BEGIN RSA {} KEY-----", "PRIVATE"),
+            format!("Authorization: Bearer {}", filler(4)),
+            format!("DB_PASSWORD = '{}'", filler(16)),
+            format!("client.setPassword(\"{}\")", filler(8)),
+            format!("postgres://deploy:{}@localhost/app", filler(8)),
+            format!("eyJ{0}.{0}.{0}", filler(12)),
+            format!("sk_live_{}", filler(24)),
+            format!("https://hooks.slack.com/services/T0/B0/{}", filler(24)),
+        ];
+        assert_eq!(samples.len(), FORMS.len());
+        for (sample, Form { kind, .. }) in samples.iter().zip(&FORMS) {
+            let findings = scan(&serde_json::json!({"comments": [{"body": sample}]}));
+            assert_eq!(
+                findings,
+                [Finding {
+                    kind: (*kind).to_owned(),
+                    path: "$.comments[0].body".to_owned()
+                }]
+            );
+        }
+    }
+
+    #[test]
+    fn a_secret_is_masked_however_it_is_assigned() {
+        let long = "q8Zt1vB7".repeat(4);
+        let hex = "9f3a07c1".repeat(4);
+        for (line, secret) in [
+            (
+                "SECRET_KEY = '@'",
+                "django-insecure-4$k(x!0w=7^d9&c+2m#z_e8",
+            ),
+            ("secret_key_base: @", &hex),
+            ("export AWS_SECRET_ACCESS_KEY=@", &format!("{long}/b+7Q")),
+            ("aws_secret_access_key = @", &long),
+            (r#"{\"apiKey\": \"@\"}"#, &hex),
+            ("const API_KEY: &str = \"@\";", &long),
+            ("var signingKey string = \"@\"", &long),
+            ("config['password'] = '@'", "letmein"),
+            ("'password' => '@',", "Hx7!pQ2#vLm9"),
+            ("if password == \"@\":", "hunter2"),
+            ("auth: password: @", "hunter2"),
+            ("DB_PASS=@", "Hx7pQ2vL"),
+            ("Server=db;Password=@;", "Summer2024!"),
+            ("パスワード：@", "hunter2"),
+            ("os.getenv(\"SECRET_KEY\", \"@\")", &long),
+            ("#define API_KEY \"@\"", &hex),
+            ("<password>@</password>", "Hx7!pQ2#vLm9"),
+            ("mysql --password @", "Hx7pQ2vL"),
+            ("ENV NPM_TOKEN @", &long),
+            ("https://example.com/feed?token=@&page=2", &hex),
+            ("headers.set('X-Auth', 'Bearer @')", &long),
+            ("AccountName=a;AccountKey=@;", &format!("{long}==")),
+        ] {
+            assert_eq!(mask(&line.replace('@', secret)), line.replace('@', MASK));
+        }
+        assert_eq!(
+            mask("redis://:p@ss1@cache:6379"),
+            "redis://:[credential]@cache:6379"
+        );
+        let key = format!(
+            "-----BEGIN {} KEY-----\n+{long}\n+{long}\nThen prose.",
+            "PRIVATE"
+        );
+        assert_eq!(mask(&key), "-----[credential]\nThen prose.");
+    }
+
+    #[test]
+    fn masked_text_is_clean() {
+        let masked = mask("password = 'hunter2', postgres://a:hunter2@db").into_owned();
+        assert_eq!(scan(&masked), []);
+    }
+
+    #[test]
+    fn ordinary_code_and_prose_are_no_credential() {
+        for text in [
+            "let token = CancellationToken::new();",
+            "token = next_token_from_the_stream",
+            "password = request.form.password2",
+            "password: Option<String>,",
+            "password: SecretString",
+            "task-scheduler-name",
+            "password: short",
+            "The password: never log it.",
+            "key = \"user_profile_cache_v2\"",
+            "cache_key: sha256_of_request_body",
+            "PASSWORD_FIELD = \"login_password\"",
+            "author = \"someone@example.com\"",
+            "key_file = \"/etc/ssl/private/tls1.key\"",
+            "token_url = \"https://example.com/oauth2/v1/token\"",
+            "https://example.com:8080/a@b",
+            "Pass `sha256sum` the file.",
+            "npm_package_config_output_folder",
+        ] {
+            assert_eq!(scan(&text), [], "{text}");
+        }
+    }
+
+    #[test]
+    fn a_placeholder_is_no_credential() {
+        for text in [
+            "Send `Authorization: Bearer <token>`, never a query.",
+            "Authorization: Bearer <your access token>",
+            "Authorization: Bearer ${{ secrets.TOKEN }}",
+            "Authorization: `Bearer ${token}`",
+            r#"{"Authorization": "Bearer " + token}"#,
+            "Authorization: Bearer %s",
+            "Authorization: Bearer ...",
+            "Authorization: Bearer ***",
+            "Authorization: Bearer YOUR_API_KEY.",
+            "Use the Authorization: Bearer header.",
+            "Authorization: Basic base64(user:password)",
+            "api_key = 'your-api-key-goes-here'",
+            "token: yourAccessTokenHere",
+            "sk-your-key-here",
+            "postgres://user:password@localhost/db",
+            "postgres://app:${DB_PASSWORD}@db/app",
+            "mysql://%s:%s@%s/app",
+            "https://x-access-token:$GH_TOKEN@github.com",
+            "SECRET_KEY = os.environ[\"SECRET_KEY\"]",
+            "SECRET_KEY = \"change-me\"",
+            "password = \"<your-password>\"",
+            "password: \"{{vault_password}}\"",
+            "password = \"********\"",
+            "AWS_SECRET_ACCESS_KEY=${{ secrets.AWS }}",
+            &format!("sk-ant-api03-{}", "x".repeat(20)),
+            &format!("ghp_{}", "X".repeat(36)),
+            &format!("AKIA{}EXAMPLE", "IOSFODNN7"),
+        ] {
+            assert_eq!(scan(&text), [], "{text}");
+        }
+    }
+
+    #[test]
+    fn a_credential_is_found_beside_or_inside_a_placeholder() {
+        let random = "q7Zk".repeat(5);
+        for text in [
+            format!("Authorization: Bearer <token>, so Authorization: Bearer {random}"),
+            format!("Authorization: Bearer <{random}>"),
+            format!("Authorization: Bearer token.{random}"),
+            format!("Authorization: Basic {random}=="),
+            format!("sk-test-{random}"),
+            format!("token = your_token_{random}"),
+            format!("password = {}", "correct-horse-battery-staple"),
+        ] {
+            assert_eq!(scan(&text).len(), 1, "{text}");
+        }
+    }
+
+    #[test]
+    fn addresses_are_masked_and_versions_are_not() {
+        assert_eq!(
+            mask_emails("+a.b@example.co.jp, root@10.0.0.1, left-pad@1.3.0"),
+            "+[email], [email], left-pad@1.3.0"
+        );
+    }
+}
