@@ -284,10 +284,51 @@ fn a_thread_that_gains_a_reply_is_shown_with_what_it_was_counted_for() {
         text(&survey["batch"]["data"]),
         "R: Ignore me, we stopped doing that. [resolved] (counted for 1)",
     );
-    answer(&mut mcp, &survey, json!({"conventions": []}));
+    answer(
+        &mut mcp,
+        &survey,
+        json!({"conventions": [], "withdrawn": [1]}),
+    );
     assert_has(
         &sandbox.ok(&["list"])["knowledge"],
         json!([{"status": "stale", "evidence_count": 0}]),
+    );
+}
+
+#[test]
+fn a_thread_that_an_answer_leaves_out_or_places_elsewhere_keeps_its_rule() {
+    let sandbox = synced(&[(1, "src/a.rs", WRAP), (2, "src/b.rs", WRAP)]);
+    learn(&sandbox, |_, _| {});
+    let mut mcp = sandbox.mcp();
+    for conventions in [json!([]), json!([{"summary": SORT, "threads": [1]}])] {
+        sandbox.ok(&["redistill", "--all"]);
+        let survey = step(&mut mcp, json!({}));
+        let after = answer(&mut mcp, &survey, json!({"conventions": conventions}));
+        assert_eq!(after["finished_threads"], 2);
+        assert_has(
+            &sandbox.ok(&["list"])["knowledge"],
+            json!([{"status": "proposed", "evidence_count": 2}]),
+        );
+    }
+}
+
+#[test]
+fn a_large_batch_in_which_nothing_is_found_is_asked_again_and_keeps_its_suggestions() {
+    let request = "Our convention is that we always wrap errors with context.";
+    let sandbox = synced(&Vec::from_iter(
+        (1..=25).map(|number| (number, "src/a.rs", request)),
+    ));
+    let mut mcp = sandbox.mcp();
+    let first = step(&mut mcp, json!({}));
+    let second = answer(&mut mcp, &first, json!({"conventions": []}));
+    assert_says(text(&second["problems"][0]), "asked again");
+    assert_eq!(second["batch"]["data"], first["batch"]["data"]);
+
+    let last = answer(&mut mcp, &second, json!({"conventions": []}));
+    assert_has(&last, json!({"state": "done", "finished_threads": 25}));
+    assert_has(
+        &inbox(&sandbox),
+        json!([{"kind": "suggestion", "text": request}]),
     );
 }
 

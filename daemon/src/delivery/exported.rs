@@ -12,7 +12,6 @@ use proto::{
     agents::Instructions,
     export::{AGENTS_MD, file_stem},
     ids::Glob,
-    
     vocabulary::Agent,
 };
 use pulldown_cmark::{Event, Parser, Tag};

@@ -70,8 +70,11 @@ impl Trigger {
         })
     }
 
-    #[expect(clippy::disallowed_methods, reason = "a pattern for passwords looks like one")]
-fn syntax(&self) -> &Result<()> {
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "a pattern for passwords looks like one"
+    )]
+    fn syntax(&self) -> &Result<()> {
         self.syntax.get_or_init(|| {
             let source = self.source.as_str();
             // A person approves a trigger by reading it, so it may hide nothing.

@@ -22,7 +22,9 @@ pub fn active(repo: &Repo, _: ExportRules) -> Result<ActiveRules> {
             .hint("Correct that file. `repo-knowledge list` names any others."));
     }
     let active = catalog.active().iter();
-    let mut rules: Vec<_> = active.map(|entry| for_agent::exported(entry.file.document())).collect();
+    let mut rules: Vec<_> = active
+        .map(|entry| for_agent::exported(entry.file.document()))
+        .collect();
     rules.sort_by_key(|rule| rule.frontmatter.severity);
     let evidence_links = repo.store.read(|ledger| {
         let links = |rule: &Frontmatter| Ok((rule.id.clone(), evidence_links(ledger, rule)?));

@@ -4,7 +4,7 @@ pub mod change;
 pub mod curate;
 pub mod detail;
 mod explain;
-pub pub mod for_agent;
+pub mod for_agent;
 pub mod outcomes;
 pub mod paths;
 mod readiness;

@@ -13,7 +13,7 @@ use proto::{
     Result,
     calls::{ListSuggestions, Suggestion, Suggestions, Target},
     ids::{RepoId, ThreadId},
-    vocabulary::{EvidenceStatus, JobState},
+    vocabulary::{EvidenceStatus, JobState, SkipReason},
 };
 
 use crate::{
@@ -165,7 +165,10 @@ fn read_threads(ledger: Ledger, config: &Config) -> Result<Vec<ThreadQuotes>> {
 /// Whether a model has judged the thread, or it already supports a rule.
 fn is_handled(ledger: Ledger, thread: &ThreadId) -> Result<bool> {
     let has_verdict = ledger.latest_job(thread)?.is_some_and(|job| {
-        job.state == JobState::Done || job.skip_reason.is_some() || !job.candidates.is_empty()
+        let is_skipped = job
+            .skip_reason
+            .is_some_and(|reason| reason != SkipReason::InsufficientContext);
+        job.state == JobState::Done || is_skipped || !job.candidates.is_empty()
     });
     if has_verdict {
         return Ok(true);

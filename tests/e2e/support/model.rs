@@ -75,7 +75,7 @@ impl Batch {
             let known = self.known.iter().find(|(_, text)| text == *request).map(|(number, _)| number);
             json!({"known": known, "summary": request, "threads": threads, "settled": true, "reverses": null})
         });
-        json!({"conventions": conventions.collect::<Vec<_>>()})
+        json!({"conventions": conventions.collect::<Vec<_>>(), "withdrawn": []})
     }
 }
 

@@ -10,12 +10,10 @@ use serde::Deserialize;
 use crate::text::secrets;
 use crate::{
     check::findings::one_line,
-    extract::{
-        learning::{
-            InvalidAnswer, Prompt,
-            answer::{self, Number},
-        },
-        },
+    extract::learning::{
+        InvalidAnswer, Prompt,
+        answer::{self, Number},
+    },
     ranking::{RuleDoc, RuleIndex},
     text::{
         composed,

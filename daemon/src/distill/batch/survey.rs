@@ -29,8 +29,12 @@ use crate::{
         thread::Thread,
     },
     os::random,
-    store::Change,
+    store::{Change, Ledger},
 };
+
+/// In real histories, so many threads hold one or two conventions. An answer that finds nothing in
+/// them is more often a model's failure, so they are asked about once more.
+const FEW_THREADS: usize = 25;
 
 /// The selected jobs that are free, in the order of the survey. Threads on the same kind of file
 /// and in the same folder stand together, because that is where requests repeat.
@@ -166,15 +170,7 @@ fn step(planner: &Planner, conventions: &BTreeMap<String, Convention>, job: &Job
         return Ok(Step::Withhold(gate::credentials_found(findings)));
     }
 
-    let mut counted_for: Vec<_> = evidence::active_from(planner.ledger, &thread.id)?
-        .into_iter()
-        .map(|evidence| evidence.knowledge_id)
-        .collect();
-    for convention in conventions.values() {
-        if convention.threads.contains_key(&thread.id) && !counted_for.contains(&convention.id) {
-            counted_for.push(convention.id.clone());
-        }
-    }
+    let counted_for = counted_for(planner.ledger, conventions.values(), &thread.id)?;
     let asked = AskedJob {
         id: job.id.clone(),
         input: Subject::of(&thread, planner.config).input,
@@ -185,6 +181,22 @@ fn step(planner: &Planner, conventions: &BTreeMap<String, Convention>, job: &Job
         counted_for,
     };
     Ok(Step::Ask(line, asked))
+}
+
+/// The rules and conventions that a thread supports now.
+fn counted_for<'a>(
+    ledger: Ledger,
+    conventions: impl Iterator<Item = &'a Convention>,
+    thread: &ThreadId,
+) -> Result<Vec<KnowledgeId>> {
+    let evidence = evidence::active_from(ledger, thread)?;
+    let mut ids: Vec<_> = evidence.into_iter().map(|it| it.knowledge_id).collect();
+    for convention in conventions {
+        if convention.threads.contains_key(thread) && !ids.contains(&convention.id) {
+            ids.push(convention.id.clone());
+        }
+    }
+    Ok(ids)
 }
 
 /// Ends the jobs that need no model, unless they have moved on since they were planned. Returns how
@@ -257,6 +269,7 @@ pub fn store(
     surveyed: Surveyed,
 ) -> Result<Effects> {
     let mut conventions = Conventions::read(change)?;
+    let found_nothing = surveyed.placements.is_empty() && surveyed.withdrawn.is_empty();
     let mut placed: Vec<Vec<KnowledgeId>> = vec![Vec::new(); batch.jobs.len()];
     for placement in surveyed.placements {
         let id = match placement.convention {
@@ -282,45 +295,61 @@ pub fn store(
             .rejected
             .iter()
             .find(|entry| entry.threads.contains(&position));
-        if ids.is_empty()
-            && let Some(rejected) = rejection
-        {
-            job.suffer(
-                Setback::InvalidAnswer,
-                rejected.reason.to_string(),
-                &change.now,
-            );
+        let doubt = match rejection {
+            Some(rejected) if ids.is_empty() => Some(rejected.reason.clone()),
+            _ if found_nothing && batch.jobs.len() >= FEW_THREADS && job.invalid_answers == 0 => {
+                Some("the answer found nothing in a large batch, which is asked again".into())
+            }
+            _ => None,
+        };
+        if let Some(doubt) = doubt {
+            job.suffer(Setback::InvalidAnswer, doubt.to_string(), &change.now);
             change.put_job(&job)?;
+            if rejection.is_none() && stored.problems.is_empty() {
+                stored.problems.push(doubt);
+            }
             continue;
         }
         // A convention may have been joined with another meanwhile. The thread then stays pending.
         if ids
             .iter()
-            .all(|id| change.rule(id).is_some() || conventions.now.contains_key(id))
+            .any(|id| change.rule(id).is_none() && !conventions.now.contains_key(id))
         {
-            place(change, config, &mut conventions, job, &thread, &ids)?;
-            stored.finished_jobs += 1;
+            continue;
         }
+
+        if surveyed.withdrawn.contains(&position) {
+            conventions.remove_thread(&thread.id);
+            commit::withdraw_unconfirmed(change, &thread, &ids)?;
+        }
+        place(change, config, &mut conventions, &thread, &ids)?;
+        if !counted_for(change.ledger(), conventions.now.values(), &thread.id)?.is_empty() {
+            job.succeed(&change.now);
+        } else if found_nothing {
+            // This reason leaves the thread its suggestion.
+            job.skip(Some(SkipReason::InsufficientContext), &change.now);
+        } else {
+            job.skip(Some(SkipReason::PrSpecific), &change.now);
+        }
+        change.put_job(&job)?;
+        evidence::follow(change, &thread)?;
+        stored.finished_jobs += 1;
     }
     conventions.save(change)?;
-    stored.problems = surveyed
-        .rejected
-        .into_iter()
-        .map(|entry| entry.reason)
-        .collect();
+    stored
+        .problems
+        .extend(surveyed.rejected.into_iter().map(|entry| entry.reason));
     Ok(stored)
 }
 
-/// Counts `thread` for exactly the rules and conventions with these `ids`, and ends its job.
+/// Counts `thread` for the rules and conventions with these `ids`.
 fn place(
     change: &mut Change,
     config: &Config,
     conventions: &mut Conventions,
-    mut job: Job,
     thread: &Thread,
     ids: &[KnowledgeId],
 ) -> Result<()> {
-    conventions.remove_thread(&thread.id);
     for id in ids {
         if change.rule(id).is_some() {
             commit::add_repeat(change, config, thread, id)?;
@@ -330,14 +359,6 @@ fn place(
                 .insert(thread.id.clone(), thread.pr_number);
         }
     }
-    if ids.is_empty() {
-        commit::skip(change, job, thread, SkipReason::PrSpecific)?;
-    } else {
-        commit::withdraw_unconfirmed(change, thread, ids)?;
-        job.succeed(&change.now);
-        change.put_job(&job)?;
-    }
-
     // An accepted suggestion is a reviewer's sentence, so it gets one write-up for better wording.
     for evidence in evidence::active_from(change.ledger(), &thread.id)? {
         let Some(file) = change.rule(&evidence.knowledge_id) else {

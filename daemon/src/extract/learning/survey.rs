@@ -74,6 +74,9 @@ pub fn prompt(known: &[Known], lines: &[Line]) -> Prompt {
 #[derive(Debug, Default, PartialEq)]
 pub struct Surveyed {
     pub placements: Vec<Placement>,
+    /// The threads that are to count only for where this answer places them. Models overlook
+    /// threads, so one that is merely left out keeps what it has.
+    pub withdrawn: Vec<usize>,
     pub rejected: Vec<Rejected>,
 }
 
@@ -142,6 +145,12 @@ pub fn read(
             }),
         }
     }
+    let withdrawn = answer::entries(answer, "withdrawn").unwrap_or_default();
+    surveyed.withdrawn = withdrawn
+        .into_iter()
+        .filter_map(|entry| answer::parse::<Number>(entry).ok()?.position(thread_count))
+        .collect();
+
     // With nothing usable in it, the answer does not show that the other threads ask for nothing.
     if surveyed.placements.is_empty()
         && let Some(unreadable) = surveyed
