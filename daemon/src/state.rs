@@ -5,10 +5,9 @@ use std::{collections::BTreeMap, fs, path::PathBuf, sync::Arc};
 use parking_lot::Mutex;
 use proto::{Code, Home, RepoName, Result, Time, calls::Tools};
 use serde::{Deserialize, Serialize};
-use serde_with::As;
 
 use crate::{
-    model::{quality::GateResult, stored::Stored},
+    model::quality::GateResult,
     os::{blocking, files},
 };
 
@@ -25,7 +24,6 @@ pub struct State {
     pub background_calls: DailyCount,
     pub quality_gate: Option<GateResult>,
     /// Where `setup` found `gh`, `git` and the providers' programs.
-    #[serde(with = "As::<Stored>")]
     pub tools: Tools,
 }
 

@@ -5,11 +5,10 @@ use proto::{
     text::visible,
 };
 
-use crate::text::for_agent;
 use crate::{
     ranking::{RuleDoc, Trip},
     store::Catalog,
-    text::shortened,
+    text::{for_agent, shortened},
 };
 
 const MAX_LINE_CHARACTERS: usize = 160;

@@ -16,8 +16,7 @@ use proto::{
 };
 use pulldown_cmark::{Event, Parser, Tag};
 
-use crate::text::for_agent;
-use crate::{model::rule::Rule, os::files};
+use crate::{model::rule::Rule, os::files, text::for_agent};
 
 const MAX_FILE_BYTES: u64 = 2 << 20;
 const GROUPS: [&str; 5] = ["@(", "!(", "+(", "*(", "?("];

@@ -2,13 +2,12 @@
 
 use proto::{ids::KnowledgeId, vocabulary::Severity};
 
-use crate::text::for_agent;
 use crate::{
     model::{
         gist::{Gist, one_line},
         kv::Given,
     },
-    text::estimated_tokens,
+    text::{estimated_tokens, for_agent},
 };
 
 const MAX_TOKENS: usize = 1400;

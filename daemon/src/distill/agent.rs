@@ -18,7 +18,6 @@ use super::{
     batch::{self, Answer, Budget, Effects, Planned, Selection},
     commit::{Author, PromptIdentity},
 };
-use crate::text::for_agent;
 use crate::{
     extract::excerpt::Hunks,
     gate::{self, Gate},
@@ -27,7 +26,7 @@ use crate::{
         convention::{AgentBatch, Batch},
     },
     repos::Repo,
-    text::canonical,
+    text::{canonical, for_agent},
 };
 
 /// The clients cut or file away a tool result that is much longer.

@@ -3,13 +3,17 @@
 
 use proto::calls::{Ending, Excerpt, ExcerptComment, Finding, PossibleMatch, PullRequestState};
 
-use crate::model::{
-    config::Config,
-    rule::RuleFile,
-    thread::{PullRequest, Thread},
+use crate::{
+    model::{
+        config::Config,
+        rule::RuleFile,
+        thread::{PullRequest, Thread},
+    },
+    text::{
+        for_agent,
+        secrets::{self, mask_emails},
+    },
 };
-use crate::text::for_agent;
-use crate::text::secrets::{self, mask_emails};
 
 /// Which comments keep their diff hunks. Replies repeat the hunk of the first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

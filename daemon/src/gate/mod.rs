@@ -12,7 +12,6 @@ use proto::{
 };
 use serde::Serialize;
 
-use crate::text::secrets;
 use crate::{
     extract::{excerpt::Hunks, learning::Prompt},
     model::consent::{self, Consent, Recipient},
@@ -20,7 +19,7 @@ use crate::{
     providers::{self, Answer, Failure, Question, Session, jev},
     repos::Repo,
     store::LedgerChange,
-    text::canonical,
+    text::{canonical, secrets},
 };
 
 /// Why a call gave no answer.

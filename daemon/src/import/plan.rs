@@ -13,12 +13,11 @@ use proto::{
     vocabulary::Severity,
 };
 
-use crate::text::for_agent;
 use crate::{
     extract::instructions::{Instruction, essence, stated::Statement},
     model::{kv::Imported, rule::Rule, scope},
     store::{Catalog, Ledger},
-    text::{canonical, sorted_set},
+    text::{canonical, for_agent, sorted_set},
 };
 
 pub struct Step {

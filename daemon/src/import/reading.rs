@@ -14,7 +14,6 @@ use proto::{
 };
 
 use super::project::Project;
-use crate::text::secrets;
 use crate::{
     extract::instructions::{
         self, Document, Instruction, Selection,
@@ -22,7 +21,7 @@ use crate::{
         stated::Statement,
     },
     os::files,
-    text::{self, ParseError},
+    text::{self, ParseError, secrets},
 };
 
 const MAX_FILE_BYTES: u64 = 1 << 20;

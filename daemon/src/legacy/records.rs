@@ -13,12 +13,8 @@ use proto::{
 };
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
-use serde_with::As;
 
-use crate::model::{
-    outcome::RecordedOutcome,
-    stored::{Loaded, Stored},
-};
+use crate::model::outcome::RecordedOutcome;
 
 #[derive(Deserialize)]
 struct Line<'a> {
@@ -68,7 +64,6 @@ pub struct CommentRecord {
     pub url: String,
     pub created_at: Time,
     pub updated_at: Time,
-    #[serde(with = "As::<Stored>")]
     pub actor: Actor,
 }
 
@@ -103,11 +98,8 @@ pub struct ReceiptRecord {
 #[derive(Deserialize)]
 #[serde(untagged)]
 pub enum StableResponse {
-    Final(#[serde(with = "As::<Stored>")] proto::calls::Submitted),
-    Extracted {
-        #[serde(with = "As::<Vec<Stored>>")]
-        candidates: Vec<NumberedCandidate>,
-    },
+    Final(proto::calls::Submitted),
+    Extracted { candidates: Vec<NumberedCandidate> },
 }
 
 /// Keeps for each key the value with the latest time. On a tie, the later line wins.
@@ -204,7 +196,7 @@ impl Records {
             }
             "EvidenceCreated" | "EvidenceSuperseded" | "EvidenceWithdrawn"
             | "KnowledgeEvidence" => {
-                let Loaded::<Evidence>(record) = line.payload()?;
+                let record: Evidence = line.payload()?;
                 self.evidence.offer(
                     record.evidence_id.clone(),
                     record.observed_at.millis(),
@@ -223,7 +215,7 @@ impl Records {
                 Some("" | "Edited" | "Approved" | "Rejected")
             ) =>
             {
-                let Loaded::<Proposal>(record) = line.payload()?;
+                let record: Proposal = line.payload()?;
                 self.proposals.offer(
                     record.proposal_id.clone(),
                     record.updated_at.millis(),

@@ -11,11 +11,7 @@ use strum::VariantNames;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::{
-    model::{
-        scope,
-        stored::{Loaded, StoredForm},
-        yaml_edit,
-    },
+    model::{scope, yaml_edit},
     text::{self, ParseError},
 };
 
@@ -51,7 +47,7 @@ fn parse_as_written(yaml: &str) -> Result<Frontmatter, ParseError> {
 pub fn render(front: &Frontmatter) -> proto::Result<String> {
     let options =
         serde_saphyr::ser_options! { prefer_block_scalars: false, compact_list_indent: false };
-    serde_saphyr::to_string_with_options(&StoredForm(front), options).map_err(Error::internal)
+    serde_saphyr::to_string_with_options(front, options).map_err(Error::internal)
 }
 
 /// Renders `front` in place of `written`, which says `before`. The person's comments stay, and so
@@ -145,8 +141,8 @@ fn interpret(yaml: &str, mut keys: Map<String, Value>) -> Result<Frontmatter, Pa
         let message = "`rule`: YAML drops all that follows ` #`; put quotes around the text";
         return Err(error_at(yaml, "rule", message));
     }
-    let Loaded::<Frontmatter>(front) = serde_path_to_error::deserialize(Value::Object(keys))
-        .map_err(|error| {
+    let front: Frontmatter =
+        serde_path_to_error::deserialize(Value::Object(keys)).map_err(|error| {
             let path = error.path().to_string();
             let key = path.split(['.', '[']).next().unwrap_or_default();
             error_at(yaml, key, format!("`{path}`: {}", error.inner()))

@@ -21,11 +21,10 @@ use proto::{
     vocabulary::{JobState, SkipReason},
 };
 use serde::{Deserialize, Serialize};
-use serde_with::{As, skip_serializing_none};
+use serde_with::skip_serializing_none;
 
 use super::{
     config::Config,
-    stored::Stored,
     thread::{Comment, Thread},
     waiting,
 };
@@ -63,7 +62,6 @@ pub struct Job {
     pub skip_reason: Option<SkipReason>,
     /// What an agent has extracted, while it waits for the merge decisions.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[serde(with = "As::<Vec<Stored>>")]
     pub candidates: Vec<NumberedCandidate>,
     pub updated_at: Time,
 }
@@ -136,7 +134,6 @@ pub struct Receipt {
     /// The digest of the submission's content, which is unknown for an adopted one.
     pub request: Option<Hex>,
     /// `None` for extracted candidates, whose answer depends on the rules of the moment.
-    #[serde(default, with = "As::<Option<Stored>>")]
     pub answer: Option<Submitted>,
 }
 

@@ -8,11 +8,10 @@ use proto::{
     ids::{Glob, Hex, KnowledgeId, ThreadId},
 };
 use serde::{Deserialize, Serialize};
-use serde_with::As;
 
 use super::{
     convention::{AgentBatch, Convention, GeneralPractice},
-    stored::{self, Record, Stored},
+    stored::{self, Record},
     sync_record::SyncRecord,
 };
 
@@ -70,7 +69,6 @@ kinds! {
 pub struct Adoption {
     /// If the logs grow past this size, repo-knowledge-mcp is still in use.
     pub log_bytes: u64,
-    #[serde(with = "As::<Vec<Stored>>")]
     pub set_aside: Vec<Problem>,
 }
 
@@ -129,7 +127,6 @@ pub struct Dismissal {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Exclusion {
     /// What tied the two together, so that the removal can be undone.
-    #[serde(with = "As::<Vec<Stored>>")]
     pub evidence: Vec<Evidence>,
 }
 

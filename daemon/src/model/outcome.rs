@@ -2,9 +2,6 @@
 
 use proto::{Time, calls::OutcomeContext, ids::KnowledgeId, vocabulary::Outcome};
 use serde::{Deserialize, Serialize};
-use serde_with::As;
-
-use super::stored::Stored;
 
 /// An outcome that repo-knowledge-mcp 0.3 recorded may lack `context` and `note`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -12,7 +9,6 @@ pub struct RecordedOutcome {
     pub knowledge_id: KnowledgeId,
     pub outcome: Outcome,
     pub at: Time,
-    #[serde(default, with = "As::<Option<Stored>>")]
     pub context: Option<OutcomeContext>,
     pub note: Option<String>,
 }

@@ -8,16 +8,12 @@ use proto::{
     ids::{PullRequestId, RepoId},
 };
 use serde::{Deserialize, Serialize};
-use serde_with::As;
-
-use crate::model::stored::Stored;
 
 const LONGEST_BACKOFF: Duration = Duration::from_hours(6);
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SyncRecord {
-    #[serde(default, with = "As::<Option<Stored>>")]
     pub checkpoint: Option<Checkpoint>,
     /// The user did not want history from before this, so looking back stops here.
     pub floor: Option<Time>,
@@ -25,7 +21,6 @@ pub struct SyncRecord {
     pub unlisted_since: Option<Time>,
     pub last_attempt: Option<Time>,
     pub last_success: Option<Time>,
-    #[serde(default, with = "As::<Option<Stored>>")]
     pub last_error: Option<Error>,
     pub failures_in_a_row: u32,
 }
@@ -110,7 +105,11 @@ impl SyncRecord {
         if error.is_none() {
             self.last_success = Some(now.clone());
         }
-        self.last_error = error;
+        self.last_error = error.map(|mut error| {
+            // The details only serve the call that failed.
+            error.details = None;
+            error
+        });
     }
 
     /// Counted from the last attempt, so that any number of missed turns makes one catch-up.

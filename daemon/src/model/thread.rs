@@ -6,13 +6,10 @@ use proto::{
     ids::{CommentId, Digest, PullRequestId, SnapshotId, ThreadId},
 };
 use serde::{Deserialize, Serialize};
-use serde_with::{As, skip_serializing_none};
+use serde_with::skip_serializing_none;
 
 use super::{noise, trust};
-use crate::{
-    model::{config::Config, stored::Stored},
-    text::canonical,
-};
+use crate::{model::config::Config, text::canonical};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PullRequest {
@@ -60,7 +57,6 @@ pub struct Comment {
     pub created_at: Time,
     pub updated_at: Time,
     /// The actor is labelled under the trust settings of its time, so decisions label it afresh.
-    #[serde(with = "As::<Stored>")]
     pub actor: Actor,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_hidden: bool,

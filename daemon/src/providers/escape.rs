@@ -12,8 +12,9 @@
 //! stays as it is, because the model has to read code and write regular expressions about it.
 //! On every route, invisible characters and tags such as our own are made harmless too.
 
-use crate::text::for_agent;
 use proto::calls::Route;
+
+use crate::text::for_agent;
 
 /// A longer word after an `@` is escaped unread, which keeps the time linear.
 const LONGEST_PLAIN_NAME: usize = 80;

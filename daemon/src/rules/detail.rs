@@ -11,7 +11,12 @@ use proto::{
 use serde::{Deserialize, Serialize};
 
 use super::for_agent;
-use crate::{gate::Gate, model::consent::Recipient, model::example, repos::Repo, text::canonical};
+use crate::{
+    gate::Gate,
+    model::{consent::Recipient, example},
+    repos::Repo,
+    text::canonical,
+};
 
 const DEFAULT_EVIDENCE_LIMIT: usize = 50;
 const MAX_CURSOR_BYTES: usize = 2048;

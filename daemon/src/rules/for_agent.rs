@@ -3,15 +3,14 @@
 //! Files and the ledger keep the text as it came. It is made safe on its way out, so that hand
 //! edits and adopted rules are covered too.
 
-use crate::text::for_agent;
-use crate::text::secrets;
-use proto::calls::RuleDocument;
 use std::{borrow::Cow, str::FromStr};
 
 use proto::{
-    calls::{Evidence, Frontmatter, KnowledgePage, Problem},
+    calls::{Evidence, Frontmatter, KnowledgePage, Problem, RuleDocument},
     ids::Glob,
 };
+
+use crate::text::{for_agent, secrets};
 
 pub fn text(text: &str) -> String {
     for_agent(text).into_owned()

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_with::skip_serializing_none;
+use serde_with::{As, DefaultOnNull, OneOrMany, Same, skip_serializing_none};
 
 use super::ImportSource;
 use crate::{
@@ -46,6 +46,7 @@ pub struct Frontmatter {
     pub scope: Vec<Glob>,
     /// Regular expressions for added lines that probably break the rule.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "As::<DefaultOnNull<OneOrMany<Same>>>::deserialize")]
     pub triggers: Vec<String>,
     pub id: KnowledgeId,
     pub repo_id: RepoId,

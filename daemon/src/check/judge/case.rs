@@ -7,7 +7,6 @@ use std::collections::HashSet;
 
 use serde::Deserialize;
 
-use crate::text::secrets;
 use crate::{
     check::findings::one_line,
     extract::learning::{
@@ -18,6 +17,7 @@ use crate::{
     text::{
         composed,
         diff::{Diff, FileDiff, Line, LineKind},
+        secrets,
     },
 };
 

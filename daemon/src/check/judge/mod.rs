@@ -12,13 +12,13 @@ use tokio::task::block_in_place;
 
 use self::case::{Case, Rule};
 use super::{command::Examined, findings};
-use crate::text::for_agent;
 use crate::{
     distill::Budget,
     gate::Gate,
     model::example,
     providers::{self, Session},
     state::StateFile,
+    text::for_agent,
 };
 
 const MAX_REASON_CHARACTERS: usize = 300;

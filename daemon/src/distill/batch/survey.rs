@@ -9,7 +9,6 @@ use proto::{
 };
 
 use super::{Effects, Planned, Planner, Selection, known};
-use crate::text::secrets;
 use crate::{
     distill::{commit, evidence},
     extract::{
@@ -30,6 +29,7 @@ use crate::{
     },
     os::random,
     store::{Change, Ledger},
+    text::secrets,
 };
 
 /// In real histories, so many threads hold one or two conventions. An answer that finds nothing in

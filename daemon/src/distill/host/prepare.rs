@@ -14,8 +14,6 @@ use proto::{
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use crate::text::for_agent;
-use crate::text::secrets;
 use crate::{
     distill::queue,
     extract::excerpt::{self, Hunks, Screened},
@@ -27,7 +25,7 @@ use crate::{
     os::random,
     repos::Repo,
     store::Change,
-    text::{canonical, markdown},
+    text::{canonical, for_agent, markdown, secrets},
 };
 
 const MAX_BLOCKED: usize = 10;

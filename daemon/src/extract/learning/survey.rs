@@ -10,8 +10,7 @@ use super::{
     known::{self, Known},
     one_line,
 };
-use crate::text::secrets;
-use crate::text::sorted_set;
+use crate::text::{secrets, sorted_set};
 
 pub const INSTRUCTIONS: &str = include_str!("prompts/survey.md");
 const SCHEMA: &str = include_str!("prompts/survey.schema.json");

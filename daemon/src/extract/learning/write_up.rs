@@ -21,8 +21,10 @@ use super::{
     known::{self, Known},
     one_line,
 };
-use crate::model::{convention::DropReason, scope};
-use crate::text::secrets;
+use crate::{
+    model::{convention::DropReason, scope},
+    text::secrets,
+};
 
 pub const INSTRUCTIONS: &str = include_str!("prompts/write_up.md");
 pub const SCHEMA: &str = include_str!("prompts/write_up.schema.json");

@@ -10,13 +10,12 @@ use super::{
     quote::{self, Quote},
     replies::{Outcome, Reply},
 };
-use crate::text::secrets;
 use crate::{
     model::{
         config::Config,
         thread::{PullRequest, Thread},
     },
-    text::markdown,
+    text::{markdown, secrets},
 };
 
 /// A quote that scores less is not worth a person's time.

@@ -17,7 +17,7 @@ use serde::Serialize;
 use serde_json::json;
 use strum::VariantArray;
 
-use super::{Record, StoredForm, from_json};
+use super::{Record, from_json};
 use crate::{
     model::{
         convention::{AgentBatch, Convention, GeneralPractice},
@@ -39,7 +39,7 @@ fn rewritten<T: Record>(name: &str) -> String {
     for (label, sample) in stored_samples(name) {
         let record: T = from_json(sample.to_string().as_bytes())
             .unwrap_or_else(|| panic!("the {label} {name} can no longer be read"));
-        let json = serde_json::to_string(&StoredForm(&record)).unwrap();
+        let json = serde_json::to_string(&record).unwrap();
         writeln!(lines, "{name}, {label}:\n{json}").unwrap();
     }
     lines
@@ -116,5 +116,5 @@ fn each_stored_word_keeps_its_spelling() {
 fn an_error_keeps_a_code_that_this_version_does_not_know() {
     let stored = r#"{"code":"FROM_THE_FUTURE","message":"It failed."}"#;
     let error: proto::Error = from_json(stored.as_bytes()).unwrap();
-    assert_eq!(serde_json::to_string(&StoredForm(&error)).unwrap(), stored);
+    assert_eq!(serde_json::to_string(&error).unwrap(), stored);
 }

@@ -32,7 +32,7 @@ pub use self::{
     replacement::{LedgerFiles, close_replaced},
     rules::PendingWrite,
 };
-use crate::model::stored::{self, Record, StoredForm};
+use crate::model::stored::{self, Record};
 
 /// Reads from one connection, inside whatever transaction it has open.
 #[derive(Clone, Copy)]
@@ -218,7 +218,7 @@ struct Json<'a, T>(&'a T);
 
 impl<T: Record> ToSql for Json<'_, T> {
     fn to_sql(&self, slot: Assign) -> rusqlite::Result<()> {
-        let text = serde_json::to_string(&StoredForm(self.0))
+        let text = serde_json::to_string(self.0)
             .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
         slot.assign_transient_text(text)
     }
