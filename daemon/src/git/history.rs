@@ -86,9 +86,15 @@ impl Worktree {
             "--text",
             "--",
         ];
-        let patches = self
-            .run(&[&patches, paths].concat(), &commits, LIMITS)
-            .await?;
-        Ok(diff::parse(&patches))
+        let arguments = [&patches, paths].concat();
+        let patch = match self.run(&arguments, &commits, LIMITS).await {
+            // A partial clone lacks old versions. Whatever came from a commit is in the index too.
+            Err(Unreadable::NotFetched) => {
+                let staged = ["diff-index", "--cached", "-U0", "--text", &mark.head, "--"];
+                self.git(&[&staged, paths].concat()).await?
+            }
+            patch => patch?,
+        };
+        Ok(diff::parse(&patch))
     }
 }

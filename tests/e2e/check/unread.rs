@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::{ORIGIN, places, shell, with_rule};
+use super::{ORIGIN, places, shell, turn, with_rule};
 use crate::support::*;
 
 #[track_caller]
@@ -95,7 +95,8 @@ fn a_partial_clone_is_never_fetched_into() {
     shell(
         &sandbox,
         &format!(
-            "git mv src/a.rs src/b.rs; add new src/b.rs; save Move
+            "git mv .gitignore .ignore; echo x >> .ignore; git mv src/a.rs src/b.rs; save Move
+             add new src/b.rs; save More
              git config uploadpack.allowFilter true
              git clone --filter=blob:none \"file://$PWD\" ../partial
              git -C ../partial remote add upstream {ORIGIN}"
@@ -109,6 +110,9 @@ fn a_partial_clone_is_never_fetched_into() {
     sandbox.ok(&["ctl", "inbox"]);
     sandbox.ok(&["report"]);
     assert!(snapshot(&sandbox.cwd) == before, "git has fetched");
-    shell(&sandbox, "git diff HEAD~");
+    turn::begin(&sandbox);
+    turn::step(&sandbox, "add own src/b.rs");
+    assert_eq!(turn::stop_places(&sandbox), "src/b.rs:5");
+    shell(&sandbox, "git checkout .; git diff HEAD~");
     assert_eq!(places(&sandbox, &["--diff", "HEAD~"]), ["src/b.rs:4"]);
 }
