@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use proto::{Code, RepoName, calls::Check, ids::RepoId};
+use proto::{Error, RepoName, calls::Check, ids::RepoId};
 
 use super::{SET_UP, failed, verdict};
 use crate::{
-    github::{GitHub, Reader, Urgency, fault, gh},
+    github::{Cause, GitHub, Reader, Urgency, fault, gh},
     os::process::{self, Limits},
     repos::Registry,
     state::StateFile,
@@ -55,13 +55,17 @@ async fn ask(
     let reader = Reader::new(github, host, &urgency);
     let access = reader.check_access().await;
     passes(match &access {
-        Err(error) if matches!(error.code, Code::GhNotLoggedIn | Code::GithubUnreachable) => {
-            failed(AUTH, error)
+        Err(failure) if matches!(failure.cause, Cause::LoggedOut | Cause::Unreachable) => {
+            failed(AUTH, &failure.error)
         }
         _ => Check::pass(AUTH, format!("gh is logged in to {host}")),
     })?;
-    passes(verdict(GRAPHQL, &access, "GitHub answers queries"))?;
-    let identity = reader.find_repository(name?).await;
+    passes(verdict(
+        GRAPHQL,
+        &access.map_err(Error::from),
+        "GitHub answers queries",
+    ))?;
+    let identity = reader.find_repository(name?).await.map_err(Error::from);
     passes(verdict(IDENTITY, &identity, "GitHub knows the repository"))?;
     identity.ok()
 }

@@ -15,6 +15,8 @@ pub enum Fault {
     Unreachable(Error),
     /// A smaller request may work.
     TooHeavy(Error),
+    /// A smaller request may work, but finding out takes long.
+    TimedOut,
     /// Nothing may be sent until then, if GitHub said when.
     RateLimited(Option<Time>),
     /// The server's schema is older than our query.
@@ -23,7 +25,66 @@ pub enum Fault {
     /// This request will not work, but others may.
     Rejected(Error),
     /// No request will work.
-    Fatal(Error),
+    Fatal(Failure),
+}
+
+impl Fault {
+    pub fn fatal(cause: Cause, error: Error) -> Self {
+        Self::Fatal(Failure { cause, error })
+    }
+
+    /// What is left of it when trying again has not helped.
+    pub fn give_up(self, not_found: impl FnOnce() -> Error) -> Failure {
+        let (cause, error) = match self {
+            Self::Fatal(failure) => return failure,
+            Self::Transient(error) | Self::TooHeavy(error) => (Cause::Outage, error),
+            Self::TimedOut => {
+                let error = Code::GhTimeout.because("gh gave no answer within 30 s");
+                (Cause::Outage, error.hint(TRY_LATER))
+            }
+            Self::Unreachable(error) => (Cause::Unreachable, error),
+            Self::RateLimited(_) => (
+                Cause::RateLimit,
+                Code::GithubRateLimited.because("GitHub's rate limit was reached"),
+            ),
+            Self::UnknownField(field) => (Cause::Other, too_old(&field)),
+            Self::NotFound => (Cause::NotFound, not_found()),
+            Self::Rejected(error) => (Cause::Other, error),
+        };
+        Failure { cause, error }
+    }
+}
+
+/// Why something could not be read from GitHub, and the error to show for that.
+#[derive(Debug, Clone)]
+pub struct Failure {
+    pub cause: Cause,
+    pub error: Error,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    LoggedOut,
+    Unreachable,
+    /// GitHub is there, but fails or takes too long.
+    Outage,
+    RateLimit,
+    /// It is gone, or hidden from this account.
+    NotFound,
+    Other,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let cause = Cause::Other;
+        Self { cause, error }
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        failure.error
+    }
 }
 
 /// Where `gh` takes its token for a host from.

@@ -2,7 +2,7 @@
 
 use std::{env, time::Duration};
 
-use proto::{Code, RepoName, Time};
+use proto::{RepoName, Time};
 use serde::de::DeserializeOwned;
 use tokio::process::Command;
 
@@ -44,14 +44,10 @@ pub async fn request<T: DeserializeOwned>(host: &str, body: &[u8]) -> Reply<T> {
     ]);
     let fault = match process::run(gh, body, LIMITS).await {
         Ok(output) => return reply::read(&output, login(host), &Time::now()),
-        Err(Failure::NotInstalled) => Fault::Fatal(fault::not_installed()),
-        Err(Failure::TimedOut) => Fault::TooHeavy(
-            Code::GhTimeout
-                .because("gh gave no answer within 30 s")
-                .hint(fault::TRY_LATER),
-        ),
+        Err(Failure::NotInstalled) => Fault::Fatal(fault::not_installed().into()),
+        Err(Failure::TimedOut) => Fault::TimedOut,
         Err(Failure::TooMuchOutput) => Fault::TooHeavy(fault::invalid("it is larger than 16 MiB")),
-        Err(Failure::Io(error)) => Fault::Fatal(fault::broken(&error.to_string())),
+        Err(Failure::Io(error)) => Fault::Fatal(fault::broken(&error.to_string()).into()),
     };
     Reply {
         budget: None,

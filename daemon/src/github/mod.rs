@@ -23,8 +23,11 @@ use proto::{Code, Error, Time};
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::time::sleep;
 
-pub use self::reader::{Fetched, Reader};
 use self::{fault::Fault, reply::Budget, sizes::Sizes, wire::Field};
+pub use self::{
+    fault::{Cause, Failure},
+    reader::{Fetched, Reader},
+};
 use crate::{model::waiting, state::StateFile};
 
 /// A rate limit that ends sooner than this is waited out.
@@ -114,7 +117,7 @@ impl GitHub {
                 return result;
             };
             let Some(shorter) = field.remove_from(&query) else {
-                return Err(Fault::Fatal(fault::too_old(&field)));
+                return Err(Fault::fatal(Cause::Other, fault::too_old(&field)));
             };
             query = shorter;
             self.with_host(host, |host| host.unknown_fields.push(field));
@@ -138,7 +141,8 @@ impl GitHub {
                 drop(permit);
                 let wait = until.since(&Time::now());
                 if wait > LONGEST_WAIT || refusals > MAX_WAITS {
-                    return Err(Fault::Fatal(self.rate_limit_error(host, &until)));
+                    let error = self.rate_limit_error(host, &until);
+                    return Err(Fault::fatal(Cause::RateLimit, error));
                 }
                 sleep(wait).await;
                 continue;

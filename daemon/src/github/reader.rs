@@ -12,7 +12,7 @@ use tokio::time::sleep;
 
 use super::{
     GitHub, Urgency,
-    fault::{self, Fault},
+    fault::{Cause, Failure, Fault},
     sizes::Sizes,
     wire::{
         self, FoundPullRequest, FoundRepository, Listing, Many, More, One, Page, PullRequestNode,
@@ -58,22 +58,20 @@ impl<'a> Reader<'a> {
         self.sizes(|sizes| sizes.batch)
     }
 
-    pub async fn check_access(&self) -> Result<()> {
+    pub async fn check_access(&self) -> Result<(), Failure> {
         let answer: Result<serde::de::IgnoredAny, _> =
             self.retry(wire::VIEWER, &json!({}), 1).await;
         answer.map(drop).map_err(|fault| {
-            explain(fault, || {
-                Code::GithubGraphqlError.because("GitHub does not know the account")
-            })
+            fault.give_up(|| Code::GithubGraphqlError.because("GitHub does not know the account"))
         })
     }
 
-    pub async fn find_repository(&self, name: &RepoName) -> Result<(RepoId, RepoName)> {
+    pub async fn find_repository(&self, name: &RepoName) -> Result<(RepoId, RepoName), Failure> {
         let variables = json!({"owner": name.owner(), "name": name.name()});
         let found: FoundRepository = self
             .ask(wire::FIND_REPOSITORY, variables)
             .await
-            .map_err(|fault| explain(fault, || no_repository(name)))?;
+            .map_err(|fault| fault.give_up(|| no_repository(name)))?;
         Ok((
             RepoId::on_host(&self.host, &found.repository.id),
             found.repository.name_with_owner.on_host(&self.host),
@@ -85,30 +83,38 @@ impl<'a> Reader<'a> {
         id: &RepoId,
         name: &RepoName,
         number: u32,
-    ) -> Result<FoundPullRequest> {
+    ) -> Result<FoundPullRequest, Failure> {
         let variables = json!({"repository": id.node(&self.host), "number": number});
         let found: One<_> = self
             .ask(wire::FIND_PULL_REQUEST, variables)
             .await
-            .map_err(|fault| explain(fault, || no_pull_request(name, number)))?;
+            .map_err(|fault| fault.give_up(|| no_pull_request(name, number)))?;
         Ok(found.node)
     }
 
     /// One page of pull requests, most recently updated first. It asks by id, because a name can
     /// pass to another repository.
-    pub async fn list(&self, id: &RepoId, name: &RepoName, after: Option<&str>) -> Result<Listing> {
+    pub async fn list(
+        &self,
+        id: &RepoId,
+        name: &RepoName,
+        after: Option<&str>,
+    ) -> Result<Listing, Failure> {
         let repository = id.node(&self.host).to_owned();
         let variables = |size| json!({"repository": repository, "size": size, "after": after});
         let found: One<_> = self
             .ask_for_page(wire::LIST_PULL_REQUESTS, variables)
             .await
-            .map_err(|fault| explain(fault, || no_repository(name)))?;
+            .map_err(|fault| fault.give_up(|| no_repository(name)))?;
         Ok(found.node)
     }
 
     /// Reads the first few of `ids`, at least one, and returns an outcome for each of those.
     /// The outer error is one that no other pull request would escape.
-    pub async fn read(&self, ids: &[PullRequestId]) -> Result<Vec<Result<Fetched>>> {
+    pub async fn read(
+        &self,
+        ids: &[PullRequestId],
+    ) -> Result<Vec<Result<Fetched, Failure>>, Failure> {
         let mut ids = &ids[..ids.len().min(self.batch_size() as usize)];
         let mut was_too_heavy = false;
         loop {
@@ -130,28 +136,31 @@ impl<'a> Reader<'a> {
                     }
                     let mut outcomes = Vec::new();
                     for node in many.nodes {
-                        outcomes.push(outcome_of_one(
-                            self.complete(node, &began_at).await,
-                            changed,
-                        )?);
+                        outcomes.push(match self.complete(node, &began_at).await {
+                            Ok(fetched) => Ok(fetched),
+                            Err(Fault::Fatal(failure)) => return Err(failure),
+                            // What is gone is a part of it, such as a thread.
+                            Err(Fault::NotFound) => Err(changed().into()),
+                            Err(fault) => Err(fault.give_up(changed)),
+                        });
                     }
                     return Ok(outcomes);
                 }
                 Ok(_) => {
                     return Err(Code::GithubResponseInvalid
-                        .because("GitHub answered with other pull requests than were asked for"));
+                        .because("GitHub answered with other pull requests than were asked for")
+                        .into());
                 }
-                Err(Fault::Fatal(error)) => return Err(error),
+                Err(Fault::Fatal(failure)) => return Err(failure),
                 Err(fault) if ids.len() == 1 => {
-                    return Ok(vec![outcome_of_one(Err(fault), || {
-                        Code::PullRequestNotFound.because("it no longer exists")
-                    })?]);
+                    let gone = || Code::PullRequestNotFound.because("it no longer exists");
+                    return Ok(vec![Err(fault.give_up(gone))]);
                 }
                 // Halving finds both the size that GitHub can bear and the one pull request that
                 // fails.
                 Err(fault) => {
                     ids = &ids[..ids.len() / 2];
-                    was_too_heavy |= matches!(fault, Fault::TooHeavy(_));
+                    was_too_heavy |= matches!(fault, Fault::TooHeavy(_) | Fault::TimedOut);
                 }
             }
         }
@@ -248,15 +257,10 @@ impl<'a> Reader<'a> {
         let mut failures = 0;
         let mut timeouts = 0;
         loop {
+            let may_retry = size > 1 || failures < RETRIES;
             match self.retry(query, &variables(size), RETRIES).await {
-                Err(Fault::TooHeavy(error)) if size > 1 || failures < RETRIES => {
-                    if error.code == Code::GhTimeout {
-                        timeouts += 1;
-                    }
-                    if timeouts == MAX_TIMEOUTS {
-                        return Err(Fault::Rejected(error));
-                    }
-                }
+                Err(Fault::TooHeavy(_)) if may_retry => {}
+                Err(Fault::TimedOut) if may_retry && timeouts + 1 < MAX_TIMEOUTS => timeouts += 1,
                 result => return result.map(|answer| (answer, size)),
             }
             pause_after(failures).await;
@@ -284,7 +288,9 @@ impl<'a> Reader<'a> {
                 }
                 Err(Fault::Transient(_)) if failures < retries => {}
                 Err(Fault::Unreachable(_)) if failures < RECONNECTS => {}
-                Err(Fault::Unreachable(error)) => return Err(Fault::Fatal(error)),
+                Err(Fault::Unreachable(error)) => {
+                    return Err(Fault::fatal(Cause::Unreachable, error));
+                }
                 Err(fault) => return Err(fault),
             }
             pause_after(failures).await;
@@ -301,30 +307,6 @@ impl<'a> Reader<'a> {
 async fn pause_after(failures: u32) {
     if failures < RETRIES {
         sleep(FIRST_PAUSE * (1 << failures)).await;
-    }
-}
-
-/// Separates one pull request's failure from one that ends the whole run.
-fn outcome_of_one(
-    result: Result<Fetched, Fault>,
-    not_found: fn() -> Error,
-) -> Result<Result<Fetched>> {
-    match result {
-        Err(Fault::Fatal(error)) => Err(error),
-        other => Ok(other.map_err(|fault| explain(fault, not_found))),
-    }
-}
-
-fn explain(fault: Fault, not_found: impl FnOnce() -> Error) -> Error {
-    match fault {
-        Fault::Transient(error)
-        | Fault::Unreachable(error)
-        | Fault::TooHeavy(error)
-        | Fault::Rejected(error)
-        | Fault::Fatal(error) => error,
-        Fault::RateLimited(_) => Code::GithubRateLimited.because("GitHub's rate limit was reached"),
-        Fault::UnknownField(field) => fault::too_old(&field),
-        Fault::NotFound => not_found(),
     }
 }
 

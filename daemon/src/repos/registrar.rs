@@ -6,7 +6,7 @@ use proto::{RepoName, Result, calls::Target, ids::RepoId};
 
 use super::{Repo, Repos};
 use crate::{
-    github::{GitHub, Reader, Urgency},
+    github::{Failure, GitHub, Reader, Urgency},
     os::blocking,
 };
 
@@ -31,7 +31,7 @@ impl Registrar {
         let name = repo.name.clone();
         let urgency = Urgency::asked_for();
         let reader = Reader::new(&self.github, name.host(), &urgency);
-        self.identify(repo, &name, &reader).await
+        Ok(self.identify(repo, &name, &reader).await?)
     }
 
     /// The registered repository that the name `asked` means, where `repo` is what the registry
@@ -41,13 +41,13 @@ impl Registrar {
         repo: Repo,
         asked: &RepoName,
         reader: &Reader<'_>,
-    ) -> Result<Repo> {
+    ) -> Result<Repo, Failure> {
         if repo.is_registered() && *asked == repo.name {
             return Ok(repo);
         }
         let (id, current) = reader.find_repository(asked).await?;
         self.register(id, current.clone(), asked.clone()).await?;
-        self.repos.find(Target::named(current)).await
+        Ok(self.repos.find(Target::named(current)).await?)
     }
 
     /// Records the name that GitHub has for `repo` now, which differs after a rename.

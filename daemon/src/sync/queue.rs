@@ -2,7 +2,7 @@
 //! has answered.
 
 use proto::{
-    Code, Error, Result, Time,
+    Result, Time,
     calls::{SyncFailure, SyncSummary},
 };
 
@@ -11,7 +11,7 @@ use super::{
     window::{Verdict, Window},
 };
 use crate::{
-    github::{Fetched, wire::Listed},
+    github::{Cause, Failure, Fetched, wire::Listed},
     model::{
         config::Config,
         sync_record::{Queued, SyncRecord},
@@ -54,14 +54,16 @@ pub fn finish(
     change: &mut Change,
     config: &Config,
     queued: Queued,
-    outcome: Result<Fetched>,
+    outcome: Result<Fetched, Failure>,
     summary: &mut SyncSummary,
 ) -> Result<()> {
     match outcome {
         Ok(fetched) => store(change, config, &queued, fetched, summary)?,
         // It is gone, or hidden from this account. That proves no deletion, so its threads stay.
-        Err(error) if is_given_up(&queued, &error) => postpone_recheck(change, queued.number)?,
-        Err(error) => {
+        Err(failure) if is_given_up(&queued, failure.cause) => {
+            postpone_recheck(change, queued.number)?
+        }
+        Err(Failure { error, .. }) => {
             summary.discovered += 1;
             summary.failed += 1;
             summary.failures.push(SyncFailure {
@@ -104,9 +106,8 @@ fn store(
     Ok(())
 }
 
-fn is_given_up(queued: &Queued, error: &Error) -> bool {
-    error.code == Code::PullRequestNotFound
-        && (queued.is_recheck || queued.failures >= MAX_TIMES_NOT_FOUND)
+fn is_given_up(queued: &Queued, cause: Cause) -> bool {
+    cause == Cause::NotFound && (queued.is_recheck || queued.failures >= MAX_TIMES_NOT_FOUND)
 }
 
 fn postpone_recheck(change: &Change, number: u32) -> Result<()> {

@@ -10,12 +10,12 @@
 
 use std::{sync::Arc, time::Duration};
 
-use proto::{Code, RepoName, Result, Time, calls::SyncSummary};
+use proto::{Code, Error, RepoName, Result, Time, calls::SyncSummary};
 use tokio::sync::watch;
 
 use super::{Report, Request, Syncer, queue, window::Window};
 use crate::{
-    github::{Reader, Urgency},
+    github::{Cause, Failure, Reader, Urgency},
     model::sync_record::{Queued, SyncRecord},
     os::blocking,
     repos::Repo,
@@ -45,6 +45,8 @@ pub async fn run(
         report: &report,
     };
     let ending = run.sync(&request.asked, request.since.as_ref()).await;
+    let is_rate_limited = matches!(&ending, Err(failure) if failure.cause == Cause::RateLimit);
+    let ending = ending.map_err(Error::from);
 
     let name = &run.repo.name;
     let summary = report.borrow().summary.clone();
@@ -53,9 +55,7 @@ pub async fn run(
         None => tracing::info!("{name}: synced {} pull requests", summary.discovered),
         Some(error) => tracing::warn!("{name}: {error}"),
     }
-    if let Some(error) = &error
-        && error.code == Code::GithubRateLimited
-    {
+    if is_rate_limited {
         let until = syncer
             .github
             .limited_until(name.host(), &Urgency::default());
@@ -82,7 +82,7 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    async fn sync(&mut self, asked: &RepoName, since: Option<&Time>) -> Result<()> {
+    async fn sync(&mut self, asked: &RepoName, since: Option<&Time>) -> Result<(), Failure> {
         let registrar = &self.syncer.registrar;
         self.repo = registrar
             .identify(self.repo.clone(), asked, &self.reader)
@@ -92,7 +92,7 @@ impl Run<'_> {
         self.read_queue().await
     }
 
-    async fn list(&mut self, since: Option<&Time>) -> Result<()> {
+    async fn list(&mut self, since: Option<&Time>) -> Result<(), Failure> {
         let since = since.cloned();
         let is_asked_for = self.urgency.is_asked_for();
         let window = self
@@ -135,7 +135,8 @@ impl Run<'_> {
             }
             if page.page_info.end_cursor.is_none() || page.page_info.end_cursor == after {
                 return Err(Code::GithubResponseInvalid
-                    .because("GitHub's list of pull requests does not advance"));
+                    .because("GitHub's list of pull requests does not advance")
+                    .into());
             }
             after = page.page_info.end_cursor;
         }
@@ -143,7 +144,8 @@ impl Run<'_> {
             change.update_singleton(|record: &mut SyncRecord| record.unlisted_since = None)?;
             Ok(())
         })
-        .await
+        .await?;
+        Ok(())
     }
 
     async fn queue_rechecks(&mut self) -> Result<()> {
@@ -175,7 +177,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    async fn read_queue(&mut self) -> Result<()> {
+    async fn read_queue(&mut self) -> Result<(), Failure> {
         let mut position = (i64::MIN, 0);
         let mut failures_in_a_row = 0;
         loop {
@@ -199,15 +201,10 @@ impl Run<'_> {
                     Ok(_) => failures_in_a_row = 0,
                     // One that failed before says nothing about GitHub, and must not keep those
                     // behind it waiting for ever.
-                    Err(error)
-                        if matches!(error.code, Code::GithubUnavailable | Code::GhTimeout)
-                            && queued.failures == 0 =>
-                    {
+                    Err(failure) if failure.cause == Cause::Outage && queued.failures == 0 => {
                         failures_in_a_row += 1;
-                        outage = None;
-                        if failures_in_a_row >= MAX_FAILURES_IN_A_ROW {
-                            outage = Some(error.clone());
-                        }
+                        outage =
+                            (failures_in_a_row >= MAX_FAILURES_IN_A_ROW).then(|| failure.clone());
                     }
                     Err(_) => {}
                 }
@@ -230,8 +227,8 @@ impl Run<'_> {
                 report.summary = summary;
                 report.progress.read += count;
             });
-            if let Some(error) = outage {
-                return Err(error);
+            if let Some(failure) = outage {
+                return Err(failure);
             }
         }
     }

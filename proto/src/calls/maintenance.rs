@@ -144,11 +144,11 @@ pub struct Check {
     pub message: String,
     pub remedy: Option<String>,
     pub path: Option<PathBuf>,
+    /// The id of the check whose failure kept this one from running.
+    pub blocked_by: Option<String>,
 }
 
 impl Check {
-    pub const NOT_CHECKED: &str = "not checked";
-
     pub fn pass(id: &str, message: impl Into<String>) -> Self {
         Self {
             id: id.to_owned(),
@@ -156,6 +156,7 @@ impl Check {
             message: message.into(),
             remedy: None,
             path: None,
+            blocked_by: None,
         }
     }
 
@@ -175,7 +176,10 @@ impl Check {
     }
 
     pub fn skipped(id: &str, because_of: &str) -> Self {
-        Self::warn(id, Self::NOT_CHECKED, format!("See to {because_of} first."))
+        Self {
+            blocked_by: Some(because_of.to_owned()),
+            ..Self::warn(id, "not checked", format!("See to {because_of} first."))
+        }
     }
 
     pub fn at(self, path: impl Into<PathBuf>) -> Self {

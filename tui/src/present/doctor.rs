@@ -12,7 +12,7 @@ pub fn report(report: &Report, shows_all: bool) -> String {
     let mut text = String::new();
     let [mut passed, mut warned, mut failed, mut skipped] = [0_u64; 4];
     for result in &report.checks {
-        let is_skipped = result.message == Check::NOT_CHECKED;
+        let is_skipped = result.blocked_by.is_some();
         match result.status {
             _ if is_skipped => skipped += 1,
             Verdict::Pass => passed += 1,

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use super::{Budget, says, shortened};
 use crate::{
     github::{
-        fault::{self, Fault, Login},
+        fault::{self, Cause, Fault, Login},
         wire::Field,
     },
     text::pattern,
@@ -111,10 +111,10 @@ impl<'a> Http<'a> {
         let answered = format!("GitHub answered: {message}");
 
         if self.status == 401 || ANONYMOUS_LIMIT.is_match(&message) {
-            return Fault::Fatal(login.lost());
+            return Fault::fatal(Cause::LoggedOut, login.lost());
         }
         if link.is_some() {
-            return Fault::Fatal(fault::denied(&message, link));
+            return Fault::fatal(Cause::Other, fault::denied(&message, link));
         }
         // These two come before the wording is looked at, because their messages quote names.
         if self.has_error(&["NOT_FOUND"]) {
@@ -130,7 +130,7 @@ impl<'a> Http<'a> {
             return limited;
         }
         if self.status == 403 {
-            return Fault::Fatal(fault::denied(&message, None));
+            return Fault::fatal(Cause::Other, fault::denied(&message, None));
         }
         if self.has_error(&["FORBIDDEN", "INSUFFICIENT_SCOPES"]) {
             return Fault::Rejected(fault::denied(&message, None));

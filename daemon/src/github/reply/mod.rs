@@ -5,11 +5,11 @@ mod http;
 #[cfg(test)]
 mod tests;
 
-use proto::{Code, Time};
+use proto::Time;
 use serde::de::DeserializeOwned;
 
 use self::http::Http;
-use super::fault::{self, Fault, Login};
+use super::fault::{self, Cause, Fault, Login};
 use crate::os::process::Output;
 
 /// How much of a message from `gh` or GitHub is passed on, in characters.
@@ -64,7 +64,7 @@ pub fn read<T: DeserializeOwned>(output: &Output, login: Login, now: &Time) -> R
     let result = http.verdict(login, now);
     // Without a login, the headers are about an address and not about the user.
     let is_anonymous =
-        matches!(&result, Err(Fault::Fatal(error)) if error.code == Code::GhNotLoggedIn);
+        matches!(&result, Err(Fault::Fatal(failure)) if failure.cause == Cause::LoggedOut);
     Reply {
         budget: if is_anonymous { None } else { http.budget() },
         result,
@@ -78,10 +78,10 @@ fn without_answer(output: &Output, login: Login) -> Fault {
         lines.find(|line| says(line, phrases)).map(shortened)
     };
     if output.exit_code == Some(4) || line_with(&["gh auth login"]).is_some() {
-        return Fault::Fatal(login.lost());
+        return Fault::fatal(Cause::LoggedOut, login.lost());
     }
     if let Some(line) = line_with(&["x509"]) {
-        return Fault::Fatal(fault::unreachable(login.host, &line));
+        return Fault::fatal(Cause::Unreachable, fault::unreachable(login.host, &line));
     }
     if let Some(line) = line_with(NO_CONNECTION) {
         return Fault::Unreachable(fault::unreachable(login.host, &line));
@@ -91,11 +91,12 @@ fn without_answer(output: &Output, login: Login) -> Fault {
     }
     match output.exit_code {
         None => Fault::Transient(fault::unavailable("gh was ended by a signal".to_owned())),
-        Some(0) => Fault::Fatal(fault::invalid("it is no HTTP answer")),
-        Some(code) if output.stderr.trim().is_empty() => {
-            Fault::Fatal(fault::broken(&format!("it ended with status {code}")))
-        }
-        Some(_) => Fault::Fatal(fault::broken(&shortened(&output.stderr))),
+        Some(0) => Fault::fatal(Cause::Other, fault::invalid("it is no HTTP answer")),
+        Some(code) if output.stderr.trim().is_empty() => Fault::fatal(
+            Cause::Other,
+            fault::broken(&format!("it ended with status {code}")),
+        ),
+        Some(_) => Fault::fatal(Cause::Other, fault::broken(&shortened(&output.stderr))),
     }
 }
 

@@ -23,14 +23,14 @@ fn outcome(exit_code: i32, stdout: &str, stderr: &str) -> String {
         Ok(many) => format!("{:?}", many.nodes),
         Err(Fault::Transient(error)) => format!("passing {}", error.code),
         Err(Fault::Unreachable(_)) => "unreachable".to_owned(),
-        Err(Fault::TooHeavy(_)) => "too heavy".to_owned(),
+        Err(Fault::TooHeavy(_) | Fault::TimedOut) => "too heavy".to_owned(),
         Err(Fault::RateLimited(until)) => {
             format!("limited {:?}", until.map(|at| at.millis() / 1000))
         }
         Err(Fault::UnknownField(field)) => format!("unknown {}.{}", field.of_type, field.name),
         Err(Fault::NotFound) => "not found".to_owned(),
         Err(Fault::Rejected(error)) => format!("rejected {}", error.code),
-        Err(Fault::Fatal(error)) => format!("fatal {}", error.code),
+        Err(Fault::Fatal(failure)) => format!("fatal {}", failure.error.code),
     }
 }
 
@@ -125,7 +125,7 @@ fn a_lost_login_is_no_rate_limit_and_has_no_budget() {
 #[test]
 fn a_refusal_comes_with_its_remedy() {
     let remedy = |answer: &str, login| match reply(1, answer, "", login).result {
-        Err(Fault::Fatal(error)) => error.to_string(),
+        Err(Fault::Fatal(fault::Failure { error, .. })) => error.to_string(),
         other => panic!("{:?}", other.err()),
     };
     let with_token = Login {
