@@ -21,7 +21,7 @@ jobs:
       - uses: Swatinem/rust-cache@v2
       - run: cargo fmt --all --check
       - run: cargo clippy --workspace --all-targets --locked -- -D warnings
-      - run: cargo test --workspace
+      - run: cargo test --workspace --locked
       - name: The release archive runs outside the checkout
         run: |
           tar -xzf "$(scripts/release-archive)" -C "$RUNNER_TEMP"
