@@ -1,5 +1,5 @@
 //! Messages on stdin and stdout. rmcp's own transport passes over a request that it cannot read,
-//! and the client then waits until its timeout. This one answers every request that has an id.
+//! and the client then waits until its timeout. This one says what is wrong.
 
 use std::{fmt::Display, io, mem};
 
@@ -20,15 +20,12 @@ use crate::json_text::well_formed;
 
 /// A line is kept whole up to here. That is more than a call may hold, so that a call which is
 /// somewhat too large gets the tool's own error.
-const MAX_LINE_BYTES: usize = 4 * MAX_REQUEST_BYTES;
-/// Of a longer line, this much of each end is kept, because one of them has the request's id.
-const KEPT_END_BYTES: usize = 64 << 10;
+const MAX_LINE_BYTES: u64 = 4 * MAX_REQUEST_BYTES as u64;
 
 pub struct Stdio {
     input: BufReader<StdioReader>,
     /// rmcp cancels a read whenever it has something to send, so half a line must outlive the read.
     line: Vec<u8>,
-    is_too_long: bool,
     output: AsyncRwTransport<RoleServer, Empty, StdioWriter>,
 }
 
@@ -46,33 +43,14 @@ impl Stdio {
         Self {
             input: BufReader::new(input),
             line: Vec::new(),
-            is_too_long: false,
             output: AsyncRwTransport::new(empty(), output),
         }
     }
 
-    fn refuse(&mut self, id: RequestId, problem: impl Display) {
+    fn refuse(&mut self, id: Option<RequestId>, problem: impl Display) {
         let message = format!("the request cannot be read: {problem}");
         let error = ErrorData::invalid_request(message, None);
-        tokio::spawn(self.send(ServerJsonRpcMessage::error(error, Some(id))));
-    }
-
-    /// Reads up to the end of a line, and returns false at the end of the input.
-    async fn fill_line(&mut self) -> io::Result<bool> {
-        while !self.line.ends_with(b"\n") {
-            let mut part = (&mut self.input).take(KEPT_END_BYTES as u64);
-            if part.read_until(b'\n', &mut self.line).await? == 0 {
-                break;
-            }
-            if self.line.len() > MAX_LINE_BYTES {
-                self.is_too_long = true;
-            }
-            if self.is_too_long && self.line.len() > 2 * KEPT_END_BYTES {
-                let last_part = self.line.len() - KEPT_END_BYTES;
-                self.line.drain(KEPT_END_BYTES..last_part);
-            }
-        }
-        Ok(!self.line.is_empty())
+        tokio::spawn(self.send(ServerJsonRpcMessage::error(error, id)));
     }
 }
 
@@ -87,52 +65,31 @@ impl Transport<RoleServer> for Stdio {
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        while self.fill_line().await.ok()? {
-            let line = well_formed(&mem::take(&mut self.line));
-            if mem::take(&mut self.is_too_long) {
-                if let Some(id) = id_at_either_end(&line) {
-                    self.refuse(id, proto::Error::request_too_large());
-                }
+        loop {
+            let room = MAX_LINE_BYTES - self.line.len() as u64;
+            let mut input = (&mut self.input).take(room);
+            input.read_until(b'\n', &mut self.line).await.ok()?;
+            let line = mem::take(&mut self.line);
+            if line.is_empty() {
+                return None;
+            }
+            // The rest of such a line is no JSON, and is passed over.
+            if line.len() as u64 == MAX_LINE_BYTES {
+                self.refuse(None, proto::Error::request_too_large());
                 continue;
             }
+            let line = well_formed(&line);
             let problem = match serde_json::from_str(&line) {
                 Ok(message) => return Some(message),
                 Err(problem) => problem,
             };
             if let Ok(AnyRequest { id, .. }) = serde_json::from_str(&line) {
-                self.refuse(id, problem);
+                self.refuse(Some(id), problem);
             }
         }
-        None
     }
 
     async fn close(&mut self) -> io::Result<()> {
         self.output.close().await
-    }
-}
-
-/// The id of a request whose middle is missing. Clients write it before the parameters or last.
-fn id_at_either_end(line: &str) -> Option<RequestId> {
-    // Within a string the quotes would be escaped, so this can only be a key.
-    const KEY: &str = "\"id\":";
-    let (before_params, _) = line.split_once("\"params\":")?;
-    let (_, value) = before_params
-        .split_once(KEY)
-        .or_else(|| line.rsplit_once(KEY))?;
-    RequestId::deserialize(&mut serde_json::Deserializer::from_str(value)).ok()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_id_is_found_wherever_the_line_was_cut() {
-        for line in [
-            r#"{"id": 7, "method": "m", "params": {"id": "kn_1", "diff": "a\u00"}}"#,
-            r#"{"method":"m","params":{"id":"kn_1","paths":["a\","b"]},"jsonrpc":"2.0","id":7}"#,
-        ] {
-            assert_eq!(id_at_either_end(line), Some(RequestId::Number(7)), "{line}");
-        }
     }
 }

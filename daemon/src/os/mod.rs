@@ -3,7 +3,6 @@
 pub mod background;
 pub mod failpoints;
 pub mod files;
-pub mod parallel;
 pub mod process;
 pub mod random;
 

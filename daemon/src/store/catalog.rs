@@ -5,7 +5,7 @@ use std::{
     cmp::Reverse,
     collections::BTreeSet,
     path::{Path, PathBuf},
-    sync::{Arc, OnceLock},
+    sync::{Arc, OnceLock, mpsc},
 };
 
 use proto::{
@@ -18,7 +18,6 @@ use proto::{
 use super::{Ledger, folder::Folder};
 use crate::{
     model::{gist::Gist, rule::RuleFile, thread::Thread, trigger::Trigger, written_scope},
-    os::parallel,
     ranking::{Request, RuleDoc, RuleIndex, RuleInputs, TfIdfIndex},
     text::sorted_set,
 };
@@ -173,12 +172,17 @@ impl Catalog {
                 _ => changed.push(file),
             }
         }
-        let records = changed
-            .into_iter()
-            .map(|file| RuleRecords::read(file, ledger));
-        for entry in parallel::map(records, |records| records.map(RuleRecords::into_entry)) {
-            entries.push(Arc::new(entry?));
-        }
+        // The ledger stays on this thread, and others derive each entry while it reads on.
+        let (sender, derived) = mpsc::channel();
+        rayon::in_place_scope(move |scope| -> Result<()> {
+            for file in changed {
+                let records = RuleRecords::read(file, ledger)?;
+                let sender = sender.clone();
+                scope.spawn(move |_| drop(sender.send(Arc::new(records.into_entry()))));
+            }
+            Ok(())
+        })?;
+        entries.extend(derived);
         entries.sort_by(|a, b| a.file.id().cmp(b.file.id()));
 
         let active: Vec<_> = entries

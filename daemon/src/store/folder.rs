@@ -12,14 +12,12 @@ use proto::{
     calls::Problem,
     ids::{KnowledgeId, RepoId},
 };
+use rayon::prelude::*;
 
 use super::ledger::PendingWrite;
 use crate::{
     model::rule::{FOLDER, MAX_BYTES, RuleFile},
-    os::{
-        files::{self, Stamp},
-        parallel,
-    },
+    os::files::{self, Stamp},
     text::ParseError,
 };
 
@@ -140,10 +138,11 @@ impl Folder {
                 present.push((name, stamp));
             }
         }
-        let read = parallel::map(present.into_iter(), |(name, stamp)| {
+        let read = present.into_par_iter().map(|(name, stamp)| {
             let parsed = self.parse(&name);
             (name, ReadFile { stamp, parsed })
         });
+        let read: Vec<_> = read.collect();
         self.files.extend(read);
         self.choose_rules();
         true

@@ -1,6 +1,6 @@
 //! Runs a trial of each hook command that an agent's settings name.
 
-use std::{collections::BTreeSet, io, path::Path, process::Command};
+use std::{collections::BTreeSet, io, path::Path};
 
 use proto::{
     Home, Result,
@@ -8,8 +8,12 @@ use proto::{
     vocabulary::Agent,
 };
 use serde::Deserialize;
+use tokio::{
+    io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
+    process::Command,
+};
 
-use super::{Subject, program::Program, read_document};
+use super::{Subject, program, read_document};
 use crate::{
     agents::{document::Document, profile::Hooks},
     programs::SHIM,
@@ -116,9 +120,13 @@ fn command_in_plugin(source: &str) -> Option<String> {
 fn run_trial(command: &str) -> io::Result<HookTrial> {
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", command]).env_remove(Home::VARIABLE);
-    let mut hook = Program::start(&mut shell)?;
-    hook.send(HookTrial::EVENT);
-    hook.close_input();
-    serde_json::from_str(&hook.next_line()?)
+    let answer = program::converse(&mut shell, async |output, mut input| {
+        // A hook that has ended takes no input, which the missing answer then shows.
+        let _ = input.write_all(HookTrial::EVENT.as_bytes()).await;
+        drop(input);
+        let line = BufReader::new(output).lines().next_line().await?;
+        line.ok_or_else(|| io::Error::other("it ended without an answer"))
+    })?;
+    serde_json::from_str(&answer)
         .map_err(|error| io::Error::other(format!("its answer cannot be read: {error}")))
 }

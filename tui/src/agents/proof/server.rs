@@ -1,16 +1,17 @@
 //! Opens an MCP session with the server that an agent's settings name.
 
-use std::{collections::BTreeMap, io, path::Path, process::Command};
+use std::{collections::BTreeMap, io, path::Path};
 
 use proto::{
-    Home, Result, VERSION,
+    Home, Result,
     calls::{Check, GetRules},
     catalogue::Tool,
 };
-use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use rmcp::ServiceExt;
+use serde::Deserialize;
+use tokio::process::Command;
 
-use super::{Subject, program::Program, read_document};
+use super::{Subject, program, read_document};
 use crate::{agents::document::runs, programs::SHIM};
 
 /// A server's entry, in any agent's form.
@@ -29,24 +30,6 @@ struct Entry {
 enum Words {
     Program(String),
     WithArguments(Vec<String>),
-}
-
-#[derive(Deserialize)]
-struct Response<T> {
-    result: T,
-}
-
-#[derive(Deserialize)]
-struct Opening {}
-
-#[derive(Deserialize)]
-struct ToolList {
-    tools: Vec<ListedTool>,
-}
-
-#[derive(Deserialize)]
-struct ListedTool {
-    name: String,
 }
 
 /// Of several entries that run the shim, the first that has a problem is reported.
@@ -102,34 +85,12 @@ fn count_tools(words: &[String], variables: &BTreeMap<String, String>) -> io::Re
         .args(arguments)
         .env_remove(Home::VARIABLE)
         .envs(variables);
-    let mut server = Program::start(&mut command)?;
-
-    let client = json!({
-        "protocolVersion": "2025-11-25",
-        "capabilities": {},
-        "clientInfo": {"name": "repo-knowledge doctor", "version": VERSION},
-    });
-    let Opening {} = request(&mut server, 1, "initialize", client)?;
-    server.send(r#"{"jsonrpc": "2.0", "method": "notifications/initialized"}"#);
-    let ToolList { tools } = request(&mut server, 2, "tools/list", json!({}))?;
+    let tools = program::converse(&mut command, async |output, input| {
+        let session = ().serve((output, input)).await.map_err(io::Error::other)?;
+        session.list_all_tools().await.map_err(io::Error::other)
+    })?;
     if !tools.iter().any(|tool| tool.name == GetRules::NAME) {
         return Err(io::Error::other("it does not list get_rules"));
     }
     Ok(tools.len())
-}
-
-fn request<T: DeserializeOwned>(
-    server: &mut Program,
-    id: u32,
-    method: &str,
-    params: Value,
-) -> io::Result<T> {
-    let request = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
-    server.send(&request.to_string());
-    match serde_json::from_str::<Response<T>>(&server.next_line()?) {
-        Ok(response) => Ok(response.result),
-        Err(error) => Err(io::Error::other(format!(
-            "its answer to `{method}` cannot be read: {error}"
-        ))),
-    }
 }

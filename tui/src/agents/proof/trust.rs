@@ -5,6 +5,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
+use heck::ToSnakeCase;
 use proto::{Result, calls::Check, sha256_hex};
 use serde::{Deserialize, Serialize};
 
@@ -74,7 +75,7 @@ pub(super) fn check(subject: &Subject, paths: &SettingsPaths) -> Result<Option<C
     let mut has_own_hook = false;
     let mut skipped = Vec::new();
     for event in hooks_file.entries("hooks")?.keys() {
-        let event_name = snake_case(event);
+        let event_name = event.to_snake_case();
         let groups = hooks_file.elements("hooks", event)?;
         for (group_position, group) in groups.into_iter().enumerate() {
             let mut group: Group = serde_json::from_value(group).unwrap_or_default();
@@ -139,15 +140,4 @@ impl State {
         // A Codex that has changed to another kind of hash is taken at its word.
         *trusted == expected || trusted.len() != expected.len()
     }
-}
-
-fn snake_case(event: &str) -> String {
-    let mut name = String::new();
-    for letter in event.chars() {
-        if letter.is_ascii_uppercase() && !name.is_empty() {
-            name.push('_');
-        }
-        name.push(letter.to_ascii_lowercase());
-    }
-    name
 }
