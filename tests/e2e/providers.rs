@@ -422,6 +422,17 @@ fn auto_activation_needs_a_passed_eval_and_a_pilot() {
     assert_says(&missing(), "has changed since");
 }
 
+#[test]
+fn eval_works_outside_any_repository_and_leaves_no_store() {
+    let sandbox = Sandbox::bare();
+    sandbox.configure(json!({"defaultRepo": null, "llm": cloud("anthropic")}));
+    model::claude(&sandbox, |call, answer| {
+        knowing_the_corpus(&Batch::of(&call.stdin), answer)
+    });
+    assert_eq!(sandbox.ok(&["eval"])["passed"], true);
+    assert_eq!(sandbox.ok(&["status"])["repos"], json!([]));
+}
+
 /// Answers the built-in corpus from its labels, to exercise the gate rather than a model.
 fn knowing_the_corpus(batch: &Batch, answer: &mut Value) -> Option<Exit> {
     let corpus: Value =

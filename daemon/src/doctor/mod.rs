@@ -76,21 +76,18 @@ async fn run(
         registry: registry.clone().into(),
         checkouts: &Checkouts::default(),
     }
-    .resolve(target)
+    .try_resolve(target)
     .await;
     checks.push(match &name {
-        Ok(name) => Check::pass("repository.target", format!("the repository is {name}")),
-        Err(error) if error.code == proto::Code::RepositoryUnresolved => {
-            Check::warn("repository.target", &error.message, remedy(error))
-        }
+        Ok(Ok(name)) => Check::pass("repository.target", format!("the repository is {name}")),
+        Ok(Err(error)) => Check::warn("repository.target", &error.message, remedy(error)),
         Err(error) => failed("repository.target", error),
     });
-    let name = name.ok();
+    let name = name.flatten().ok();
     let stored = name.as_ref().and_then(|name| registry.find(name));
-    let names = match stored {
-        Some((_, entry)) => entry.names(),
-        None => name.iter().cloned().collect(),
-    };
+    let names = name
+        .clone()
+        .map_or(Vec::new(), |name| registry.names_of(name));
     let mut in_store = store::Findings::default();
     if let Some((id, _)) = stored {
         let directory = registry::directory(home, id);

@@ -14,7 +14,10 @@ use serde::Serialize;
 
 use crate::{
     extract::{excerpt::Hunks, learning::Prompt},
-    model::consent::{self, Consent, Recipient},
+    model::{
+        config::Config,
+        consent::{self, Consent, Recipient},
+    },
     os::blocking,
     providers::{self, Answer, Failure, Question, Session, jev},
     repos::Repo,
@@ -209,6 +212,16 @@ fn change_not_allowed(repo: &Repo, closed: Closed) -> Error {
             "no model may be sent your change to {name} ({closed})"
         ))
         .hint(hint)
+}
+
+/// Asks about the built-in corpus of `eval`. That is no repository's text, so no ledger records it.
+pub async fn ask_about_corpus(
+    session: &Session,
+    consent: &Consent,
+    config: &Config,
+    prompt: &Prompt,
+) -> Result<Answer, Failure> {
+    providers::ask(session, consent, &config.llm, &question(prompt)).await
 }
 
 /// The prompt in the form that providers take.

@@ -149,6 +149,10 @@ impl Repos {
         !files::is_at(&self.folder, &folder(&self.home))
     }
 
+    pub fn settings(&self) -> Settings {
+        self.config.current()
+    }
+
     pub fn registry(&self) -> Result<Arc<Registry>> {
         let path = self.home.registry();
         let mut loaded = self.registry.lock();

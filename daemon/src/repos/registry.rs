@@ -39,6 +39,12 @@ impl Registration {
 }
 
 impl Registry {
+    /// All that the repository has been called. One that was never synced has only this name.
+    pub fn names_of(&self, name: RepoName) -> Vec<RepoName> {
+        self.find(&name)
+            .map_or(vec![name], |(_, entry)| entry.names())
+    }
+
     pub fn read(path: &Path) -> Result<Self> {
         let invalid = |cause: String| {
             Code::InvalidRepositoryRegistry

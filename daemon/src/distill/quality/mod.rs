@@ -12,10 +12,7 @@ use proto::{
 };
 
 use self::corpus::{Corpus, ThreadCase};
-use super::{
-    Distiller,
-    caller::{Caller, Priority},
-};
+use super::Distiller;
 use crate::{
     extract::learning::{
         self, Prompt,
@@ -23,11 +20,15 @@ use crate::{
         survey::{self, Found, Placement},
         write_up::{self, Verdict, WrittenRule},
     },
-    gate::{CallError, Gate},
-    model::{config::Config, consent::Recipient, quality::GateResult},
+    gate,
+    model::{
+        config::Config,
+        consent::{self, Consent, Recipient},
+        quality::GateResult,
+    },
     os::blocking,
-    providers::{self, Failure},
-    repos::Repo,
+    providers::{self, Failure, Session},
+    repos::Repos,
     state::State,
     text::canonical,
 };
@@ -64,18 +65,12 @@ pub async fn evaluate(
     target: Target,
     _: Evaluate,
 ) -> Result<Evaluation> {
-    let repo = consenting_repo(&distiller, target).await?;
-    let route = Gate::open(&repo, Recipient::Provider)?.route();
+    let model = Model::for_target(&distiller.repos, &target).await?;
     let corpus = Corpus::load()?;
-    let mut caller = Caller::new(
-        Arc::clone(&distiller),
-        repo.name.clone(),
-        Priority::Foreground,
-    );
     let mut missed = Vec::new();
 
     // An answer that cannot be used is wrong about every thread.
-    let learned = learn(&mut caller, &corpus.threads).await?;
+    let learned = learn(&model, &corpus.threads).await?;
     let mut extractions = Vec::new();
     let mut injections = Vec::new();
     for (position, case) in corpus.threads.iter().enumerate() {
@@ -97,7 +92,7 @@ pub async fn evaluate(
     }
 
     let requests: Vec<_> = corpus.merges.iter().map(|case| case.thread()).collect();
-    let placements = ask_survey(&mut caller, &corpus.known_rules(), &requests).await?;
+    let placements = ask_survey(&model, &corpus.known_rules(), &requests).await?;
     let mut merges = Vec::new();
     for (position, case) in corpus.merges.iter().enumerate() {
         let is_right = placements
@@ -118,7 +113,7 @@ pub async fn evaluate(
     let result = GateResult {
         at: Time::now(),
         passed,
-        conditions: conditions(repo.config()),
+        conditions: conditions(&model.config),
     };
     blocking(move || {
         distiller
@@ -127,7 +122,7 @@ pub async fn evaluate(
     })
     .await?;
     Ok(Evaluation {
-        recipient: providers::recipient(route, &repo.config().llm),
+        recipient: providers::recipient(model.consent.route(), &model.config.llm),
         passed,
         extraction,
         merge,
@@ -136,21 +131,52 @@ pub async fn evaluate(
     })
 }
 
-/// The corpus is no repository's text, so outside a checkout the global consent decides.
-async fn consenting_repo(distiller: &Distiller, target: Target) -> Result<Repo> {
-    match distiller.repos.find(target).await {
-        Err(error) if error.code == Code::RepositoryUnresolved => {
-            let name = "sample/eval".parse().map_err(Error::internal)?;
-            distiller.repos.find(Target::named(name)).await
+/// The configured model, with the consent to call it.
+struct Model {
+    config: Arc<Config>,
+    consent: Consent,
+    session: Session,
+}
+
+impl Model {
+    /// Outside a checkout, the global consent decides.
+    async fn for_target(repos: &Repos, target: &Target) -> Result<Self> {
+        let settings = repos.settings();
+        let config = settings.for_consent()?;
+        let resolver = repos.resolver(config)?;
+        let names = match resolver.try_resolve(target).await? {
+            Ok(name) => resolver.registry.names_of(name),
+            Err(_) => Vec::new(),
+        };
+        let consent = consent::check(config, &names, Recipient::Provider).map_err(|closed| {
+            Code::TransmissionNotAllowed
+                .because(format!("no provider may be called ({closed})"))
+                .hint("Choose one with `repo-knowledge setup`, and run this in that checkout.")
+        })?;
+        Ok(Self {
+            config: settings.config,
+            consent,
+            session: Session::default(),
+        })
+    }
+
+    /// `None` for an answer that cannot be used. A call that never reached the model measures
+    /// nothing, so that is an error.
+    async fn ask(&self, prompt: &Prompt) -> Result<Option<String>> {
+        match gate::ask_about_corpus(&self.session, &self.consent, &self.config, prompt).await {
+            Ok(answer) => Ok(Some(answer.json)),
+            Err(
+                Failure::InvalidAnswer(_) | Failure::QuestionTooLong(_) | Failure::AnswerTooLong(_),
+            ) => Ok(None),
+            Err(failure) => Err(failure.into()),
         }
-        found => found,
     }
 }
 
 /// Surveys the cases and writes up all that is found. Returns the rules that were made of each
 /// case, or `None` if an answer could not be used.
-async fn learn(caller: &mut Caller, cases: &[ThreadCase]) -> Result<Option<Vec<Vec<WrittenRule>>>> {
-    let Some(placements) = ask_survey(caller, &[], cases).await? else {
+async fn learn(model: &Model, cases: &[ThreadCase]) -> Result<Option<Vec<Vec<WrittenRule>>>> {
+    let Some(placements) = ask_survey(model, &[], cases).await? else {
         return Ok(None);
     };
     let mut rules = vec![Vec::new(); cases.len()];
@@ -165,7 +191,7 @@ async fn learn(caller: &mut Caller, cases: &[ThreadCase]) -> Result<Option<Vec<V
     for (id, placement) in ids.iter().zip(&placements) {
         sections.push(section(id, placement, cases)?);
     }
-    let answer = ask(caller, &write_up::prompt(&[], &sections)).await?;
+    let answer = model.ask(&write_up::prompt(&[], &sections)).await?;
     let Some(verdicts) = answer.and_then(|json| write_up::read(&json, &[], &ids).ok()) else {
         return Ok(None);
     };
@@ -196,7 +222,7 @@ fn section(id: &KnowledgeId, placement: &Placement, cases: &[ThreadCase]) -> Res
 }
 
 async fn ask_survey(
-    caller: &mut Caller,
+    model: &Model,
     known: &[Known],
     cases: &[ThreadCase],
 ) -> Result<Option<Vec<Placement>>> {
@@ -205,21 +231,9 @@ async fn ask_survey(
         lines.push(case.line(position)?);
     }
     let ids: Vec<_> = known.iter().map(|known| known.id.clone()).collect();
-    let answer = ask(caller, &survey::prompt(known, &lines)).await?;
+    let answer = model.ask(&survey::prompt(known, &lines)).await?;
     let surveyed = answer.and_then(|json| survey::read(&json, lines.len(), &ids).ok());
     Ok(surveyed.map(|surveyed| surveyed.placements))
-}
-
-/// `None` for an answer that cannot be used. A call that never reached the model measures nothing,
-/// so that is an error.
-async fn ask(caller: &mut Caller, prompt: &Prompt) -> Result<Option<String>> {
-    match caller.ask(Vec::new(), prompt).await {
-        Ok(answer) => Ok(Some(answer.json)),
-        Err(CallError::Failed(
-            Failure::InvalidAnswer(_) | Failure::QuestionTooLong(_) | Failure::AnswerTooLong(_),
-        )) => Ok(None),
-        Err(error) => Err(error.into()),
-    }
 }
 
 fn found_for(placements: &[Placement], position: usize) -> Vec<&Found> {

@@ -39,12 +39,17 @@ struct Mapping<'a> {
 
 impl Resolver<'_> {
     pub async fn resolve(&self, target: &Target) -> Result<RepoName> {
+        self.try_resolve(target).await?
+    }
+
+    /// For a caller that can do without a repository. The inner error says why none is known.
+    pub async fn try_resolve(&self, target: &Target) -> Result<Result<RepoName>> {
         if let Some(repo) = &target.repo {
-            return Ok(repo.clone());
+            return Ok(Ok(repo.clone()));
         }
         let facts = self.gather(target).await?;
         let known = self.known();
-        decide(&facts, &known).map_err(|unknown| unknown.into_error(known.followed))
+        Ok(decide(&facts, &known).map_err(|unknown| unknown.into_error(known.followed)))
     }
 
     /// The folder that `setup` maps to the repository with these `names`, if there is one to map.
