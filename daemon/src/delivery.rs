@@ -60,7 +60,6 @@ pub async fn deliver(
 pub async fn new_context(deliverer: Arc<Deliverer>, target: Target, _: NewContext) -> Result<Done> {
     // This opens the checkout's store, so that the next hook does not have to wait for it.
     let _ = deliverer.repos.find(target).await;
-    block_in_place(|| deliverer.contexts.remove_old());
     Ok(Done {})
 }
 
@@ -104,6 +103,11 @@ impl Deliverer {
             }
         }
         diff::keep_new_lines(edits, &committed)
+    }
+
+    /// Forgets the conversations that have long been silent.
+    pub fn prune(&self) {
+        self.contexts.remove_old();
     }
 
     fn context_for(&self, repo: &Repo, input: &Deliver, diff: Option<&Diff>) -> Option<String> {

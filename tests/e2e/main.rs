@@ -40,6 +40,7 @@ mod released;
 mod report;
 mod resolution;
 mod restore;
+mod schedule;
 mod service;
 mod shared;
 mod story;

@@ -26,10 +26,9 @@ pub use self::restore::restore;
 use crate::{
     api::{self, Features},
     repos,
+    schedule::Jobs,
 };
 
-/// How often the daemon checks that it is still reachable and still needed.
-const HOUSEKEEPING: Duration = Duration::from_secs(1);
 /// How long open requests, and then running writes, get to finish when the daemon stops.
 const GRACE: Duration = Duration::from_secs(3);
 /// Service managers restart the daemon after this exit code (`EX_TEMPFAIL`), and not after zero.
@@ -96,15 +95,17 @@ async fn serve(home: &Home, features: &Arc<Features>, instance: &mut Instance) -
     repos::watch::start(Arc::clone(&features.repos));
     tracing::info!("version {VERSION} is listening ({})", lifecycle.launch);
     report_start(lifecycle.launch, &StartReport::Ready);
-    tokio::spawn(Arc::clone(&features.scheduler).run());
-    tokio::spawn(repos::upkeep::run(Arc::clone(&features.repos)));
+    let mut jobs = Jobs::start(Arc::clone(&features.scheduler)).await?;
 
     while !lifecycle.stopping.is_cancelled() {
         tokio::select! {
             () = lifecycle.stopping.cancelled() => {}
             _ = terminate.recv() => lifecycle.stop("SIGTERM"),
             _ = interrupt.recv() => lifecycle.stop("SIGINT"),
-            () = tokio::time::sleep(HOUSEKEEPING) => stop_if_unneeded(home, features, instance),
+            second = jobs.next_second() => {
+                second?;
+                stop_if_unneeded(home, features, instance);
+            }
         }
     }
     instance.stop_listening();

@@ -18,7 +18,7 @@ use crate::{
     os::process,
     repos::{Registrar, Repos},
     review::Reviewer,
-    schedule::Scheduler,
+    schedule::{self, Scheduler},
     setup::Setup,
     state::StateFile,
     status::StatusReporter,
@@ -47,13 +47,15 @@ pub fn build(home: &Home, launch: Launch) -> Result<Features> {
         state.clone(),
         distiller.clone(),
     ));
+    let deliverer = Arc::new(Deliverer::new(home.clone(), repos.clone()));
     let scheduler = Arc::new(Scheduler {
-        started_at: lifecycle.started_at.clone(),
+        warm_at: schedule::end_of_warm_up(launch),
         config: config.clone(),
         state: state.clone(),
         repos: repos.clone(),
         syncer: syncer.clone(),
         distiller: distiller.clone(),
+        deliverer: deliverer.clone(),
     });
     let reviewer = Arc::new(Reviewer {
         code: Arc::default(),
@@ -91,7 +93,7 @@ pub fn build(home: &Home, launch: Launch) -> Result<Features> {
     });
     Ok(Features {
         checker,
-        deliverer: Arc::new(Deliverer::new(home.clone(), repos.clone())),
+        deliverer,
         distiller,
         doctor,
         lifecycle,

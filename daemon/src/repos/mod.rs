@@ -4,7 +4,6 @@ mod registrar;
 pub mod registry;
 mod resolve;
 pub mod tree;
-pub mod upkeep;
 pub mod watch;
 
 use std::{

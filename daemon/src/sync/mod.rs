@@ -9,7 +9,13 @@ mod run;
 mod running;
 mod window;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use proto::{
     Code, RepoName, Result, Time,
@@ -40,6 +46,7 @@ pub struct Syncer {
     state: Arc<StateFile>,
     distiller: Arc<Distiller>,
     running: RunningSyncs,
+    ended_count: AtomicU64,
 }
 
 /// What to sync.
@@ -76,6 +83,7 @@ impl Syncer {
             state,
             distiller,
             running: RunningSyncs::default(),
+            ended_count: AtomicU64::new(0),
         }
     }
 
@@ -90,11 +98,14 @@ impl Syncer {
         })
     }
 
-    /// Whether a background sync of a repository on `host` would have to wait.
-    pub fn is_rate_limited(&self, host: &str) -> bool {
-        self.github
-            .limited_until(host, &Urgency::default())
-            .is_some()
+    /// Until when a background sync of a repository on `host` would have to wait.
+    pub fn limited_until(&self, host: &str) -> Option<Time> {
+        self.github.limited_until(host, &Urgency::default())
+    }
+
+    /// How many syncs have ended or been stopped.
+    pub fn ended_count(&self) -> u64 {
+        self.ended_count.load(Relaxed)
     }
 
     /// Leaves a sync for the scheduler to start at the time `at`.

@@ -8,7 +8,10 @@
 //! The checkpoint moves only in the last phase, when everything before it is stored or queued, so a
 //! run can die at any point and the next one picks up the rest.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
 
 use proto::{Code, Error, RepoName, Result, Time, calls::SyncSummary};
 use tokio::sync::watch;
@@ -56,10 +59,7 @@ pub async fn run(
         Some(error) => tracing::warn!("{name}: {error}"),
     }
     if is_rate_limited {
-        let until = syncer
-            .github
-            .limited_until(name.host(), &Urgency::default());
-        let at = until.unwrap_or_else(Time::now);
+        let at = syncer.limited_until(name.host()).unwrap_or_else(Time::now);
         syncer.defer(name.clone(), request.since, at).await;
     }
     let recorded = run
@@ -71,6 +71,7 @@ pub async fn run(
         })
         .await;
     report.send_modify(|report| report.ending = Some(ending.and(recorded)));
+    syncer.ended_count.fetch_add(1, Relaxed);
 }
 
 struct Run<'a> {

@@ -1,6 +1,9 @@
 //! At most one sync a repository. It runs on without its caller, and later callers join it.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
 
 use parking_lot::Mutex;
 use proto::{
@@ -155,6 +158,7 @@ impl Syncer {
         for sync in self.running.0.lock().iter() {
             if !sync.urgency.is_asked_for() {
                 sync.task.abort();
+                self.ended_count.fetch_add(1, Relaxed);
             }
         }
     }
@@ -164,6 +168,7 @@ impl Syncer {
         for sync in self.running.0.lock().iter() {
             if names.contains(&sync.name) {
                 sync.task.abort();
+                self.ended_count.fetch_add(1, Relaxed);
             }
         }
     }

@@ -70,16 +70,18 @@ fn three_hundred_pull_requests_cost_little() {
 }
 
 #[test]
-#[ignore = "needs gh, Node and ../shared, and waits out the daemon's first minute"]
+#[ignore = "needs gh, Node and ../shared"]
 fn the_daemon_syncs_by_itself_and_leaves_a_reserve() {
     let sim = Sim::start(&["--generate", "300", "--rate-limit", "50"]);
     let sandbox = sim.sandbox("acme/big");
     sandbox.configure(json!({"defaultRepo": "acme/big", "sync": {}}));
     let repo = || sandbox.ok(&["status"])["repos"][0].clone();
-    eventually("the scheduled sync", || {
-        repo()["last_error"]["code"] == "GITHUB_RATE_LIMITED"
+    crate::schedule::in_foreground(&sandbox, || {
+        eventually("the scheduled sync", || {
+            repo()["last_error"]["code"] == "GITHUB_RATE_LIMITED"
+        });
+        assert!(repo()["queue"]["pending"].as_u64() > Some(0) && repo()["next_sync"].is_string());
     });
-    assert!(repo()["queue"]["pending"].as_u64() > Some(0) && repo()["next_sync"].is_string());
     assert!(
         sim.counters()["rateLimit"]["remaining"].as_u64() > Some(0),
         "{}",

@@ -3,13 +3,7 @@
 //! The daemon runs inside agent-sim, and finds there a wrapper that points the client at the mock.
 //! The one slow check of the `local` route is here too.
 
-use std::{
-    fs,
-    io::{self, Read},
-    net::TcpListener,
-    process::Command,
-    time::Duration,
-};
+use std::{fs, process::Command};
 
 use super::material;
 use crate::{
@@ -313,31 +307,4 @@ fn each_failure_of_codex_gets_its_error() {
             (prose, "PROVIDER_RESPONSE_INVALID", "JSON"),
         ],
     );
-}
-
-#[test]
-#[ignore = "waits for the minute before the daemon works by itself"]
-fn pause_closes_the_connection_of_a_running_local_call() {
-    let server = TcpListener::bind("127.0.0.1:0").unwrap();
-    server.set_nonblocking(true).unwrap();
-    let address = format!("http://{}", server.local_addr().unwrap());
-    let llm = json!({"mode": "local", "model": "small", "baseUrl": address});
-    let sandbox = with_one_thread(llm, MENTIONS, HUNK);
-    let daemon = sandbox.daemon_pid();
-
-    let mut accepted = None;
-    eventually("a call in the background", || {
-        accepted = server.accept().ok();
-        accepted.is_some()
-    });
-    let (mut connection, _) = accepted.unwrap();
-    connection.set_nonblocking(false).unwrap();
-    // This only bounds how long a failure takes.
-    let timeout = Duration::from_mins(1);
-    connection.set_read_timeout(Some(timeout)).unwrap();
-    connection.read_exact(&mut [0]).unwrap();
-
-    sandbox.ok(&["ctl", "pause"]);
-    io::copy(&mut connection, &mut io::sink()).expect("the connection stayed open");
-    assert_eq!(sandbox.daemon_pid(), daemon);
 }
