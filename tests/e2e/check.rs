@@ -18,7 +18,7 @@ fn with_rule() -> (Sandbox, String) {
     let comments = [("reviewer", "Please don't unwrap here.")];
     sandbox.github().thread(1, "src/load.rs", &comments);
     sandbox.ok(&["sync"]);
-    let id = sandbox.mcp().distil_new(UNWRAP);
+    let id = sandbox.learn(UNWRAP);
     let active = "status: active\ntriggers: ['^\\s*\\w+\\.unwrap\\(\\);?$']";
     replace_in(&sandbox.rule_path(&id), "status: proposed", active);
     sandbox.ok(&["reindex"]);

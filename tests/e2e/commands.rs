@@ -160,9 +160,9 @@ fn doctor_changes_nothing_and_has_a_remedy_for_all_that_is_wrong() {
     sandbox.configure(json!({}));
     sandbox
         .github()
-        .thread(1, "a.rs", &[("reviewer", "Fix it.")]);
+        .thread(1, "a.rs", &[("reviewer", "Return the error here.")]);
     sandbox.ok(&["sync"]);
-    let id = sandbox.mcp().distil_new("A rule.");
+    let id = sandbox.learn("A rule.");
     assert_has(
         &sandbox.ok(&["doctor"]),
         json!({"ok": true, "summary": {"warn": 0, "fail": 0}}),
@@ -196,7 +196,7 @@ fn doctor_changes_nothing_and_has_a_remedy_for_all_that_is_wrong() {
 
     assert_has(
         &sandbox.ok(&["reindex"]),
-        json!({"knowledge": 0, "evidence": 1, "jobs": 1, "submissions": 2}),
+        json!({"knowledge": 0, "evidence": 1, "jobs": 1, "submissions": 0}),
     );
 }
 
@@ -228,9 +228,9 @@ fn a_backup_opens_as_a_home_after_the_original_is_forgotten() {
     );
     sandbox
         .github()
-        .thread(1, "a.rs", &[("reviewer", "Fix it.")]);
+        .thread(1, "a.rs", &[("reviewer", "Return the error here.")]);
     sandbox.ok(&["sync"]);
-    sandbox.mcp().distil_new("A rule.");
+    sandbox.learn("A rule.");
     let stats = sandbox.ok(&["stats"]);
     sandbox.ok(&["backup", "copy"]);
     sandbox.fails(&["backup", "copy"], 2, "CLI_ARGUMENT_INVALID");

@@ -85,7 +85,7 @@ fn a_write_that_is_killed_at_any_step_is_whole_or_absent() {
         let sandbox = Sandbox::new();
         sandbox
             .github()
-            .thread(1, "a.rs", &[("reviewer", "Fix it.")]);
+            .thread(1, "a.rs", &[("reviewer", "Return the error here.")]);
         sandbox.ok(&["sync"]);
         sandbox.crash_at(step);
         let draft = json!({"rule": "A rule.", "detail": "d", "category": "docs", "severity": "must", "scope": []});
@@ -159,10 +159,10 @@ fn one_unreadable_row_is_named_and_everything_else_is_served() {
     let sandbox = Sandbox::new();
     sandbox
         .github()
-        .thread(1, "src/a.rs", &[("reviewer", "Fix it.")]);
+        .thread(1, "src/a.rs", &[("reviewer", "Return the error here.")]);
     sandbox.ok(&["sync"]);
     let mut mcp = sandbox.mcp();
-    let id = mcp.distil_new("A rule.");
+    let id = sandbox.learn("A rule.");
     sandbox.confirm(&["approve", &id]);
     sandbox.ok(&["ctl", "stop"]);
     let spoil = "UPDATE evidence SET doc = json_set(doc, '$.sources[0]', 'a_later_reviewer')";

@@ -85,7 +85,7 @@ fn hidden_text_in_a_quoted_review_is_marked() {
         .thread(1, "src/a\u{202e}.rs", &[("reviewer", &comment)]);
     sandbox.ok(&["sync"]);
     let mut mcp = sandbox.mcp();
-    let id = mcp.distil_new("Sort the imports.");
+    let id = sandbox.learn("Sort the imports.");
     replace_in(
         &sandbox.rule_path(&id),
         "status: proposed",

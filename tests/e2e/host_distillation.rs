@@ -25,10 +25,16 @@ fn expire_leases(sandbox: &Sandbox) {
     sandbox.ledger().execute(sql, []).unwrap();
 }
 
+#[track_caller]
+fn distil_new(mcp: &mut Mcp, rule: &str) -> String {
+    text(&mcp.distil(rule, json!({}), None)["created_proposed"][0]).to_owned()
+}
+
 #[test]
 fn without_consent_or_with_a_broken_config_no_review_text_leaves() {
     let (sandbox, mut mcp) = synced(2);
-    let id = mcp.distil_new(RULE);
+    let id = distil_new(&mut mcp, RULE);
+    assert_eq!(sandbox.ok(&["reindex"])["submissions"], 2);
     sandbox.confirm(&["approve", &id]);
     write(&sandbox.home.join("config.json"), "{ oops");
     mcp.fails("prepare_distillation", json!({}), "CONFIG_INVALID");
@@ -257,7 +263,7 @@ fn a_reworded_lesson_finds_its_twin_first_in_either_language() {
 #[test]
 fn a_repeat_adds_evidence_and_a_revision_only_for_substance() {
     let (sandbox, mut mcp) = synced(4);
-    let id = mcp.distil_new(RULE);
+    let id = distil_new(&mut mcp, RULE);
     assert_has(
         &mcp.distil(
             "Errors need context, so avoid unwrap.",
@@ -332,7 +338,10 @@ fn evidence_is_paged_and_an_invented_example_is_dropped() {
 #[test]
 fn edits_and_deletions_reach_the_evidence() {
     let (sandbox, mut mcp) = synced(2);
-    let (unapproved, approved) = (mcp.distil_new(RULE), mcp.distil_new("Log failures."));
+    let (unapproved, approved) = (
+        distil_new(&mut mcp, RULE),
+        distil_new(&mut mcp, "Log failures."),
+    );
     sandbox.confirm(&["approve", &approved]);
     let edit = |body: &str| {
         sandbox.github().pr(1)["threads"][0]["comments"][0]["body"] = json!(body);

@@ -219,12 +219,13 @@ fn an_import_that_is_killed_at_any_step_can_be_run_again() {
 /// Returns the id of an active rule that has a trigger and a thread.
 fn learn_a_rule(sandbox: &Sandbox) -> String {
     add_thread(sandbox);
-    let mut mcp = sandbox.mcp();
     let fields = json!({
         "scope": ["src/[id]/*.{rs,go}", "my docs/**"], "severity": "must",
-        "detail": "It panics.\n\n```rust\nlet a = b?;\n```",
+        "reason": "It panics.\n\n```rust\nlet a = b?;\n```",
     });
-    let id = text(&mcp.distil("Do not unwrap", fields, None)["created_proposed"][0]).to_owned();
+    let id = sandbox
+        .learn_from(&[("Do not unwrap", &[1])], fields)
+        .remove(0);
     let triggers = "triggers: ['\\.unwrap\\(\\) -->|@Ignore']\nstatus:";
     replace_in(&sandbox.rule_path(&id), "status:", triggers);
     activate(sandbox, &id);
@@ -312,11 +313,8 @@ fn a_candidate_that_the_files_state_is_marked_with_how_often_it_was_still_asked(
         sandbox.github().thread(number, "src/a.rs", &comments);
     }
     sandbox.ok(&["sync"]);
-    let mut mcp = sandbox.mcp();
     let rule = "Return errors instead of calling unwrap.";
-    let id = mcp.distil_new(rule);
-    mcp.distil(rule, json!({}), Some(&id));
-    mcp.distil_new("Close each socket.");
+    sandbox.learn_from(&[(rule, &[1, 2]), ("Close each socket.", &[3])], json!({}));
     assert_eq!(inbox(&sandbox)[0].get("stated_in"), None);
 
     let agents_md = sandbox.cwd.join("AGENTS.md");

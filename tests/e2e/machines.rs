@@ -21,9 +21,11 @@ fn doctor_sees_that_the_rules_are_gone_even_after_the_folder_is_made_again() {
 #[test]
 fn doctor_sees_that_the_ledger_is_gone_even_after_an_empty_one_is_made() {
     let sandbox = Sandbox::new();
-    sandbox.github().thread(1, "a.rs", &[("reviewer", "Fix.")]);
+    sandbox
+        .github()
+        .thread(1, "a.rs", &[("reviewer", "Return the error here.")]);
     sandbox.ok(&["sync"]);
-    sandbox.mcp().distil_new("A rule.");
+    sandbox.learn("A rule.");
     assert_eq!(sandbox.check("sync.health")["status"], "pass");
 
     fs::remove_file(sandbox.store().join("ledger.sqlite")).unwrap();
@@ -35,7 +37,9 @@ fn doctor_sees_that_the_ledger_is_gone_even_after_an_empty_one_is_made() {
 #[test]
 fn the_daemon_raises_a_low_limit_of_open_files() {
     let sandbox = Sandbox::new();
-    sandbox.github().thread(1, "a.rs", &[("reviewer", "Fix.")]);
+    sandbox
+        .github()
+        .thread(1, "a.rs", &[("reviewer", "Return the error here.")]);
     // The client gets by with this few, and a daemon with a store and a `gh` does not.
     let script = format!("ulimit -S -n 20 && exec '{CLI}' sync");
     let output = sandbox.command("/bin/sh", &["-c", &script]).output();

@@ -36,14 +36,15 @@ fn a_home_in_format_1_opens_whole() {
 #[ignore = "writes a home in the present format to the directory that HOME_FIXTURE names"]
 fn write_a_home() {
     let sandbox = Sandbox::new();
-    for number in 1..=3 {
+    let ask_in = |number| {
         sandbox
             .github()
             .thread(number, "src/a.rs", &[("reviewer", "We never unwrap.")]);
-    }
-    sandbox.ok(&["sync"]);
+        sandbox.ok(&["sync"]);
+    };
+    ask_in(1);
     let mut mcp = sandbox.mcp();
-    let id = mcp.distil_new("Return errors instead of unwrapping.");
+    let id = sandbox.learn("Return errors instead of unwrapping.");
     sandbox.confirm(&["approve", &id]);
     mcp.ok("record_outcome", crate::mcp::outcome(&id, "task"));
     let etag = mcp.ok("get_knowledge", json!({"id": id}))["knowledge"]["etag"].take();
@@ -51,6 +52,8 @@ fn write_a_home() {
         "update_knowledge",
         json!({"id": id, "expected_revision": 2, "expected_etag": etag, "patch": {"severity": "must"}}),
     );
+    ask_in(2);
+    ask_in(3);
     let job = mcp.lease();
     mcp.ok(
         "submit_distillation",

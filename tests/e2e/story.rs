@@ -11,7 +11,7 @@ pub fn from_thread_to_served_rule(sandbox: &Sandbox, unplug: impl FnOnce()) {
         mcp.ok("get_rules", json!({}))["readiness"]["state"],
         "learning"
     );
-    let id = mcp.distil_new(RULE);
+    let id = sandbox.learn(RULE);
     assert_eq!(mcp.rules_for("src/lib.rs"), [""; 0]);
     mcp.fails("get_knowledge", json!({"id": id}), "KNOWLEDGE_NOT_FOUND");
 

@@ -18,7 +18,7 @@ impl Scene {
         sandbox.github().thread(1, "src/a.rs", &comments);
         sandbox.ok(&["sync"]);
         let mut mcp = sandbox.mcp();
-        let active = mcp.distil_new("Return errors instead of unwrapping.");
+        let active = sandbox.learn("Return errors instead of unwrapping.");
         sandbox.confirm(&["approve", &active]);
         let proposed = mcp.propose(
             "Name tests after behaviour.",
@@ -166,7 +166,7 @@ fn what_comes_next() {
     transcript += &ending(&sandbox, "sync");
 
     sandbox.configure(json!({}));
-    let id = sandbox.mcp().distil_new("Return errors.");
+    let id = sandbox.learn("Return errors.");
     transcript += &ending(&sandbox, "");
     sandbox.confirm(&["approve", &id]);
     transcript += &ending(&sandbox, "status");

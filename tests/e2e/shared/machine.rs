@@ -96,7 +96,10 @@ fn a_request_larger_than_memory_is_refused() {
     mcp.ok("get_rules", json!({}));
     let (pid, huge) = (sandbox.daemon_pid(), "x".repeat(256 << 20));
     let call = format!(r#"{{"name":"get_rules","arguments":{{"diff":"{huge}"}}}}"#);
-    let answer = mcp.request_as_written("tools/call", &call);
+    mcp.send(&format!(
+        r#"{{"jsonrpc":"2.0","id":99,"method":"tools/call","params":{call}}}"#
+    ));
+    let answer = mcp.next_message();
     assert_says(text(&answer["error"]["message"]), "larger than 8 MiB");
     assert_eq!(
         http(&sandbox.socket(), "POST /v1/agent/get_rules", &huge)["code"],

@@ -106,15 +106,19 @@ impl Mcp {
             r#"{{"jsonrpc":"2.0","id":{id},"method":"{method}","params":{params}}}"#
         ));
         loop {
-            let mut line = String::new();
-            self.output.read_line(&mut line).unwrap();
-            let message: Value = serde_json::from_str(&line).unwrap();
+            let message = self.next_message();
             if message["method"] == "roots/list" {
                 self.answer_roots(&message["id"]);
             } else if message["id"] == self.next_id {
                 return message;
             }
         }
+    }
+
+    pub fn next_message(&mut self) -> Value {
+        let mut line = String::new();
+        self.output.read_line(&mut line).unwrap();
+        serde_json::from_str(&line).unwrap()
     }
 
     fn answer_roots(&mut self, id: &Value) {
@@ -246,11 +250,6 @@ impl Mcp {
                 same_as,
             ),
         )
-    }
-
-    #[track_caller]
-    pub fn distil_new(&mut self, rule: &str) -> String {
-        text(&self.distil(rule, json!({}), None)["created_proposed"][0]).to_owned()
     }
 }
 

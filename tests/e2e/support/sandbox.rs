@@ -16,7 +16,7 @@ use nix::{
 use tempfile::TempDir;
 
 use super::{
-    Mcp, Pty, Value, eventually, github::GitHub, items, json, stand_ins, text, with, write,
+    Mcp, Pty, Value, eventually, github::GitHub, items, json, model, stand_ins, text, with, write,
 };
 
 pub const CLI: &str = env!("CARGO_BIN_EXE_repo-knowledge");
@@ -234,6 +234,47 @@ impl Sandbox {
             .unwrap()
             .map(|doc| serde_json::from_str(&doc.unwrap()).unwrap())
             .collect()
+    }
+
+    /// Has the agent learn `rule` from the first thread that waits, and returns the proposal's id.
+    #[track_caller]
+    pub fn learn(&self, rule: &str) -> String {
+        self.learn_from(&[(rule, &[1])], json!({})).remove(0)
+    }
+
+    /// Answers `distill_reviews` to its end. Each rule comes with the numbers of its threads in the
+    /// first survey, and `changes` are to its write-up.
+    #[track_caller]
+    pub fn learn_from(&self, rules: &[(&str, &[u64])], changes: Value) -> Vec<String> {
+        let mut found =
+            Vec::from_iter(rules.iter().map(
+                |(rule, threads)| json!({"summary": rule, "threads": threads, "settled": true}),
+            ));
+        let usual = json!({"category": "error-handling", "scope": ["**/*.rs"]});
+        let changes = with(&usual, changes);
+        let mut mcp = self.mcp();
+        let mut step = mcp.ok("distill_reviews", json!({}));
+        while step["state"] == "working" {
+            let due = model::Batch::of(text(&step["batch"]["data"])).to_write_up;
+            let written = due
+                .iter()
+                .map(|(number, rule)| with(&model::rule(*number, rule), changes.clone()));
+            let answer = match text(&step["batch"]["stage"]) {
+                "survey" => json!({"conventions": std::mem::take(&mut found)}),
+                _ => json!({"rules": Vec::from_iter(written)}),
+            };
+            let batch_id = &step["batch"]["batch_id"];
+            step = mcp.ok(
+                "distill_reviews",
+                json!({"batch_id": batch_id, "answer": answer}),
+            );
+        }
+        let listed = self.ok(&["list"])["knowledge"].take();
+        let id_of = |rule: &str| {
+            let made = items(&listed).iter().find(|made| made["rule"] == rule);
+            text(&made.expect(rule)["id"]).to_owned()
+        };
+        rules.iter().map(|(rule, _)| id_of(rule)).collect()
     }
 
     /// A rule that an agent proposes and a hand edit activates. `changes` are to its fields.
