@@ -1,41 +1,18 @@
 //! The daemon: all of repo-knowledge's state, and all of its decisions.
 
-mod api;
+mod adapters;
+mod admin;
 mod app;
 mod check;
-mod config_file;
+mod compat;
 mod delivery;
-mod distill;
-mod doctor;
-mod extract;
-mod gate;
-mod git;
-mod github;
-mod impact;
-mod import;
-mod legacy;
-mod lifecycle;
-mod maintenance;
-mod model;
-mod os;
-mod providers;
-mod ranking;
+mod inbox;
+mod learning;
 mod report;
 mod repos;
-mod review;
-mod rules;
-mod schedule;
-mod setup;
-mod state;
-mod status;
 mod store;
-mod suggestions;
-mod sync;
-#[cfg(test)]
-mod testing;
-mod text;
 
 pub use crate::{
+    admin::doctor::diagnose_alone,
     app::{restore, run},
-    doctor::diagnose_alone,
 };

@@ -339,6 +339,6 @@ fn with_no_model_named_each_client_takes_its_default() {
 
 #[test]
 fn the_schema_is_sent_as_its_file_has_it() {
-    let file = include_str!("../../daemon/src/extract/learning/prompts/survey.schema.json");
+    let file = include_str!("../../core/src/learning/prompts/survey.schema.json");
     first_call("claude").assert_option("--json-schema", &[file.trim_end()]);
 }

@@ -435,8 +435,10 @@ fn eval_works_outside_any_repository_and_leaves_no_store() {
 
 /// Answers the built-in corpus from its labels, to exercise the gate rather than a model.
 fn knowing_the_corpus(batch: &Batch, answer: &mut Value) -> Option<Exit> {
-    let corpus: Value =
-        serde_json::from_str(include_str!("../../daemon/src/distill/quality/corpus.json")).unwrap();
+    let corpus: Value = serde_json::from_str(include_str!(
+        "../../daemon/src/learning/quality/corpus.json"
+    ))
+    .unwrap();
     let first_request = batch.threads.first().map(|(_, request)| request.as_str())?;
     let mut conventions = Vec::new();
     if first_request.starts_with("We never keep money") {

@@ -12,7 +12,7 @@ use std::{
 use proto::{Client, Code, Error, Home, Result, calls::Launch};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use crate::os::{block_on, files};
+use crate::adapters::os::{block_on, files};
 
 /// Clients probe the lock by holding it for an instant.
 const PROBE: Duration = Duration::from_millis(25);

@@ -9,7 +9,7 @@ use std::{
 use proto::{Error, Home, Result};
 use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
-use crate::os::files;
+use crate::adapters::os::files;
 
 const MAX_BYTES: u64 = 1 << 20;
 

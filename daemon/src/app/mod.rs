@@ -11,9 +11,13 @@
 //! open requests and writes get a moment to finish, and the stores are closed. The lock is held
 //! until the process ends.
 
+pub mod api;
 mod instance;
+pub mod lifecycle;
 mod log;
 mod restore;
+pub mod schedule;
+pub mod status;
 mod wiring;
 
 use std::{io::Write, process::ExitCode, sync::Arc, time::Duration};
@@ -21,13 +25,9 @@ use std::{io::Write, process::ExitCode, sync::Arc, time::Duration};
 use proto::{Error, Home, Result, StartReport, VERSION, calls::Launch};
 use tokio::signal::unix::{SignalKind, signal};
 
-use self::instance::Instance;
 pub use self::restore::restore;
-use crate::{
-    api::{self, Features},
-    repos,
-    schedule::Jobs,
-};
+use self::{api::Features, instance::Instance, schedule::Jobs};
+use crate::repos;
 
 /// How long open requests, and then running writes, get to finish when the daemon stops.
 const GRACE: Duration = Duration::from_secs(3);

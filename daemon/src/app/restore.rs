@@ -8,7 +8,7 @@ use proto::{
 };
 
 use super::instance::{self, Instance};
-use crate::maintenance::restore::Source;
+use crate::admin::maintenance::restore::Source;
 
 /// An agent's hook may start a new daemon between the old one's end and our taking the lock.
 const ATTEMPTS: usize = 50;

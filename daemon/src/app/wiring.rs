@@ -4,26 +4,25 @@ use std::sync::Arc;
 
 use proto::{Home, Result, calls::Launch};
 
-use crate::{
+use super::{
     api::Features,
-    check::Checker,
-    config_file::ConfigFile,
-    delivery::Deliverer,
-    distill::Distiller,
-    doctor::Doctor,
-    github::GitHub,
-    import::written::Written,
     lifecycle::Lifecycle,
-    maintenance::{self, Maintenance},
-    os::process,
-    repos::{Registrar, Repos},
-    review::Reviewer,
     schedule::{self, Scheduler},
-    setup::Setup,
-    state::StateFile,
     status::StatusReporter,
-    suggestions::Suggester,
-    sync::Syncer,
+};
+use crate::{
+    adapters::{config_file::ConfigFile, github::GitHub, os::process, state::StateFile},
+    admin::{
+        doctor::Doctor,
+        maintenance::{self, Maintenance},
+        setup::Setup,
+    },
+    check::Checker,
+    compat::adoption,
+    delivery::hooks::Deliverer,
+    inbox::Reviewer,
+    learning::{Distiller, import::written::Written, suggestions::Suggester, sync::Syncer},
+    repos::{Predecessor, Registrar, Repos},
 };
 
 pub fn build(home: &Home, launch: Launch) -> Result<Features> {
@@ -34,7 +33,11 @@ pub fn build(home: &Home, launch: Launch) -> Result<Features> {
     process::use_tools(state.get().tools);
     let config = Arc::new(ConfigFile::open(home.config())?);
     let github = Arc::new(GitHub::new(state.clone()));
-    let repos = Arc::new(Repos::new(home.clone(), config.clone())?);
+    let predecessor = Predecessor {
+        adopt: adoption::adopt,
+        wait_for_writer: adoption::wait_for_writer,
+    };
+    let repos = Arc::new(Repos::new(home.clone(), config.clone(), predecessor)?);
     let registrar = Arc::new(Registrar::new(repos.clone(), github.clone()));
 
     let suggester = Arc::new(Suggester::new(repos.clone()));

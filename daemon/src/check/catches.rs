@@ -7,8 +7,9 @@ use proto::{
     calls::{FoundBy, LineFinding},
     vocabulary::Agent,
 };
+use rk_core::model::kv::Catch;
 
-use crate::{model::kv::Catch, store::Store};
+use crate::store::Store;
 
 /// A check of a whole history would otherwise fill the ledger.
 const MAX_RECORDED: usize = 200;

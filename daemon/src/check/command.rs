@@ -6,6 +6,15 @@ use proto::{
     Result,
     calls::{CheckChange, CheckedChange, Target},
 };
+use rk_core::{
+    model::consent::Recipient,
+    ranking::{Question, RuleDoc},
+    text::{
+        composed,
+        diff::{FileDiff, LineKind},
+        sorted_set,
+    },
+};
 use tokio::task::block_in_place;
 
 use super::{
@@ -14,21 +23,13 @@ use super::{
     judge,
 };
 use crate::{
-    gate::Gate,
-    model::consent::Recipient,
-    ranking::{Question, RuleDoc},
-    repos::Repo,
-    rules::{
+    delivery::tools::{
         change::{self, ReadChange},
         for_agent,
         paths::MAX_PATHS,
     },
+    repos::{Repo, gate::Gate},
     store::Catalog,
-    text::{
-        composed,
-        diff::{FileDiff, LineKind},
-        sorted_set,
-    },
 };
 
 const MAX_ALSO_CONSIDER: usize = 5;

@@ -4,12 +4,12 @@ use proto::{
     calls::{CheckedRule, FoundBy, LineFinding},
     text::visible,
 };
-
-use crate::{
+use rk_core::{
     ranking::{RuleDoc, Trip},
-    store::Catalog,
     text::{for_agent, shortened},
 };
+
+use crate::store::Catalog;
 
 const MAX_LINE_CHARACTERS: usize = 160;
 

@@ -1,9 +1,9 @@
 //! The text that an agent gets before it stops. Composing it needs no store and no clock.
 
 use proto::calls::{LineFinding, TURN_REPORT_HEADING};
+use rk_core::text::for_agent;
 
 use super::findings::{Findings, one_line};
-use crate::text::for_agent;
 
 /// A rule that has been begun is finished, so the text can be longer by one rule with its lines.
 const MAX_BYTES: usize = 3_000;
@@ -52,7 +52,8 @@ mod tests {
     };
 
     use super::*;
-    use crate::{check::findings::excerpt, ranking::testing::id};
+    use crate::check::findings::excerpt;
+    use rk_core::ranking::testing::id;
 
     fn finding(rule: usize, severity: Severity, sentence: &str, path: &str) -> LineFinding {
         LineFinding {

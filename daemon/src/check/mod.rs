@@ -18,7 +18,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use self::turn::Turns;
-use crate::{repos::Repos, state::StateFile};
+use crate::{adapters::state::StateFile, repos::Repos};
 
 pub struct Checker {
     repos: Arc<Repos>,

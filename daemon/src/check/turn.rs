@@ -19,6 +19,7 @@ use proto::{
     Result, Time,
     calls::{CheckTurn, Delivery, Done, NoteStep, Script, Step, Target},
 };
+use rk_core::text::diff::{self, Diff, LineKind};
 use tokio::{sync::Mutex, task::block_in_place, time::timeout};
 
 use super::{
@@ -29,9 +30,8 @@ use super::{
     watch::Watch,
 };
 use crate::{
-    git::{self, Unreadable},
+    adapters::git::{self, Unreadable},
     repos::Repo,
-    text::diff::{self, Diff, LineKind},
 };
 
 /// A turn that is interrupted never stops, so the oldest are forgotten.

@@ -9,18 +9,22 @@ use std::{
     time::UNIX_EPOCH,
 };
 
-use tokio::task::block_in_place;
-
-use super::steps::Origin;
-use crate::{
-    git::{Mark, Unreadable, Worktree},
-    os::files,
+use rk_core::{
     ranking::{RuleDoc, Trip},
-    store::Catalog,
     text::{
         diff::{self, Diff, LineKind},
         sorted_set,
     },
+};
+use tokio::task::block_in_place;
+
+use super::steps::Origin;
+use crate::{
+    adapters::{
+        git::{Mark, Unreadable, Worktree},
+        os::files,
+    },
+    store::Catalog,
 };
 
 const MAX_BYTES: u64 = 8 << 20;

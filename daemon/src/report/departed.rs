@@ -10,15 +10,19 @@ use proto::{
     Result, Time,
     calls::{Advice, Symptom},
 };
+use rk_core::{
+    report::names::{self, PROSE_SUFFIXES, Search},
+    text::diff::{self, LineKind},
+};
 
 use super::records::RuleRecord;
 use crate::{
-    git::default_branch,
-    impact::names::{self, PROSE_SUFFIXES, Search},
-    os::{blocking, files},
+    adapters::{
+        git::default_branch,
+        os::{blocking, files},
+    },
     repos::{Repo, tree::Tree},
     store::Ledger,
-    text::diff::{self, LineKind},
 };
 
 /// These bound the reading of the working tree. What it has not found by then is left to git.

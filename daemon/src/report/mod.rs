@@ -17,18 +17,18 @@ use proto::{
     },
     vocabulary::Agent,
 };
+use rk_core::report::{
+    self, Topic,
+    rates::{self, Comparison},
+    replay,
+};
 use strum::VariantArray;
 
 use self::records::Records;
 use crate::{
-    delivery::exported::Exported,
-    impact::{
-        self, Topic,
-        rates::{self, Comparison},
-        replay,
-    },
-    os::blocking,
-    review::{Reviewer, inbox},
+    adapters::os::blocking,
+    delivery::hooks::exported::Exported,
+    inbox::{Reviewer, inbox},
 };
 
 /// About as many as a person decides in one sitting.
@@ -156,7 +156,7 @@ fn inbox_replay(records: &Records, inbox: &[Row]) -> InboxReplay {
         topics.push(topic);
     }
     InboxReplay {
-        repeats: impact::distinct_repeats(&topics),
+        repeats: report::distinct_repeats(&topics),
         items,
     }
 }

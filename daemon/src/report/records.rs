@@ -11,10 +11,7 @@ use proto::{
     ids::{KnowledgeId, ThreadId},
     vocabulary::Status,
 };
-
-use crate::{
-    distill::evidence,
-    impact::{DatedThread, Reviews},
+use rk_core::{
     model::{
         config::Config,
         kv::{Catch, RuleDeliveries},
@@ -22,9 +19,13 @@ use crate::{
         sync_record::SyncRecord,
         thread::Thread,
     },
+    report::{DatedThread, Reviews},
+};
+
+use crate::{
+    inbox::approval,
     repos::Repo,
-    review::approval,
-    store::{Catalog, Ledger},
+    store::{Catalog, Ledger, evidence},
 };
 
 pub struct Records {

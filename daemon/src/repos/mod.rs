@@ -1,5 +1,6 @@
 //! The repositories of a home: finding the one that a call means, and opening its store once.
 
+pub mod gate;
 mod registrar;
 pub mod registry;
 mod resolve;
@@ -15,6 +16,7 @@ use std::{
 
 use parking_lot::Mutex;
 use proto::{Error, Home, RepoName, Result, calls::Target, ids::RepoId};
+use rk_core::model::{config::Config, sync_record::SyncRecord};
 
 pub use self::{
     registrar::Registrar,
@@ -22,15 +24,15 @@ pub use self::{
     resolve::{Outside, Resolver, Workspace},
 };
 use crate::{
-    config_file::{ConfigFile, Settings},
-    git::{Checkout, Checkouts},
-    legacy,
-    model::{config::Config, sync_record::SyncRecord},
-    os::{
-        blocking,
-        files::{self, Stamp},
+    adapters::{
+        config_file::{ConfigFile, Settings},
+        git::{Checkout, Checkouts},
+        os::{
+            blocking,
+            files::{self, Stamp},
+        },
     },
-    store::Store,
+    store::{Change, Store},
 };
 
 /// Everything that a call about one repository works with.
@@ -106,8 +108,17 @@ struct LoadedRegistry {
     registry: Arc<Registry>,
 }
 
+/// What to do about repo-knowledge-mcp, which may have written this home, and may still be running.
+pub struct Predecessor {
+    /// Reads its logs in a store's folder into a new ledger.
+    pub adopt: fn(&Path, &mut Change, &Config) -> Result<()>,
+    /// Returns when it holds none of these locks.
+    pub wait_for_writer: fn(&[PathBuf]) -> Result<()>,
+}
+
 /// Finds repositories and owns their open stores. It never uses the network; [`Registrar`] does.
 pub struct Repos {
+    predecessor: Predecessor,
     config: Arc<ConfigFile>,
     home: Home,
     /// The folder that holds the stores. It is kept open so that no other can get its inode.
@@ -123,7 +134,7 @@ pub struct Repos {
 }
 
 impl Repos {
-    pub fn new(home: Home, config: Arc<ConfigFile>) -> Result<Self> {
+    pub fn new(home: Home, config: Arc<ConfigFile>, predecessor: Predecessor) -> Result<Self> {
         let path = folder(&home);
         files::private_directory(&path)?;
         // A `forget` that was cut short may have left this behind.
@@ -131,6 +142,7 @@ impl Repos {
         let checkouts = Checkouts::default();
         Ok(Self {
             config,
+            predecessor,
             folder: File::open(&path).map_err(Error::io("open", &path))?,
             home,
             registry: Mutex::default(),
@@ -267,15 +279,14 @@ impl Repos {
         let id = id.clone();
         let directory = registry::directory(&self.home, &id);
         let config = Arc::clone(&settings.config);
+        let adopt = self.predecessor.adopt;
         blocking(move || {
             let _changing = slot.changing.lock();
             slot.close_if_replaced();
             if let Some(store) = slot.store() {
                 return Ok(store);
             }
-            let store = Store::open(&directory, id, |change| {
-                legacy::adopt(&directory, change, &config)
-            })?;
+            let store = Store::open(&directory, id, |change| adopt(&directory, change, &config))?;
             let store = Arc::new(store);
             *slot.store.lock() = Some(Arc::clone(&store));
             Ok(store)
@@ -344,7 +355,7 @@ impl Repos {
         if after == *before {
             return Ok(());
         }
-        legacy::wait_for_writer(&[self.home.root().join(".registry.lock")])?;
+        (self.predecessor.wait_for_writer)(&[self.home.root().join(".registry.lock")])?;
         after.write(&self.home.registry())
     }
 }

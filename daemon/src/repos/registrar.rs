@@ -5,7 +5,7 @@ use std::sync::Arc;
 use proto::{RepoName, Result, calls::Target, ids::RepoId};
 
 use super::{Repo, Repos};
-use crate::{
+use crate::adapters::{
     github::{Failure, GitHub, Reader, Urgency},
     os::blocking,
 };

@@ -7,9 +7,10 @@ use std::{
 };
 
 use proto::{Code, Home, RepoName, Result, ids::RepoId, sha256_hex};
+use rk_core::text::canonical;
 use serde::{Deserialize, Serialize};
 
-use crate::{os::files, text::canonical};
+use crate::adapters::os::files;
 
 /// The folder of a home that holds the stores.
 pub const STORES: &str = "repos";

@@ -4,17 +4,18 @@ use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 use parking_lot::Mutex;
 use proto::ids::Glob;
+use rk_core::{model::scope, text::composed};
 
 use super::Repo;
 use crate::{
-    git::{
-        Checkouts,
-        default_branch::{self, Rename},
+    adapters::{
+        git::{
+            Checkouts,
+            default_branch::{self, Rename},
+        },
+        os::{background::Background, blocking},
     },
-    model::scope,
-    os::{background::Background, blocking},
     store::Catalog,
-    text::composed,
 };
 
 #[derive(Debug)]

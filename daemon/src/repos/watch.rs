@@ -8,12 +8,12 @@ use std::{
 };
 
 use notify::{Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use rk_core::model::rule;
 use tokio::{sync::mpsc, time::sleep};
 
 use super::Repos;
 use crate::{
-    model::rule,
-    os::{blocking, files::real_or_given},
+    adapters::os::{blocking, files::real_or_given},
     store::Store,
 };
 

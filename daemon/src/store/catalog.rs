@@ -14,13 +14,13 @@ use proto::{
     ids::KnowledgeId,
     vocabulary::{EvidenceStatus, Outcome, Source, Status, Tally},
 };
-
-use super::{Ledger, folder::Folder};
-use crate::{
+use rk_core::{
     model::{gist::Gist, rule::RuleFile, thread::Thread, trigger::Trigger, written_scope},
     ranking::{Request, RuleDoc, RuleIndex, RuleInputs, TfIdfIndex},
     text::sorted_set,
 };
+
+use super::{Ledger, folder::Folder};
 
 /// Only this many of a rule's newest threads are indexed.
 const INDEXED_THREADS: usize = 20;

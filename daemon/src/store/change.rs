@@ -8,16 +8,16 @@ use proto::{
     calls::{Action, Evidence, HistoryEntry, Proposal},
     ids::{EventId, Hex, KnowledgeId, RepoId, ThreadId},
 };
+use rk_core::model::{
+    outcome::RecordedOutcome,
+    rule::{MAX_BYTES, Rule, RuleFile},
+    thread::Thread,
+};
 
 use super::{
     Catalog, LedgerChange,
     folder::{self, Folder, Rules},
     ledger::PendingWrite,
-};
-use crate::model::{
-    outcome::RecordedOutcome,
-    rule::{MAX_BYTES, Rule, RuleFile},
-    thread::Thread,
 };
 
 /// Nothing that is done through a change is visible, or survives a crash, unless all of it is.

@@ -11,16 +11,14 @@ use std::{
 };
 
 use proto::{Error, Result, ids::Hex};
+use rk_core::model::rule::MAX_BYTES;
 use rustix::{
     fs::{CWD, RenameFlags, renameat_with},
     io::Errno,
 };
 
 use super::{folder::DISPLACED_SUFFIX, ledger::PendingWrite};
-use crate::{
-    model::rule::MAX_BYTES,
-    os::{failpoints, files},
-};
+use crate::adapters::os::{failpoints, files};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Written {

@@ -13,13 +13,13 @@ use proto::{
     ids::{KnowledgeId, RepoId},
 };
 use rayon::prelude::*;
-
-use super::ledger::PendingWrite;
-use crate::{
+use rk_core::{
     model::rule::{FOLDER, MAX_BYTES, RuleFile},
-    os::files::{self, Stamp},
     text::ParseError,
 };
+
+use super::ledger::PendingWrite;
+use crate::adapters::os::files::{self, Stamp};
 
 /// This is added to the name of a file that holds a write which a hand edit got ahead of.
 pub const DISPLACED_SUFFIX: &str = ".displaced";

@@ -23,7 +23,9 @@
 
 mod catalog;
 mod change;
+pub mod evidence;
 mod exchange;
+pub mod exclusion;
 pub mod folder;
 pub mod ledger;
 #[cfg(test)]
@@ -50,7 +52,7 @@ pub use self::{
     ledger::{Ledger, LedgerChange},
 };
 use self::{folder::Folder, writer::Writer};
-use crate::os::files;
+use crate::adapters::os::files;
 
 /// Idle readers beyond this many are closed; each has a page cache of its own.
 const KEPT_READERS: usize = 2;

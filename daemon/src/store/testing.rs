@@ -7,14 +7,14 @@ use proto::{
     ids::KnowledgeId,
     vocabulary::Status,
 };
+use rk_core::{
+    model::rule::{FOLDER, Rule},
+    testing::numbered_rule,
+};
 use rusqlite::Connection;
 use tempfile::TempDir;
 
 use super::{Entry, Store, folder, ledger};
-use crate::{
-    model::rule::{FOLDER, Rule},
-    testing::numbered_rule,
-};
 
 pub struct TestStore {
     pub store: Arc<Store>,

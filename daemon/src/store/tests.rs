@@ -3,12 +3,12 @@
 use std::{fs, sync::mpsc, thread};
 
 use proto::{Code, Error, Result, calls::Action, ids::KnowledgeId, vocabulary::Status};
-
-use super::{Change, LedgerChange, testing::TestStore};
-use crate::{
+use rk_core::{
     model::{kv::PilotCandidate, thread::Thread},
     testing::{numbered_rule, stored_sample},
 };
+
+use super::{Change, LedgerChange, testing::TestStore};
 
 fn activate(change: &mut Change, id: &KnowledgeId) -> Result<()> {
     let mut rule = change.existing_rule(id)?.rule.clone();

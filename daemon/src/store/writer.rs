@@ -23,7 +23,7 @@ use super::{
     folder::{DISPLACED_SUFFIX, Folder},
     ledger::{self, LedgerFiles, PendingWrite, failure},
 };
-use crate::os::{failpoints, files};
+use crate::adapters::os::{failpoints, files};
 
 pub struct Writer {
     connection: Connection,

@@ -5,11 +5,8 @@
 
 use std::collections::HashSet;
 
-use serde::Deserialize;
-
-use crate::{
-    check::findings::one_line,
-    extract::learning::{
+use rk_core::{
+    learning::{
         InvalidAnswer, Prompt,
         answer::{self, Number},
     },
@@ -20,6 +17,9 @@ use crate::{
         secrets,
     },
 };
+use serde::Deserialize;
+
+use crate::check::findings::one_line;
 
 const INSTRUCTIONS: &str = include_str!("prompts/judge.md");
 const SCHEMA: &str = include_str!("prompts/judge.schema.json");
@@ -216,7 +216,7 @@ fn has_credential(texts: &[&str]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ranking::{
+    use rk_core::ranking::{
         Question,
         testing::{index, number, rule},
     };
@@ -234,7 +234,7 @@ mod tests {
             sentence: "Do\nthis.",
             reason: "Ask ann@example.com.",
         });
-        let diff = crate::text::diff::parse(&files.concat());
+        let diff = rk_core::text::diff::parse(&files.concat());
         test(&Case::new(&index, rules.collect(), &diff, 1_000));
     }
 
@@ -287,7 +287,7 @@ mod tests {
 
             let example = INSTRUCTIONS.lines().last().unwrap();
             assert_eq!(case.read(example).unwrap().kept.len(), 1);
-            crate::extract::learning::testing::assert_schema_allows_example(&case.prompt());
+            rk_core::learning::testing::assert_schema_allows_example(&case.prompt());
         });
     }
 }

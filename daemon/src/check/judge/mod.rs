@@ -8,17 +8,18 @@ use proto::{
     Result,
     calls::{FoundBy, LineFinding, ModelCheck},
 };
+use rk_core::{model::example, text::for_agent};
 use tokio::task::block_in_place;
 
 use self::case::{Case, Rule};
 use super::{command::Examined, findings};
 use crate::{
-    distill::Budget,
-    gate::Gate,
-    model::example,
-    providers::{self, Session},
-    state::StateFile,
-    text::for_agent,
+    adapters::{
+        providers::{self, Session},
+        state::StateFile,
+    },
+    learning::Budget,
+    repos::gate::Gate,
 };
 
 const MAX_REASON_CHARACTERS: usize = 300;

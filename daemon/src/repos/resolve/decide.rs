@@ -16,7 +16,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use proto::RepoName;
 
-use crate::git::{Remote, Remotes, Unreadable};
+use crate::adapters::git::{Remote, Remotes, Unreadable};
 
 /// What is known about a directory.
 #[derive(Debug, Clone, Default)]

@@ -14,14 +14,14 @@ use std::{
 };
 
 use proto::{Code, RepoName, Result, calls::Target};
+use rk_core::model::config::Config;
 
 use self::decide::{Facts, Known, Place, decide};
 pub use self::workspace::{Outside, Workspace};
 use super::Registry;
-use crate::{
+use crate::adapters::{
     git::{Checkouts, Location, Remotes},
     github,
-    model::config::Config,
     os::files::real_or_given,
 };
 

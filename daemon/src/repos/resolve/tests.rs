@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use proto::RepoName;
 
 use super::decide::{Facts, Known, Place, Unknown, decide};
-use crate::git::{Remotes, Unreadable};
+use crate::adapters::git::{Remotes, Unreadable};
 
 const DEFAULT: &str = "acme/default";
 

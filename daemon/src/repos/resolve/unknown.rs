@@ -3,7 +3,7 @@
 use proto::{Code, Details, Error, RepoName};
 
 use super::decide::Unknown;
-use crate::git::Unreadable;
+use crate::adapters::git::Unreadable;
 
 const MAP_IT: &str = "Run `repo-knowledge setup OWNER/NAME` there to map it.";
 /// How git reports a folder that macOS protects.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use proto::{RepoName, Result, calls::Target};
 
 use super::Resolver;
-use crate::git::{Checkout, Checkouts};
+use crate::adapters::git::{Checkout, Checkouts};
 
 /// It is empty for a call without absolute paths.
 #[derive(Clone, Default)]

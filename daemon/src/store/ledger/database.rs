@@ -6,7 +6,7 @@ use proto::{Code, Error, Result};
 use rusqlite::{Connection, OpenFlags};
 
 use super::{Ledger, LedgerChange, damaged, explain, failure};
-use crate::os::{failpoints, files};
+use crate::adapters::os::{failpoints, files};
 
 pub const FILE_NAME: &str = "ledger.sqlite";
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);

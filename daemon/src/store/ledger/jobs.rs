@@ -8,10 +8,10 @@ use proto::{
     ids::{JobId, ThreadId},
     vocabulary::{JobState, Tally},
 };
+use rk_core::model::job::{Job, Receipt};
 use strum::VariantArray;
 
 use super::{Json, Ledger, LedgerChange, Table, document, parsed};
-use crate::model::job::{Job, Receipt};
 
 impl Table for Job {
     const NAME: &str = "jobs";

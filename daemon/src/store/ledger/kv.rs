@@ -1,14 +1,14 @@
-//! The table `notes`, which holds the small records that [`crate::model::kv`] declares.
+//! The table `notes`, which holds the small records that [`rk_core::model::kv`] declares.
 
 use std::collections::BTreeMap;
 
 use proto::{Result, Time};
-
-use super::{Json, Ledger, LedgerChange, document, parsed};
-use crate::model::{
+use rk_core::model::{
     kv::{KvRecord, Singleton},
     stored::Record,
 };
+
+use super::{Json, Ledger, LedgerChange, document, parsed};
 
 const SINGLETON_KEY: &str = "";
 

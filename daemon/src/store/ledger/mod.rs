@@ -25,6 +25,7 @@ use proto::{
     Code, Error, Result,
     vocabulary::{self, Tally},
 };
+use rk_core::model::stored::{self, Record};
 use rusqlite::{Connection, ErrorCode, Params, Row, ToSql, types::Assign};
 
 pub use self::{
@@ -32,7 +33,6 @@ pub use self::{
     replacement::{LedgerFiles, close_replaced},
     rules::PendingWrite,
 };
-use crate::model::stored::{self, Record};
 
 /// Reads from one connection, inside whatever transaction it has open.
 #[derive(Clone, Copy)]

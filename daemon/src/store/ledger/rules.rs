@@ -8,13 +8,11 @@ use proto::{
     ids::{EventId, EvidenceId, Hex, KnowledgeId, ProposalId, ThreadId},
     vocabulary::{EvidenceStatus, Outcome, ProposalStatus, Tally},
 };
+use rk_core::model::{outcome::RecordedOutcome, rule::Rule};
 use rusqlite::Row;
 
 use super::{Json, Ledger, LedgerChange, Table, bytes, document, parsed};
-use crate::{
-    model::{outcome::RecordedOutcome, rule::Rule},
-    store::folder,
-};
+use crate::store::folder;
 
 /// A rule file that a committed change still has to write.
 #[derive(Debug, Clone)]

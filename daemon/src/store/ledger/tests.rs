@@ -6,17 +6,17 @@ use proto::{
     ids::{EventId, KnowledgeId},
     vocabulary::Status,
 };
-
-use crate::{
+use rk_core::{
     model::{
         job::Job,
         kv::Conversation,
         sync_record::{Queued, SyncRecord},
         thread::Thread,
     },
-    store::testing::TestStore,
     testing::stored_sample,
 };
+
+use crate::store::testing::TestStore;
 
 /// Returns a store with one active rule, and with a row about it in each table.
 fn filled_store() -> (TestStore, KnowledgeId) {

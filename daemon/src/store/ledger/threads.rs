@@ -3,12 +3,12 @@
 use std::{collections::HashMap, ops::ControlFlow};
 
 use proto::{Result, Time, calls::PullRequestState, ids::ThreadId};
-
-use super::{Json, Ledger, LedgerChange, Table, document, parsed};
-use crate::model::{
+use rk_core::model::{
     sync_record::Queued,
     thread::{StoredPullRequest, Thread},
 };
+
+use super::{Json, Ledger, LedgerChange, Table, document, parsed};
 
 impl Table for StoredPullRequest {
     const NAME: &str = "pull_requests";

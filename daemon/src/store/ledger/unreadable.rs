@@ -10,16 +10,16 @@ use proto::{
     Code, Error, Result,
     calls::{Evidence, HistoryEntry, Problem, Proposal, Transmission},
 };
-use rusqlite::Row;
-
-use super::{FILE_NAME, Ledger, Table, bytes, document, rules, text};
-use crate::model::{
+use rk_core::model::{
     job::{Job, Receipt},
     kv,
     outcome::RecordedOutcome,
     sync_record::Queued,
     thread::{StoredPullRequest, Thread},
 };
+use rusqlite::Row;
+
+use super::{FILE_NAME, Ledger, Table, bytes, document, rules, text};
 
 impl Ledger<'_> {
     /// Names each unreadable row by its table and key, and never by its text.

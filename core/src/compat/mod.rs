@@ -1,0 +1,3 @@
+//! What serves only the protocol of repo-knowledge-mcp.
+
+pub mod candidates;

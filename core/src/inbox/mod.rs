@@ -1,0 +1,3 @@
+//! What waits for a person, and in which order.
+
+pub mod demand;

@@ -1,0 +1,161 @@
+//! The small records that share one table of the ledger, where a kind and a key identify each.
+
+use std::{collections::BTreeSet, path::PathBuf};
+
+use proto::{
+    Time,
+    calls::{Deliveries, Evidence, Problem},
+    ids::{Glob, Hex, KnowledgeId, ThreadId},
+};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    convention::{AgentBatch, Convention, GeneralPractice},
+    stored::{self, Record},
+    sync_record::SyncRecord,
+};
+
+/// A record of which a repository has one for each key.
+pub trait KvRecord: Record {
+    const KIND: &str;
+}
+
+/// A record of which a repository has exactly one. It has its default value until it is stored.
+pub trait Singleton: Record + Default {
+    const KIND: &str;
+}
+
+macro_rules! kinds {
+    ($($kind:literal => $record:ty: $shape:ident,)+) => {
+        $(impl $shape for $record {
+            const KIND: &str = $kind;
+        })+
+
+        #[cfg(any(test, feature = "testing"))]
+        pub const KINDS: &[&str] = &[$($kind),+];
+
+        /// Whether `json` is a record of `kind`. A kind that this version never reads passes.
+        pub fn is_readable(kind: &str, json: &[u8]) -> bool {
+            match kind {
+                $($kind => stored::from_json::<$record>(json).is_some(),)+
+                _ => true,
+            }
+        }
+    };
+}
+
+// These words are part of the storage format.
+kinds! {
+    "adoption" => Adoption: Singleton,
+    "imported_files" => ImportedFiles: Singleton,
+    "sync" => SyncRecord: Singleton,
+    "agent_batch" => AgentBatch: KvRecord,
+    "catch" => Catch: KvRecord,
+    "confirmation" => Confirmation: KvRecord,
+    "contradiction" => Contradiction: KvRecord,
+    "convention" => Convention: KvRecord,
+    "conversation" => Conversation: KvRecord,
+    "deliveries" => Deliveries: KvRecord,
+    "dismissal" => Dismissal: KvRecord,
+    "exclusion" => Exclusion: KvRecord,
+    "general_practice" => GeneralPractice: KvRecord,
+    "imported" => Imported: KvRecord,
+    "pilot_candidate" => PilotCandidate: KvRecord,
+    "rule_deliveries" => RuleDeliveries: KvRecord,
+}
+
+/// How the adoption of repo-knowledge-mcp's store went, for `doctor` and `status`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Adoption {
+    /// If the logs grow past this size, repo-knowledge-mcp is still in use.
+    pub log_bytes: u64,
+    pub set_aside: Vec<Problem>,
+}
+
+/// A line that a check named, as it was first seen. The key is the rule's id and a digest of the
+/// path and the line's text, so a rule has one record for each line that it has caught.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Catch {
+    pub at: Time,
+    pub rule: KnowledgeId,
+    pub path: String,
+    pub line: u32,
+    /// The agent that was about to stop, as a word that a newer version may have added. The `check`
+    /// command has none.
+    pub agent: Option<String>,
+    pub is_by_model: bool,
+}
+
+/// The concerns in spite of which a person has kept a rule. The key is the rule's id.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Confirmation(pub Vec<Hex>);
+
+/// Says that the rule whose id is the key contradicts `rule`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Contradiction {
+    pub rule: KnowledgeId,
+}
+
+/// What an agent has been given. The key is the agent's id for the conversation.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Conversation {
+    pub at: Time,
+    #[serde(flatten)]
+    pub given: Given,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Given {
+    pub rules: BTreeSet<KnowledgeId>,
+    /// Those of `rules` that came without their reason.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub unexplained: BTreeSet<KnowledgeId>,
+    /// The kinds of file whose likely rules it has had.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub file_kinds: BTreeSet<String>,
+}
+
+/// A suggestion that a person turned down. The key is the suggestion's id.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Dismissal {
+    /// The quote is kept so that the same thing said in a later thread stays dismissed.
+    pub quote: String,
+    pub threads: BTreeSet<ThreadId>,
+}
+
+/// A thread that a person removed from a rule. The key is `RULE_ID:THREAD_ID`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Exclusion {
+    /// What tied the two together, so that the removal can be undone.
+    pub evidence: Vec<Evidence>,
+}
+
+/// An instruction that `import` has met. The key is the id of an exported rule, or else the hash
+/// of what it says.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Imported {
+    pub rule: KnowledgeId,
+    /// All the files for which it has been offered.
+    pub scope: Vec<Glob>,
+    /// A hash of each version of an exported rule that has been offered.
+    pub versions: BTreeSet<Hex>,
+}
+
+/// The files that `import` has read, with which the inbox goes on comparing its candidates.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ImportedFiles {
+    /// The checkout of the last import.
+    pub root: Option<PathBuf>,
+    pub paths: BTreeSet<String>,
+}
+
+/// Marks a rule that would have started active, so that the user's decision on it counts for the
+/// pilot. The key is the rule's id.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct PilotCandidate {}
+
+/// How often hooks have given a rule to an agent. The key is the rule's id.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct RuleDeliveries {
+    pub count: u64,
+}

@@ -1,0 +1,70 @@
+//! Runs `gh` for one request.
+
+use std::{env, time::Duration};
+
+use proto::{RepoName, Time};
+use serde::de::DeserializeOwned;
+use tokio::process::Command;
+
+use super::{
+    fault::{self, Fault, Login},
+    reply::{self, Reply},
+};
+use crate::adapters::os::process::{self, Failure, Limits};
+
+const LIMITS: Limits = Limits {
+    deadline: Duration::from_secs(30),
+    output_bytes: 16 << 20,
+};
+
+pub fn command() -> Command {
+    let mut gh = process::tool("gh");
+    // The first two colour even piped JSON; the others put request logs among it.
+    for variable in ["CLICOLOR_FORCE", "GH_FORCE_TTY", "GH_DEBUG", "DEBUG"] {
+        gh.env_remove(variable);
+    }
+    gh.envs([
+        ("NO_COLOR", "1"),
+        ("GH_PROMPT_DISABLED", "1"),
+        ("GH_NO_UPDATE_NOTIFIER", "1"),
+    ]);
+    gh
+}
+
+pub async fn request<T: DeserializeOwned>(host: &str, body: &[u8]) -> Reply<T> {
+    let mut gh = command();
+    gh.args([
+        "api",
+        "graphql",
+        "--hostname",
+        host,
+        "--include",
+        "--input",
+        "-",
+    ]);
+    let fault = match process::run(gh, body, LIMITS).await {
+        Ok(output) => return reply::read(&output, login(host), &Time::now()),
+        Err(Failure::NotInstalled) => Fault::Fatal(fault::not_installed().into()),
+        Err(Failure::TimedOut) => Fault::TimedOut,
+        Err(Failure::TooMuchOutput) => Fault::TooHeavy(fault::invalid("it is larger than 16 MiB")),
+        Err(Failure::Io(error)) => Fault::Fatal(fault::broken(&error.to_string()).into()),
+    };
+    Reply {
+        budget: None,
+        result: Err(fault),
+    }
+}
+
+/// The variables are those of `gh help environment`, in its order.
+fn login(host: &str) -> Login<'_> {
+    let variables = if host == RepoName::GITHUB || host.ends_with(".ghe.com") {
+        ["GH_TOKEN", "GITHUB_TOKEN"]
+    } else {
+        ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"]
+    };
+    let is_set = |name: &&str| env::var_os(name).is_some_and(|token| !token.is_empty());
+    Login {
+        host,
+        token_variable: variables.into_iter().find(is_set),
+    }
+}

@@ -1,0 +1,44 @@
+//! Looking after stores: `reindex`, `reconcile`, `backup`, `restore` and `forget`.
+
+mod backup;
+mod copy;
+mod forget;
+pub mod restore;
+
+use std::sync::Arc;
+
+use proto::{Home, Result};
+
+pub use self::{
+    backup::backup,
+    forget::{forget, locate},
+};
+pub use crate::compat::derived::{reconcile, reindex, with_fresh_counters};
+use crate::{
+    adapters::{config_file::ConfigFile, state::StateFile},
+    learning::{Distiller, sync::Syncer},
+    repos::Repos,
+};
+
+/// What `locate`, `forget` and `backup` work with.
+pub struct Maintenance {
+    pub home: Home,
+    pub config: Arc<ConfigFile>,
+    pub state: Arc<StateFile>,
+    pub repos: Arc<Repos>,
+    pub syncer: Arc<Syncer>,
+    pub distiller: Arc<Distiller>,
+}
+
+/// Finishes or clears away what a killed `restore` or `backup` left. The caller holds the home's
+/// lock.
+pub fn recover(home: &Home) -> Result<()> {
+    backup::remove_drafts(home);
+    if let Some(kept) = restore::finish(home)? {
+        tracing::info!(
+            "completed a restore; what it replaced is in {}",
+            kept.display()
+        );
+    }
+    Ok(())
+}

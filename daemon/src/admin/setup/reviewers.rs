@@ -1,0 +1,196 @@
+//! The people and the bots that have reviewed in a repository, and the user's trust in them.
+
+use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
+
+use proto::{
+    Result,
+    calls::{
+        Actor, Done, ListReviewBots, ListReviewers, Reviewer, Target, TrustReviewBots,
+        TrustReviewers,
+    },
+    vocabulary::{ActorKind, Association, Source, Trust},
+};
+use rk_core::model::trust;
+
+use super::Setup;
+use crate::{adapters::os::blocking, learning::queue, repos::Repo};
+
+/// One author of comments, with how many of them are reviews of somebody else's pull request.
+struct Commenter {
+    actor: Actor,
+    reviews: u32,
+    is_outsider: bool,
+}
+
+/// Every author who still has an account, most reviews first. Outsiders are among them, because
+/// that is how a colleague looks whose membership GitHub hides.
+fn commenters(repo: &Repo) -> Result<Vec<Commenter>> {
+    let mut seen: BTreeMap<_, Commenter> = BTreeMap::new();
+    repo.store.read(|ledger| {
+        ledger.for_each_thread(|thread| {
+            let author = ledger
+                .pull_request(thread.pr_number)?
+                .and_then(|stored| stored.pull_request.author);
+            for comment in thread.non_noise_comments() {
+                let actor = trust::label(&comment.actor, &repo.config().trust);
+                let Some(login) = &actor.login else {
+                    continue;
+                };
+                let key = (login.to_lowercase(), actor.actor_id.clone());
+                let is_review = actor.login != author;
+                let is_outsider = actor.actor_kind == ActorKind::User
+                    && actor
+                        .author_association
+                        .is_some_and(Association::is_outsider);
+                let commenter = seen.entry(key).or_insert(Commenter {
+                    actor,
+                    reviews: 0,
+                    is_outsider,
+                });
+                commenter.reviews += u32::from(is_review);
+                commenter.is_outsider |= is_outsider;
+            }
+            Ok(())
+        })
+    })?;
+    let mut commenters: Vec<_> = seen.into_values().collect();
+    commenters.retain(|commenter| commenter.reviews > 0 || commenter.actor.trust == Trust::Trusted);
+    commenters.sort_by_key(|commenter| Reverse(commenter.reviews));
+    Ok(commenters)
+}
+
+fn of_kind(repo: &Repo, kind: ActorKind) -> Result<Vec<Reviewer>> {
+    let mut reviewers = Vec::new();
+    for Commenter {
+        actor,
+        reviews,
+        is_outsider,
+    } in commenters(repo)?
+    {
+        if actor.actor_kind == kind
+            && let Some(login) = actor.login
+        {
+            reviewers.push(Reviewer {
+                login,
+                actor_id: actor.actor_id.unwrap_or_default(),
+                comments: reviews,
+                is_trusted: actor.trust == Trust::Trusted,
+                is_outsider,
+            });
+        }
+    }
+    Ok(reviewers)
+}
+
+pub fn people(repo: &Repo, _: ListReviewers) -> Result<Vec<Reviewer>> {
+    let mut people = of_kind(repo, ActorKind::User)?;
+    people.retain(|person| !person.actor_id.is_empty());
+    // A login that was seen with two ids has changed hands.
+    let logins: Vec<_> = people
+        .iter()
+        .map(|person| person.login.to_lowercase())
+        .collect();
+    people.retain(|person| {
+        logins
+            .iter()
+            .filter(|login| login.eq_ignore_ascii_case(&person.login))
+            .count()
+            == 1
+    });
+    Ok(people)
+}
+
+pub fn bots(repo: &Repo, _: ListReviewBots) -> Result<Vec<Reviewer>> {
+    of_kind(repo, ActorKind::Bot)
+}
+
+pub async fn trust_people(
+    setup: Arc<Setup>,
+    target: Target,
+    TrustReviewers(people): TrustReviewers,
+) -> Result<Done> {
+    let repo = setup.registrar.repos().find(target).await?;
+    blocking(move || {
+        let mut policy = repo.config().trust.clone();
+        for person in people {
+            let is_theirs = |login: &str| {
+                login
+                    .trim_start_matches('@')
+                    .eq_ignore_ascii_case(&person.login)
+            };
+            policy.trusted_logins.retain(|login| !is_theirs(login));
+            policy.trusted_actor_ids.remove(&person.actor_id);
+            if person.is_trusted {
+                policy.trusted_logins.insert(person.login);
+                policy.trusted_actor_ids.insert(person.actor_id);
+            }
+        }
+        if policy.digest() == repo.config().trust.digest() {
+            return Ok(Done {});
+        }
+        setup.config.edit(|file, _| {
+            file.set(
+                &["trust"],
+                "trustedLogins",
+                Vec::from_iter(policy.trusted_logins),
+            );
+            file.set(
+                &["trust"],
+                "trustedActorIds",
+                Vec::from_iter(policy.trusted_actor_ids),
+            );
+        })?;
+        queue_newly_eligible(&setup, &repo)
+    })
+    .await
+}
+
+pub async fn trust_bots(
+    setup: Arc<Setup>,
+    target: Target,
+    TrustReviewBots(bots): TrustReviewBots,
+) -> Result<Done> {
+    let repo = setup.registrar.repos().find(target).await?;
+    blocking(move || {
+        let listed = &repo.config().trust.ai_reviewers;
+        setup.config.edit(|file, _| {
+            for bot in &bots {
+                let mut names = listed
+                    .keys()
+                    .filter(|name| trust::is_same_bot(&bot.login, name))
+                    .peekable();
+                if !bot.is_trusted {
+                    for name in names {
+                        file.remove(&["trust", "aiReviewers"], name);
+                    }
+                } else if names.peek().is_none() {
+                    let name = format!("{}[bot]", bot.login.trim_end_matches("[bot]"));
+                    file.set(
+                        &["trust", "aiReviewers"],
+                        &name,
+                        source_of(&bot.login).to_string(),
+                    );
+                }
+            }
+        })?;
+        queue_newly_eligible(&setup, &repo)
+    })
+    .await
+}
+
+/// The word by which evidence and `stats` name a bot.
+fn source_of(login: &str) -> Source {
+    match login.split(['-', '[']).next() {
+        Some("devin") => Source::Devin,
+        Some("greptile") => Source::Greptile,
+        Some("cursor") => Source::Bugbot,
+        _ => Source::Other,
+    }
+}
+
+fn queue_newly_eligible(setup: &Setup, repo: &Repo) -> Result<Done> {
+    let settings = setup.config.current();
+    repo.store
+        .write(|change| queue::follow_all(change, &settings.config))?;
+    Ok(Done {})
+}

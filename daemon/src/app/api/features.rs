@@ -1,0 +1,50 @@
+//! The features that handlers can ask for. A handler gets one, and never sees the others.
+
+use std::sync::Arc;
+
+use crate::{
+    admin::{doctor::Doctor, maintenance::Maintenance, setup::Setup},
+    app::{lifecycle::Lifecycle, schedule::Scheduler, status::StatusReporter},
+    check::Checker,
+    delivery::hooks::Deliverer,
+    inbox::Reviewer,
+    learning::{Distiller, suggestions::Suggester, sync::Syncer},
+    repos::{Registrar, Repos},
+};
+
+/// A type that a handler can take, in an `Arc`, as its first parameter.
+pub trait Feature: Send + Sync + 'static {
+    fn of(features: &Features) -> Arc<Self>;
+}
+
+macro_rules! features {
+    ($($field:ident: $feature:ty,)+) => {
+        /// One of each [`Feature`]. `app::wiring` builds them.
+        pub struct Features {
+            $(pub $field: Arc<$feature>,)+
+        }
+
+        $(impl Feature for $feature {
+            fn of(features: &Features) -> Arc<Self> {
+                Arc::clone(&features.$field)
+            }
+        })+
+    };
+}
+
+features! {
+    checker: Checker,
+    deliverer: Deliverer,
+    distiller: Distiller,
+    doctor: Doctor,
+    lifecycle: Lifecycle,
+    maintenance: Maintenance,
+    registrar: Registrar,
+    repos: Repos,
+    reviewer: Reviewer,
+    scheduler: Scheduler,
+    setup: Setup,
+    status: StatusReporter,
+    suggester: Suggester,
+    syncer: Syncer,
+}

@@ -1,0 +1,119 @@
+//! The rules that an agent loads by itself, from what `export` wrote into its checkout.
+//!
+//! A rule counts only if the export says what the rule says now. Whatever cannot be read or
+//! recognised counts as not loaded, because a repeated rule costs less than a missing one.
+
+use std::{
+    collections::{HashMap, HashSet},
+    path::{Path, PathBuf},
+};
+
+use proto::{
+    agents::Instructions,
+    export::{AGENTS_MD, file_stem},
+    ids::Glob,
+    vocabulary::Agent,
+};
+use pulldown_cmark::{Event, Parser, Tag};
+use rk_core::{model::rule::Rule, text::for_agent};
+
+use crate::adapters::os::files;
+
+const MAX_FILE_BYTES: u64 = 2 << 20;
+const GROUPS: [&str; 5] = ["@(", "!(", "+(", "*(", "?("];
+/// What follows this in an exported rule is for repo-knowledge and not for the agent.
+const OWN_COMMENT: &str = "<!-- repo-knowledge";
+
+/// The fingerprints of a document's list items.
+type Items = HashSet<String>;
+
+pub struct Exported {
+    /// What the agent has from the start of a conversation.
+    always_loaded: Items,
+    /// The folders that exist, each with the extension of its files.
+    folders: Vec<(PathBuf, &'static str)>,
+    files_read: HashMap<PathBuf, Items>,
+}
+
+impl Exported {
+    /// `checkout` is the root of the checkout in which the agent works.
+    pub fn find(agent: Agent, checkout: &Path) -> Self {
+        let facts = agent.facts();
+        let folders = facts
+            .rule_folders
+            .iter()
+            .map(|folder| (checkout.join(folder.path), folder.extension))
+            .filter(|(folder, _)| folder.is_dir());
+        Self {
+            always_loaded: items(&instructions(&facts.instructions, checkout).unwrap_or_default()),
+            folders: folders.collect(),
+            files_read: HashMap::new(),
+        }
+    }
+
+    /// An agent loads the file of a scope only for work that is within that scope.
+    pub fn has(&mut self, rule: &Rule, is_within_scope: bool) -> bool {
+        if self.always_loaded.is_empty() && self.folders.is_empty() {
+            return false;
+        }
+        let front = &rule.front;
+        let text = format!("{}: {}\n{}", front.severity, front.rule, rule.body);
+        let wanted = fingerprint(&for_agent(&text));
+        if self.always_loaded.contains(&wanted) {
+            return true;
+        }
+        // An agent may not understand a group such as `@(a|b)`, and then never loads the file.
+        let has_group = |glob: &Glob| GROUPS.iter().any(|group| glob.as_str().contains(group));
+        if !is_within_scope || front.scope.iter().any(has_group) {
+            return false;
+        }
+        self.folders.iter().any(|(folder, extension)| {
+            let path = folder.join(format!("{}.{extension}", file_stem(&front.scope)));
+            let file = self.files_read.entry(path);
+            file.or_insert_with_key(|path| items(&read(path).unwrap_or_default()))
+                .contains(&wanted)
+        })
+    }
+}
+
+/// As much of `AGENTS.md` as the agent loads. Its own file may import that, or be a link to it.
+fn instructions(loads: &Instructions, checkout: &Path) -> Option<String> {
+    let mut own_files = loads.own_files.iter().map(|name| checkout.join(name));
+    let mut text = if own_files.any(|path| path.exists()) {
+        read(&checkout.join(loads.own_files[0]))?
+    } else if loads.falls_back_to_agents_md {
+        read(&checkout.join(AGENTS_MD))?
+    } else {
+        return None;
+    };
+    let is_import = |word| matches!(word, "@AGENTS.md" | "@./AGENTS.md");
+    if loads.follows_imports && text.split_whitespace().any(is_import) {
+        text = read(&checkout.join(AGENTS_MD))?;
+    }
+    text.truncate(text.floor_char_boundary(loads.max_bytes));
+    Some(text)
+}
+
+fn read(path: &Path) -> Option<String> {
+    let bytes = files::read_regular(&files::real_or_given(path), MAX_FILE_BYTES).ok()?;
+    String::from_utf8(bytes).ok()
+}
+
+fn items(document: &str) -> Items {
+    let mut items = Items::new();
+    for (event, range) in Parser::new(document).into_offset_iter() {
+        if event == Event::Start(Tag::Item) {
+            let item = &document[range];
+            let text = item.split_once(OWN_COMMENT).map_or(item, |(text, _)| text);
+            items.insert(fingerprint(text));
+        }
+    }
+    items
+}
+
+/// Leaves out what the export's escapes or a Markdown formatter may have changed.
+fn fingerprint(text: &str) -> String {
+    let mut text = text.replace("&lt;", "<");
+    text.retain(|character| !character.is_whitespace() && !"*_-+`~\\".contains(character));
+    text
+}

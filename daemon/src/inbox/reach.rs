@@ -1,0 +1,220 @@
+//! Holds a rule's scope and triggers against the stored threads, to show a person what approving
+//! the rule would have covered.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use proto::{
+    Result,
+    calls::{MatchedLine, Reach, Repeats, Target, TriggerMatches, TryRule},
+    ids::Glob,
+};
+use rk_core::{
+    learning::triggers::CommentedCode,
+    model::{scope, thread::Thread, trigger::Trigger},
+    report::{DatedThread, Reviews},
+};
+
+use super::Reviewer;
+use crate::store::Ledger;
+
+const MAX_OTHER_EXAMPLES: usize = 2;
+
+/// The commented code of the repository that was asked about last. Reading every thread anew would
+/// delay each key in the console.
+#[derive(Default)]
+pub struct CodeCache(Mutex<CachedCode>);
+
+#[derive(Default)]
+struct CachedCode {
+    /// These ids are random, so they also tell one repository from another.
+    snapshot_ids: Vec<String>,
+    code: Arc<[CommentedCode]>,
+}
+
+impl CodeCache {
+    /// The oldest pull request comes first.
+    fn read(&self, ledger: Ledger) -> Result<Arc<[CommentedCode]>> {
+        let snapshot_ids = ledger.snapshot_ids()?;
+        let mut cached = self.0.lock();
+        if cached.snapshot_ids != snapshot_ids {
+            let mut code = Vec::new();
+            ledger.for_each_thread(|thread| {
+                code.extend(CommentedCode::of(&thread));
+                Ok(())
+            })?;
+            *cached = CachedCode {
+                snapshot_ids,
+                code: code.into(),
+            };
+        }
+        Ok(Arc::clone(&cached.code))
+    }
+}
+
+pub async fn try_rule(reviewer: Arc<Reviewer>, target: Target, input: TryRule) -> Result<Reach> {
+    scope::check(&input.scope)?;
+    let repo = reviewer.repos.find(target).await?;
+    let cache = Arc::clone(&reviewer.code);
+    reviewer
+        .read(repo, move |snapshot| {
+            let own = match &input.key {
+                Some(key) => snapshot.threads_of(&snapshot.find(key)?)?,
+                None => Vec::new(),
+            };
+            of(snapshot.ledger, &cache, &own, &input.scope, &input.triggers)
+        })
+        .await
+}
+
+/// The reach of a rule that the threads in `own` ask for.
+pub(super) fn of(
+    ledger: Ledger,
+    cache: &CodeCache,
+    own: &[Thread],
+    scope: &[Glob],
+    triggers: &[String],
+) -> Result<Reach> {
+    let code = if triggers.is_empty() {
+        Arc::default()
+    } else {
+        cache.read(ledger)?
+    };
+    Ok(measure(own, &code, scope, triggers))
+}
+
+fn measure(own: &[Thread], code: &[CommentedCode], scope: &[Glob], triggers: &[String]) -> Reach {
+    let matcher = scope::Matcher::new(scope);
+    let (own_code, other_code): (Vec<_>, Vec<_>) = code
+        .iter()
+        .filter(|code| matcher.covers(&code.path))
+        .partition(|code| own.iter().any(|thread| thread.id == code.thread_id));
+    Reach {
+        repeats: repeats(own, scope),
+        own_hunks: own_code.len(),
+        other_hunks: other_code.len(),
+        triggers: triggers
+            .iter()
+            .map(|source| matches(source, &own_code, &other_code))
+            .collect(),
+    }
+}
+
+fn repeats(own: &[Thread], scope: &[Glob]) -> Option<Repeats> {
+    let dated = own
+        .iter()
+        .filter_map(|thread| DatedThread::of(thread, false));
+    let reviews = Reviews::new(dated.collect());
+    let topic = reviews.topic("", own.iter().map(|thread| &thread.id));
+    let first_pull_request = topic.first()?.pull_request;
+    let later = topic.repeats();
+    if later.is_empty() {
+        return None;
+    }
+    let matcher = scope::Matcher::new(scope);
+    // A review's summary is about no file, so only a rule for all files is sure to cover it.
+    let in_scope = later.iter().filter(|thread| match &thread.path {
+        Some(path) => matcher.covers(path),
+        None => scope.is_empty(),
+    });
+    Some(Repeats {
+        first_pull_request,
+        count: later.len(),
+        in_scope: in_scope.count(),
+    })
+}
+
+fn matches(source: &str, own: &[&CommentedCode], others: &[&CommentedCode]) -> TriggerMatches {
+    let mut found = TriggerMatches {
+        trigger: source.to_owned(),
+        ..TriggerMatches::default()
+    };
+    let trigger = match Trigger::entered(source) {
+        Ok(trigger) => trigger,
+        Err(error) => {
+            found.problem = Some(error.message);
+            return found;
+        }
+    };
+    let matched_line = |code: &&CommentedCode| {
+        let line = code.added_lines.iter().find(|line| trigger.matches(line))?;
+        Some(MatchedLine {
+            thread_id: code.thread_id.clone(),
+            pr_number: code.pr_number,
+            text: line.clone(),
+        })
+    };
+    found.own = own.iter().rev().filter_map(matched_line).collect();
+    found.other_examples = others.iter().rev().filter_map(matched_line).collect();
+    found.other_count = found.other_examples.len();
+    found.other_examples.truncate(MAX_OTHER_EXAMPLES);
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use proto::Time;
+
+    use super::*;
+    use rk_core::testing::{comment, thread};
+
+    fn asked(pr_number: u32, at: i64, path: Option<&str>, line: &str) -> Thread {
+        let mut first = comment("c", "No.");
+        first.created_at = Time::from_millis(at);
+        first.diff_hunk = Some(format!("@@ -1 +1 @@\n{line}"));
+        Thread {
+            id: format!("T_{at}").parse().unwrap(),
+            pr_number,
+            path: path.map(str::to_owned),
+            ..thread(vec![first])
+        }
+    }
+
+    #[test]
+    fn a_thread_is_a_repeat_once_another_pull_request_was_asked_before_it() {
+        let own = [
+            asked(3, 20, Some("src/a.rs"), ""),
+            asked(9, 10, Some("src/a.rs"), ""),
+            asked(9, 15, Some("src/b.rs"), ""),
+            asked(4, 40, Some("web/a.ts"), ""),
+            asked(9, 45, Some("web/b.ts"), ""),
+            asked(5, 50, None, ""),
+        ];
+        let later = |in_scope| {
+            Some(Repeats {
+                first_pull_request: 9,
+                count: 4,
+                in_scope,
+            })
+        };
+        assert_eq!(repeats(&own, &["src/**".parse().unwrap()]), later(1));
+        assert_eq!(repeats(&own, &[]), later(4));
+        assert_eq!(repeats(&own[1..3], &[]), None);
+    }
+
+    #[test]
+    fn a_trigger_is_tried_on_added_lines_within_the_scope() {
+        let threads = [
+            asked(1, 1, Some("src/a.rs"), "+a.unwrap()"),
+            asked(2, 2, Some("src/a.rs"), "-b.unwrap()"),
+            asked(3, 3, Some("src/a.rs"), "+c.unwrap()"),
+            asked(4, 4, Some("src/a.rs"), "+d?"),
+            asked(5, 5, Some("web/a.rs"), "+e.unwrap()"),
+        ];
+        let code: Vec<_> = threads.iter().filter_map(CommentedCode::of).collect();
+        let triggers = ["unwrap".to_owned(), "(".to_owned()];
+        let reach = measure(
+            &threads[..2],
+            &code,
+            &["src/**".parse().unwrap()],
+            &triggers,
+        );
+        assert_eq!((reach.own_hunks, reach.other_hunks), (2, 2));
+        let [sound, broken] = &reach.triggers[..] else {
+            panic!("a trigger is missing");
+        };
+        assert_eq!((sound.own.len(), sound.other_count), (1, 1));
+        assert_eq!(sound.other_examples[0].text, "c.unwrap()");
+        assert!(sound.problem.is_none() && broken.problem.is_some());
+    }
+}

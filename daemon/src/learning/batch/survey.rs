@@ -1,0 +1,432 @@
+//! A survey against the ledger: choosing its threads, and storing where the model placed them.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use proto::{
+    Error, Result, Time,
+    ids::{KnowledgeId, ThreadId},
+    vocabulary::SkipReason,
+};
+use rk_core::{
+    learning::{
+        self, chatter,
+        digest::Discussion,
+        excerpt::Screened,
+        survey::{Found, INSTRUCTIONS, Line, Surveyed},
+    },
+    model::{
+        config::Config,
+        convention::{AskedJob, Batch, Convention, State, SurveyBatch},
+        job::{Job, Setback, Subject},
+        thread::Thread,
+    },
+    text::secrets,
+};
+
+use super::{Effects, Planned, Planner, Selection, known};
+use crate::{
+    adapters::os::random,
+    learning::commit,
+    repos::gate,
+    store::{Change, Ledger, evidence},
+};
+
+/// In real histories, so many threads hold one or two conventions. An answer that finds nothing in
+/// them is more often a model's failure, so they are asked about once more.
+const FEW_THREADS: usize = 25;
+
+/// The selected jobs that are free, in the order of the survey. Threads on the same kind of file
+/// and in the same folder stand together, because that is where requests repeat.
+pub fn queue(planner: &Planner, selection: &Selection) -> Result<VecDeque<Job>> {
+    let mut jobs = Vec::new();
+    for job in planner.ledger.unfinished_jobs()? {
+        let is_pausing = selection.heeds_backoff && job.is_backing_off(&planner.now);
+        let is_named = selection
+            .jobs
+            .as_ref()
+            .is_none_or(|named| named.contains(&job.id));
+        if is_pausing || !is_named || !job.is_free(&planner.now) {
+            continue;
+        }
+        let thread = planner.ledger.thread(&job.thread_id)?;
+        let pr_number = thread.as_ref().map(|thread| thread.pr_number);
+        if selection.pr_number.is_none() || selection.pr_number == pr_number {
+            let path = thread.and_then(|thread| thread.path);
+            jobs.push((survey_order(path, pr_number), job));
+        }
+    }
+    jobs.sort_by(|a, b| a.0.cmp(&b.0));
+    Ok(jobs.into_iter().map(|(_, job)| job).collect())
+}
+
+/// Review summaries come last, when the conventions that they might repeat are known.
+fn survey_order(path: Option<String>, pr_number: Option<u32>) -> impl Ord {
+    let top_folder = path
+        .as_deref()
+        .and_then(|path| path.split('/').next())
+        .map(str::to_owned);
+    let extension = path
+        .as_deref()
+        .and_then(|path| path.rsplit('.').next())
+        .map(str::to_owned);
+    (path.is_none(), top_folder, extension, path, pr_number)
+}
+
+#[derive(Default)]
+pub struct Plan {
+    pub planned: Option<Planned>,
+    pub waiting_since: Option<Time>,
+    pub needless: Vec<Needless>,
+    pub withheld: Vec<(ThreadId, Error)>,
+}
+
+/// A job that needs no model.
+pub struct Needless {
+    pub job: Job,
+    /// `None` if its thread is gone, or may no longer be learned from.
+    pub reason: Option<SkipReason>,
+}
+
+enum Step {
+    Ask(Line, AskedJob),
+    Skip(Option<SkipReason>),
+    Withhold(Error),
+}
+
+/// Takes one call's worth of jobs off the front of `queue`, with those on the way that need no
+/// call.
+pub fn plan(planner: &Planner, queue: &mut VecDeque<Job>) -> Result<Plan> {
+    let conventions = planner.ledger.records::<Convention>()?;
+    let mut plan = Plan::default();
+    let mut room = planner.budget.for_threads(INSTRUCTIONS);
+    let mut lines: Vec<Line> = Vec::new();
+    let mut jobs = Vec::new();
+    let mut threads = Vec::new();
+    while let Some(job) = queue.pop_front() {
+        match step(planner, &conventions, &job)? {
+            Step::Skip(reason) => plan.needless.push(Needless { job, reason }),
+            Step::Withhold(error) => plan.withheld.push((job.thread_id, error)),
+            Step::Ask(line, asked) => {
+                let bytes = line.bytes_after(lines.last());
+                if bytes > room && !lines.is_empty() {
+                    queue.push_front(job);
+                    break;
+                }
+                room = room.saturating_sub(bytes);
+                lines.push(line);
+                jobs.push(asked);
+                threads.push(job.thread_id);
+                plan.waiting_since = plan.waiting_since.into_iter().chain([job.updated_at]).min();
+            }
+        }
+    }
+    if lines.is_empty() {
+        return Ok(plan);
+    }
+
+    let required: Vec<_> = lines
+        .iter()
+        .flat_map(|line| line.counted_for.clone())
+        .collect();
+    let text: Vec<_> = lines.iter().map(|line| line.digest.as_str()).collect();
+    let known = learning::known::select(
+        known::all(planner)?,
+        &required,
+        &text.join("\n"),
+        planner.budget.for_known(),
+    );
+    plan.planned = Some(Planned {
+        prompt: learning::survey::prompt(&known, &lines),
+        batch: Batch::Survey(SurveyBatch {
+            known: known.into_iter().map(|known| known.id).collect(),
+            jobs,
+        }),
+        threads,
+    });
+    Ok(plan)
+}
+
+fn step(planner: &Planner, conventions: &BTreeMap<String, Convention>, job: &Job) -> Result<Step> {
+    let Some(thread) = planner.ledger.thread(&job.thread_id)? else {
+        return Ok(Step::Skip(None));
+    };
+    let excerpt = match planner.screen(&thread)? {
+        Screened::Shown(excerpt) => excerpt,
+        Screened::Withheld(findings) => {
+            return Ok(Step::Withhold(gate::credentials_found(findings)));
+        }
+        Screened::Empty => return Ok(Step::Skip(None)),
+    };
+    if let Some(reason) = chatter::verdict(&thread.eligible_comments(planner.config)) {
+        return Ok(Step::Skip(Some(reason)));
+    }
+    let Some(digest) = Discussion::of(thread.pr_number, &excerpt).digest() else {
+        return Ok(Step::Skip(Some(SkipReason::PraiseOrChitchat)));
+    };
+    // Markup can split a credential, which the digest then joins.
+    let findings = secrets::scan(&digest);
+    if !findings.is_empty() {
+        return Ok(Step::Withhold(gate::credentials_found(findings)));
+    }
+
+    let counted_for = counted_for(planner.ledger, conventions.values(), &thread.id)?;
+    let asked = AskedJob {
+        id: job.id.clone(),
+        input: Subject::of(&thread, planner.config).input,
+    };
+    let line = Line {
+        path: excerpt.path,
+        digest,
+        counted_for,
+    };
+    Ok(Step::Ask(line, asked))
+}
+
+/// The rules and conventions that a thread supports now.
+fn counted_for<'a>(
+    ledger: Ledger,
+    conventions: impl Iterator<Item = &'a Convention>,
+    thread: &ThreadId,
+) -> Result<Vec<KnowledgeId>> {
+    let evidence = evidence::active_from(ledger, thread)?;
+    let mut ids: Vec<_> = evidence.into_iter().map(|it| it.knowledge_id).collect();
+    for convention in conventions {
+        if convention.threads.contains_key(thread) && !ids.contains(&convention.id) {
+            ids.push(convention.id.clone());
+        }
+    }
+    Ok(ids)
+}
+
+/// Ends the jobs that need no model, unless they have moved on since they were planned. Returns how
+/// many got a verdict.
+pub fn skip(change: &mut Change, config: &Config, needless: &[Needless]) -> Result<u32> {
+    let mut conventions = Conventions::read(change)?;
+    let mut skipped = 0;
+    for Needless { job, reason } in needless {
+        let Some(mut job) = change.job(&job.id)?.filter(|job| job.is_free(&change.now)) else {
+            continue;
+        };
+        conventions.remove_thread(&job.thread_id);
+        if let (Some(reason), Some(thread)) = (reason, change.thread(&job.thread_id)?) {
+            job.set_subject(Subject::of(&thread, config));
+            commit::skip(change, job, &thread, *reason)?;
+            skipped += 1;
+        } else {
+            job.skip(None, &change.now);
+            change.put_job(&job)?;
+        }
+    }
+    conventions.save(change)?;
+    Ok(skipped)
+}
+
+/// The job and its thread, if the job is still free and the thread still says what was shown.
+fn still_open(change: &Change, config: &Config, asked: &AskedJob) -> Result<Option<(Job, Thread)>> {
+    let Some(mut job) = change
+        .job(&asked.id)?
+        .filter(|job| job.is_free(&change.now))
+    else {
+        return Ok(None);
+    };
+    let Some(thread) = change.thread(&job.thread_id)? else {
+        return Ok(None);
+    };
+    let subject = Subject::of(&thread, config);
+    if subject.input != asked.input {
+        return Ok(None);
+    }
+    job.set_subject(subject);
+    Ok(Some((job, thread)))
+}
+
+/// Counts a call that went wrong as a whole against each of its jobs.
+pub fn set_back(
+    change: &mut Change,
+    config: &Config,
+    batch: &SurveyBatch,
+    setback: Setback,
+    error: &Error,
+) -> Result<()> {
+    for asked in &batch.jobs {
+        if let Some((mut job, _)) = still_open(change, config, asked)? {
+            job.suffer(
+                setback,
+                format!("{}: {}", error.code, error.message),
+                &change.now,
+            );
+            change.put_job(&job)?;
+        }
+    }
+    Ok(())
+}
+
+pub fn store(
+    change: &mut Change,
+    config: &Config,
+    batch: &SurveyBatch,
+    surveyed: Surveyed,
+) -> Result<Effects> {
+    let mut conventions = Conventions::read(change)?;
+    let found_nothing = surveyed.placements.is_empty() && surveyed.withdrawn.is_empty();
+    let mut placed: Vec<Vec<KnowledgeId>> = vec![Vec::new(); batch.jobs.len()];
+    for placement in surveyed.placements {
+        let id = match placement.convention {
+            Found::Known(id) => id,
+            Found::New { summary, reverses } => conventions.add(summary, reverses),
+        };
+        if let Some(convention) = conventions.now.get_mut(&id) {
+            convention.is_settled |= placement.is_settled;
+        }
+        for position in placement.threads {
+            if !placed[position].contains(&id) {
+                placed[position].push(id.clone());
+            }
+        }
+    }
+
+    let mut stored = Effects::default();
+    for (position, (asked, ids)) in batch.jobs.iter().zip(placed).enumerate() {
+        let Some((mut job, thread)) = still_open(change, config, asked)? else {
+            continue;
+        };
+        let rejection = surveyed
+            .rejected
+            .iter()
+            .find(|entry| entry.threads.contains(&position));
+        let doubt = match rejection {
+            Some(rejected) if ids.is_empty() => Some(rejected.reason.clone()),
+            _ if found_nothing && batch.jobs.len() >= FEW_THREADS && job.invalid_answers == 0 => {
+                Some("the answer found nothing in a large batch, which is asked again".into())
+            }
+            _ => None,
+        };
+        if let Some(doubt) = doubt {
+            job.suffer(Setback::InvalidAnswer, doubt.to_string(), &change.now);
+            change.put_job(&job)?;
+            if rejection.is_none() && stored.problems.is_empty() {
+                stored.problems.push(doubt);
+            }
+            continue;
+        }
+        // A convention may have been joined with another meanwhile. The thread then stays pending.
+        if ids
+            .iter()
+            .any(|id| change.rule(id).is_none() && !conventions.now.contains_key(id))
+        {
+            continue;
+        }
+
+        if surveyed.withdrawn.contains(&position) {
+            conventions.remove_thread(&thread.id);
+            commit::withdraw_unconfirmed(change, &thread, &ids)?;
+        }
+        place(change, config, &mut conventions, &thread, &ids)?;
+        if !counted_for(change.ledger(), conventions.now.values(), &thread.id)?.is_empty() {
+            job.succeed(&change.now);
+        } else if found_nothing {
+            // This reason leaves the thread its suggestion.
+            job.skip(Some(SkipReason::InsufficientContext), &change.now);
+        } else {
+            job.skip(Some(SkipReason::PrSpecific), &change.now);
+        }
+        change.put_job(&job)?;
+        evidence::follow(change, &thread)?;
+        stored.finished_jobs += 1;
+    }
+    conventions.save(change)?;
+    stored
+        .problems
+        .extend(surveyed.rejected.into_iter().map(|entry| entry.reason));
+    Ok(stored)
+}
+
+/// Counts `thread` for the rules and conventions with these `ids`.
+fn place(
+    change: &mut Change,
+    config: &Config,
+    conventions: &mut Conventions,
+    thread: &Thread,
+    ids: &[KnowledgeId],
+) -> Result<()> {
+    for id in ids {
+        if change.rule(id).is_some() {
+            commit::add_repeat(change, config, thread, id)?;
+        } else if let Some(convention) = conventions.now.get_mut(id) {
+            convention
+                .threads
+                .insert(thread.id.clone(), thread.pr_number);
+        }
+    }
+    // An accepted suggestion is a reviewer's sentence, so it gets one write-up for better wording.
+    for evidence in evidence::active_from(change.ledger(), &thread.id)? {
+        let Some(file) = change.rule(&evidence.knowledge_id) else {
+            continue;
+        };
+        if file.status().is_open() && file.rule.is_accepted_suggestion() {
+            let convention = conventions
+                .now
+                .entry(evidence.knowledge_id)
+                .or_insert_with(|| Convention {
+                    is_settled: true,
+                    ..Convention::new(file.id().clone(), file.front().rule.to_string())
+                });
+            if convention.state == State::Waiting {
+                convention
+                    .threads
+                    .insert(thread.id.clone(), thread.pr_number);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// All conventions while a change works on them. Only those that differ are written back.
+struct Conventions {
+    before: BTreeMap<KnowledgeId, Convention>,
+    now: BTreeMap<KnowledgeId, Convention>,
+}
+
+impl Conventions {
+    fn read(change: &Change) -> Result<Self> {
+        let all = change.records::<Convention>()?.into_values();
+        let before: BTreeMap<_, _> = all
+            .map(|convention| (convention.id.clone(), convention))
+            .collect();
+        Ok(Self {
+            now: before.clone(),
+            before,
+        })
+    }
+
+    /// A model may list one new convention twice, so the same summary gets the same id.
+    fn add(&mut self, summary: String, reverses: Option<KnowledgeId>) -> KnowledgeId {
+        if let Some(twin) = self.now.values().find(|other| other.summary == summary) {
+            return twin.id.clone();
+        }
+        let id: KnowledgeId = random::new_id();
+        let convention = Convention {
+            reverses,
+            ..Convention::new(id.clone(), summary)
+        };
+        self.now.insert(id.clone(), convention);
+        id
+    }
+
+    fn remove_thread(&mut self, thread: &ThreadId) {
+        for convention in self.now.values_mut() {
+            convention.threads.remove(thread);
+        }
+    }
+
+    fn save(self, change: &mut Change) -> Result<()> {
+        for (id, convention) in &self.now {
+            if convention.threads.is_empty() && convention.state != State::Reworded {
+                change.remove_record::<Convention>(id.as_str())?;
+            } else if self.before.get(id) != Some(convention) {
+                change.put_record(id.as_str(), convention)?;
+            }
+        }
+        Ok(())
+    }
+}
