@@ -13,7 +13,6 @@ const UNBOUNDED: usize = usize::MAX;
 pub struct Text<const MAX: usize = UNBOUNDED>(String);
 
 impl<const MAX: usize> Text<MAX> {
-    #[doc(hidden)]
     pub fn unbounded(&self) -> Text {
         Text(self.0.clone())
     }

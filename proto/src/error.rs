@@ -5,7 +5,10 @@ use std::{fmt, io, path::Path};
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay, skip_serializing_none};
 
-use crate::{calls::MergeRequest, calls::RuleDocument, ids::Hex};
+use crate::{
+    calls::{MergeRequest, RuleDocument},
+    ids::Hex,
+};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -38,7 +41,6 @@ pub enum Code {
     ProtocolMismatch,
     RequestInvalid,
     RequestTooLarge,
-    ServiceFailed,
     StorageFailed,
 
     // Finding the repository
@@ -195,8 +197,8 @@ pub enum Details {
     },
 }
 
+#[doc(hidden)]
 impl Error {
-    #[doc(hidden)]
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self {
             hint: Some(hint.into()),
@@ -204,7 +206,6 @@ impl Error {
         }
     }
 
-    #[doc(hidden)]
     pub fn details(self, details: Details) -> Self {
         Self {
             details: Some(Box::new(details)),
@@ -213,7 +214,6 @@ impl Error {
     }
 
     /// For `map_err` on a file operation: `Error::io("read", path)`.
-    #[doc(hidden)]
     pub fn io(verb: &str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |error| {
             let hint = match error.kind() {
@@ -231,7 +231,6 @@ impl Error {
         }
     }
 
-    #[doc(hidden)]
     pub fn request_too_large() -> Self {
         Code::RequestTooLarge
             .because(format!(
@@ -241,20 +240,17 @@ impl Error {
             .hint("Send fewer paths or a shorter diff.")
     }
 
-    #[doc(hidden)]
     pub fn wrong_status(rule: &crate::ids::KnowledgeId, status: crate::vocabulary::Status) -> Self {
         Code::InvalidAdminState
             .because(format!("{rule} is {status}"))
             .hint("`repo-knowledge review` shows what can be done with it.")
     }
 
-    #[doc(hidden)]
     pub fn nested() -> Self {
         Code::NestedCall.because("a program that the daemon runs may not call back into it")
     }
 
     /// For a fault of this program rather than of its input.
-    #[doc(hidden)]
     pub fn internal(cause: impl fmt::Display) -> Self {
         Code::InternalError
             .because(cause.to_string())

@@ -116,7 +116,6 @@ checked_string!(
 
 impl Glob {
     /// The glob for the files below this folder, or this one if that would be too long.
-    #[doc(hidden)]
     pub fn contents(&self) -> Self {
         let text = match self.0.trim_end_matches('/') {
             "." => "**".to_owned(),
@@ -128,7 +127,6 @@ impl Glob {
 
     /// Its [contents](Self::contents) if it looks like a folder by its name alone: `src` does, and
     /// `a.rs` and `Makefile` do not.
-    #[doc(hidden)]
     pub fn for_files(&self) -> Self {
         let name = self.0.rsplit('/').next().unwrap_or_default();
         let is_plain = !name.contains(['.', '*', '?']) && !name.starts_with(char::is_uppercase);

@@ -40,30 +40,25 @@ impl Time {
         &self.text
     }
 
-    #[doc(hidden)]
     pub fn plus(&self, span: Duration) -> Self {
         Self::from_millis(self.millis.saturating_add(span_millis(span)))
     }
 
-    #[doc(hidden)]
     pub fn minus(&self, span: Duration) -> Self {
         Self::from_millis(self.millis.saturating_sub(span_millis(span)))
     }
 
     /// How long after `earlier` this is; zero if it is not later.
-    #[doc(hidden)]
     pub fn since(&self, earlier: &Self) -> Duration {
         Duration::from_millis(u64::try_from(self.millis - earlier.millis).unwrap_or(0))
     }
 
     /// The UTC date, as `YYYY-MM-DD`.
-    #[doc(hidden)]
     pub fn day(&self) -> String {
         Self::from_millis(self.millis).text[..10].to_owned()
     }
 
     /// Also reads what people type: a plain date, a space for the `T`, no zone (meaning UTC).
-    #[doc(hidden)]
     pub fn parse_loosely(text: &str) -> Result<Self, String> {
         let text = text.trim();
         text.parse().or_else(|_| {

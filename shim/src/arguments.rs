@@ -97,17 +97,15 @@ fn lists(schema: &JsonObject, keyword: &str, word: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use proto::{
-        calls::{AddKnowledge, GetRules, UpdateKnowledge},
-        catalogue::{Tool, input_schema},
-    };
+    use proto::catalogue::TOOLS;
     use serde_json::json;
 
     use super::*;
 
-    fn fitted<T: Tool>(arguments: Value) -> Value {
+    fn fitted(name: &str, arguments: Value) -> Value {
         let mut arguments = serde_json::from_value(arguments).unwrap();
-        fit_to_schema(&mut arguments, &input_schema::<T>());
+        let tool = TOOLS.iter().find(|tool| tool.name == name).unwrap();
+        fit_to_schema(&mut arguments, &tool.input_schema);
         arguments.into()
     }
 
@@ -131,14 +129,17 @@ mod tests {
             (json!({"task": 404}), json!({"task": "404"})),
             (json!({"task": ["Add it"]}), json!({"task": "Add it"})),
         ] {
-            assert_eq!(fitted::<GetRules>(given), meant);
+            assert_eq!(fitted("get_rules", given), meant);
         }
         assert_eq!(
-            fitted::<AddKnowledge>(json!({"scope": null, "severity": "Must"})),
+            fitted("add_knowledge", json!({"scope": null, "severity": "Must"})),
             json!({"scope": [], "severity": "must"})
         );
         assert_eq!(
-            fitted::<UpdateKnowledge>(json!({"patch": r#"{"scope": "*.rs", "rule": null}"#})),
+            fitted(
+                "update_knowledge",
+                json!({"patch": r#"{"scope": "*.rs", "rule": null}"#})
+            ),
             json!({"patch": {"scope": ["*.rs"]}})
         );
     }
@@ -146,8 +147,8 @@ mod tests {
     #[test]
     fn what_is_right_or_unclear_is_left_alone() {
         let unclear = json!({"limit": 2.5, "task": ["a", "b"], "paths": null, "diff": "[1]"});
-        assert_eq!(fitted::<GetRules>(unclear.clone()), unclear);
+        assert_eq!(fitted("get_rules", unclear.clone()), unclear);
         let every_file = json!({"patch": {"scope": []}});
-        assert_eq!(fitted::<UpdateKnowledge>(every_file.clone()), every_file);
+        assert_eq!(fitted("update_knowledge", every_file.clone()), every_file);
     }
 }

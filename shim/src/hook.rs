@@ -19,9 +19,8 @@ use proto::{
 use crate::{
     agents, ask,
     event::{Action, Event},
-    json_text::well_formed,
-    provider::is_inside_provider,
-    turn,
+    is_inside_provider,
+    transport::well_formed,
 };
 
 /// The time to reach a daemon. It leaves room within 200 ms for the process to start and end.
@@ -89,7 +88,7 @@ fn respond(agent: Agent, progress: &Sender<Progress>) -> Option<String> {
         let home = Home::from_env().ok()?.root().to_owned();
         return serde_json::to_string(&HookTrial { agent, home }).ok();
     }
-    let event = (agents::format(agent).parse)(well_formed(&input).as_bytes())?;
+    let event = agents::parse(agent, well_formed(&input).as_bytes())?;
 
     let client = Client::new(Home::from_env().ok()?);
     let runtime = tokio::runtime::Builder::new_current_thread()
@@ -107,18 +106,18 @@ fn respond(agent: Agent, progress: &Sender<Progress>) -> Option<String> {
             _ if event.calls_for_rules() => give_rules(&client, &event, progress).await,
             _ => {
                 // No daemon is started, as it would not know the turn.
-                let step = turn::step(&event, deadline_within(timeout()))?;
+                let step = ask::step(&event, deadline_within(timeout()))?;
                 let _ = client.call_if_running(&event.target(), step).await;
                 None
             }
         }
     })?;
-    (agents::format(event.agent).reply)(&event, &text).ok()
+    Some(agents::reply(&event, &text).to_string())
 }
 
 async fn give_rules(client: &Client, event: &Event, progress: &Sender<Progress>) -> Option<String> {
     let target = event.target();
-    let step = || turn::step(event, deadline_within(timeout()));
+    let step = || ask::step(event, deadline_within(timeout()));
     let is_prompt = matches!(event.action, Action::Prompt(_));
     // A tool's step is noted at once, so that call can show whether a daemon answers.
     if !is_prompt && let Some(step) = step() {
@@ -144,5 +143,5 @@ async fn check_turn(client: &Client, event: &Event, progress: &Sender<Progress>)
     greeting.ok()??;
     let timeout = timeout().max(CHECK_TIMEOUT);
     progress.send(Progress::Needs(timeout)).ok()?;
-    turn::check(client, event, deadline_within(timeout)).await
+    ask::check_turn(client, event, deadline_within(timeout)).await
 }

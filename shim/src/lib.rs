@@ -9,19 +9,20 @@ mod arguments;
 mod ask;
 mod cli;
 mod event;
-mod forward;
 mod hook;
-mod json_text;
 mod mcp;
 mod mentions;
-mod patch;
-mod payload;
-mod provider;
-mod result_size;
 mod roots;
 mod shell;
 mod tool_input;
 mod transport;
-mod turn;
 
 pub use crate::{cli::run, mcp::serve};
+
+/// Whether the daemon started the agent that runs us, as a model provider. Such an agent may load
+/// the user's hooks and servers, and must not call back into the daemon.
+fn is_inside_provider() -> bool {
+    let cwd = std::env::current_dir().unwrap_or_default();
+    let mut parts = cwd.iter().map(|part| part.to_string_lossy());
+    parts.any(|part| part.starts_with(proto::PROVIDER_DIRECTORY_PREFIX))
+}

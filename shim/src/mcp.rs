@@ -1,26 +1,29 @@
-//! The MCP server: its identity, its list of tools and its lifetime.
+//! The MCP server: its tools and prompts, and the way of a call to the daemon.
 
 use std::sync::Arc;
 
 use proto::{
     Client, Code, Error, Result, VERSION,
     agents::ResultSize,
-    calls::{DistillReviews, GetRules, Target},
-    catalogue::{self, Envelope, JsonObject, Summarize, Tool, Visitor},
-    vocabulary::Tools,
+    calls::Target,
+    catalogue::{self, JsonObject, TOOLS, Tool},
+    vocabulary::{Agent, Tools},
 };
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
-        self, CallToolRequestParams, CallToolResponse, GetPromptRequestParams, GetPromptResponse,
-        GetPromptResult, Implementation, InitializeRequestParams, InitializeResult,
-        ListPromptsResult, ListToolsResult, PaginatedRequestParams, PromptMessage, Role,
-        ServerCapabilities, ServerConfig, ToolAnnotations,
+        self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
+        GetPromptRequestParams, GetPromptResponse, GetPromptResult, Implementation,
+        InitializeRequestParams, InitializeResult, ListPromptsResult, ListToolsResult,
+        PaginatedRequestParams, PromptMessage, Role, ServerCapabilities, ServerConfig,
+        ToolAnnotations,
     },
     service::{NotificationContext, RequestContext, ServerInitializeError},
 };
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
-use crate::{forward, result_size, roots::Roots, transport::Stdio};
+use crate::{arguments::fit_to_schema, is_inside_provider, roots::Roots, transport::Stdio};
 
 struct Server {
     client: Client,
@@ -99,18 +102,11 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let mut list = ToolList {
-            wanted: self.tools,
-            tools: Vec::new(),
-        };
-        catalogue::visit(&mut list);
-        for tool in &mut list.tools {
-            // A tool that promises a structure must always send one.
-            if result_size(&tool.name, &context).is_some_and(|size| size.shows_both_copies) {
-                tool.output_schema = None;
-            }
-        }
-        Ok(ListToolsResult::with_all_items(list.tools))
+        let wanted = TOOLS
+            .iter()
+            .filter(|tool| tool.is_core || self.tools == Tools::All);
+        let listed = wanted.map(|tool| describe(tool, result_size(tool, &context)));
+        Ok(ListToolsResult::with_all_items(listed.collect()))
     }
 
     async fn list_prompts(
@@ -144,19 +140,23 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let mut target = self.target.clone();
-        target.roots = self.roots.get(&context).await;
-        let mut arguments = request.arguments.unwrap_or_default();
-        let size = result_size(&request.name, &context);
-        if let Some(size) = size {
-            result_size::limit(size, &mut arguments);
-        }
-        let Some(call) = forward::call(&self.client, target, &request.name, arguments) else {
+        let Some(tool) = TOOLS.iter().find(|tool| tool.name == request.name) else {
             let message = format!("there is no tool named {}", request.name);
             return Err(ErrorData::invalid_params(message, None));
         };
+        let mut target = self.target.clone();
+        target.roots = self.roots.get(&context).await;
+        let mut arguments = request.arguments.unwrap_or_default();
+        fit_to_schema(&mut arguments, &tool.input_schema);
+        let size = result_size(tool, &context);
+        if let Some(size) = size {
+            // The model may have chosen a size itself.
+            let asked = arguments.entry("max_characters");
+            asked.or_insert(size.characters.into());
+        }
         tokio::select! {
-            mut result = call => {
+            result = forward(&self.client, tool, target, arguments) => {
+                let mut result = result.unwrap_or_else(failure);
                 // The second copy would halve the room for the batch.
                 if size.is_some_and(|size| size.shows_both_copies) {
                     result.structured_content = None;
@@ -174,49 +174,77 @@ impl ServerHandler for Server {
     }
 }
 
-/// The limit to keep to, if this tool's results are large and this client has a low one.
-fn result_size(tool: &str, context: &RequestContext<RoleServer>) -> Option<ResultSize> {
-    if tool != DistillReviews::NAME {
+/// The limit to keep to, if this client has a low one. Only `distill_reviews` comes near it, and a
+/// batch that is cut would lose threads without anybody noticing.
+fn result_size(tool: &Tool, context: &RequestContext<RoleServer>) -> Option<ResultSize> {
+    if tool.name != "distill_reviews" {
         return None;
     }
-    result_size::of_client(&context.client_info()?.name)
+    // A client gives a name such as `codex-mcp-client`.
+    let client = context.client_info()?;
+    let first_word = client.name.split(|c: char| !c.is_alphabetic()).next()?;
+    first_word.parse::<Agent>().ok()?.facts().result_size
 }
 
-struct ToolList {
-    wanted: Tools,
-    tools: Vec<model::Tool>,
+fn describe(tool: &Tool, size: Option<ResultSize>) -> model::Tool {
+    let annotations = ToolAnnotations::new()
+        .read_only(tool.is_read_only())
+        .destructive(tool.is_destructive)
+        .idempotent(tool.endpoint.is_repeatable)
+        .open_world(tool.reaches_github);
+    let mut described = model::Tool::new(tool.name, tool.description, tool.input_schema.clone())
+        .with_title(tool.title)
+        .with_annotations(annotations);
+    // A tool that promises a structure must always send one.
+    if !size.is_some_and(|size| size.shows_both_copies) {
+        described.output_schema = Some(Arc::new((tool.output_schema)()));
+    }
+    if tool.name == "get_rules" {
+        // Claude Code otherwise hides a tool until the model searches for it.
+        let meta = JsonObject::from_iter([("anthropic/alwaysLoad".to_owned(), true.into())]);
+        described.meta = Some(meta.into());
+    }
+    described
 }
 
-impl ToolList {
-    fn add<T: Tool>(&mut self, read_only: bool, output_schema: JsonObject) {
-        if self.wanted == Tools::Core && !T::CORE {
-            return;
-        }
-        let annotations = ToolAnnotations::new()
-            .read_only(read_only)
-            .destructive(T::DESTRUCTIVE)
-            .idempotent(T::REPEATABLE)
-            .open_world(T::REACHES_GITHUB);
-        let mut tool = model::Tool::new(T::NAME, T::DESCRIPTION, catalogue::input_schema::<T>())
-            .with_title(T::TITLE)
-            .with_raw_output_schema(Arc::new(output_schema))
-            .with_annotations(annotations);
-        if T::NAME == GetRules::NAME {
-            // Claude Code otherwise hides a tool until the model searches for it.
-            tool = tool.with_meta(
-                JsonObject::from_iter([("anthropic/alwaysLoad".to_owned(), true.into())]).into(),
-            );
-        }
-        self.tools.push(tool);
-    }
+/// The error is the text of a failure that has no structure.
+async fn forward(
+    client: &Client,
+    tool: &Tool,
+    mut target: Target,
+    mut arguments: JsonObject,
+) -> Result<CallToolResult, String> {
+    let invalid = |problem| format!("Invalid arguments for {}: {problem}", tool.name);
+    target.repo = take(&mut arguments, "repo").map_err(invalid)?;
+    target.workspace_path = take(&mut arguments, "workspace_path").map_err(invalid)?;
+    let input = Value::Object(arguments);
+    (tool.check)(&input).map_err(invalid)?;
+    let answer = if is_inside_provider() {
+        Err(Error::nested())
+    } else {
+        client.call_for_json(tool.endpoint, &target, input).await
+    };
+    let is_error = answer.is_err();
+    let unreadable = |error| Error::internal(error).to_string();
+    // A read's answer is passed on as it came: parsing it into types and back would be most of our
+    // time.
+    let json = match tool.wrap {
+        Some(wrap) => wrap(answer.as_deref().map_err(Clone::clone)).map_err(unreadable)?,
+        None => answer.map_err(|error| error.to_string())?.into(),
+    };
+    // Some clients show the model only the text and others only the structure, so both say it all.
+    let text = ContentBlock::text(String::from_utf8_lossy(&json));
+    let mut result = CallToolResult::success(vec![text]);
+    result.structured_content = Some(serde_json::from_slice(&json).map_err(unreadable)?);
+    result.is_error = Some(is_error);
+    Ok(result)
 }
 
-impl Visitor for ToolList {
-    fn read<T: Tool>(&mut self) {
-        self.add::<T>(true, catalogue::output_schema::<T::Answer>());
-    }
+fn take<T: DeserializeOwned>(arguments: &mut JsonObject, key: &str) -> Result<Option<T>, String> {
+    serde_json::from_value(arguments.remove(key).unwrap_or_default())
+        .map_err(|error| format!("{key}: {error}"))
+}
 
-    fn write<T: Tool<Answer: Summarize>>(&mut self) {
-        self.add::<T>(false, catalogue::output_schema::<Envelope<T::Answer>>());
-    }
+fn failure(text: String) -> CallToolResult {
+    CallToolResult::error(vec![ContentBlock::text(proto::text::for_agent(&text))])
 }

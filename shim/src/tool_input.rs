@@ -10,7 +10,7 @@ use proto::diff::{FileDiff, Hunk, Line, LineKind};
 use serde::Deserialize;
 use serde_with::{OneOrMany, Same, serde_as};
 
-use crate::{event::ToolUse, patch, shell};
+use crate::{event::ToolUse, shell};
 
 /// What the edits of one tool may take as JSON, which a request to the daemon has room for.
 const MAX_EDIT_BYTES: usize = 2 << 20;
@@ -61,7 +61,7 @@ impl ToolInput {
             is_done,
             ..ToolUse::default()
         };
-        let mut files = patch::parse(&self.command.join(" "));
+        let mut files = parse_patch(&self.command.join(" "));
         if files.is_empty() {
             let effects = shell::effects(&self.script(), &cwd);
             tool.paths
@@ -167,6 +167,52 @@ fn cut_to_size(files: &mut Vec<FileDiff>) {
     files.retain(|file| !file.hunks.is_empty());
 }
 
+/// Reads the format of Codex's `apply_patch` tool, which is a diff with `***` lines for headers.
+/// There are no files if `text` is no patch.
+fn parse_patch(text: &str) -> Vec<FileDiff> {
+    let mut files: Vec<FileDiff> = Vec::new();
+    for line in text.lines() {
+        let path = |header: &str| line.strip_prefix(header).map(|path| path.trim().to_owned());
+        let old_path = path("*** Update File: ").or(path("*** Delete File: "));
+        let new_path = path("*** Update File: ").or(path("*** Add File: "));
+        if old_path.is_some() || new_path.is_some() {
+            files.push(FileDiff {
+                old_path,
+                new_path,
+                ..FileDiff::default()
+            });
+        } else if let Some(file) = files.last_mut() {
+            match path("*** Move to: ") {
+                Some(path) => file.new_path = Some(path),
+                None => read_line(&mut file.hunks, line),
+            }
+        }
+    }
+    files
+}
+
+fn read_line(hunks: &mut Vec<Hunk>, line: &str) {
+    if let Some(heading) = line.strip_prefix("@@") {
+        hunks.push(Hunk {
+            heading: heading.trim().to_owned(),
+            lines: Vec::new(),
+        });
+        return;
+    }
+    let line = match line.split_at_checked(1) {
+        Some(("+", text)) => Line::new(LineKind::Added, text),
+        Some(("-", text)) => Line::new(LineKind::Removed, text),
+        Some((" ", text)) => Line::new(LineKind::Context, text),
+        _ => return,
+    };
+    match hunks.last_mut() {
+        Some(hunk) => hunk.lines.push(line),
+        None => hunks.push(Hunk {
+            heading: String::new(),
+            lines: vec![line],
+        }),
+    }
+}
 #[cfg(test)]
 mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};

@@ -70,7 +70,7 @@ fn a_manager_that_refuses_leaves_no_files() {
         &sandbox.fails(
             &["service", "install", "--manager", "systemd"],
             1,
-            "SERVICE_FAILED",
+            "CLI_OPERATION_FAILED",
         ),
         "Failed to connect to bus",
     );
@@ -126,7 +126,7 @@ fn installing_again_waits_for_launchd_and_never_costs_the_working_service() {
     let working = snapshot(&sandbox.cwd);
     sandbox.move_home(sandbox.root.join("another"));
     *refusals.lock().unwrap() = vec![Exit::failure(1, "Operation not permitted")];
-    sandbox.fails(&install, 1, "SERVICE_FAILED");
+    sandbox.fails(&install, 1, "CLI_OPERATION_FAILED");
     assert_eq!(snapshot(&sandbox.cwd), working);
 }
 

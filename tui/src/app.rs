@@ -1,16 +1,19 @@
 //! Runs one command line. Scripts rely on a failure being one line that starts with a code.
 
-use std::{ffi::OsString, process::ExitCode};
+use std::{ffi::OsString, path::Path, process::ExitCode};
 
 use clap::{
     Parser,
     error::{ContextKind, ErrorKind},
 };
-use proto::{Code, Error, Result};
+use proto::{
+    Client, Code, Error, Home, RepoName, Result,
+    calls::{Launch, Report, Restored, Target},
+    vocabulary::Tools,
+};
 
 use crate::{
     commands::{self, Cli},
-    entry_points::EntryPoints,
     term,
 };
 
@@ -67,4 +70,17 @@ fn usage_message(mut error: clap::Error) -> String {
     // The first word is clap's label, for which the error's code stands in.
     let words: Vec<&str> = rendered.split_whitespace().skip(1).collect();
     words.join(" ").replace(" tip:", ";")
+}
+
+/// The program's `main` supplies these, so that this crate depends on neither the daemon nor the
+/// shim.
+pub struct EntryPoints {
+    /// Runs the daemon in this process until it stops.
+    pub run_daemon: fn(Home, Launch) -> Result<ExitCode>,
+    /// Runs the daemon's checks in this process, for when no daemon answers.
+    pub diagnose_alone: fn(&Home, &Target) -> Result<Report>,
+    /// Stops the daemon, and brings back a backup or one of its repositories.
+    pub restore: fn(&Home, &Path, Option<&RepoName>) -> Result<Restored>,
+    /// Speaks MCP on stdio until the client leaves.
+    pub serve_mcp: fn(Client, Target, Tools) -> Result<()>,
 }

@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use indicatif::ProgressBar;
 use proto::{
     Client, Error, Home, Result,
     calls::{Call, DaemonStatus, GetStatus, Target},
@@ -13,7 +14,7 @@ use proto::{
 use serde::Serialize;
 use tokio::runtime::Runtime;
 
-use crate::term::{self, progress::Progress};
+use crate::term;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(150);
 
@@ -72,11 +73,12 @@ impl Session {
         &self,
         target: &Target,
         input: C,
-        update: impl AsyncFn(&Client, &Progress),
+        update: impl AsyncFn(&Client, &ProgressBar),
     ) -> Result<C::Answer> {
-        let progress = Progress::start();
+        // Dropping it clears its line.
+        let progress = ProgressBar::new_spinner();
         let keep_updating = async {
-            while progress.is_shown() {
+            while !progress.is_hidden() {
                 tokio::time::sleep(PROGRESS_INTERVAL).await;
                 update(&self.client, &progress).await;
                 progress.tick();

@@ -35,17 +35,11 @@ use crate::RepoName;
 /// The longest file path that a call may hold.
 pub const MAX_PATH_BYTES: usize = 4096;
 
-/// A request, sent as `POST ROUTE` with a [`Request`] as its body.
+/// A request, sent as a `POST` to its route with a [`Request`] as its body.
 pub trait Call: Serialize + DeserializeOwned + Send + 'static {
     type Answer: Serialize + DeserializeOwned + Send + 'static;
     #[doc(hidden)]
-    const ROUTE: &str;
-    /// Whether the call may be sent again when it is unknown if it took effect.
-    #[doc(hidden)]
-    const REPEATABLE: bool;
-    /// Who may make the call. It follows from the route, so the two cannot disagree.
-    #[doc(hidden)]
-    const AUDIENCE: Audience = Audience::of_route(Self::ROUTE);
+    const ENDPOINT: Endpoint;
 
     /// The files that the call is about, whose absolute paths say which checkout is meant.
     #[doc(hidden)]
@@ -54,22 +48,17 @@ pub trait Call: Serialize + DeserializeOwned + Send + 'static {
     }
 }
 
-/// Who may make a call.
-#[doc(hidden)]
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Audience {
-    /// Any process of the user, such as an agent or a script.
-    AnyProgram,
-    /// Only a process with a terminal, because the call is a person's decision.
-    Person,
+/// Where a call is sent, and whether it may be sent again when it is unknown if it took effect.
+#[derive(Debug, Clone, Copy)]
+pub struct Endpoint {
+    pub route: &'static str,
+    pub is_repeatable: bool,
 }
 
-impl Audience {
-    const fn of_route(route: &str) -> Self {
-        match route.as_bytes().first_chunk() {
-            Some(b"/v1/person/") => Self::Person,
-            _ => Self::AnyProgram,
-        }
+impl Endpoint {
+    /// Whether only a process with a terminal may make the call, because it is a person's decision.
+    pub fn is_for_person(self) -> bool {
+        self.route.starts_with("/v1/person/")
     }
 }
 
@@ -78,9 +67,10 @@ macro_rules! call {
      $(, file_paths: |$call:ident| $paths:expr)?) => {
         impl $crate::calls::Call for $input {
             type Answer = $answer;
-            const ROUTE: &str = concat!("/v1/", $route);
-            const REPEATABLE: bool = $repeatable;
-
+            const ENDPOINT: $crate::calls::Endpoint = $crate::calls::Endpoint {
+                route: concat!("/v1/", $route),
+                is_repeatable: $repeatable,
+            };
             $(fn file_paths(&self) -> Vec<&str> {
                 let $call = self;
                 $paths.map(|path| &**path).collect()
@@ -88,6 +78,7 @@ macro_rules! call {
         }
     };
 }
+
 use call;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -107,7 +98,7 @@ impl<C: Call> Request<C> {
         self.target.from_input = FromInput {
             first_absolute_path: first_absolute.map(PathBuf::from),
             has_relative_paths: paths.iter().any(|path| !path.starts_with('/')),
-            is_hook: C::ROUTE.starts_with("/v1/hook/"),
+            is_hook: C::ENDPOINT.route.starts_with("/v1/hook/"),
         };
         self
     }

@@ -30,7 +30,6 @@ impl OtherKeys {
     }
 
     /// Applies `replace` to every key and string.
-    #[doc(hidden)]
     pub fn replace_texts(&mut self, replace: fn(&str) -> String) {
         self.0 = crate::text::replace_in_members(std::mem::take(&mut self.0), replace);
     }
@@ -63,7 +62,6 @@ pub struct Frontmatter {
 
 impl Frontmatter {
     /// Where `import` found the rule, if that is how it came.
-    #[doc(hidden)]
     pub fn imported_from(&self) -> Option<ImportSource> {
         let value = self.origin.as_ref()?.other.0.get(ImportSource::KEY)?;
         ImportSource::deserialize(value).ok()

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Serialize, de::DeserializeOwned};
 use serde_with::skip_serializing_none;
 
 use super::JsonObject;
@@ -16,7 +16,7 @@ use crate::{
 #[skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 pub struct Envelope<T> {
-    pub ok: bool,
+    ok: bool,
     result: Option<T>,
     error: Option<ToolError>,
     summary: Summary,
@@ -58,27 +58,27 @@ pub struct Summary {
     retryable: bool,
 }
 
-impl<T: Summarize> From<Result<T>> for Envelope<T> {
-    fn from(result: Result<T>) -> Self {
-        match result {
-            Ok(answer) => Self {
-                ok: true,
-                summary: answer.summary(),
-                result: Some(answer),
-                error: None,
-            },
+impl<T: Summarize + Serialize + DeserializeOwned> Envelope<T> {
+    /// The envelope of the daemon's answer or error, both as JSON.
+    pub fn wrap(answer: Result<&[u8]>) -> serde_json::Result<Vec<u8>> {
+        let (summary, result, error) = match answer {
+            Ok(json) => {
+                let answer: T = serde_json::from_slice(json)?;
+                (answer.summary(), Some(answer), None)
+            }
             Err(error) => {
                 let error = ToolError::from(error);
                 let mut summary = Summary::new(error.retryable, [("failed_operations", 1)]);
                 summary.next_action.clone_from(&error.next_action);
-                Self {
-                    ok: false,
-                    result: None,
-                    error: Some(error),
-                    summary,
-                }
+                (summary, None, Some(error))
             }
-        }
+        };
+        serde_json::to_vec(&Self {
+            ok: error.is_none(),
+            result,
+            error,
+            summary,
+        })
     }
 }
 

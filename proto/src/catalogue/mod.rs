@@ -3,13 +3,14 @@
 mod envelope;
 mod schema;
 
-use schemars::JsonSchema;
+use std::sync::LazyLock;
 
-pub use self::{
-    envelope::{Envelope, Summarize, Summary},
-    schema::{JsonObject, input_schema, output_schema, plain_schema},
-};
-use crate::calls::*;
+use schemars::JsonSchema;
+use serde_json::Value;
+
+use self::envelope::{Envelope, Summarize};
+pub use self::schema::{JsonObject, plain_schema};
+use crate::{Result, calls::*};
 
 /// Codex shows only about the first 250 characters, so everything is said within them.
 pub const INSTRUCTIONS: &str = "Before you edit files, call get_rules with their paths and your task, and follow what \
@@ -32,119 +33,151 @@ pub const PROMPTS: [Prompt; 1] = [Prompt {
         many rules wait in `repo-knowledge review`.",
 }];
 
-/// A call that agents can make. Agents pay for every word of a description.
-pub trait Tool: Call<Answer: JsonSchema> + JsonSchema {
-    const NAME: &str;
-    const TITLE: &str;
-    const DESCRIPTION: &str;
+/// The tools, in the order in which they are listed. Agents pay for every word of a description.
+pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
+    vec![
+        Tool::read::<GetRules>(
+            "get_rules",
+            "Get rules",
+            "The team's approved review rules for these files, best first. Call before editing.",
+        )
+        .core(),
+        Tool::read::<SearchKnowledge>(
+            "search_knowledge",
+            "Search rules",
+            "Search approved rules by words, in any language.",
+        )
+        .core(),
+        Tool::read::<GetKnowledge>(
+            "get_knowledge",
+            "Get one rule",
+            "One approved rule in full, with the review comments behind it.",
+        )
+        .core(),
+        Tool::read::<GetStats>(
+            "stats",
+            "Get statistics",
+            "Counts of rules, evidence, outcomes and jobs.",
+        ),
+        Tool::write::<IngestPr>(
+            "ingest_pr",
+            "Read a pull request",
+            "Read one pull request's reviews from GitHub.",
+        )
+        .reaching_github(),
+        Tool::write::<SyncRepo>(
+            "sync_repo",
+            "Sync reviews",
+            "Read new and changed reviews from GitHub. `in_progress` means it continues by itself.",
+        )
+        .reaching_github(),
+        Tool::write::<DistillReviews>(
+            "distill_reviews",
+            "Learn rules from reviews",
+            "Learn proposed rules from the review history, when the user asks. Each call hands in your answer to the last batch and returns the next.",
+        )
+        .core(),
+        Tool::write::<PrepareDistillation>(
+            "prepare_distillation",
+            "Prepare distillation",
+            "Lease review threads for 5 minutes, with instructions for distilling them. Needs the user's consent in config.",
+        ),
+        Tool::write::<SubmitDistillation>(
+            "submit_distillation",
+            "Submit distillation",
+            "Submit a leased thread's candidates (extract), then how they relate to existing rules (finalize).",
+        )
+        .destructive(),
+        Tool::write::<AddKnowledge>(
+            "add_knowledge",
+            "Propose a rule",
+            "Propose a rule. It is served only after a person approves it.",
+        )
+        .core(),
+        Tool::write::<UpdateKnowledge>(
+            "update_knowledge",
+            "Propose a revision",
+            "Propose a change to a rule for a person to approve. get_knowledge has revision and etag.",
+        ),
+        Tool::write::<RecordOutcome>(
+            "record_outcome",
+            "Record an outcome",
+            "Record how a rule fared in finished work. Only a result that you observed, never that a rule was returned.",
+        ),
+    ]
+});
+
+/// A call that agents can make.
+pub struct Tool {
+    pub name: &'static str,
+    pub title: &'static str,
+    pub description: &'static str,
     /// Whether the short list has it. Some clients send every listed tool with every request.
-    const CORE: bool = false;
-    const DESTRUCTIVE: bool = false;
-    const REACHES_GITHUB: bool = false;
+    pub is_core: bool,
+    pub is_destructive: bool,
+    pub reaches_github: bool,
+    pub endpoint: Endpoint,
+    pub input_schema: JsonObject,
+    pub output_schema: fn() -> JsonObject,
+    /// Says what is wrong with the arguments, if the call cannot be made of them.
+    pub check: fn(&Value) -> Result<(), String>,
+    /// Only a tool that writes has this. The result of any other is the daemon's answer.
+    pub wrap: Option<Wrap>,
 }
 
-/// Visits every tool, in the order in which they are listed.
-pub trait Visitor {
-    /// A tool whose result is its answer.
-    fn read<T: Tool>(&mut self);
-    /// A tool whose result is an [`Envelope`].
-    fn write<T: Tool<Answer: Summarize>>(&mut self);
-}
+/// Puts the daemon's answer or error into an [`Envelope`], as JSON.
+type Wrap = fn(Result<&[u8]>) -> serde_json::Result<Vec<u8>>;
 
-pub fn visit(visitor: &mut impl Visitor) {
-    visitor.read::<GetRules>();
-    visitor.read::<SearchKnowledge>();
-    visitor.read::<GetKnowledge>();
-    visitor.read::<GetStats>();
-    visitor.write::<IngestPr>();
-    visitor.write::<SyncRepo>();
-    visitor.write::<DistillReviews>();
-    visitor.write::<PrepareDistillation>();
-    visitor.write::<SubmitDistillation>();
-    visitor.write::<AddKnowledge>();
-    visitor.write::<UpdateKnowledge>();
-    visitor.write::<RecordOutcome>();
-}
+impl Tool {
+    fn read<C>(name: &'static str, title: &'static str, description: &'static str) -> Self
+    where
+        C: Call<Answer: JsonSchema> + JsonSchema,
+    {
+        Self {
+            name,
+            title,
+            description,
+            is_core: false,
+            is_destructive: false,
+            reaches_github: false,
+            endpoint: C::ENDPOINT,
+            input_schema: schema::input_schema::<C>(),
+            output_schema: schema::output_schema::<C::Answer>,
+            check: |arguments| match serde_path_to_error::deserialize::<_, C>(arguments) {
+                Ok(_) => Ok(()),
+                Err(problem) => Err(problem.to_string()),
+            },
+            wrap: None,
+        }
+    }
 
-impl Tool for GetRules {
-    const NAME: &str = "get_rules";
-    const TITLE: &str = "Get rules";
-    const DESCRIPTION: &str =
-        "The team's approved review rules for these files, best first. Call before editing.";
-    const CORE: bool = true;
-}
+    fn write<C>(name: &'static str, title: &'static str, description: &'static str) -> Self
+    where
+        C: Call<Answer: JsonSchema + Summarize> + JsonSchema,
+    {
+        Self {
+            output_schema: schema::output_schema::<Envelope<C::Answer>>,
+            wrap: Some(Envelope::<C::Answer>::wrap),
+            ..Self::read::<C>(name, title, description)
+        }
+    }
 
-impl Tool for SearchKnowledge {
-    const NAME: &str = "search_knowledge";
-    const TITLE: &str = "Search rules";
-    const DESCRIPTION: &str = "Search approved rules by words, in any language.";
-    const CORE: bool = true;
-}
+    fn core(mut self) -> Self {
+        self.is_core = true;
+        self
+    }
 
-impl Tool for GetKnowledge {
-    const NAME: &str = "get_knowledge";
-    const TITLE: &str = "Get one rule";
-    const DESCRIPTION: &str = "One approved rule in full, with the review comments behind it.";
-    const CORE: bool = true;
-}
+    fn destructive(mut self) -> Self {
+        self.is_destructive = true;
+        self
+    }
 
-impl Tool for GetStats {
-    const NAME: &str = "stats";
-    const TITLE: &str = "Get statistics";
-    const DESCRIPTION: &str = "Counts of rules, evidence, outcomes and jobs.";
-}
+    fn reaching_github(mut self) -> Self {
+        self.reaches_github = true;
+        self
+    }
 
-impl Tool for IngestPr {
-    const NAME: &str = "ingest_pr";
-    const TITLE: &str = "Read a pull request";
-    const DESCRIPTION: &str = "Read one pull request's reviews from GitHub.";
-    const REACHES_GITHUB: bool = true;
-}
-
-impl Tool for SyncRepo {
-    const NAME: &str = "sync_repo";
-    const TITLE: &str = "Sync reviews";
-    const DESCRIPTION: &str =
-        "Read new and changed reviews from GitHub. `in_progress` means it continues by itself.";
-    const REACHES_GITHUB: bool = true;
-}
-
-impl Tool for DistillReviews {
-    const NAME: &str = "distill_reviews";
-    const TITLE: &str = "Learn rules from reviews";
-    const DESCRIPTION: &str = "Learn proposed rules from the review history, when the user asks. Each call hands in your answer to the last batch and returns the next.";
-    const CORE: bool = true;
-}
-
-impl Tool for PrepareDistillation {
-    const NAME: &str = "prepare_distillation";
-    const TITLE: &str = "Prepare distillation";
-    const DESCRIPTION: &str = "Lease review threads for 5 minutes, with instructions for distilling them. Needs the user's consent in config.";
-}
-
-impl Tool for SubmitDistillation {
-    const NAME: &str = "submit_distillation";
-    const TITLE: &str = "Submit distillation";
-    const DESCRIPTION: &str = "Submit a leased thread's candidates (extract), then how they relate to existing rules (finalize).";
-    const DESTRUCTIVE: bool = true;
-}
-
-impl Tool for AddKnowledge {
-    const NAME: &str = "add_knowledge";
-    const TITLE: &str = "Propose a rule";
-    const DESCRIPTION: &str = "Propose a rule. It is served only after a person approves it.";
-    const CORE: bool = true;
-}
-
-impl Tool for UpdateKnowledge {
-    const NAME: &str = "update_knowledge";
-    const TITLE: &str = "Propose a revision";
-    const DESCRIPTION: &str =
-        "Propose a change to a rule for a person to approve. get_knowledge has revision and etag.";
-}
-
-impl Tool for RecordOutcome {
-    const NAME: &str = "record_outcome";
-    const TITLE: &str = "Record an outcome";
-    const DESCRIPTION: &str = "Record how a rule fared in finished work. Only a result that you observed, never that a rule was returned.";
+    pub fn is_read_only(&self) -> bool {
+        self.wrap.is_none()
+    }
 }

@@ -16,6 +16,17 @@ pub struct FileEdit {
     pub after: Option<String>,
 }
 
+impl FileEdit {
+    /// The removal of the file as it is now.
+    pub fn removal(path: PathBuf) -> Result<Self> {
+        Ok(Self {
+            before: user_files::read(&path)?,
+            after: None,
+            path,
+        })
+    }
+}
+
 pub fn apply(edits: &[&FileEdit]) -> Result<()> {
     // A running agent rewrites its own files, and may have while the person was reading.
     for edit in edits {

@@ -3,17 +3,17 @@
 
 use std::path::{Path, PathBuf};
 
-use proto::{Code, Error, Home, Result};
+use proto::{Code, Error, Home, Result, catalogue::TOOLS};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::{
     document::{Document, Entries},
     edit::{self, FileEdit},
-    hooks, permission, preview,
-    profile::{HookList, Hooks, Profile},
+    hooks, preview,
+    profile::{Hooks, Profile},
     reversal::Reversal,
-    server,
+    server::{self, SERVER_NAME},
 };
 use crate::{
     programs::{self, SHIM},
@@ -30,61 +30,54 @@ pub enum Goal {
 
 /// A change to one of an agent's files, and the parts of it that may be shown.
 pub struct Change {
-    edit: FileEdit,
+    pub edit: FileEdit,
     pub removed: String,
     pub added: String,
 }
 
-impl Change {
-    pub fn path(&self) -> &Path {
-        &self.edit.path
-    }
-}
-
 /// The changes to one agent's files.
 pub struct Plan {
-    pub profile: &'static Profile,
+    pub profile: Profile,
     pub goal: Goal,
     pub changes: Vec<Change>,
     /// The names of the servers that make way for the shim.
     pub replaced_servers: Vec<String>,
     /// Whether a hook of the user's ends up at another position in its list.
     pub moves_other_hooks: bool,
+    home: Home,
     /// The changes to what our home remembers for disconnecting.
     records: Vec<FileEdit>,
 }
 
 impl Plan {
-    pub fn new(profile: &'static Profile, goal: Goal, home: &Home) -> Result<Self> {
+    pub fn new(profile: &Profile, goal: Goal, home: &Home) -> Result<Self> {
         let mut plan = Self {
-            profile,
+            profile: profile.clone(),
             goal,
             changes: Vec::new(),
             replaced_servers: Vec::new(),
             moves_other_hooks: false,
+            home: home.clone(),
             records: Vec::new(),
         };
-        let paths = profile.paths()?;
-        let mut servers_file = SettingsFile::open(&paths.servers_file)?;
-        plan.change_servers(&mut servers_file.document, home)?;
-        let hooks_change = match &profile.hooks {
-            Hooks::Plugin(source) => plan.change_plugin(paths.hooks_file, *source, home)?,
-            Hooks::Listed(list) if paths.hooks_file == paths.servers_file => {
-                plan.change_hooks(&mut servers_file.document, list, home)?;
-                None
-            }
-            Hooks::Listed(list) => {
-                let mut hooks_file = SettingsFile::open(&paths.hooks_file)?;
-                if profile.asks_before_read_tools {
-                    plan.change_permissions(&mut hooks_file.document, home)?;
-                }
-                plan.change_hooks(&mut hooks_file.document, list, home)?;
-                plan.finish(hooks_file, "hooks-layout", home)?
-            }
-        };
-        let servers_change = plan.finish(servers_file, "servers-layout", home)?;
-        plan.changes.extend(servers_change);
-        plan.changes.extend(hooks_change);
+        let mut servers_file = SettingsFile::open(&profile.servers_file)?;
+        plan.change_servers(&mut servers_file.document)?;
+        if profile.hooks_file == profile.servers_file {
+            plan.change_hooks(&mut servers_file.document)?;
+            plan.finish(servers_file, "servers-layout")?;
+            return Ok(plan);
+        }
+        plan.finish(servers_file, "servers-layout")?;
+        if let Hooks::Plugin = profile.hooks {
+            plan.change_plugin()?;
+            return Ok(plan);
+        }
+        let mut hooks_file = SettingsFile::open(&profile.hooks_file)?;
+        if profile.asks_before_read_tools {
+            plan.change_permissions(&mut hooks_file.document)?;
+        }
+        plan.change_hooks(&mut hooks_file.document)?;
+        plan.finish(hooks_file, "hooks-layout")?;
         Ok(plan)
     }
 
@@ -102,165 +95,150 @@ impl Plan {
         edit::apply(&edits)
     }
 
-    fn change_servers(&mut self, document: &mut Document, home: &Home) -> Result<()> {
+    fn change_servers(&mut self, document: &mut Document) -> Result<()> {
+        let mut replaced: Entries = self.recall("replaced")?;
         let format = &self.profile.servers;
-        let record = Record::open(home, "replaced", self.profile)?;
-        let mut replaced: Entries = record.content();
         if self.goal == Goal::Disconnect {
-            self.records.extend(record.removal());
             return server::remove(document, format, &replaced);
         }
-        let newly_replaced = server::add(document, format, &shim()?, home)?;
+        let newly_replaced = server::add(document, format, &shim()?, &self.home)?;
         if !newly_replaced.is_empty() {
             self.replaced_servers = newly_replaced.keys().cloned().collect();
             replaced.extend(newly_replaced);
-            self.records.push(record.change_to(&replaced)?);
+            self.remember("replaced", &replaced)?;
         }
         Ok(())
     }
 
-    fn change_hooks(
-        &mut self,
-        document: &mut Document,
-        list: &HookList,
-        home: &Home,
-    ) -> Result<()> {
+    fn change_hooks(&mut self, document: &mut Document) -> Result<()> {
+        let agent = self.profile.agent;
         if self.goal == Goal::Disconnect {
-            self.moves_other_hooks = hooks::remove(document, self.profile.agent)?;
-            return Ok(());
+            self.moves_other_hooks = hooks::remove(document, agent)?;
+        } else if let Hooks::Listed { entry, version } = self.profile.hooks {
+            let command = hooks::command(agent, &shim()?, &self.home)?;
+            hooks::add(document, agent, &entry(&command))?;
+            if let Some(version) = version {
+                document.ensure_version(version);
+            }
         }
-        let command = hooks::command(self.profile.agent, &shim()?, home)?;
-        hooks::add(document, self.profile.agent, list, &command)
+        Ok(())
     }
 
-    fn change_permissions(&mut self, document: &mut Document, home: &Home) -> Result<()> {
-        let record = Record::open(home, "allowed", self.profile)?;
-        let is_connected = self.profile.is_connected()?;
-        if self.goal == Goal::Disconnect {
-            if is_connected {
-                permission::remove(document, &record.content::<Vec<Value>>())?;
+    /// Lets Claude Code call the tools that only read without asking each time. Disconnecting takes
+    /// that back, except for what the user had allowed before connecting.
+    fn change_permissions(&mut self, document: &mut Document) -> Result<()> {
+        let own: Vec<Value> = TOOLS
+            .iter()
+            .filter(|tool| tool.is_read_only())
+            .map(|tool| format!("mcp__{SERVER_NAME}__{}", tool.name).into())
+            .collect();
+        let mut allowed = document.elements("permissions", "allow")?;
+        let given_before: Vec<Value> = self.recall("allowed")?;
+        let (given, missing): (Vec<_>, Vec<_>) =
+            own.into_iter().partition(|it| allowed.contains(it));
+        match (self.goal, self.profile.is_connected()) {
+            (Goal::Disconnect, true) => {
+                allowed.retain(|it| !given.contains(it) || given_before.contains(it));
             }
-            self.records.extend(record.removal());
-            return Ok(());
-        }
-        let given = permission::given(document)?;
-        if !is_connected && !given.is_empty() {
-            self.records.push(record.change_to(&given)?);
+            (Goal::Connect | Goal::ConnectAndAllowReadTools, false) if !given.is_empty() => {
+                self.remember("allowed", &given)?;
+            }
+            _ => {}
         }
         if self.goal == Goal::ConnectAndAllowReadTools {
-            permission::add(document)?;
+            allowed.extend(missing);
         }
-        Ok(())
+        document.set_elements("permissions", "allow", allowed)
     }
 
     /// Connecting remembers how to undo its change, and disconnecting gives back the former bytes
     /// of a file that nobody has changed in between.
-    fn finish(&mut self, file: SettingsFile, subject: &str, home: &Home) -> Result<Option<Change>> {
-        let record = Record::open(home, subject, self.profile)?;
-        let present = file.original_text.clone();
-        let reversal: Reversal = record.content();
-        let former = present.as_deref().and_then(|text| reversal.apply(text));
+    fn finish(&mut self, file: SettingsFile, subject: &str) -> Result<()> {
+        let reversal: Reversal = self.recall(subject)?;
+        let (old, new) = (&file.original_value, &file.document.value());
+        if old == new {
+            return Ok(());
+        }
+        let (path, before) = (file.path, file.original_text);
+        let former = before.as_deref().and_then(|text| reversal.apply(text));
+        let mut text = file.document.text();
+        let mut is_removed = file.document.is_blank() && !path.is_symlink();
         if self.goal == Goal::Disconnect {
-            self.records.extend(record.removal());
             // A file that was connected already before the last `connect` must not come back.
             let mentions = |text: &str| text.matches(SHIM).count();
-            let left = mentions(&file.document.text());
-            return file.into_change(former.filter(|text| mentions(text) == left));
-        }
-        let change = file.into_change(None)?;
-        let written = change
-            .as_ref()
-            .and_then(|change| change.edit.after.as_ref());
-        if let (Some(written), Some(former)) = (written, former.or(present)) {
-            let reversal = Reversal::new(written, &former);
-            self.records.push(record.change_to(&reversal)?);
-        }
-        Ok(change)
-    }
-
-    /// The whole file is ours, so it is described instead of shown.
-    fn change_plugin(
-        &self,
-        path: PathBuf,
-        source: fn(&str) -> String,
-        home: &Home,
-    ) -> Result<Option<Change>> {
-        let before = user_files::read(&path)?;
-        let present = before.as_deref().unwrap_or_default();
-        let mut removed = String::new();
-        if present.contains(SHIM) {
-            removed = "the plugin that connect wrote\n".to_owned();
-        }
-        let mut added = String::new();
-        let after = if self.goal == Goal::Disconnect {
-            if removed.is_empty() {
-                return Ok(None);
+            if let Some(former) = former.filter(|former| mentions(former) == mentions(&text)) {
+                (text, is_removed) = (former, false);
             }
-            path.is_symlink().then(String::new)
-        } else {
-            if removed.is_empty() && !present.is_empty() {
-                return Err(Code::CliOperationFailed
-                    .because(format!("{} is another plugin", path.display()))
-                    .hint("Rename it and try again; nothing was changed."));
-            }
-            let command = hooks::command(self.profile.agent, &shim()?, home)?;
-            added = format!("a plugin that runs: {command}\n");
-            Some(source(&command))
-        };
-        if after == before {
-            return Ok(None);
+        } else if let Some(former) = former.as_ref().or(before.as_ref()) {
+            self.remember(subject, &Reversal::new(&text, former))?;
         }
-        Ok(Some(Change {
+        self.changes.push(Change {
+            removed: preview::only_in(old, new, &path)?,
+            added: preview::only_in(new, old, &path)?,
             edit: FileEdit {
                 path,
                 before,
-                after,
+                after: (!is_removed).then_some(text),
             },
-            removed,
-            added,
-        }))
+        });
+        Ok(())
+    }
+
+    /// The whole file is ours, so it is described instead of shown.
+    fn change_plugin(&mut self) -> Result<()> {
+        let mut edit = FileEdit::removal(self.profile.hooks_file.clone())?;
+        let present = edit.before.as_deref().unwrap_or_default();
+        let is_ours = present.contains(SHIM);
+        let mut added = String::new();
+        if self.goal == Goal::Disconnect {
+            edit.after = edit.path.is_symlink().then(String::new);
+        } else if is_ours || present.is_empty() {
+            let command = hooks::command(self.profile.agent, &shim()?, &self.home)?;
+            added = format!("a plugin that runs: {command}\n");
+            edit.after = Some(hooks::plugin(&command));
+        } else {
+            return Err(Code::CliOperationFailed
+                .because(format!("{} is another plugin", edit.path.display()))
+                .hint("Rename it and try again; nothing was changed."));
+        }
+        if edit.after != edit.before && (is_ours || self.goal != Goal::Disconnect) {
+            let removed = is_ours.then_some("the plugin that connect wrote\n");
+            self.changes.push(Change {
+                edit,
+                removed: removed.unwrap_or_default().to_owned(),
+                added,
+            });
+        }
+        Ok(())
+    }
+
+    /// Reads what our home remembers of the agent's settings, and drops that when disconnecting. A
+    /// missing or damaged record leaves nothing to restore, and does not stop the disconnecting.
+    fn recall<T: DeserializeOwned + Default>(&mut self, subject: &str) -> Result<T> {
+        let removal = FileEdit::removal(self.record_path(subject))?;
+        let content = serde_json::from_str(removal.before.as_deref().unwrap_or_default());
+        if self.goal == Goal::Disconnect && removal.before.is_some() {
+            self.records.push(removal);
+        }
+        Ok(content.unwrap_or_default())
+    }
+
+    fn remember(&mut self, subject: &str, content: &impl Serialize) -> Result<()> {
+        self.records.push(FileEdit {
+            after: Some(serde_json::to_string_pretty(content).map_err(Error::internal)?),
+            ..FileEdit::removal(self.record_path(subject))?
+        });
+        Ok(())
+    }
+
+    fn record_path(&self, subject: &str) -> PathBuf {
+        let name = format!("{subject}-in-{}.json", self.profile.agent);
+        self.home.root().join(name)
     }
 }
 
 fn shim() -> Result<String> {
     Ok(programs::own(SHIM)?.to_string_lossy().into_owned())
-}
-
-/// A file in our home that remembers something of an agent's settings from before connecting.
-struct Record {
-    path: PathBuf,
-    text: Option<String>,
-}
-
-impl Record {
-    fn open(home: &Home, subject: &str, profile: &Profile) -> Result<Self> {
-        let name = format!("{subject}-in-{}.json", profile.agent);
-        let path = home.root().join(name);
-        let text = user_files::read(&path)?;
-        Ok(Self { path, text })
-    }
-
-    /// A missing or damaged record leaves nothing to restore, and does not stop the disconnecting.
-    fn content<T: DeserializeOwned + Default>(&self) -> T {
-        serde_json::from_str(self.text.as_deref().unwrap_or_default()).unwrap_or_default()
-    }
-
-    fn change_to(self, content: &impl Serialize) -> Result<FileEdit> {
-        let json = serde_json::to_string_pretty(content).map_err(Error::internal)?;
-        Ok(FileEdit {
-            path: self.path,
-            before: self.text,
-            after: Some(json),
-        })
-    }
-
-    fn removal(self) -> Option<FileEdit> {
-        Some(FileEdit {
-            path: self.path,
-            before: Some(self.text?),
-            after: None,
-        })
-    }
 }
 
 /// A file as it was read, and the document that is being made of it.
@@ -281,24 +259,5 @@ impl SettingsFile {
             original_value: document.value(),
             document,
         })
-    }
-
-    /// Returns `None` if no setting changed. `former` is a text to write in place of the document.
-    /// Without one, a file left blank is removed, unless it is a link.
-    fn into_change(self, former: Option<String>) -> Result<Option<Change>> {
-        let value = self.document.value();
-        if value == self.original_value {
-            return Ok(None);
-        }
-        let is_removed = self.document.is_blank() && !self.path.is_symlink();
-        Ok(Some(Change {
-            removed: preview::only_in(&self.original_value, &value, &self.path)?,
-            added: preview::only_in(&value, &self.original_value, &self.path)?,
-            edit: FileEdit {
-                path: self.path,
-                before: self.original_text,
-                after: former.or_else(|| (!is_removed).then(|| self.document.text())),
-            },
-        }))
     }
 }

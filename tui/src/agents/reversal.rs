@@ -5,9 +5,9 @@
 
 use std::ops::Range;
 
-use imara_diff::{Algorithm, Diff, InternedInput};
 use proto::sha256_hex;
 use serde::{Deserialize, Serialize};
+use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Reversal {
@@ -20,17 +20,10 @@ pub struct Reversal {
 impl Reversal {
     pub fn new(written: &str, former: &str) -> Self {
         let former = pieces(former);
-        let mut input = InternedInput::default();
-        input.update_before(pieces(written).into_iter());
-        input.update_after(former.iter().copied());
-        let positions = |range: Range<u32>| range.start as usize..range.end as usize;
-        let diff = Diff::compute(Algorithm::Myers, &input);
-        let replacements = diff.hunks().map(|hunk| {
-            (
-                positions(hunk.before),
-                former[positions(hunk.after)].concat(),
-            )
-        });
+        let replacements = capture_diff_slices(Algorithm::Myers, &pieces(written), &former)
+            .into_iter()
+            .filter(|change| change.tag() != DiffTag::Equal)
+            .map(|change| (change.old_range(), former[change.new_range()].concat()));
         Self {
             written: sha256_hex(written),
             replacements: replacements.collect(),

@@ -71,7 +71,7 @@ pub struct RuleArgs {
 }
 
 /// The fields of a rule that a person can set.
-#[derive(Args, Clone)]
+#[derive(Args)]
 pub struct RuleFields {
     /// The instruction, in one sentence
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -101,11 +101,7 @@ impl From<RuleFields> for Patch {
             category: fields.category,
             severity: fields.severity,
             triggers: (!fields.triggers.is_empty()).then_some(fields.triggers),
-            scope: if fields.scope.is_empty() {
-                None
-            } else {
-                Some(fields.scope)
-            },
+            scope: (!fields.scope.is_empty()).then_some(fields.scope),
         }
     }
 }

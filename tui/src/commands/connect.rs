@@ -4,11 +4,12 @@
 use clap::Args;
 use console::style;
 use proto::{Code, Error, Home, Result, vocabulary::Agent};
+use similar::{ChangeTag, TextDiff};
+use strum::VariantArray;
 
 use super::args::one_of;
 use crate::{
-    agents::{self, Change, Goal, Plan, Profile},
-    line_diff::{self, Line},
+    agents::{self, Goal, Plan, Profile},
     present, sanitize,
     term::{self, prompt},
 };
@@ -58,7 +59,7 @@ pub fn connect(args: ConnectArgs) -> Result<()> {
 pub fn run(goal: Goal, args: ChangeArgs) -> Result<()> {
     let home = Home::from_env()?;
     let profiles = match args.agent {
-        Some(agent) => vec![agents::profile(agent)],
+        Some(agent) => vec![Profile::of(agent)?],
         None => agents::installed()?,
     };
     if profiles.is_empty() {
@@ -66,7 +67,7 @@ pub fn run(goal: Goal, args: ChangeArgs) -> Result<()> {
     }
     // All are planned first, so that one unreadable file leaves every agent as it was.
     let plans: Vec<Plan> = profiles
-        .into_iter()
+        .iter()
         .map(|profile| Plan::new(profile, goal, &home))
         .collect::<Result<_>>()?;
 
@@ -80,7 +81,7 @@ pub fn run(goal: Goal, args: ChangeArgs) -> Result<()> {
         }
         show(&plan)?;
         if !args.dry_run && (args.yes || ask_to_apply(&plan)?) {
-            at_goal.push(plan.profile);
+            at_goal.push(plan.profile.clone());
             accepted.push(plan);
         }
     }
@@ -91,14 +92,14 @@ pub fn run(goal: Goal, args: ChangeArgs) -> Result<()> {
 
     for profile in at_goal {
         if goal == Goal::Connect && profile.asks_before_read_tools {
-            offer_read_tools(profile, &home, &args)?;
+            offer_read_tools(&profile, &home, &args)?;
         }
     }
     Ok(())
 }
 
 /// A permission is a choice of its own, which `--yes` does not make.
-fn offer_read_tools(profile: &'static Profile, home: &Home, args: &ChangeArgs) -> Result<()> {
+fn offer_read_tools(profile: &Profile, home: &Home, args: &ChangeArgs) -> Result<()> {
     let plan = Plan::new(profile, Goal::ConnectAndAllowReadTools, home)?;
     if plan.changes.is_empty() {
         return Ok(());
@@ -122,46 +123,26 @@ fn offer_read_tools(profile: &'static Profile, home: &Home, args: &ChangeArgs) -
 }
 
 fn no_agent_found() -> Error {
-    let products = agents::all()
-        .map(|profile| profile.agent.facts().product_name)
-        .collect();
-    let names = agents::all().map(|profile| profile.agent.into()).collect();
+    let names: Vec<&str> = Agent::VARIANTS.iter().map(Into::into).collect();
     Code::CliOperationFailed
-        .because(format!(
-            "none of {} was found",
-            enumeration(products, "and")
-        ))
-        .hint(format!("Name one: {}.", enumeration(names, "or")))
-}
-
-/// Gives "a, b and c".
-fn enumeration(mut items: Vec<&str>, conjunction: &str) -> String {
-    let last = items.pop().unwrap_or_default();
-    if items.is_empty() {
-        return last.to_owned();
-    }
-    format!("{} {conjunction} {last}", items.join(", "))
+        .because("no coding agent was found on this machine")
+        .hint(format!("Name one of {}.", names.join(", ")))
 }
 
 fn show(plan: &Plan) -> Result<()> {
     for change in &plan.changes {
-        term::print_line(&changed_lines(change))?;
+        term::print_line(&style(present::path(&change.edit.path)).bold().to_string())?;
+        for line in TextDiff::from_lines(&change.removed, &change.added).iter_all_changes() {
+            let text = sanitize::multiline(line.value().trim_end());
+            let styled = match line.tag() {
+                ChangeTag::Insert => style(format!("+ {text}")).green(),
+                ChangeTag::Delete => style(format!("- {text}")).red(),
+                ChangeTag::Equal => style(format!("  {text}")),
+            };
+            term::print_line(&styled.to_string())?;
+        }
     }
     Ok(())
-}
-
-fn changed_lines(change: &Change) -> String {
-    let mut text = style(present::path(change.path())).bold().to_string();
-    let shown = |line: &str| sanitize::multiline(line.trim_end());
-    for line in line_diff::compare(&change.removed, &change.added) {
-        let styled = match line {
-            Line::Added(line) => style(format!("+ {}", shown(line))).green(),
-            Line::Removed(line) => style(format!("- {}", shown(line))).red(),
-            Line::Kept { text, .. } => style(format!("  {}", shown(text))),
-        };
-        text += &format!("\n{styled}");
-    }
-    text
 }
 
 fn ask_to_apply(plan: &Plan) -> Result<bool> {
@@ -173,7 +154,7 @@ fn ask_to_apply(plan: &Plan) -> Result<bool> {
     let paths: Vec<String> = plan
         .changes
         .iter()
-        .map(|change| present::path(change.path()))
+        .map(|change| present::path(&change.edit.path))
         .collect();
     eprintln!("This changes {}.", paths.join(" and "));
     let replaced = sanitize::one_line(&plan.replaced_servers.join(", "));
@@ -188,7 +169,12 @@ fn ask_to_apply(plan: &Plan) -> Result<bool> {
 fn describe_applied(plan: &Plan) -> String {
     let agent = plan.profile.agent;
     if plan.goal != Goal::Disconnect {
-        return format!("{agent} is connected. {}", plan.profile.next_step);
+        let next_step = if plan.profile.trusts_hooks_by_position {
+            "Restart it and trust the new hooks when it asks; until then it skips them."
+        } else {
+            "Restart it to load the change."
+        };
+        return format!("{agent} is connected. {next_step}");
     }
     if plan.moves_other_hooks && plan.profile.trusts_hooks_by_position {
         return format!(

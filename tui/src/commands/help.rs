@@ -1,8 +1,13 @@
-//! The program's help, with the commands grouped by the stage of work that they belong to.
+//! What is made from the grammar: the help, grouped by stage of work, completions and man pages.
 
-use clap::{Subcommand, builder::Styles};
+use std::{fs, path::PathBuf};
 
-use crate::{term, wrapping};
+use clap::{Args, Subcommand, builder::Styles};
+use clap_complete::Shell;
+use clap_mangen::Man;
+use proto::{Error, Result};
+
+use crate::{programs, term, wrapping};
 
 /// Each stage's heading and its first command. A stage has all the commands up to the next stage's
 /// first, so none can be left out.
@@ -38,6 +43,36 @@ pub fn template<Commands: Subcommand>() -> String {
     text + &format!("\n{header}Options:{header:#}\n{{options}}")
 }
 
+#[derive(Args)]
+pub struct CompletionsArgs {
+    /// The shell to print it for
+    shell: Shell,
+}
+
+pub fn completions(mut grammar: clap::Command, args: CompletionsArgs) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut grammar, programs::CLI, &mut script);
+    term::print_bytes(&script)
+}
+
+#[derive(Args)]
+pub struct ManArgs {
+    /// Write the pages into this directory
+    directory: Option<PathBuf>,
+}
+
+pub fn man(grammar: clap::Command, args: ManArgs) -> Result<()> {
+    if let Some(directory) = &args.directory {
+        fs::create_dir_all(directory).map_err(Error::io("write into", directory))?;
+        return clap_mangen::generate_to(grammar, directory)
+            .map_err(Error::io("write into", directory));
+    }
+    let mut page = Vec::new();
+    Man::new(grammar)
+        .render(&mut page)
+        .map_err(Error::internal)?;
+    term::print_bytes(&page)
+}
 #[cfg(test)]
 mod tests {
     use clap::CommandFactory;

@@ -1,45 +1,27 @@
-//! The command line's grammar and its dispatch. Each command has a file with its arguments and a
-//! `run` function.
+//! The command line's grammar and its dispatch. Each subject has a file with its commands'
+//! arguments and their output for people.
 //!
 //! The doc comments on commands and arguments are their help. Man pages, completions and
 //! `docs/commands.md` are made from them.
 
-mod add;
 mod args;
-mod backup;
 mod check;
-mod completions;
 mod connect;
 mod ctl;
-mod daemon;
 mod decide;
 mod demo;
 mod distill;
 mod doctor;
-mod edit;
-mod eval;
 mod export;
-mod forget;
 mod help;
+pub mod home;
 mod import;
-mod ingest;
-mod list;
-mod logs;
-mod man;
-mod next;
-mod reconcile;
-mod redistill;
-mod reindex;
+pub mod programs;
 mod report;
-mod restore;
 mod rules;
-mod search;
-mod serve;
 mod service;
 mod setup;
 mod short_id;
-mod show;
-mod stats;
 mod status;
 mod sync;
 
@@ -52,7 +34,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use proto::{Client, Home, Result};
 
 use self::args::{RepoArgs, RuleArgs};
-use crate::{agents::Goal, console, entry_points::EntryPoints, session::Session, term};
+use crate::{agents::Goal, app::EntryPoints, console, session::Session, term};
 
 /// Turns a repository's pull-request reviews into approved rules for coding agents.
 #[derive(Parser)]
@@ -85,11 +67,11 @@ enum Command {
     /// Read new and changed reviews from GitHub
     Sync(sync::SyncArgs),
     /// Read one pull request's reviews
-    Ingest(ingest::IngestArgs),
+    Ingest(sync::IngestArgs),
     /// Turn waiting threads into proposed rules with the configured model
     Distill(distill::DistillArgs),
     /// Queue threads to be distilled again
-    Redistill(redistill::RedistillArgs),
+    Redistill(distill::RedistillArgs),
     /// Measure the configured model on a small built-in corpus
     Eval(RepoArgs),
     /// Propose the instructions in AGENTS.md, CLAUDE.md and the like as rules
@@ -97,7 +79,7 @@ enum Command {
     /// Open the console to approve, edit and retire rules (terminal only)
     Review(RepoArgs),
     /// List rules and pending revisions
-    List(list::ListArgs),
+    List(rules::ListArgs),
     /// Print one rule with its evidence and history
     Show(RuleArgs),
     /// Make a proposed or stale rule active (terminal only)
@@ -107,17 +89,17 @@ enum Command {
     /// Stop serving an active rule (terminal only)
     Retire(RuleArgs),
     /// Change a rule's fields (terminal only)
-    Edit(edit::EditArgs),
+    Edit(decide::EditArgs),
     /// Apply a pending revision to its rule (terminal only)
     ApproveRevision(decide::ApproveRevisionArgs),
     /// Write an active rule yourself (terminal only)
-    Add(add::AddArgs),
+    Add(decide::AddArgs),
     /// Print the rules that an agent would get for files, a task or a change
     Rules(rules::RulesArgs),
     /// Name the added lines of a change that reviewers would ask to change
     Check(check::CheckArgs),
     /// Search the active rules
-    Search(search::SearchArgs),
+    Search(rules::SearchArgs),
     /// Write the active rules in an agent's own format
     Export(export::ExportArgs),
     /// Show how often reviewers repeat themselves, and whether the rules help
@@ -125,36 +107,36 @@ enum Command {
     /// Show what has been done, what waits, and what to run next
     Status,
     /// Count rules, evidence, outcomes and jobs
-    Stats(stats::StatsArgs),
+    Stats(report::StatsArgs),
     /// Check the installation, changing nothing
     Doctor(doctor::DoctorArgs),
     /// Print the end of the daemon's log
-    Logs(logs::LogsArgs),
+    Logs(doctor::LogsArgs),
     /// Keep the daemon running under systemd or launchd
     #[command(subcommand)]
     Service(service::ServiceCommand),
     /// Write a consistent copy of the home, which opens as a home
-    Backup(backup::BackupArgs),
+    Backup(home::BackupArgs),
     /// Bring back a backup, and keep what it replaces
-    Restore(restore::RestoreArgs),
+    Restore(home::RestoreArgs),
     /// Delete all that is stored about a repository (terminal only)
-    Forget(forget::ForgetArgs),
+    Forget(home::ForgetArgs),
     /// Rebuild the search index from the rule files and the ledger
     Reindex(RepoArgs),
     /// Copy evidence and outcome counts into the rule files
-    Reconcile(reconcile::ReconcileArgs),
+    Reconcile(home::ReconcileArgs),
     /// For scripts: always one JSON document, never a prompt
     #[command(subcommand)]
     Ctl(ctl::CtlCommand),
     /// Speak MCP on stdio, as repo-knowledge-shim does
-    Serve(serve::ServeArgs),
+    Serve(programs::ServeArgs),
     /// Run the daemon itself
     #[command(subcommand)]
-    Daemon(daemon::DaemonCommand),
+    Daemon(programs::DaemonCommand),
     /// Print a completion script
-    Completions(completions::CompletionsArgs),
+    Completions(help::CompletionsArgs),
     /// Print the man page, or write one for every command
-    Man(man::ManArgs),
+    Man(help::ManArgs),
 }
 
 pub fn run(cli: Cli, entry_points: &EntryPoints) -> Result<ExitCode> {
@@ -171,45 +153,45 @@ pub fn run(cli: Cli, entry_points: &EntryPoints) -> Result<ExitCode> {
         Ok(session)
     };
     match command {
-        Command::Add(args) => add::run(&session()?, args)?,
+        Command::Add(args) => decide::add(&session()?, args)?,
         Command::Approve(args) => decide::approve(&session()?, &args)?,
         Command::ApproveRevision(args) => decide::approve_revision(&session()?, &args)?,
-        Command::Backup(args) => return backup::run(&session()?, args),
+        Command::Backup(args) => return home::backup(&session()?, args),
         Command::Check(args) => return check::run(session(), args),
-        Command::Completions(args) => completions::run(Cli::command(), args)?,
+        Command::Completions(args) => help::completions(Cli::command(), args)?,
         Command::Connect(args) => connect::connect(args)?,
         Command::Ctl(command) => ctl::run(&session()?, command)?,
-        Command::Daemon(command) => return daemon::run(command, entry_points),
+        Command::Daemon(command) => return programs::daemon(command, entry_points),
         Command::Demo => demo::run()?,
         Command::Disconnect(args) => connect::run(Goal::Disconnect, args)?,
-        Command::Distill(args) => distill::run(&session()?, args)?,
-        Command::Doctor(args) => return doctor::run(&session()?, args, entry_points),
-        Command::Edit(args) => edit::run(&session()?, args)?,
-        Command::Eval(args) => return eval::run(&session()?, args),
+        Command::Distill(args) => distill::distill(&session()?, args)?,
+        Command::Doctor(args) => return doctor::doctor(&session()?, args, entry_points),
+        Command::Edit(args) => decide::edit(&session()?, args)?,
+        Command::Eval(args) => return distill::eval(&session()?, args),
         Command::Export(args) => export::run(session, args)?,
-        Command::Forget(args) => forget::run(&session()?, args)?,
+        Command::Forget(args) => home::forget(&session()?, args)?,
         Command::Import(args) => import::run(&session()?, args)?,
-        Command::Ingest(args) => ingest::run(&session()?, args)?,
-        Command::List(args) => list::run(&session()?, args)?,
-        Command::Logs(args) => logs::run(args)?,
-        Command::Man(args) => man::run(Cli::command(), args)?,
-        Command::Reconcile(args) => reconcile::run(&session()?, args)?,
-        Command::Redistill(args) => redistill::run(&session()?, args)?,
-        Command::Reindex(args) => reindex::run(&session()?, args)?,
+        Command::Ingest(args) => sync::ingest(&session()?, args)?,
+        Command::List(args) => rules::list(&session()?, args)?,
+        Command::Logs(args) => doctor::logs(args)?,
+        Command::Man(args) => help::man(Cli::command(), args)?,
+        Command::Reconcile(args) => home::reconcile(&session()?, args)?,
+        Command::Redistill(args) => distill::redistill(&session()?, args)?,
+        Command::Reindex(args) => home::reindex(&session()?, args)?,
         Command::Reject(args) => decide::reject(&session()?, &args)?,
-        Command::Report(args) => report::run(&session()?, args)?,
-        Command::Restore(args) => return restore::run(&session()?, args, entry_points),
+        Command::Report(args) => report::report(&session()?, args)?,
+        Command::Restore(args) => return home::restore(&session()?, args, entry_points),
         Command::Retire(args) => decide::retire(&session()?, &args)?,
         Command::Review(args) => console::run(&session()?, &args.target())?,
-        Command::Rules(args) => rules::run(&session()?, args)?,
-        Command::Search(args) => search::run(&session()?, args)?,
-        Command::Serve(args) => serve::run(args, entry_points)?,
+        Command::Rules(args) => rules::rules(&session()?, args)?,
+        Command::Search(args) => rules::search(&session()?, args)?,
+        Command::Serve(args) => programs::serve(args, entry_points)?,
         Command::Service(command) => service::run(&session()?, command)?,
         Command::Setup(args) => setup::run(&session()?, args, entry_points)?,
-        Command::Show(args) => show::run(&session()?, args)?,
-        Command::Stats(args) => stats::run(&session()?, args)?,
-        Command::Status => status::run(&session()?)?,
-        Command::Sync(args) => sync::run(&session()?, args)?,
+        Command::Show(args) => decide::show(&session()?, args)?,
+        Command::Stats(args) => report::stats(&session()?, args)?,
+        Command::Status => status::status(&session()?)?,
+        Command::Sync(args) => sync::sync(&session()?, args)?,
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -218,12 +200,16 @@ pub fn run(cli: Cli, entry_points: &EntryPoints) -> Result<ExitCode> {
 /// client.
 fn run_without_command(entry_points: &EntryPoints) -> Result<()> {
     if !io::stdin().is_terminal() {
-        return serve::run(serve::ServeArgs::default(), entry_points);
+        return programs::serve(programs::ServeArgs::default(), entry_points);
     }
     // A reader that closes the pipe early has seen all that it wanted.
     let _ = Cli::command().print_help();
     if term::is_interactive() {
-        next::print_after_help()?;
+        status::print_after_help()?;
     }
     Ok(())
+}
+
+fn success_if(has_succeeded: bool) -> ExitCode {
+    ExitCode::from(u8::from(!has_succeeded))
 }

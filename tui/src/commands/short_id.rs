@@ -10,7 +10,7 @@ use proto::{
     ids::{KnowledgeId, ProposalId},
 };
 
-use crate::session::Session;
+use crate::{present::first_few, session::Session};
 
 const MIN_CHARACTERS: usize = 4;
 const WHOLE_CHARACTERS: usize = 26;
@@ -107,22 +107,10 @@ impl<Id: Listed> ShortId<Id> {
                 .because(format!(
                     "{self} is ambiguous, because it fits {} {noun}s: {}",
                     several.len(),
-                    first_few(several)
+                    first_few(several, MAX_IDS_NAMED)
                 ))
                 .hint("Give more of the id, or its last characters.")),
         }
-    }
-}
-
-fn first_few(ids: &[impl ToString]) -> String {
-    let named = ids.iter().take(MAX_IDS_NAMED);
-    let text = named
-        .map(ToString::to_string)
-        .collect::<Vec<_>>()
-        .join(", ");
-    match ids.len().saturating_sub(MAX_IDS_NAMED) {
-        0 => text,
-        others => format!("{text} and {others} more"),
     }
 }
 

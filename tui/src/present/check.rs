@@ -129,12 +129,8 @@ fn binary_files(checked: &CheckedChange) -> Option<String> {
     if files.is_empty() {
         return None;
     }
-    let (named, others) = files.split_at(files.len().min(MAX_SKIPPED_NAMES));
-    let mut note = format!("Binary, and so not read: {}", named.join(", "));
-    if !others.is_empty() {
-        note += &format!(" and {} more", others.len());
-    }
-    Some(one_line(&note))
+    let names = super::first_few(&files, MAX_SKIPPED_NAMES);
+    Some(one_line(&format!("Binary, and so not read: {names}")))
 }
 
 fn judgement(judgement: &ModelCheck) -> Vec<String> {

@@ -40,20 +40,10 @@ pub fn summary(summary: &ImportSummary) -> String {
 }
 
 fn unread(lines: &[usize]) -> String {
-    let shown: Vec<String> = lines
-        .iter()
-        .take(SHOWN_LINES)
-        .map(usize::to_string)
-        .collect();
-    match lines.len() {
-        0 => String::new(),
-        1 => format!("; not read: line {}", shown[0]),
-        2..=SHOWN_LINES => format!("; not read: lines {}", shown.join(", ")),
-        all => format!(
-            "; not read: lines {} and {} more",
-            shown.join(", "),
-            all - SHOWN_LINES
-        ),
+    match lines {
+        [] => String::new(),
+        [only] => format!("; not read: line {only}"),
+        _ => format!("; not read: lines {}", super::first_few(lines, SHOWN_LINES)),
     }
 }
 

@@ -12,7 +12,7 @@ use axum::{
 };
 use proto::{
     Code, Error, Result,
-    calls::{Audience, Call, Request, Target},
+    calls::{Call, Endpoint, Request, Target},
 };
 
 use super::{
@@ -80,14 +80,14 @@ impl Routes {
                             request: extract::Request| async move {
             let _open = features.lifecycle.open_request();
             let response = async {
-                check_audience(C::AUDIENCE, peer).await?;
+                check_audience(C::ENDPOINT, peer).await?;
                 let Request { target, input } = parse::<C>(request).await?.with_complete_target();
                 failpoints::panic_point();
                 respond(Arc::clone(&features), target, input).await
             };
             response.await.unwrap_or_else(refusal)
         };
-        Self(self.0.route(C::ROUTE, post(handler)))
+        Self(self.0.route(C::ENDPOINT.route, post(handler)))
     }
 
     pub fn into_router(self) -> Router<Arc<Features>> {
@@ -96,8 +96,8 @@ impl Routes {
 }
 
 /// This prevents accidents only: any process of the user can open a terminal or edit a rule's file.
-async fn check_audience(audience: Audience, peer: Peer) -> Result<()> {
-    if audience == Audience::Person && !peer.has_terminal().await {
+async fn check_audience(endpoint: Endpoint, peer: Peer) -> Result<()> {
+    if endpoint.is_for_person() && !peer.has_terminal().await {
         return Err(Code::CliTtyRequired
             .because("this is a person's decision, and the caller has no terminal")
             .hint("Run it in one."));

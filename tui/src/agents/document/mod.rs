@@ -8,9 +8,8 @@ use std::path::{Path, PathBuf};
 use jsonc_parser::cst::CstRootNode;
 use proto::{Code, Error, Result};
 use serde_json::{Map, Value};
+use similar::{ChangeTag, DiffableStr, TextDiff};
 use toml_edit::DocumentMut;
-
-use crate::line_diff::{self, Line};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
@@ -188,13 +187,14 @@ fn with_line_ends_of(saved: &str, text: &str) -> String {
     let most_have_return = 2 * with_return >= saved.matches('\n').count();
     let usual_end = if most_have_return { "\r\n" } else { "\n" };
 
-    let saved_lines: Vec<&str> = saved.split_inclusive('\n').collect();
+    let saved_lines: Vec<&str> = saved.tokenize_lines();
     let mut result = String::new();
-    for line in line_diff::compare(&saved.replace("\r\n", "\n"), text) {
-        match line {
-            Line::Kept { old_index, .. } => result += saved_lines[old_index],
-            Line::Added(text) => result += &text.replace('\n', usual_end),
-            Line::Removed(_) => {}
+    for line in TextDiff::from_lines(saved.replace("\r\n", "\n").as_str(), text).iter_all_changes()
+    {
+        match (line.tag(), line.old_index()) {
+            (ChangeTag::Equal, Some(index)) => result += saved_lines[index],
+            (ChangeTag::Insert, _) => result += &line.value().replace('\n', usual_end),
+            _ => {}
         }
     }
     result

@@ -1,8 +1,6 @@
 //! `demo` takes a sample repository through the real daemon and store, in a home that is thrown
 //! away afterwards.
 
-mod agent;
-mod checkout;
 mod sample;
 
 use std::{
@@ -44,7 +42,7 @@ pub fn run() -> Result<()> {
     let topics = sample::topics()?;
     let reviews = sample::reviews(&topics);
     let root = scratch.path().join("shop");
-    checkout::create(&root, &reviews)?;
+    sample::create(&root, &reviews)?;
     let mut target = Target::directory(root);
     target.repo = Some(sample::NAME.parse().map_err(Error::internal)?);
     let session = open_scratch_home(scratch.path(), &reviews)?;
@@ -76,7 +74,7 @@ fn tour(session: &Session, target: &Target, topics: &[Topic]) -> Result<()> {
         wait: true,
     };
     session.call(target, sync)?;
-    agent::learn(session, target, topics)?;
+    sample::learn(session, target, topics)?;
     let (view, rule) = most_asked_for(session, target)?;
     print_step(
         "1. In a made-up repository, reviewers ask for one thing again and again",
@@ -89,8 +87,8 @@ fn tour(session: &Session, target: &Target, topics: &[Topic]) -> Result<()> {
         &format!("{} {}", rule.frontmatter.rule, one_line(&rule.body)),
     )?;
     print_step(
-        &format!("3. An agent adds a field to {}", checkout::CHANGED_FILE),
-        &style(format!("+{}", checkout::ADDED_LINE))
+        &format!("3. An agent adds a field to {}", sample::CHANGED_FILE),
+        &style(format!("+{}", sample::ADDED_LINE))
             .green()
             .to_string(),
     )?;
@@ -122,7 +120,7 @@ fn most_asked_for(session: &Session, target: &Target) -> Result<(ItemView, RuleD
     let Some(first) = inbox.waiting.first() else {
         return Err(Error::internal("the sample gave no rule"));
     };
-    super::show::fetch(session, target, first.key.clone())
+    super::decide::fetch(session, target, first.key.clone())
 }
 
 fn describe_requests(rule: &ItemView) -> String {

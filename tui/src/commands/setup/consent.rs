@@ -1,14 +1,18 @@
-//! Asks what may leave the machine of one repository.  Each question defaults to the present
-//! answer, at first no.
+//! Asks what may leave the machine of one repository, and then learns by the route that was
+//! allowed. Each question defaults to the present answer, at first no.
 
 use proto::{
     Result,
-    calls::{SetupAnswers, SetupView},
+    calls::{PreviewDistill, SetupAnswers, SetupView, Target},
     vocabulary::LlmMode,
 };
 
-use super::learning::Workload;
-use crate::term::prompt::{explain, until_valid, yes_or_no};
+use crate::{
+    commands::distill,
+    present::count,
+    session::Session,
+    term::prompt::{explain, until_valid, yes_or_no},
+};
 
 const ABOUT_PROVIDER: &str = "\
     A model can read your reviews and propose the rules that reviewers keep repeating. It would be \
@@ -162,4 +166,69 @@ fn parse_local_address(typed: &str) -> Result<String, &'static str> {
         return Err("Please give an http:// address on this machine.");
     }
     Ok(typed.to_owned())
+}
+
+const THROUGH_THE_AGENT: &str = "\
+    in Claude Code, type /mcp__repo-knowledge__learn. Tell any other agent to learn this \
+    repository's conventions with the distill_reviews tool.";
+
+/// How much a provider would have to read.
+pub struct Workload {
+    pub threads: usize,
+    calls: usize,
+}
+
+impl Workload {
+    pub fn of(session: &Session, target: &Target, mode: LlmMode) -> Result<Self> {
+        let input = PreviewDistill {
+            limit: None,
+            mode: Some(mode),
+        };
+        let preview = session.call(target, input)?;
+        Ok(Self {
+            threads: preview.calls.iter().map(|call| call.thread_ids.len()).sum(),
+            calls: preview.calls.len() + preview.estimated_write_up_calls as usize,
+        })
+    }
+
+    pub fn describe(&self) -> String {
+        if self.calls == 0 {
+            return "No review thread waits to be read.".to_owned();
+        }
+        format!(
+            "Reading {} takes about {}. `repo-knowledge distill --dry-run` prints what would be sent.",
+            count(self.threads, "review thread"),
+            count(self.calls, "call"),
+        )
+    }
+}
+
+/// Learns with the provider, if there is consent to one. Returns how many rules that proposed.
+pub fn learn(session: &Session, target: &Target, answers: &SetupAnswers) -> Result<u32> {
+    if !answers.provider {
+        if answers.host_assisted {
+            explain(&format!("To learn through your agent: {THROUGH_THE_AGENT}"));
+        } else {
+            explain(&format!(
+                "To learn with a model later, run `repo-knowledge setup` again and allow a provider, \
+                 or allow your agent's model and ask it: {THROUGH_THE_AGENT}"
+            ));
+        }
+        return Ok(0);
+    }
+    let workload = Workload::of(session, target, answers.mode)?;
+    if workload.calls == 0 {
+        return Ok(0);
+    }
+    eprintln!(
+        "\nLearning from {} in about {}. Ctrl-C keeps what is done.",
+        count(workload.threads, "review thread"),
+        count(workload.calls, "call")
+    );
+    let distilled = distill::distill_with_progress(session, target, None)?;
+    eprintln!("{}", distill::describe_distilled(&distilled));
+    if distilled.error.is_some() {
+        eprintln!("`repo-knowledge distill` goes on from here.");
+    }
+    Ok(distilled.created_rules)
 }

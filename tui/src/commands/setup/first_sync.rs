@@ -84,12 +84,16 @@ impl HistoryArgs {
 }
 
 /// A person can go on when only some pull requests failed. A script is told of any failure.
-pub fn run(session: &Session, target: &Target, since: Option<Time>) -> Result<SyncSummary> {
+pub fn read_reviews(
+    session: &Session,
+    target: &Target,
+    since: Option<Time>,
+) -> Result<SyncSummary> {
     eprintln!("\nReading reviews from GitHub…");
     let summary = if session.wants_json() {
         session.call(target, RunSync { since, wait: true })?
     } else {
-        sync::with_progress(session, target, since)?
+        sync::sync_with_progress(session, target, since)?
     };
     if let Some(error) = summary.partial_failure()
         && (session.wants_json() || summary.failed == summary.discovered)
@@ -104,7 +108,7 @@ pub fn run(session: &Session, target: &Target, since: Option<Time>) -> Result<Sy
              `repo-knowledge setup --all-history` looks further back."
         );
     } else {
-        eprintln!("{}", present::sync::summary(&summary).trim_end());
+        eprintln!("{}", sync::describe_sync(&summary).trim_end());
     }
     Ok(summary)
 }

@@ -3,8 +3,6 @@
 
 mod consent;
 mod first_sync;
-mod integrations;
-mod learning;
 mod reviewers;
 
 use std::path::PathBuf;
@@ -21,10 +19,19 @@ use proto::{
 };
 use serde_json::{Value, json};
 
-use self::{consent::Findings, first_sync::HistoryArgs, learning::Workload};
-use super::{args::absolute_path, doctor};
+use self::{
+    consent::{Findings, Workload},
+    first_sync::HistoryArgs,
+};
+use super::{
+    args::absolute_path,
+    connect::{self, ChangeArgs},
+    doctor,
+    service::Manager,
+};
 use crate::{
-    entry_points::EntryPoints,
+    agents::{self, Goal},
+    app::EntryPoints,
     present, programs,
     session::Session,
     term::{self, prompt},
@@ -94,10 +101,10 @@ impl Setup<'_> {
         let threads = Workload::of(session, &self.target, LlmMode::Anthropic)?.threads;
         if let Some(start) = self.history.offer_more(&self.view, threads)? {
             self.initial_since = Some(start.clone());
-            first_sync::run(session, &self.target, Some(start))?;
+            first_sync::read_reviews(session, &self.target, Some(start))?;
             self.save(SetupPhase::Synced)?;
         }
-        reviewers::choose(session, &self.target)?;
+        reviewers::choose_people(session, &self.target)?;
         reviewers::choose_bots(session, &self.target)?;
 
         let findings = Findings {
@@ -106,12 +113,12 @@ impl Setup<'_> {
         };
         self.answers = consent::ask(&self.view, Some(&findings))?;
         self.save(SetupPhase::TrustConfigured)?;
-        integrations::offer_service(session)?;
-        integrations::offer_agents()?;
+        offer_service(session)?;
+        offer_agents()?;
         self.finish()?;
 
         // Learning takes minutes, so it comes when no other question is left.
-        let created_rules = learning::run(session, &self.target, &self.answers)?;
+        let created_rules = consent::learn(session, &self.target, &self.answers)?;
         let title = style("Setup is complete.").bold();
         eprintln!("\n{title} Run it again to change any answer.");
         self.mention_import();
@@ -150,7 +157,7 @@ impl Setup<'_> {
     fn run_for_script(mut self) -> Result<()> {
         self.answers = consent::ask(&self.view, None)?;
         let summary = self.sync()?;
-        let reviewers = reviewers::choose(self.session, &self.target)?;
+        let reviewers = reviewers::choose_people(self.session, &self.target)?;
         self.save(SetupPhase::TrustConfigured)?;
         let report = self.finish()?;
         term::print_json(&self.to_json(&summary, &reviewers, &report))
@@ -161,7 +168,7 @@ impl Setup<'_> {
         let since = self
             .history
             .sync_start(&self.view, self.initial_since.as_ref());
-        let summary = first_sync::run(self.session, &self.target, since)?;
+        let summary = first_sync::read_reviews(self.session, &self.target, since)?;
         self.save(SetupPhase::Synced)?;
         Ok(summary)
     }
@@ -171,7 +178,7 @@ impl Setup<'_> {
         self.save(SetupPhase::Complete)?;
         let report = doctor::diagnose(self.session, &self.target, self.entry_points)?;
         for check in failures(&report) {
-            eprint!("{}", present::doctor::check(check));
+            eprint!("{}", doctor::describe_check(check));
         }
         Ok(report)
     }
@@ -255,4 +262,48 @@ impl Setup<'_> {
             "doctor": report.summary,
         })
     }
+}
+
+pub fn offer_service(session: &Session) -> Result<()> {
+    let manager = Manager::NATIVE;
+    let is_installed = manager.status(session.home())?.installed;
+    prompt::explain(&format!(
+        "The daemon syncs while an agent or a command keeps it running. \
+         As a {manager} service it always does."
+    ));
+    let is_wanted = prompt::yes_or_no("Run it as a service?", is_installed)?;
+    if is_wanted == is_installed {
+        return Ok(());
+    }
+    let changed = if is_wanted {
+        manager.install(session)
+    } else {
+        manager.uninstall()
+    };
+    if let Err(error) = changed {
+        term::print_error(&error);
+    }
+    Ok(())
+}
+
+/// Asks about each agent that is installed.
+pub fn offer_agents() -> Result<()> {
+    for profile in agents::installed()? {
+        let agent = profile.agent;
+        let is_connected = profile.is_connected();
+        let question = format!("\nConnect {agent}, so that it gets the rules without asking?");
+        let goal = if prompt::yes_or_no(&question, is_connected)? {
+            Goal::Connect
+        } else if is_connected {
+            Goal::Disconnect
+        } else {
+            continue;
+        };
+        match connect::run(goal, ChangeArgs::asking_about(agent)) {
+            Ok(()) => {}
+            Err(error) if error.code == Code::CliInputEnded => return Err(error),
+            Err(error) => term::print_error(&error),
+        }
+    }
+    Ok(())
 }

@@ -14,7 +14,7 @@ const VISIBLE_ROWS: usize = 12;
 const NAMED_OUTSIDERS: usize = 5;
 
 /// Stores the person's choice, and returns every reviewer with the trust that they now have.
-pub fn choose(session: &Session, target: &Target) -> Result<Vec<Reviewer>> {
+pub fn choose_people(session: &Session, target: &Target) -> Result<Vec<Reviewer>> {
     let mut reviewers = session.call(target, ListReviewers {})?;
     if reviewers.is_empty() {
         return Ok(reviewers);

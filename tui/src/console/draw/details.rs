@@ -6,10 +6,10 @@ use proto::{
     vocabulary::Status,
 };
 use ratatui::style::{Style, Stylize};
+use similar::{ChangeTag, TextDiff};
 
 use super::{markdown, page::Page, reach};
 use crate::{
-    line_diff,
     present::{count, relative_time, scope, tally, words},
     sanitize::one_line,
 };
@@ -137,11 +137,11 @@ fn write_diff(page: &mut Page, field: &str, old: &str, new: &str) {
     // Without its newline, a last line would differ from the same line with more after it.
     let old = format!("{old}\n");
     let new = format!("{new}\n");
-    for line in line_diff::compare(&old, &new) {
-        match line {
-            line_diff::Line::Removed(text) => page.prefixed("- ", text, PLAIN.red()),
-            line_diff::Line::Added(text) => page.prefixed("+ ", text, PLAIN.green()),
-            line_diff::Line::Kept { text, .. } => page.prefixed("  ", text, PLAIN),
+    for line in TextDiff::from_lines(&old, &new).iter_all_changes() {
+        match line.tag() {
+            ChangeTag::Delete => page.prefixed("- ", line.value(), PLAIN.red()),
+            ChangeTag::Insert => page.prefixed("+ ", line.value(), PLAIN.green()),
+            ChangeTag::Equal => page.prefixed("  ", line.value(), PLAIN),
         }
     }
 }

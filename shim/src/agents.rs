@@ -1,9 +1,16 @@
-//! The JSON of a hook as Claude Code defines it, which the other agents follow closely.
+//! What each agent sends to a hook, and how it wants the reply. All follow Claude Code closely.
 
-use std::path::{Path, PathBuf};
+#[cfg(test)]
+mod tests;
 
-use proto::{agents::EventKind, calls::is_turn_report, vocabulary::Agent};
-use serde::{Deserialize, Serialize};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use proto::{Home, agents::EventKind, calls::is_turn_report, vocabulary::Agent};
+use serde::Deserialize;
+use serde_json::{Value, json};
 use serde_with::{DefaultOnError, FromInto, PickFirst, serde_as};
 
 use crate::{
@@ -11,17 +18,57 @@ use crate::{
     tool_input::ToolInput,
 };
 
+/// Reads a hook's stdin. An event that asks nothing of us gives `None`.
+pub fn parse(agent: Agent, input: &[u8]) -> Option<Event> {
+    let payload: Payload = serde_json::from_slice(input).ok()?;
+    match agent {
+        // Cursor also runs Claude Code's hooks, and one of the two hooks is enough.
+        Agent::Claude if payload.cursor_version.is_some() && cursor_is_connected() => None,
+        Agent::Claude if payload.cursor_version.is_some() => payload.into_event(Agent::Cursor),
+        // Gemini announces an automatic compression before every request, even if it makes none.
+        Agent::Gemini if payload.trigger.as_deref() == Some("auto") => None,
+        _ => payload.into_event(agent),
+    }
+}
+
+/// The hook's stdout that puts `text` in front of the agent, or that keeps it from stopping.
+pub fn reply(event: &Event, text: &str) -> Value {
+    match (event.agent, &event.action) {
+        (Agent::Codex | Agent::Copilot | Agent::Gemini, Action::Stop) => {
+            json!({"decision": "block", "reason": text})
+        }
+        // Context also keeps Claude Code from stopping, and is not shown as an error. There is no
+        // `permissionDecision`, because "allow" would skip the user's approval.
+        (Agent::Claude | Agent::Codex | Agent::Gemini, _) => {
+            json!({"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": text}})
+        }
+        (Agent::Copilot | Agent::Opencode, _) => json!({"additionalContext": text}),
+        // Cursor sends this as the user's next message.
+        (Agent::Cursor, Action::Stop) => json!({"followup_message": text}),
+        // It takes context for a prompt only along with leave to send it.
+        (Agent::Cursor, Action::Prompt(_)) => json!({"continue": true, "additional_context": text}),
+        (Agent::Cursor, _) => json!({"additional_context": text}),
+    }
+}
+
+fn cursor_is_connected() -> bool {
+    Home::user_directory().is_ok_and(|home| {
+        fs::read_to_string(home.join(".cursor/hooks.json"))
+            .is_ok_and(|hooks| hooks.contains("hook cursor"))
+    })
+}
+
 /// What a hook gets on stdin.
 #[serde_as]
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-pub struct Payload {
+struct Payload {
     hook_event_name: String,
     session_id: Option<String>,
     conversation_id: Option<String>,
     /// This names a subagent, which has a context of its own.
     agent_id: Option<String>,
-    pub cursor_version: Option<String>,
+    cursor_version: Option<String>,
     cwd: Option<PathBuf>,
     workspace_roots: Vec<PathBuf>,
     /// This says why a session starts.
@@ -29,7 +76,7 @@ pub struct Payload {
     prompt: Option<String>,
     /// This says why the context is compacted.
     #[serde_as(as = "DefaultOnError")]
-    pub trigger: Option<String>,
+    trigger: Option<String>,
     #[serde_as(as = "DefaultOnError")]
     tool_name: Option<String>,
     #[serde_as(as = "DefaultOnError<PickFirst<(_, FromInto<String>)>>")]
@@ -46,12 +93,8 @@ pub struct Payload {
 }
 
 impl Payload {
-    pub fn parse(input: &[u8]) -> Option<Self> {
-        serde_json::from_slice(input).ok()
-    }
-
     /// What this means when `agent` sends it. An event's name matches in any letter case.
-    pub fn into_event(self, agent: Agent) -> Option<Event> {
+    fn into_event(self, agent: Agent) -> Option<Event> {
         let facts = agent.facts();
         let mut events = facts.events.iter();
         let mut kind = events
@@ -113,63 +156,5 @@ impl Payload {
     fn id(&self, subagent: &str) -> Option<String> {
         let id = self.conversation_id.as_ref().or(self.session_id.as_ref())?;
         Some(proto::sha256_hex(format!("{id}/{subagent}")))
-    }
-}
-
-/// The reply that adds text to the agent's context.
-///
-/// It has no `permissionDecision`, because "allow" would skip the user's approval.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ContextReply<'a> {
-    hook_specific_output: HookSpecificOutput<'a>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct HookSpecificOutput<'a> {
-    hook_event_name: &'a str,
-    additional_context: &'a str,
-}
-
-impl<'a> ContextReply<'a> {
-    pub fn new(event: &'a Event, text: &'a str) -> Self {
-        Self {
-            hook_specific_output: HookSpecificOutput {
-                hook_event_name: &event.name,
-                additional_context: text,
-            },
-        }
-    }
-}
-
-/// The same reply for agents that want the text at the top.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct PlainReply<'a> {
-    additional_context: &'a str,
-}
-
-impl<'a> PlainReply<'a> {
-    pub fn new(text: &'a str) -> Self {
-        Self {
-            additional_context: text,
-        }
-    }
-}
-
-/// The reply that keeps the agent from stopping, and gives it a text as the reason.
-#[derive(Serialize)]
-pub struct BlockReply<'a> {
-    decision: &'static str,
-    reason: &'a str,
-}
-
-impl<'a> BlockReply<'a> {
-    pub fn new(text: &'a str) -> Self {
-        Self {
-            decision: "block",
-            reason: text,
-        }
     }
 }

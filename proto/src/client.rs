@@ -1,10 +1,13 @@
-//! The typed client: HTTP over the daemon's Unix socket.
-
-mod start;
+//! The typed client: HTTP over the daemon's Unix socket, and starting a daemon if none listens.
 
 use std::{
+    env,
+    ffi::OsString,
+    io::{BufRead, BufReader},
     path::PathBuf,
+    process::{ChildStdout, Command, Stdio},
     sync::atomic::{AtomicBool, Ordering},
+    thread,
     time::Duration,
 };
 
@@ -12,13 +15,12 @@ use http_body_util::{BodyExt, Full};
 use hyper::{body::Bytes, header};
 use hyper_util::{client::legacy, rt::TokioExecutor};
 use hyperlocal::UnixConnector;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tokio::time::{Instant, sleep, timeout};
 
-use self::start::Launcher;
-pub use self::start::StartReport;
 use crate::{
     Code, Error, Home, MAX_REQUEST_BYTES, PROTOCOL, Result, VERSION,
-    calls::{Call, Greeting, HandOver, Hello, Request, Stop, Target, is_newer},
+    calls::{Call, Endpoint, Greeting, HandOver, Hello, Request, Stop, Target, is_newer},
 };
 
 const ATTEMPTS: usize = 3;
@@ -37,12 +39,12 @@ pub struct Client {
     asked_to_hand_over: AtomicBool,
 }
 
-enum Failure {
+/// When the connection to the daemon was lost.
+#[derive(PartialEq)]
+enum Lost {
     /// The request cannot have taken effect.
-    NotSent,
-    /// The daemon went away after the request left.
-    NoAnswer,
-    Refused(Error),
+    BeforeSending,
+    AfterSending,
 }
 
 impl Client {
@@ -70,28 +72,33 @@ impl Client {
 
     /// Sends a call. It is sent again after a lost connection only if that is safe.
     pub async fn call<C: Call>(&self, target: &Target, input: C) -> Result<C::Answer> {
-        decode(&self.call_for_json(target, input).await?)
+        decode(&self.call_for_json(C::ENDPOINT, target, input).await?)
     }
 
     /// [`Self::call`] for a caller that only passes the answer on.
     #[doc(hidden)]
-    pub async fn call_for_json<C: Call>(&self, target: &Target, input: C) -> Result<Bytes> {
+    pub async fn call_for_json(
+        &self,
+        endpoint: Endpoint,
+        target: &Target,
+        input: impl Serialize,
+    ) -> Result<Bytes> {
         let body = encode(target, input)?;
         for _ in 0..ATTEMPTS {
             if !self.greeted.load(Ordering::Relaxed) {
                 self.connect_or_start().await?;
             }
-            match self.post(C::ROUTE, body.clone()).await {
+            let lost = match self.post(endpoint, body.clone()).await? {
                 Ok(answer) => return Ok(answer),
-                Err(Failure::Refused(error)) => return Err(error),
-                Err(failure) => {
-                    self.greeted.store(false, Ordering::Relaxed);
-                    if matches!(failure, Failure::NoAnswer) && !C::REPEATABLE {
-                        return Err(Code::OutcomeUnknown
-                            .because("the daemon stopped before it answered, so the call may have taken effect")
-                            .hint("Check before you repeat it, for example with `repo-knowledge list`."));
-                    }
-                }
+                Err(lost) => lost,
+            };
+            self.greeted.store(false, Ordering::Relaxed);
+            if lost == Lost::AfterSending && !endpoint.is_repeatable {
+                return Err(Code::OutcomeUnknown
+                    .because(
+                        "the daemon stopped before it answered, so the call may have taken effect",
+                    )
+                    .hint("Check before you repeat it, for example with `repo-knowledge list`."));
             }
         }
         Err(unavailable("the daemon keeps closing the connection"))
@@ -101,7 +108,7 @@ impl Client {
 #[doc(hidden)]
 impl Client {
     /// Gives a daemon that this client starts another `PATH` than the client's own.
-    pub fn with_search_path(mut self, path: std::ffi::OsString) -> Self {
+    pub fn with_search_path(mut self, path: OsString) -> Self {
         self.launcher.search_path = Some(path);
         self
     }
@@ -116,11 +123,7 @@ impl Client {
         // A daemon holds the lock a moment longer than it listens, at both ends of its life.
         while self.home.daemon_is_running() {
             if self.greet().await?.is_some() {
-                return match self.send::<C>(encode(target, input)?).await {
-                    Ok(answer) => Ok(Some(answer)),
-                    Err(Failure::Refused(error)) => Err(error),
-                    Err(Failure::NotSent | Failure::NoAnswer) => Ok(None),
-                };
+                return self.send_once(target, input).await;
             }
             if Instant::now() > deadline {
                 return Err(unavailable("a daemon holds the lock but does not listen"));
@@ -175,15 +178,9 @@ impl Client {
 
     async fn greet(&self) -> Result<Option<Greeting>> {
         self.home.check_socket_directory()?;
-        let hello = self.send::<Hello>(encode(&Target::default(), Hello {})?);
-        match timeout(GREETING_DEADLINE, hello)
-            .await
-            .map_err(|_| silent())?
-        {
-            Ok(greeting) => Ok(Some(greeting)),
-            Err(Failure::Refused(error)) => Err(error),
-            Err(Failure::NotSent | Failure::NoAnswer) => Ok(None),
-        }
+        let target = Target::default();
+        let hello = timeout(GREETING_DEADLINE, self.send_once(&target, Hello {}));
+        hello.await.map_err(|_| silent())?
     }
 
     /// Asks at most once, so that two installations cannot take turns for ever.
@@ -193,16 +190,11 @@ impl Client {
         {
             return Ok(false);
         }
-        let request = encode(
-            &Target::default(),
-            HandOver {
-                version: VERSION.to_owned(),
-            },
-        )?;
-        let leaving = match self.send::<HandOver>(request).await {
-            Ok(answer) => answer.leaving,
-            Err(failure) => !matches!(failure, Failure::Refused(_)),
-        };
+        let version = VERSION.to_owned();
+        let answer = self
+            .send_once(&Target::default(), HandOver { version })
+            .await;
+        let leaving = answer.is_ok_and(|answer| answer.is_none_or(|answer| answer.leaving));
         if leaving {
             self.wait_for_exit(daemon).await?;
         }
@@ -228,42 +220,34 @@ impl Client {
         Ok(())
     }
 
-    async fn send<C: Call>(&self, body: Bytes) -> Result<C::Answer, Failure> {
-        decode(&self.post(C::ROUTE, body).await?).map_err(Failure::Refused)
+    /// Gives `None` if the connection is lost.
+    async fn send_once<C: Call>(&self, target: &Target, input: C) -> Result<Option<C::Answer>> {
+        let answer = self.post(C::ENDPOINT, encode(target, input)?).await?;
+        answer.ok().map(|bytes| decode(&bytes)).transpose()
     }
 
-    async fn post(&self, route: &str, body: Bytes) -> Result<Bytes, Failure> {
-        let request =
-            hyper::Request::post(hyper::Uri::from(hyperlocal::Uri::new(&self.socket, route)))
-                .header(header::HOST, "localhost")
-                .header(header::CONTENT_TYPE, "application/json")
-                .body(Full::new(body))
-                .map_err(|error| Failure::Refused(Error::internal(error)))?;
-        let response = self.http.request(request).await.map_err(|error| {
-            if error.is_connect() {
-                Failure::NotSent
-            } else {
-                Failure::NoAnswer
-            }
-        })?;
+    /// The outer error is the daemon's refusal.
+    async fn post(&self, endpoint: Endpoint, body: Bytes) -> Result<Result<Bytes, Lost>> {
+        let request = hyper::Request::post(hyperlocal::Uri::new(&self.socket, endpoint.route))
+            .header(header::HOST, "localhost")
+            .header(header::CONTENT_TYPE, "application/json")
+            .body(Full::new(body))
+            .map_err(Error::internal)?;
+        let response = match self.http.request(request).await {
+            Ok(response) => response,
+            Err(error) if error.is_connect() => return Ok(Err(Lost::BeforeSending)),
+            Err(_) => return Ok(Err(Lost::AfterSending)),
+        };
         let succeeded = response.status().is_success();
-        let bytes = response
-            .into_body()
-            .collect()
-            .await
-            .map_err(|_| Failure::NoAnswer)?
-            .to_bytes();
-        if succeeded {
-            Ok(bytes)
-        } else {
-            Err(Failure::Refused(
-                decode(&bytes).unwrap_or_else(|unreadable| unreadable),
-            ))
+        match response.into_body().collect().await {
+            Ok(body) if succeeded => Ok(Ok(body.to_bytes())),
+            Ok(body) => Err(decode(&body.to_bytes())?),
+            Err(_) => Ok(Err(Lost::AfterSending)),
         }
     }
 }
 
-fn decode<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     serde_json::from_slice(bytes).map_err(|error| {
         Code::ProtocolMismatch
             .because(format!("the daemon's answer cannot be read: {error}"))
@@ -271,7 +255,7 @@ fn decode<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     })
 }
 
-fn encode<C: Call>(target: &Target, input: C) -> Result<Bytes> {
+fn encode(target: &Target, input: impl Serialize) -> Result<Bytes> {
     let body = serde_json::to_vec(&Request {
         target: target.clone(),
         input,
@@ -292,4 +276,71 @@ fn unavailable(message: &str) -> Error {
     Code::DaemonUnavailable
         .because(message)
         .hint("See `repo-knowledge logs`, or run `repo-knowledge doctor`.")
+}
+
+const PROGRAM: &str = "repo-knowledge";
+
+/// The one line that a daemon started on demand prints before it detaches.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StartReport {
+    Ready,
+    /// Another daemon won the race, which serves the client just as well.
+    AlreadyRunning,
+    Failed(Error),
+}
+
+#[derive(Debug, Clone, Default)]
+struct Launcher {
+    program: Option<PathBuf>,
+    search_path: Option<OsString>,
+}
+
+impl Launcher {
+    fn start(&self, home: &Home) -> Result<()> {
+        let mut line = String::new();
+        if let Some(report) = self.spawn(home)? {
+            // A read error leaves the line empty, which is reported below.
+            let _ = BufReader::new(report).read_line(&mut line);
+        }
+        match serde_json::from_str(&line) {
+            Ok(StartReport::Ready | StartReport::AlreadyRunning) => Ok(()),
+            Ok(StartReport::Failed(error)) => Err(error),
+            Err(_) => Err(Code::DaemonStartFailed
+                .because("the daemon ended without saying why")
+                .hint("Run `repo-knowledge daemon run` to watch it start.")),
+        }
+    }
+
+    fn spawn(&self, home: &Home) -> Result<Option<ChildStdout>> {
+        home.check_safe()?;
+        let program = self.program.clone().unwrap_or_else(installed_program);
+        let mut daemon = Command::new(&program)
+            .args(["daemon", "run", "--launch", "on-demand"])
+            .env(Home::VARIABLE, home.root())
+            .envs(self.search_path.iter().map(|path| ("PATH", path)))
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .map_err(|error| {
+                Code::DaemonStartFailed
+                    .because(format!("cannot run {}: {error}", program.display()))
+                    .hint("Install repo-knowledge beside repo-knowledge-shim, or on PATH.")
+            })?;
+        let report = daemon.stdout.take();
+        // A shim outlives many daemons and must not collect zombies.
+        thread::spawn(move || daemon.wait());
+        Ok(report)
+    }
+}
+
+fn installed_program() -> PathBuf {
+    let beside = env::current_exe()
+        .and_then(|own| own.canonicalize().or(Ok(own)))
+        .map(|own| own.with_file_name(PROGRAM));
+    beside
+        .ok()
+        .filter(|path| path.is_file())
+        .unwrap_or_else(|| PROGRAM.into())
 }
