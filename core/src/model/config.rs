@@ -235,7 +235,7 @@ pub enum Outsiders {
 }
 
 #[serde_as]
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct TrustPolicy {
     pub trusted_actor_ids: BTreeSet<String>,
@@ -264,7 +264,7 @@ impl TrustPolicy {
     }
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Ingest {
     pub exclude_authors: BTreeSet<String>,

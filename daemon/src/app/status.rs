@@ -1,10 +1,10 @@
-//! `status`: what the daemon has done and will do, for each repository.
+//! `status` and `doctor` as a running daemon answers them.
 
 use std::sync::Arc;
 
 use proto::{
     RepoName, Result, Time, VERSION,
-    calls::{DaemonStatus, GetStatus, ModelStatus, RepoStatus, Route, Target},
+    calls::{DaemonStatus, Diagnose, GetStatus, ModelStatus, RepoStatus, Report, Route, Target},
     vocabulary::tally,
 };
 use rk_core::model::{
@@ -12,37 +12,23 @@ use rk_core::model::{
     kv::Adoption,
 };
 
-use super::{lifecycle::Lifecycle, schedule::Scheduler};
-use crate::{
-    adapters::{config_file::ConfigFile, os::blocking, state::StateFile},
-    delivery::hooks,
-    learning::{self, Distiller, sync::Syncer},
-    repos::{Repo, Repos},
-};
+use super::api::Features;
+use crate::{adapters::os::blocking, admin::doctor, delivery::hooks, learning, repos::Repo};
 
 const DAY_MILLIS: i64 = 24 * 60 * 60 * 1000;
 
-/// Everything that `status` reports on.
-pub struct StatusReporter {
-    pub lifecycle: Arc<Lifecycle>,
-    pub config: Arc<ConfigFile>,
-    pub state: Arc<StateFile>,
-    pub repos: Arc<Repos>,
-    pub syncer: Arc<Syncer>,
-    pub distiller: Arc<Distiller>,
-    pub scheduler: Arc<Scheduler>,
+pub async fn diagnose(features: Arc<Features>, target: Target, _: Diagnose) -> Result<Report> {
+    let (repos, launch) = (&features.repos, features.lifecycle.launch);
+    doctor::run(&repos.home, &target, Some(launch), Arc::clone(&repos.state)).await
 }
 
-pub async fn status(
-    reporter: Arc<StatusReporter>,
-    _: Target,
-    _: GetStatus,
-) -> Result<DaemonStatus> {
-    let settings = reporter.config.current();
-    let state = reporter.state.get();
+/// What the daemon has done and will do, for each repository.
+pub async fn status(features: Arc<Features>, _: Target, _: GetStatus) -> Result<DaemonStatus> {
+    let settings = features.repos.settings();
+    let state = features.repos.state.get();
     let mut repos = Vec::new();
-    for name in reporter.repos.known_names()? {
-        match reporter.find_and_describe(&name).await {
+    for name in features.repos.known_names()? {
+        match features.find_and_describe(&name).await {
             Ok(status) => repos.push(status),
             Err(error) => repos.push(RepoStatus {
                 last_error: Some(error),
@@ -54,24 +40,24 @@ pub async fn status(
         running: true,
         pid: Some(std::process::id()),
         version: Some(VERSION.to_owned()),
-        launch: Some(reporter.lifecycle.launch),
-        started_at: Some(reporter.lifecycle.started_at.clone()),
+        launch: Some(features.lifecycle.launch),
+        started_at: Some(features.lifecycle.started_at.clone()),
         paused: state.paused,
         model: ModelStatus {
             background_calls_today: state.background_calls.today(),
             daily_call_limit: settings.config.llm.daily_call_limit,
-            parked: reporter.distiller.parked(&settings.config),
+            parked: features.distiller.parked(&settings.config),
         },
         config_error: settings.error,
         repos,
     })
 }
 
-impl StatusReporter {
+impl Features {
     async fn find_and_describe(self: &Arc<Self>, name: &RepoName) -> Result<RepoStatus> {
         let repo = self.repos.find(Target::named(name.clone())).await?;
-        let reporter = Arc::clone(self);
-        blocking(move || reporter.describe(&repo)).await
+        let features = Arc::clone(self);
+        blocking(move || features.describe(&repo)).await
     }
 
     fn describe(&self, repo: &Repo) -> Result<RepoStatus> {

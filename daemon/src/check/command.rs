@@ -69,7 +69,7 @@ pub async fn check(
 
     let mut judgement = None;
     if let Some(gate) = gate {
-        judgement = Some(judge::judge(&gate, &checker.state, &mut examined).await);
+        judgement = Some(judge::judge(&gate, &checker.repos.state, &mut examined).await);
     }
     catches::record_soon(&repo.store, &examined.findings.listed, None);
     Ok(CheckedChange {

@@ -18,19 +18,17 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use self::turn::Turns;
-use crate::{adapters::state::StateFile, repos::Repos};
+use crate::repos::Repos;
 
 pub struct Checker {
     repos: Arc<Repos>,
-    state: Arc<StateFile>,
     turns: Mutex<Turns>,
 }
 
 impl Checker {
-    pub fn new(repos: Arc<Repos>, state: Arc<StateFile>) -> Self {
+    pub fn new(repos: Arc<Repos>) -> Self {
         Self {
             repos,
-            state,
             turns: Mutex::default(),
         }
     }

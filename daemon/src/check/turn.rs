@@ -123,7 +123,7 @@ impl Checker {
     fn checkouts_of(&self, target: &Target, folders: &[PathBuf]) -> Vec<Arc<Watched>> {
         let mut found: Vec<Arc<Watched>> = Vec::new();
         for folder in folders {
-            if let Some(checkout) = self.repos.checkout_around(folder)
+            if let Some(checkout) = self.repos.checkouts.around(folder)
                 && found.iter().all(|other| other.root != checkout.root)
             {
                 let mut target = target.clone();

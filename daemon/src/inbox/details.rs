@@ -26,7 +26,7 @@ const MAX_THREADS: usize = 100;
 const MIN_SIMILARITY: f32 = 0.18;
 
 pub async fn show(reviewer: Arc<Reviewer>, target: Target, input: ShowItem) -> Result<ItemView> {
-    let repo = reviewer.repos.find(target.clone()).await?;
+    let repo = reviewer.repos.find(target).await?;
     if !input.with_advice {
         return blocking(move || {
             // A command may follow a hand edit at once, where the console waits for the watcher.
@@ -37,7 +37,7 @@ pub async fn show(reviewer: Arc<Reviewer>, target: Target, input: ShowItem) -> R
         })
         .await;
     }
-    let statements = reviewer.statements(&repo, &target).await?;
+    let statements = reviewer.written.statements(&repo).await?;
     let code = Arc::clone(&reviewer.code);
     reviewer
         .read(repo, move |snapshot| {

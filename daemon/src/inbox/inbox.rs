@@ -17,10 +17,10 @@ use crate::repos::{Repo, Repos};
 const LONG_POLL: Duration = Duration::from_secs(20);
 
 pub async fn inbox(reviewer: Arc<Reviewer>, target: Target, input: GetInbox) -> Result<Inbox> {
-    let repo = reviewer.repos.find(target.clone()).await?;
+    let repo = reviewer.repos.find(target).await?;
     // The version comes first, so that the console hears of all that changes after this point.
     let version = version_of(&repo);
-    let statements = reviewer.statements(&repo, &target).await?;
+    let statements = reviewer.written.statements(&repo).await?;
     reviewer
         .read(repo, move |snapshot| {
             let mut waiting = order::waiting(snapshot)?;

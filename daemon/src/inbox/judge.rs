@@ -33,8 +33,8 @@ struct Citation {
 
 pub async fn judge(reviewer: Arc<Reviewer>, target: Target, mut input: Judge) -> Result<Judged> {
     let repo = match input {
-        Judge::NewRule(_) => reviewer.registrar.find_or_register(target.clone()).await?,
-        Judge::Item(..) => reviewer.repos.find(target.clone()).await?,
+        Judge::NewRule(_) => reviewer.registrar.find_or_register(target).await?,
+        Judge::Item(..) => reviewer.repos.find(target).await?,
     };
     let typed_scope = match &mut input {
         Judge::NewRule(draft) => Some(&mut draft.scope),
@@ -42,7 +42,7 @@ pub async fn judge(reviewer: Arc<Reviewer>, target: Target, mut input: Judge) ->
         Judge::Item(..) => None,
     };
     if let Some(scope) = typed_scope {
-        let written = scopes::read(&reviewer.repos, &repo, &target, scope.clone()).await?;
+        let written = scopes::read(&repo, scope.clone()).await?;
         written.check_form()?;
         *scope = written.globs;
     }

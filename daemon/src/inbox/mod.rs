@@ -19,8 +19,7 @@ pub mod view;
 
 use std::sync::Arc;
 
-use proto::{Result, calls::Target};
-use rk_core::learning::import::stated::Statements;
+use proto::Result;
 
 use self::{item::InboxSnapshot, reach::CodeCache};
 use crate::{
@@ -35,15 +34,10 @@ pub struct Reviewer {
     pub registrar: Arc<Registrar>,
     pub repos: Arc<Repos>,
     pub suggester: Arc<Suggester>,
-    pub written: Written,
+    pub written: Arc<Written>,
 }
 
 impl Reviewer {
-    /// What the instruction files of `repo` say.
-    async fn statements(&self, repo: &Repo, target: &Target) -> Result<Arc<Statements>> {
-        self.written.statements(&self.repos, repo, target).await
-    }
-
     /// Runs `work` on one state of the repository, off the async workers.
     async fn read<T: Send + 'static>(
         &self,

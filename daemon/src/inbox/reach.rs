@@ -3,7 +3,6 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use proto::{
     Result,
     calls::{MatchedLine, Reach, Repeats, Target, TriggerMatches, TryRule},
@@ -16,40 +15,23 @@ use rk_core::{
 };
 
 use super::Reviewer;
-use crate::store::Ledger;
+use crate::{adapters::os::memo::Memo, store::Ledger};
 
 const MAX_OTHER_EXAMPLES: usize = 2;
 
 /// The commented code of the repository that was asked about last. Reading every thread anew would
 /// delay each key in the console.
-#[derive(Default)]
-pub struct CodeCache(Mutex<CachedCode>);
+/// Its stamp is the ids of the snapshots, which also tell one repository from another.
+pub type CodeCache = Memo<(), Vec<String>, Arc<[CommentedCode]>>;
 
-#[derive(Default)]
-struct CachedCode {
-    /// These ids are random, so they also tell one repository from another.
-    snapshot_ids: Vec<String>,
-    code: Arc<[CommentedCode]>,
-}
-
-impl CodeCache {
-    /// The oldest pull request comes first.
-    fn read(&self, ledger: Ledger) -> Result<Arc<[CommentedCode]>> {
-        let snapshot_ids = ledger.snapshot_ids()?;
-        let mut cached = self.0.lock();
-        if cached.snapshot_ids != snapshot_ids {
-            let mut code = Vec::new();
-            ledger.for_each_thread(|thread| {
-                code.extend(CommentedCode::of(&thread));
-                Ok(())
-            })?;
-            *cached = CachedCode {
-                snapshot_ids,
-                code: code.into(),
-            };
-        }
-        Ok(Arc::clone(&cached.code))
-    }
+/// The oldest pull request comes first.
+fn commented_code(ledger: Ledger) -> Result<Arc<[CommentedCode]>> {
+    let mut code = Vec::new();
+    ledger.for_each_thread(|thread| {
+        code.extend(CommentedCode::of(&thread));
+        Ok(())
+    })?;
+    Ok(code.into())
 }
 
 pub async fn try_rule(reviewer: Arc<Reviewer>, target: Target, input: TryRule) -> Result<Reach> {
@@ -78,7 +60,7 @@ pub(super) fn of(
     let code = if triggers.is_empty() {
         Arc::default()
     } else {
-        cache.read(ledger)?
+        cache.get_or_make(&(), ledger.snapshot_ids()?, |_| commented_code(ledger))?
     };
     Ok(measure(own, &code, scope, triggers))
 }

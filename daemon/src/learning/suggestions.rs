@@ -1,29 +1,28 @@
-//! Serves the suggestions that `extract::suggest` finds, and remembers them between calls.
+//! Serves the suggestions that `rk_core::learning::suggestions` finds, and remembers them between calls.
 //!
 //! Both cached steps are keyed by everything that they were computed from. Nothing has to
 //! invalidate them, and they are right in any transaction, even one that is later rolled back.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Weak},
-};
+use std::sync::Arc;
 
-use parking_lot::Mutex;
 use proto::{
-    Result,
+    RepoName, Result,
     calls::{ListSuggestions, Suggestion, Suggestions, Target},
-    ids::{RepoId, ThreadId},
+    ids::ThreadId,
     vocabulary::{EvidenceStatus, JobState, SkipReason},
 };
 use rk_core::{
     learning::suggestions::{self, Cluster, ThreadQuotes},
-    model::{config::Config, kv::Dismissal},
+    model::{
+        config::{Config, Ingest, TrustPolicy},
+        kv::Dismissal,
+    },
 };
 
 use crate::{
-    adapters::os::blocking,
+    adapters::os::{blocking, memo::Memo},
     repos::{Repo, Repos},
-    store::{Ledger, Store},
+    store::Ledger,
 };
 
 const DEFAULT_LIMIT: usize = 20;
@@ -32,27 +31,14 @@ const MAX_THREADS: usize = 600;
 
 pub struct Suggester {
     repos: Arc<Repos>,
-    caches: Mutex<HashMap<RepoId, Slot>>,
-}
-
-struct Slot {
-    /// The cache is dropped once its repository has been forgotten.
-    store: Weak<Store>,
-    cache: Arc<Mutex<Cache>>,
-}
-
-#[derive(Default)]
-struct Cache {
-    /// These two are what `threads` was computed from.
-    snapshot_ids: Vec<String>,
-    config: Option<Arc<Config>>,
     /// Best first.
-    threads: Vec<ThreadQuotes>,
-    /// These two are what `clusters` was computed from. The first holds positions in `threads`.
-    unhandled: Vec<usize>,
-    dismissals: Vec<Dismissal>,
-    clusters: Arc<[Cluster]>,
+    threads: Memo<RepoName, ThreadsStamp, Arc<[ThreadQuotes]>>,
+    /// The stamp has the positions of the threads that were clustered.
+    clusters: Memo<RepoName, (ThreadsStamp, Vec<usize>, Vec<Dismissal>), Arc<[Cluster]>>,
 }
+
+/// The pull requests' snapshots, and the settings that say whose comments count.
+type ThreadsStamp = (Vec<String>, TrustPolicy, Ingest);
 
 pub async fn list(
     suggester: Arc<Suggester>,
@@ -92,63 +78,33 @@ impl Suggester {
     pub fn new(repos: Arc<Repos>) -> Self {
         Self {
             repos,
-            caches: Mutex::default(),
+            threads: Memo::default(),
+            clusters: Memo::default(),
         }
     }
 
     /// The repository's suggestions as `ledger` has them, best first.
     pub fn clusters(&self, repo: &Repo, ledger: Ledger) -> Result<Arc<[Cluster]>> {
-        self.cache_of(&repo.store)
-            .lock()
-            .clusters(ledger, &repo.settings.config)
-    }
-
-    fn cache_of(&self, store: &Arc<Store>) -> Arc<Mutex<Cache>> {
-        let mut caches = self.caches.lock();
-        caches.retain(|_, slot| slot.store.strong_count() > 0);
-        let slot = caches
-            .entry(store.repo_id().clone())
-            .or_insert_with(|| Slot {
-                store: Arc::downgrade(store),
-                cache: Arc::default(),
-            });
-        Arc::clone(&slot.cache)
-    }
-}
-
-impl Cache {
-    fn clusters(&mut self, ledger: Ledger, config: &Arc<Config>) -> Result<Arc<[Cluster]>> {
-        let snapshot_ids = ledger.snapshot_ids()?;
-        let has_same_config = self
-            .config
-            .as_ref()
-            .is_some_and(|known| Arc::ptr_eq(known, config));
-        if !has_same_config || self.snapshot_ids != snapshot_ids {
-            *self = Self {
-                snapshot_ids,
-                config: Some(Arc::clone(config)),
-                threads: read_threads(ledger, config)?,
-                ..Self::default()
-            };
-        }
-
+        let config = repo.config();
+        let stamp = (
+            ledger.snapshot_ids()?,
+            config.trust.clone(),
+            config.ingest.clone(),
+        );
+        let read = |_: &_| Ok(read_threads(ledger, config)?.into());
+        let threads = self.threads.get_or_make(&repo.name, stamp.clone(), read)?;
         let mut unhandled = Vec::new();
-        for (position, thread) in self.threads.iter().enumerate() {
+        for (position, thread) in threads.iter().enumerate() {
             if unhandled.len() < MAX_THREADS && !is_handled(ledger, thread.thread_id())? {
                 unhandled.push(position);
             }
         }
-        let dismissals: Vec<Dismissal> = ledger.records()?.into_values().collect();
-        if self.unhandled != unhandled || self.dismissals != dismissals {
-            let threads: Vec<_> = unhandled
-                .iter()
-                .map(|position| &self.threads[*position])
-                .collect();
-            self.clusters = suggestions::clusters(&threads, &dismissals).into();
-            self.unhandled = unhandled;
-            self.dismissals = dismissals;
-        }
-        Ok(Arc::clone(&self.clusters))
+        let stamp = (stamp, unhandled, ledger.records()?.into_values().collect());
+        self.clusters
+            .get_or_make(&repo.name, stamp, |(_, unhandled, dismissals)| {
+                let threads: Vec<_> = unhandled.iter().map(|at| &threads[*at]).collect();
+                Ok(suggestions::clusters(&threads, dismissals).into())
+            })
     }
 }
 
@@ -179,34 +135,4 @@ fn is_handled(ledger: Ledger, thread: &ThreadId) -> Result<bool> {
     Ok(evidence
         .iter()
         .any(|evidence| evidence.status == EvidenceStatus::Active))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn clusters_are_computed_again_only_when_their_inputs_change() {
-        let directory = tempfile::tempdir().unwrap();
-        let store = Store::open(directory.path(), "repo".parse().unwrap(), |_| Ok(())).unwrap();
-        let config = Arc::new(Config::default());
-        let mut cache = Cache::default();
-        let mut clusters = || {
-            store
-                .read(|ledger| cache.clusters(ledger, &config))
-                .unwrap()
-        };
-
-        let before = clusters();
-        let dismissal = Dismissal {
-            quote: "Never.".to_owned(),
-            threads: [].into(),
-        };
-        store
-            .write_ledger(|change| change.put_record("id", &dismissal))
-            .unwrap();
-        let after = clusters();
-        assert!(!Arc::ptr_eq(&before, &after));
-        assert!(Arc::ptr_eq(&after, &clusters()));
-    }
 }

@@ -36,11 +36,8 @@ const INBOX_ITEMS: usize = 20;
 
 pub async fn report(reviewer: Arc<Reviewer>, target: Target, _: GetReport) -> Result<ImpactReport> {
     let repo = reviewer.repos.find(target.clone()).await?;
-    let checkout = reviewer.repos.checkout_of(&repo, &target).await;
-    let tree = match checkout.clone() {
-        Some(root) => reviewer.repos.trees.at(root).await,
-        None => None,
-    };
+    let checkout = repo.checkout().await;
+    let tree = reviewer.repos.trees.wait_for(&repo).await;
     let reading = {
         let repo = repo.clone();
         blocking(move || Records::read(&repo))

@@ -30,7 +30,9 @@ use crate::{
         os::{
             blocking,
             files::{self, Stamp},
+            memo::Memo,
         },
+        state::StateFile,
     },
     store::{Change, Store},
 };
@@ -45,6 +47,8 @@ pub struct Repo {
     pub settings: Settings,
     /// Where the call's absolute paths may lie.
     pub workspace: Workspace,
+    target: Arc<Target>,
+    resolver: Resolver,
 }
 
 impl Repo {
@@ -59,6 +63,28 @@ impl Repo {
 
     pub fn sync_record(&self) -> Result<SyncRecord> {
         self.store.read(|ledger| ledger.singleton())
+    }
+
+    /// The root of a checkout of the repository. The caller's own comes first, because its branch
+    /// may have folders that others lack.
+    pub async fn checkout(&self) -> Option<PathBuf> {
+        let target = &self.target;
+        let mut folders: Vec<&Path> = target.workspace().into_iter().collect();
+        folders.extend(target.cwd.as_deref());
+        folders.extend(target.roots.iter().map(PathBuf::as_path));
+        folders.extend(self.mapped_workspaces().map(PathBuf::as_path));
+        for folder in folders {
+            if let Some(checkout) = self.resolver.checkouts.around(folder)
+                && let Ok(name) = self
+                    .resolver
+                    .resolve(&Target::directory(folder.into()))
+                    .await
+                && self.names.contains(&name)
+            {
+                return Some(checkout.root);
+            }
+        }
+        None
     }
 
     /// The directories that the configuration maps to this repository.
@@ -101,13 +127,6 @@ impl Slot {
     }
 }
 
-/// The registry as it was last read.
-#[derive(Default)]
-struct LoadedRegistry {
-    stamp: Option<Stamp>,
-    registry: Arc<Registry>,
-}
-
 /// What to do about repo-knowledge-mcp, which may have written this home, and may still be running.
 pub struct Predecessor {
     /// Reads its logs in a store's folder into a new ledger.
@@ -116,41 +135,43 @@ pub struct Predecessor {
     pub wait_for_writer: fn(&[PathBuf]) -> Result<()>,
 }
 
-/// Finds repositories and owns their open stores. It never uses the network; [`Registrar`] does.
+/// Finds repositories, and owns their open stores and the files of the home. It never uses the network; [`Registrar`] does.
 pub struct Repos {
     predecessor: Predecessor,
-    config: Arc<ConfigFile>,
-    home: Home,
+    pub home: Home,
+    pub config: ConfigFile,
+    pub state: Arc<StateFile>,
     /// The folder that holds the stores. It is kept open so that no other can get its inode.
     folder: File,
-    registry: Mutex<LoadedRegistry>,
+    registry: Memo<(), Option<Stamp>, Arc<Registry>>,
     /// This is held while the registry is rewritten, which reads must not wait for.
     registering: Mutex<()>,
     slots: Mutex<HashMap<RepoId, Arc<Slot>>>,
     /// The stores in memory of repositories that were never synced.
     unregistered: Mutex<HashMap<RepoName, Arc<Store>>>,
-    checkouts: Checkouts,
+    pub checkouts: Checkouts,
     pub trees: tree::Trees,
 }
 
 impl Repos {
-    pub fn new(home: Home, config: Arc<ConfigFile>, predecessor: Predecessor) -> Result<Self> {
+    pub fn new(home: Home, state: Arc<StateFile>, predecessor: Predecessor) -> Result<Self> {
+        let config = ConfigFile::open(home.config())?;
         let path = folder(&home);
         files::private_directory(&path)?;
         // A `forget` that was cut short may have left this behind.
         let _ = fs::remove_dir_all(trash(&home));
-        let checkouts = Checkouts::default();
         Ok(Self {
             config,
+            state,
             predecessor,
             folder: File::open(&path).map_err(Error::io("open", &path))?,
             home,
-            registry: Mutex::default(),
+            registry: Memo::default(),
             registering: Mutex::default(),
             slots: Mutex::default(),
             unregistered: Mutex::default(),
-            trees: tree::Trees::new(checkouts.clone()),
-            checkouts,
+            trees: tree::Trees::default(),
+            checkouts: Checkouts::default(),
         })
     }
 
@@ -166,13 +187,8 @@ impl Repos {
 
     pub fn registry(&self) -> Result<Arc<Registry>> {
         let path = self.home.registry();
-        let mut loaded = self.registry.lock();
-        let stamp = Stamp::read(&path);
-        if loaded.stamp != stamp {
-            loaded.registry = Arc::new(Registry::read(&path)?);
-            loaded.stamp = stamp;
-        }
-        Ok(Arc::clone(&loaded.registry))
+        let read = |_: &_| Registry::read(&path).map(Arc::new);
+        self.registry.get_or_make(&(), Stamp::read(&path), read)
     }
 
     /// The repositories that have a store or that the configuration follows, sorted by name.
@@ -187,54 +203,24 @@ impl Repos {
         Ok(names)
     }
 
-    pub fn resolver<'a>(&'a self, config: &'a Config) -> Result<Resolver<'a>> {
+    pub fn resolver(&self, settings: &Settings) -> Result<Resolver> {
         Ok(Resolver {
-            config,
+            config: Arc::clone(&settings.config),
             registry: self.registry()?,
-            checkouts: &self.checkouts,
+            checkouts: self.checkouts.clone(),
         })
-    }
-
-    /// The checkout that holds `folder`. One of dotfiles holds every folder of the user's, and
-    /// counts only for the home directory itself.
-    pub fn checkout_around(&self, folder: &Path) -> Option<Checkout> {
-        let location = self.checkouts.locate(folder);
-        let checkout = location.checkout.clone();
-        checkout.filter(|_| !self.checkouts.is_only_in_dotfiles(&location))
     }
 
     /// The checkout in which the caller works, whichever repository that is of.
     pub fn callers_checkout(&self, target: &Target) -> Option<Checkout> {
-        self.checkout_around(target.workspace().or(target.cwd.as_deref())?)
-    }
-
-    /// The root of a checkout of `repo`. The caller's own comes first, because its branch may have
-    /// folders that others lack.
-    pub async fn checkout_of(&self, repo: &Repo, target: &Target) -> Option<PathBuf> {
-        let resolver = self.resolver(repo.config()).ok()?;
-        let mut folders: Vec<&Path> = target.workspace().into_iter().collect();
-        folders.extend(target.cwd.as_deref());
-        folders.extend(target.roots.iter().map(PathBuf::as_path));
-        folders.extend(repo.mapped_workspaces().map(PathBuf::as_path));
-        for folder in folders {
-            if let Some(checkout) = self.checkout_around(folder)
-                && let Ok(name) = resolver.resolve(&Target::directory(folder.into())).await
-                && repo.names.contains(&name)
-            {
-                return Some(checkout.root);
-            }
-        }
-        None
-    }
-
-    pub async fn resolve(&self, target: &Target, config: &Config) -> Result<RepoName> {
-        self.resolver(config)?.resolve(target).await
+        self.checkouts
+            .around(target.workspace().or(target.cwd.as_deref())?)
     }
 
     /// A repository that was never synced gets a store in memory, and nothing appears on disk.
     pub async fn find(&self, target: Target) -> Result<Repo> {
         let settings = self.config.current();
-        let resolver = self.resolver(&settings.config)?;
+        let resolver = self.resolver(&settings)?;
         let asked = resolver.resolve(&target).await?;
         let (name, names, store) = match resolver.registry.find(&asked) {
             Some((id, entry)) => (
@@ -255,6 +241,8 @@ impl Repos {
             names,
             store,
             settings,
+            target: Arc::new(target),
+            resolver,
         })
     }
 

@@ -13,11 +13,12 @@ use crate::adapters::{
 /// [`Repos`] for the calls that may have to ask GitHub who a repository is.
 pub struct Registrar {
     repos: Arc<Repos>,
-    github: Arc<GitHub>,
+    pub github: GitHub,
 }
 
 impl Registrar {
-    pub fn new(repos: Arc<Repos>, github: Arc<GitHub>) -> Self {
+    pub fn new(repos: Arc<Repos>) -> Self {
+        let github = GitHub::new(Arc::clone(&repos.state));
         Self { repos, github }
     }
 

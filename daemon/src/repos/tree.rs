@@ -1,4 +1,4 @@
-//! The files on the default branch of a repository's mapped checkout, and where files have moved.
+//! The files on the default branch of a repository's checkout, and where files have moved.
 
 use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
@@ -9,11 +9,11 @@ use rk_core::{model::scope, text::composed};
 use super::Repo;
 use crate::{
     adapters::{
-        git::{
-            Checkouts,
-            default_branch::{self, Rename},
+        git::default_branch::{self, Rename},
+        os::{
+            blocking,
+            memo::{Memo, Slow},
         },
-        os::{background::Background, blocking},
     },
     store::Catalog,
 };
@@ -31,43 +31,30 @@ pub struct Tree {
 }
 
 /// The tree of each checkout, which is read again when its default branch moves.
-pub struct Trees {
-    checkouts: Checkouts,
-    by_root: Background<Tree>,
-}
+#[derive(Default)]
+pub struct Trees(Memo<PathBuf, String, Arc<Slow<Tree>>>);
 
 impl Trees {
-    pub fn new(checkouts: Checkouts) -> Self {
-        Self {
-            checkouts,
-            by_root: Background::default(),
-        }
-    }
-
-    /// `None` if no mapped checkout of `repo` can be read. A large checkout is not waited for: this
-    /// gives its last tree or none, and the store announces a change when the new one is there.
+    /// `None` if no checkout of `repo` can be read. A large checkout is not waited for: this gives
+    /// its last tree or none, and the store announces a change when the new one is there.
     pub async fn of(&self, repo: &Repo) -> Option<Arc<Tree>> {
-        let root = repo
-            .mapped_workspaces()
-            .find_map(|workspace| self.checkouts.locate(workspace).checkout.clone())?
-            .root;
-        let tree = Tree::read(root.clone(), self.by_root.last(&root));
-        let catalog = repo.store.catalog();
-        let prepared = async move {
-            let tree = tree.await?;
-            blocking(move || Ok(tree.with_answers_for(&catalog)))
-                .await
-                .ok()
-        };
-        let store = Arc::clone(&repo.store);
-        let announce = move || store.announce_change();
-        self.by_root.get(&root, prepared, announce).await
+        self.start(repo).await?.soon().await
     }
 
-    /// The present tree, however long it takes. `None` if there is no default branch to read.
-    pub async fn at(&self, root: PathBuf) -> Option<Arc<Tree>> {
-        let last = self.by_root.last(&root);
-        Tree::read(root, last).await
+    /// The present tree, however long it takes.
+    pub async fn wait_for(&self, repo: &Repo) -> Option<Arc<Tree>> {
+        self.start(repo).await?.finished().await
+    }
+
+    async fn start(&self, repo: &Repo) -> Option<Arc<Slow<Tree>>> {
+        let root = repo.checkout().await?;
+        let commit = default_branch::tip(&root).await?;
+        let read = Tree::read(root.clone(), commit.clone(), repo.store.catalog());
+        let store = Arc::clone(&repo.store);
+        Some(
+            self.0
+                .get_or_start(&root, commit, read, move || store.announce_change()),
+        )
     }
 }
 
@@ -90,33 +77,25 @@ fn moves(renames: &[Rename], files: &[String]) -> Vec<(String, String)> {
 }
 
 impl Tree {
-    /// Returns `last` if the default branch has not moved since.
-    async fn read(root: PathBuf, last: Option<Arc<Self>>) -> Option<Arc<Self>> {
-        let commit = default_branch::tip(&root).await?;
-        if let Some(last) = last.filter(|last| last.commit == commit) {
-            return Some(last);
-        }
+    async fn read(root: PathBuf, commit: String, catalog: Arc<Catalog>) -> Option<Self> {
         let files = default_branch::files(&root, &commit).await?;
         let renames = default_branch::renames(&root, &commit).await;
         let tree = blocking(move || {
             let files: Vec<String> = files.iter().map(|path| composed(path)).collect();
-            Ok(Self {
+            let tree = Self {
                 moves: moves(&renames, &files),
                 root,
                 commit,
                 files,
                 has_files: Mutex::default(),
-            })
+            };
+            // The inbox is about to ask this of each active rule.
+            for entry in catalog.active() {
+                tree.has_files_in(&entry.file.front().scope);
+            }
+            Ok(tree)
         });
-        tree.await.ok().map(Arc::new)
-    }
-
-    /// Searches for the files of the active rules, which the inbox is about to ask for.
-    fn with_answers_for(self: Arc<Self>, catalog: &Catalog) -> Arc<Self> {
-        for entry in catalog.active() {
-            self.has_files_in(&entry.file.front().scope);
-        }
-        self
+        tree.await.ok()
     }
 
     /// An empty scope holds every file.

@@ -75,6 +75,7 @@ impl Sandbox {
             ("PATH", "bin"),
             ("REPO_KNOWLEDGE_HOME", "home"),
             ("REPO_KNOWLEDGE_CRASH_POINTS", "crash"),
+            ("REPO_KNOWLEDGE_PATIENT", ""),
         ];
         let env = places
             .map(|(name, place)| (name.to_owned(), root.join(place).display().to_string()))

@@ -3,8 +3,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::cache::Watched;
-use crate::adapters::os::files::{self, real_or_given};
+use crate::adapters::os::{
+    files::{self, real_or_given},
+    memo::Watched,
+};
 
 /// The folders that Jujutsu, Mercurial, Sapling and Subversion keep at a checkout's root.
 const OTHER_MARKERS: [&str; 4] = [".jj", ".hg", ".sl", ".svn"];

@@ -1,6 +1,5 @@
 //! What git says about the checkouts on this machine. Nothing here writes or uses the network.
 
-mod cache;
 mod change;
 mod command;
 pub mod default_branch;
@@ -16,10 +15,7 @@ use std::{
     time::Duration,
 };
 
-use self::{
-    cache::{Cache, Watched},
-    ssh::SshHosts,
-};
+use self::ssh::SshHosts;
 pub use self::{
     change::Worktree,
     command::Unreadable,
@@ -27,7 +23,10 @@ pub use self::{
     location::{Checkout, CheckoutKind, Location, resolve_links},
     remotes::{Remote, Remotes},
 };
-use super::os::files::real_or_given;
+use super::os::{
+    files::real_or_given,
+    memo::{Memo, Watched},
+};
 
 /// Bounds how long a change that no watched file shows, such as a new `url.insteadOf`, is missed.
 const CACHE_LIFETIME: Duration = Duration::from_secs(30);
@@ -59,8 +58,8 @@ pub struct Checkouts(Arc<Caches>);
 
 #[derive(Default)]
 struct Caches {
-    locations: Cache<PathBuf, Arc<Location>>,
-    remotes: Cache<PathBuf, Result<Arc<Remotes>, Unreadable>>,
+    locations: Memo<PathBuf, Watched, Arc<Location>, 2048>,
+    remotes: Memo<PathBuf, Watched, Result<Arc<Remotes>, Unreadable>, 256>,
     ssh_hosts: SshHosts,
     home: OnceLock<Option<PathBuf>>,
 }
@@ -70,23 +69,26 @@ impl Checkouts {
     ///
     /// A repeated question costs one `stat` for each folder up to the checkout's root.
     pub fn locate(&self, directory: &Path) -> Arc<Location> {
-        if let Some(location) = self.0.locations.get(directory) {
+        let directory = directory.to_owned();
+        if let Some(location) = self.0.locations.get(&directory, Watched::is_unchanged) {
             return location;
         }
-        let mut watched = Watched::default();
-        let location = Arc::new(Location::find(directory, &mut watched));
-        self.0.locations.insert(
-            directory.to_owned(),
-            Arc::clone(&location),
-            watched,
-            CACHE_LIFETIME,
-        );
-        location
+        let mut watched = Watched::at_most(CACHE_LIFETIME);
+        let location = Arc::new(Location::find(&directory, &mut watched));
+        self.0.locations.keep(&directory, watched, location)
     }
 
-    /// The remotes of `checkout`. A repeated question costs one `stat`.
+    /// The checkout that holds `folder`. One of dotfiles holds every folder of the user's, and
+    /// counts only for the home directory itself.
+    pub fn around(&self, folder: &Path) -> Option<Checkout> {
+        let location = self.locate(folder);
+        let checkout = location.checkout.clone()?;
+        (checkout.root == location.directory || !self.is_home(&checkout.root)).then_some(checkout)
+    }
+
+    /// The remotes of `checkout`. A repeated question costs two `stat`s.
     pub async fn remotes(&self, checkout: &Checkout) -> Result<Arc<Remotes>, Unreadable> {
-        if let Some(remotes) = self.0.remotes.get(&checkout.root) {
+        if let Some(remotes) = self.0.remotes.get(&checkout.root, Watched::is_unchanged) {
             return remotes;
         }
         // A task outlives a hook that gives up, so the next hook finds the answer in the cache.
@@ -96,35 +98,20 @@ impl Checkouts {
     }
 
     async fn read_remotes(self, checkout: Checkout) -> Result<Arc<Remotes>, Unreadable> {
-        let mut watched = Watched::default();
-        let remotes = match &checkout.kind {
-            CheckoutKind::Git { common_dir, .. } => {
-                watched.add(common_dir.join("config"));
-                Remotes::read(&checkout.root, &self.0.ssh_hosts).await
-            }
+        let mut watched = Watched::at_most(CACHE_LIFETIME);
+        match &checkout.kind {
+            CheckoutKind::Git { common_dir, .. } => watched.add(common_dir.join("config")),
             CheckoutKind::Other { marker } => return Err(Unreadable::NotGit { marker }),
-        };
-        // Whoever follows an error's advice expects the next call to work.
-        let may_be_kept = matches!(remotes, Ok(_) | Err(Unreadable::GitTimedOut));
-        let remotes = remotes.map(Arc::new);
-        if may_be_kept {
-            if let Ok(remotes) = &remotes
-                && remotes.asked_ssh
-                && let Some(config) = ssh::user_config()
-            {
-                watched.add(config);
-            }
-            self.0
-                .remotes
-                .insert(checkout.root, remotes.clone(), watched, CACHE_LIFETIME);
         }
-        remotes
-    }
-
-    /// Whether the only checkout around a folder is the home directory, which holds every folder.
-    pub fn is_only_in_dotfiles(&self, location: &Location) -> bool {
-        let checkout = location.checkout.as_ref();
-        checkout.is_some_and(|found| found.root != location.directory && self.is_home(&found.root))
+        watched.add(ssh::user_config());
+        match Remotes::read(&checkout.root, &self.0.ssh_hosts).await {
+            // Whoever follows an error's advice expects the next call to work.
+            Err(why) if why != Unreadable::GitTimedOut => Err(why),
+            remotes => self
+                .0
+                .remotes
+                .keep(&checkout.root, watched, remotes.map(Arc::new)),
+        }
     }
 
     /// Whether `directory`, with its links resolved, is the user's home directory.

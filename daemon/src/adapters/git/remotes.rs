@@ -21,7 +21,6 @@ pub struct Remotes {
     pub others: Vec<String>,
     /// What `gh repo set-default` chose.
     pub gh_default: Option<RepoName>,
-    pub(super) asked_ssh: bool,
 }
 
 #[derive(Debug)]
@@ -65,10 +64,7 @@ impl Remotes {
         choices: &str,
         real_hosts: &HashMap<String, Option<String>>,
     ) -> Self {
-        let mut remotes = Self {
-            asked_ssh: !real_hosts.is_empty(),
-            ..Self::default()
-        };
+        let mut remotes = Self::default();
         for (name, url) in entries(listing) {
             // The address for pushing comes second, and counts only if the first names nothing.
             if remotes.repo_of(name).is_some() {

@@ -2,8 +2,10 @@
 
 use std::{env, path::PathBuf, time::Duration};
 
-use super::cache::{Cache, Watched};
-use crate::adapters::os::process::{self, Limits};
+use crate::adapters::os::{
+    memo::{Memo, Watched},
+    process::{self, Limits},
+};
 
 const LIMITS: Limits = Limits {
     deadline: Duration::from_secs(2),
@@ -13,7 +15,7 @@ const LIMITS: Limits = Limits {
 const CACHE_LIFETIME: Duration = Duration::from_mins(5);
 
 #[derive(Default)]
-pub struct SshHosts(Cache<String, Option<String>>);
+pub struct SshHosts(Memo<String, Watched, Option<String>>);
 
 impl SshHosts {
     /// The host that ssh would connect to for `alias`, or `None` if ssh does not say.
@@ -21,22 +23,18 @@ impl SshHosts {
         if !is_plain_name(alias) {
             return None;
         }
-        if let Some(host) = self.0.get(alias) {
+        let alias = alias.to_owned();
+        if let Some(host) = self.0.get(&alias, Watched::is_unchanged) {
             return host;
         }
-        let mut watched = Watched::default();
-        if let Some(config) = user_config() {
-            watched.add(config);
-        }
-        let host = ask_ssh(alias).await;
-        self.0
-            .insert(alias.to_owned(), host.clone(), watched, CACHE_LIFETIME);
-        host
+        let mut watched = Watched::at_most(CACHE_LIFETIME);
+        watched.add(user_config());
+        self.0.keep(&alias, watched, ask_ssh(&alias).await)
     }
 }
 
-pub fn user_config() -> Option<PathBuf> {
-    Some(env::home_dir()?.join(".ssh/config"))
+pub fn user_config() -> PathBuf {
+    env::home_dir().unwrap_or_default().join(".ssh/config")
 }
 
 /// A remote's host is a stranger's text. To ssh it could be an option, or reach a shell as `%h`.

@@ -34,3 +34,9 @@ pub fn panic_point() {
         "a test asked for a panic"
     );
 }
+
+/// How long a slow value is waited for in a test that must not depend on the machine's speed.
+pub fn patience() -> Option<std::time::Duration> {
+    let is_patient = cfg!(debug_assertions) && std::env::var_os("REPO_KNOWLEDGE_PATIENT").is_some();
+    is_patient.then_some(std::time::Duration::from_mins(1))
+}

@@ -1,8 +1,8 @@
-//! The operating system: files, other programs, threads and random numbers.
+//! The operating system: files, other programs, threads, the cache and random numbers.
 
-pub mod background;
 pub mod failpoints;
 pub mod files;
+pub mod memo;
 pub mod process;
 pub mod random;
 

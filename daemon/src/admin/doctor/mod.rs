@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use proto::{
     Error, Home, Result, VERSION,
-    calls::{Check, Diagnose, Launch, Report, Target},
+    calls::{Check, Launch, Report, Target},
 };
 
 use crate::{
@@ -25,18 +25,6 @@ use crate::{
     repos::{Registry, Resolver, registry},
 };
 
-/// What the checks need when a daemon runs them.
-pub struct Doctor {
-    pub home: Home,
-    pub launch: Launch,
-    pub state: Arc<StateFile>,
-}
-
-pub async fn diagnose(doctor: Arc<Doctor>, target: Target, _: Diagnose) -> Result<Report> {
-    let state = Arc::clone(&doctor.state);
-    run(&doctor.home, &target, Some(doctor.launch), state).await
-}
-
 /// The checks, run in this process because no daemon answers.
 pub fn diagnose_alone(home: &Home, target: &Target) -> Result<Report> {
     let state = Arc::new(StateFile::read_only(home));
@@ -44,7 +32,8 @@ pub fn diagnose_alone(home: &Home, target: &Target) -> Result<Report> {
     block_on(run(home, target, None, state))
 }
 
-async fn run(
+/// `launch` is that of the daemon that runs the checks, if one does.
+pub async fn run(
     home: &Home,
     target: &Target,
     launch: Option<Launch>,
@@ -70,13 +59,13 @@ async fn run(
         ));
     }
     let is_config_valid = config.is_ok();
-    let config = config.unwrap_or_default();
+    let config = Arc::new(config.unwrap_or_default());
     let registry = registry.unwrap_or_default();
 
     let name = Resolver {
-        config: &config,
+        config: Arc::clone(&config),
         registry: registry.clone().into(),
-        checkouts: &Checkouts::default(),
+        checkouts: Checkouts::default(),
     }
     .try_resolve(target)
     .await;

@@ -12,10 +12,7 @@ use proto::{
     calls::{BackedUp, Backup, DamagedStore, Target},
 };
 
-use super::{
-    Maintenance,
-    copy::{DAMAGE_NOTE, HomeCopy, make_durable_and_private},
-};
+use super::copy::{DAMAGE_NOTE, HomeCopy, make_durable_and_private};
 use crate::{
     adapters::{
         os::{
@@ -24,21 +21,21 @@ use crate::{
         },
         state,
     },
-    repos::registry,
+    repos::{Repos, registry},
     store::{Store, ledger},
 };
 
 const DRAFT_PREFIX: &str = ".backup-";
 
-pub async fn backup(maintenance: Arc<Maintenance>, _: Target, input: Backup) -> Result<BackedUp> {
-    let registry = maintenance.repos.registry()?;
-    let settings = maintenance.config.current();
+pub async fn backup(repos: Arc<Repos>, _: Target, input: Backup) -> Result<BackedUp> {
+    let registry = repos.registry()?;
+    let settings = repos.config.current();
     let mut stores = Vec::new();
     for id in registry.repositories.keys() {
-        stores.push(maintenance.repos.open(id, &settings).await);
+        stores.push(repos.open(id, &settings).await);
     }
     blocking(move || {
-        let home = &maintenance.home;
+        let home = &repos.home;
         let mut destination = input.destination;
         if destination.is_symlink() {
             destination = real_or_given(&destination);
@@ -63,7 +60,7 @@ pub async fn backup(maintenance: Arc<Maintenance>, _: Target, input: Backup) -> 
                 // Its rule files are still good, and its ledger may be worth repairing. Copying
                 // a ledger that is open would release SQLite's locks on it.
                 let copy_all = || copy.directory(&directory, |path| fs::File::open(path).is_ok());
-                maintenance.repos.while_closed(id, copy_all)?;
+                repos.while_closed(id, copy_all)?;
                 let note = copy.place_of(&directory.join(DAMAGE_NOTE))?;
                 files::replace(&note, format!("{}\n", error.message).as_bytes())?;
                 damaged.push(DamagedStore {

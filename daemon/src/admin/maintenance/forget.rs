@@ -16,7 +16,7 @@ pub async fn locate(maintenance: Arc<Maintenance>, target: Target, _: Locate) ->
     Ok(match maintenance.repos.registry()?.find(&asked) {
         Some((id, entry)) => Located {
             repo: entry.current_name.clone(),
-            storage_path: Some(registry::directory(&maintenance.home, id)),
+            storage_path: Some(registry::directory(&maintenance.repos.home, id)),
         },
         None => Located {
             repo: asked,
@@ -36,17 +36,18 @@ pub async fn forget(maintenance: Arc<Maintenance>, target: Target, _: Forget) ->
             None => vec![asked.clone()],
         };
         // This comes first, or the schedule would bring the repository straight back.
-        maintenance.config.edit(|file, config| {
+        maintenance.repos.config.edit(|file, config| {
             file.unfollow(&names);
             // A refusal should outlive the data, and a consent should not.
             file.set_policy(config, &names, &consent::refusals(config.policy(&names)));
         })?;
         maintenance
+            .repos
             .state
             .update(|state| state.cancel_deferred_syncs(&names))?;
         maintenance.syncer.stop(&names);
 
-        restore::forget_in_kept(&maintenance.home, found.map(|(id, _)| id), &names)?;
+        restore::forget_in_kept(&maintenance.repos.home, found.map(|(id, _)| id), &names)?;
 
         let mut repo = asked.clone();
         if let Some((id, entry)) = found {
@@ -61,6 +62,6 @@ pub async fn forget(maintenance: Arc<Maintenance>, target: Target, _: Forget) ->
 }
 
 async fn resolve(maintenance: &Maintenance, target: &Target) -> Result<RepoName> {
-    let settings = maintenance.config.current();
-    maintenance.repos.resolve(target, &settings.config).await
+    let resolver = maintenance.repos.resolver(&maintenance.repos.settings())?;
+    resolver.resolve(target).await
 }

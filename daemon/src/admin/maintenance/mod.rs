@@ -15,16 +15,12 @@ pub use self::{
 };
 pub use crate::compat::derived::{reconcile, reindex, with_fresh_counters};
 use crate::{
-    adapters::{config_file::ConfigFile, state::StateFile},
     learning::{Distiller, sync::Syncer},
     repos::Repos,
 };
 
-/// What `locate`, `forget` and `backup` work with.
+/// What `locate` and `forget` work with.
 pub struct Maintenance {
-    pub home: Home,
-    pub config: Arc<ConfigFile>,
-    pub state: Arc<StateFile>,
     pub repos: Arc<Repos>,
     pub syncer: Arc<Syncer>,
     pub distiller: Arc<Distiller>,

@@ -21,24 +21,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     adapters::{
-        config_file::{ConfigEditor, ConfigFile},
+        config_file::ConfigEditor,
         os::{
             blocking,
             files::{self, real_or_given},
             process,
         },
         providers::{self, jev},
-        state::StateFile,
     },
-    repos::{Registrar, Repo},
+    repos::{Registrar, Repo, Repos},
 };
-
-/// What the steps of setup work with.
-pub struct Setup {
-    pub registrar: Arc<Registrar>,
-    pub config: Arc<ConfigFile>,
-    pub state: Arc<StateFile>,
-}
 
 /// `setup-state.json`, in repo-knowledge-mcp's format.
 #[derive(Serialize, Deserialize)]
@@ -64,17 +56,20 @@ fn read_state(repo: &Repo) -> Option<SetupState> {
     serde_json::from_slice(&fs::read(state_path(repo)).ok()?).ok()
 }
 
-pub async fn begin(setup: Arc<Setup>, target: Target, input: BeginSetup) -> Result<SetupView> {
+pub async fn begin(
+    registrar: Arc<Registrar>,
+    target: Target,
+    input: BeginSetup,
+) -> Result<SetupView> {
     process::use_tools(input.tools.clone());
-    setup
+    registrar
+        .repos()
         .state
         .update_async(|state| state.tools = input.tools)
         .await?;
-    let repo = setup.registrar.find_or_register(target.clone()).await?;
-    let resolver = setup
-        .registrar
-        .repos()
-        .resolver(repo.settings.for_consent()?)?;
+    let repo = registrar.find_or_register(target.clone()).await?;
+    repo.settings.for_consent()?;
+    let resolver = registrar.repos().resolver(&repo.settings)?;
     let workspace = resolver.folder_to_map(&target, &repo.names).await?;
     let has_jev_key = jev::key().await.is_some();
     blocking(move || {
@@ -102,7 +97,7 @@ pub async fn begin(setup: Arc<Setup>, target: Target, input: BeginSetup) -> Resu
 
 /// The providers whose clients are installed and logged in with a subscription. Asking a client
 /// about its login sends no review text, so it needs no consent.
-pub async fn find_providers(_: Arc<Setup>, _: Target, _: FindProviders) -> Result<Vec<LlmMode>> {
+pub async fn find_providers(_: Arc<Repos>, _: Target, _: FindProviders) -> Result<Vec<LlmMode>> {
     let mut found = Vec::new();
     for mode in [LlmMode::Anthropic, LlmMode::OpenAi] {
         if let Some(route) = consent::provider_route(mode)
@@ -125,8 +120,8 @@ fn others_with_provider(repo: &Repo) -> Vec<RepoName> {
     others
 }
 
-pub async fn save(setup: Arc<Setup>, target: Target, input: SaveSetup) -> Result<Done> {
-    let repo = setup.registrar.find_or_register(target).await?;
+pub async fn save(registrar: Arc<Registrar>, target: Target, input: SaveSetup) -> Result<Done> {
+    let repo = registrar.find_or_register(target).await?;
     blocking(move || {
         // This comes before the repository is followed, or the schedule could fetch all its
         // history.
@@ -138,12 +133,11 @@ pub async fn save(setup: Arc<Setup>, target: Target, input: SaveSetup) -> Result
         repo.store
             .write(|change| change.update_singleton(set_floor))?;
         // In one edit, so that the repository is never followed under a consent that others gave.
-        let own_names = setup
-            .registrar
+        let own_names = registrar
             .repos()
             .registry()?
             .own_names(repo.store.repo_id());
-        setup.config.edit(|file, config| {
+        registrar.repos().config.edit(|file, config| {
             follow(file, &repo, input.workspace.as_ref());
             record_answers(file, config, &own_names, &input.answers);
         })?;

@@ -12,8 +12,11 @@ use proto::{
 };
 use rk_core::model::trust;
 
-use super::Setup;
-use crate::{adapters::os::blocking, learning::queue, repos::Repo};
+use crate::{
+    adapters::os::blocking,
+    learning::queue,
+    repos::{Repo, Repos},
+};
 
 /// One author of comments, with how many of them are reviews of somebody else's pull request.
 struct Commenter {
@@ -105,11 +108,11 @@ pub fn bots(repo: &Repo, _: ListReviewBots) -> Result<Vec<Reviewer>> {
 }
 
 pub async fn trust_people(
-    setup: Arc<Setup>,
+    repos: Arc<Repos>,
     target: Target,
     TrustReviewers(people): TrustReviewers,
 ) -> Result<Done> {
-    let repo = setup.registrar.repos().find(target).await?;
+    let repo = repos.find(target).await?;
     blocking(move || {
         let mut policy = repo.config().trust.clone();
         for person in people {
@@ -128,7 +131,7 @@ pub async fn trust_people(
         if policy.digest() == repo.config().trust.digest() {
             return Ok(Done {});
         }
-        setup.config.edit(|file, _| {
+        repos.config.edit(|file, _| {
             file.set(
                 &["trust"],
                 "trustedLogins",
@@ -140,20 +143,20 @@ pub async fn trust_people(
                 Vec::from_iter(policy.trusted_actor_ids),
             );
         })?;
-        queue_newly_eligible(&setup, &repo)
+        queue_newly_eligible(&repos, &repo)
     })
     .await
 }
 
 pub async fn trust_bots(
-    setup: Arc<Setup>,
+    repos: Arc<Repos>,
     target: Target,
     TrustReviewBots(bots): TrustReviewBots,
 ) -> Result<Done> {
-    let repo = setup.registrar.repos().find(target).await?;
+    let repo = repos.find(target).await?;
     blocking(move || {
         let listed = &repo.config().trust.ai_reviewers;
-        setup.config.edit(|file, _| {
+        repos.config.edit(|file, _| {
             for bot in &bots {
                 let mut names = listed
                     .keys()
@@ -173,7 +176,7 @@ pub async fn trust_bots(
                 }
             }
         })?;
-        queue_newly_eligible(&setup, &repo)
+        queue_newly_eligible(&repos, &repo)
     })
     .await
 }
@@ -188,8 +191,8 @@ fn source_of(login: &str) -> Source {
     }
 }
 
-fn queue_newly_eligible(setup: &Setup, repo: &Repo) -> Result<Done> {
-    let settings = setup.config.current();
+fn queue_newly_eligible(repos: &Repos, repo: &Repo) -> Result<Done> {
+    let settings = repos.config.current();
     repo.store
         .write(|change| queue::follow_all(change, &settings.config))?;
     Ok(Done {})

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    admin::{doctor::Doctor, maintenance::Maintenance, setup::Setup},
-    app::{lifecycle::Lifecycle, schedule::Scheduler, status::StatusReporter},
+    admin::maintenance::Maintenance,
+    app::{lifecycle::Lifecycle, schedule::Scheduler},
     check::Checker,
     delivery::hooks::Deliverer,
     inbox::Reviewer,
@@ -14,7 +14,14 @@ use crate::{
 
 /// A type that a handler can take, in an `Arc`, as its first parameter.
 pub trait Feature: Send + Sync + 'static {
-    fn of(features: &Features) -> Arc<Self>;
+    fn of(features: &Arc<Features>) -> Arc<Self>;
+}
+
+/// Only the reports on the whole daemon ask for all of them.
+impl Feature for Features {
+    fn of(features: &Arc<Features>) -> Arc<Self> {
+        Arc::clone(features)
+    }
 }
 
 macro_rules! features {
@@ -25,7 +32,7 @@ macro_rules! features {
         }
 
         $(impl Feature for $feature {
-            fn of(features: &Features) -> Arc<Self> {
+            fn of(features: &Arc<Features>) -> Arc<Self> {
                 Arc::clone(&features.$field)
             }
         })+
@@ -36,15 +43,12 @@ features! {
     checker: Checker,
     deliverer: Deliverer,
     distiller: Distiller,
-    doctor: Doctor,
     lifecycle: Lifecycle,
     maintenance: Maintenance,
     registrar: Registrar,
     repos: Repos,
     reviewer: Reviewer,
     scheduler: Scheduler,
-    setup: Setup,
-    status: StatusReporter,
     suggester: Suggester,
     syncer: Syncer,
 }

@@ -1,7 +1,6 @@
 //! The socket API: which function answers which call, and who may ask.
 
 mod features;
-mod http_status;
 mod peer;
 mod routes;
 
@@ -25,7 +24,7 @@ use self::{
 };
 use super::{lifecycle, schedule, status};
 use crate::{
-    admin::{doctor, maintenance, setup},
+    admin::{maintenance, setup},
     check,
     compat::distillation,
     delivery::{hooks, tools},
@@ -73,7 +72,7 @@ fn routes() -> Routes {
         .call(lifecycle::stop)
         .call(schedule::set_paused)
         .call(status::status)
-        .long(doctor::diagnose)
+        .long(status::diagnose)
         .long(sync::run_sync)
         .long(sync::run_ingest)
         .call(sync::progress)

@@ -136,9 +136,13 @@ fn reply(answer: impl serde::Serialize) -> Response {
 
 /// The response for an error.
 pub fn refusal(error: Error) -> Response {
-    let status = super::http_status::of(&error.code);
-    if status == StatusCode::INTERNAL_SERVER_ERROR {
+    let mut status = StatusCode::BAD_REQUEST;
+    if matches!(
+        error.code,
+        Code::InternalError | Code::StorageFailed | Code::LedgerDamaged
+    ) {
         tracing::error!("{error}");
+        status = StatusCode::INTERNAL_SERVER_ERROR;
     }
     (status, Json(error)).into_response()
 }

@@ -24,11 +24,7 @@ use rk_core::model::{
 
 pub use self::jobs::Jobs;
 use crate::{
-    adapters::{
-        config_file::ConfigFile,
-        os::blocking,
-        state::{DeferredSync, StateFile},
-    },
+    adapters::{os::blocking, state::DeferredSync},
     delivery::hooks::Deliverer,
     learning::{Distiller, sync::Syncer},
     repos::{Repo, Repos},
@@ -44,8 +40,6 @@ const LONGEST_WAIT: Duration = Duration::from_mins(5);
 pub struct Scheduler {
     /// Nothing that uses the network starts before this.
     pub warm_at: Instant,
-    pub config: Arc<ConfigFile>,
-    pub state: Arc<StateFile>,
     pub repos: Arc<Repos>,
     pub syncer: Arc<Syncer>,
     pub distiller: Arc<Distiller>,
@@ -79,9 +73,9 @@ pub fn end_of_warm_up(launch: Launch) -> Instant {
 
 impl Scheduler {
     fn circumstances(&self) -> Circumstances {
-        let state = self.state.get();
+        let state = self.repos.state.get();
         Circumstances {
-            config: self.config.current().config,
+            config: self.repos.settings().config,
             is_paused: state.paused,
             deferred: state.deferred_syncs,
             ended_syncs: self.syncer.ended_count(),
@@ -94,8 +88,8 @@ impl Scheduler {
         if Instant::now() < self.warm_at {
             return self.earliest_start(&Time::now());
         }
-        let mut names = self.config.current().config.followed_repos();
-        let deferred = self.state.get().deferred_syncs.into_iter();
+        let mut names = self.repos.settings().config.followed_repos();
+        let deferred = self.repos.state.get().deferred_syncs.into_iter();
         names.extend(deferred.map(|deferred| deferred.repo));
         let mut next_look = Time::now().plus(LONGEST_WAIT);
         for name in names {
@@ -132,7 +126,8 @@ impl Scheduler {
         }
         if let Some(deferred) = self.deferred_sync(&request.repo) {
             request.since = deferred.since;
-            self.state
+            self.repos
+                .state
                 .update_async(|state| state.cancel_deferred_syncs(&[deferred.repo]))
                 .await?;
         }
@@ -141,8 +136,8 @@ impl Scheduler {
     }
 
     async fn start_learning(self: Arc<Self>) {
-        let has_provider = self.config.current().config.llm.mode != LlmMode::Disabled;
-        if !has_provider || self.state.get().paused || Instant::now() < self.warm_at {
+        let has_provider = self.repos.settings().config.llm.mode != LlmMode::Disabled;
+        if !has_provider || self.repos.state.get().paused || Instant::now() < self.warm_at {
             return;
         }
         for name in self.repos.known_names().unwrap_or_default() {
@@ -177,7 +172,7 @@ impl Scheduler {
         let now = Time::now();
         let is_followed = repo.config().follows(&repo.names);
         let timetable = Timetable {
-            is_paused: self.state.get().paused,
+            is_paused: self.repos.state.get().paused,
             warm_at: self.earliest_start(&now),
             deferred_to: self.deferred_sync(repo).map(|deferred| deferred.at),
             schedule: if is_followed {
@@ -191,13 +186,13 @@ impl Scheduler {
 
     /// Whether work is running, or a deferred sync would be missed if the daemon stopped.
     pub fn has_work(&self) -> bool {
-        let state = self.state.get();
+        let state = self.repos.state.get();
         let will_resume = !state.paused && !state.deferred_syncs.is_empty();
         will_resume || self.syncer.any_running() || self.distiller.any_running()
     }
 
     fn deferred_sync(&self, repo: &Repo) -> Option<DeferredSync> {
-        let mut all = self.state.get().deferred_syncs.into_iter();
+        let mut all = self.repos.state.get().deferred_syncs.into_iter();
         all.find(|deferred| repo.names.contains(&deferred.repo))
     }
 
@@ -219,6 +214,7 @@ pub async fn set_paused(
 ) -> Result<SetPaused> {
     let paused = input.paused;
     scheduler
+        .repos
         .state
         .update_async(move |state| state.paused = paused)
         .await?;

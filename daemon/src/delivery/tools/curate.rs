@@ -30,8 +30,8 @@ pub async fn add(
     target: Target,
     mut input: AddKnowledge,
 ) -> Result<Added> {
-    let repo = registrar.find_or_register(target.clone()).await?;
-    let written = scopes::read(registrar.repos(), &repo, &target, input.scope).await?;
+    let repo = registrar.find_or_register(target).await?;
+    let written = scopes::read(&repo, input.scope).await?;
     let warnings = warnings(&written);
     input.scope = written.globs;
     blocking(move || propose_rule(&repo, input, warnings)).await
@@ -42,10 +42,10 @@ pub async fn update(
     target: Target,
     mut input: UpdateKnowledge,
 ) -> Result<Proposed> {
-    let repo = repos.find(target.clone()).await?;
+    let repo = repos.find(target).await?;
     let mut scope_warnings = Vec::new();
     if let Some(globs) = input.patch.scope {
-        let written = scopes::read(&repos, &repo, &target, globs).await?;
+        let written = scopes::read(&repo, globs).await?;
         scope_warnings = warnings(&written);
         input.patch.scope = Some(written.globs);
     }

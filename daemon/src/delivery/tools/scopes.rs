@@ -19,9 +19,9 @@ use crate::{
 
 /// Lets a person see the scope as it would be stored, before they decide.
 pub async fn check(repos: Arc<Repos>, target: Target, input: CheckScope) -> Result<CheckedScope> {
-    let repo = repos.find(target.clone()).await?;
+    let repo = repos.find(target).await?;
     trigger::check(&input.triggers)?;
-    let written = read(&repos, &repo, &target, input.scope).await?;
+    let written = read(&repo, input.scope).await?;
     written.check_form()?;
     Ok(CheckedScope {
         warnings: written.warnings(),
@@ -30,16 +30,11 @@ pub async fn check(repos: Arc<Repos>, target: Target, input: CheckScope) -> Resu
     })
 }
 
-pub async fn read(
-    repos: &Repos,
-    repo: &Repo,
-    target: &Target,
-    globs: Vec<Glob>,
-) -> Result<WrittenScope> {
+pub async fn read(repo: &Repo, globs: Vec<Glob>) -> Result<WrittenScope> {
     scope::check(&globs)?;
     let mut files = None;
     if !globs.is_empty()
-        && let Some(root) = repos.checkout_of(repo, target).await
+        && let Some(root) = repo.checkout().await
     {
         files = git::working_files(&root).await;
     }

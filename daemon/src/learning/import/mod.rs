@@ -46,7 +46,8 @@ pub async fn import(
     };
     let checkout = registrar
         .repos()
-        .checkout_around(folder)
+        .checkouts
+        .around(folder)
         .map(|checkout| checkout.root);
     let project = Project::list(checkout.unwrap_or_else(|| real_or_given(folder))).await?;
     let root = project.root.clone();

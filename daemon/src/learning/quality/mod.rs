@@ -146,7 +146,7 @@ impl Model {
     async fn for_target(repos: &Repos, target: &Target) -> Result<Self> {
         let settings = repos.settings();
         let config = settings.for_consent()?;
-        let resolver = repos.resolver(config)?;
+        let resolver = repos.resolver(&settings)?;
         let names = match resolver.try_resolve(target).await? {
             Ok(name) => resolver.registry.names_of(name),
             Err(_) => Vec::new(),

@@ -29,10 +29,8 @@ use self::running::RunningSyncs;
 use super::{Distiller, Priority};
 use crate::{
     adapters::{
-        config_file::ConfigFile,
-        github::{GitHub, Reader, Urgency},
+        github::{Reader, Urgency},
         os::blocking,
-        state::StateFile,
     },
     repos::{Registrar, Repo},
 };
@@ -43,9 +41,6 @@ const AGENT_TIMEOUT: Duration = Duration::from_secs(42);
 /// Starts syncs and keeps track of those that run.
 pub struct Syncer {
     registrar: Arc<Registrar>,
-    github: Arc<GitHub>,
-    config: Arc<ConfigFile>,
-    state: Arc<StateFile>,
     distiller: Arc<Distiller>,
     running: RunningSyncs,
     ended_count: AtomicU64,
@@ -71,18 +66,9 @@ struct Report {
 }
 
 impl Syncer {
-    pub fn new(
-        registrar: Arc<Registrar>,
-        github: Arc<GitHub>,
-        config: Arc<ConfigFile>,
-        state: Arc<StateFile>,
-        distiller: Arc<Distiller>,
-    ) -> Self {
+    pub fn new(registrar: Arc<Registrar>, distiller: Arc<Distiller>) -> Self {
         Self {
             registrar,
-            github,
-            config,
-            state,
             distiller,
             running: RunningSyncs::default(),
             ended_count: AtomicU64::new(0),
@@ -102,7 +88,9 @@ impl Syncer {
 
     /// Until when a background sync of a repository on `host` would have to wait.
     pub fn limited_until(&self, host: &str) -> Option<Time> {
-        self.github.limited_until(host, &Urgency::default())
+        self.registrar
+            .github
+            .limited_until(host, &Urgency::default())
     }
 
     /// How many syncs have ended or been stopped.
@@ -113,6 +101,8 @@ impl Syncer {
     /// Leaves a sync for the scheduler to start at the time `at`.
     async fn defer(&self, name: RepoName, since: Option<Time>, at: Time) {
         let saved = self
+            .registrar
+            .repos()
             .state
             .update_async(|state| state.defer_sync(name, since, at));
         if let Err(error) = saved.await {
@@ -167,7 +157,7 @@ async fn ingest(
     let number = input.pr_number.get();
     let Request { repo, asked, .. } = syncer.request(target, None).await?;
     let urgency = Urgency::asked_for();
-    let reader = Reader::new(&syncer.github, repo.name.host(), &urgency);
+    let reader = Reader::new(&syncer.registrar.github, repo.name.host(), &urgency);
     let repo = syncer.registrar.identify(repo, &asked, &reader).await?;
     let found = reader
         .find_pull_request(repo.store.repo_id(), &repo.name, number)

@@ -44,7 +44,7 @@ pub async fn run(
 ) {
     let mut run = Run {
         syncer: &syncer,
-        reader: Reader::new(&syncer.github, request.repo.name.host(), &urgency),
+        reader: Reader::new(&syncer.registrar.github, request.repo.name.host(), &urgency),
         repo: request.repo,
         urgency: &urgency,
         report: &report,
@@ -214,7 +214,7 @@ impl Run<'_> {
             }
             let count = outcomes.len() as u32;
             let mut summary = self.report.borrow().summary.clone();
-            let config = self.syncer.config.current().config;
+            let config = self.syncer.registrar.repos().settings().config;
             let summary = self
                 .write(move |change| {
                     for (queued, outcome) in outcomes {

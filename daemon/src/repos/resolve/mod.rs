@@ -25,10 +25,11 @@ use crate::adapters::{
     os::files::real_or_given,
 };
 
-pub struct Resolver<'a> {
-    pub config: &'a Config,
+#[derive(Clone)]
+pub struct Resolver {
+    pub config: Arc<Config>,
     pub registry: Arc<Registry>,
-    pub checkouts: &'a Checkouts,
+    pub checkouts: Checkouts,
 }
 
 /// An entry of `workspaceMappings`, with the links in its folder resolved.
@@ -37,7 +38,7 @@ struct Mapping<'a> {
     repo: &'a RepoName,
 }
 
-impl Resolver<'_> {
+impl Resolver {
     pub async fn resolve(&self, target: &Target) -> Result<RepoName> {
         self.try_resolve(target).await?
     }
@@ -166,17 +167,11 @@ impl Resolver<'_> {
             return Ok(Place::Mapped(mapping.repo.clone()));
         }
         // The mapping of one checkout says nothing about another that is nested in it.
-        let mut folder_mapping = None;
-        if let Some(mapping) = mapping {
-            let mapped = self.checkouts.locate(&mapping.folder);
-            if mapped.checkout.is_none() || self.checkouts.is_only_in_dotfiles(&mapped) {
-                folder_mapping = Some(mapping.repo.clone());
-            }
-        }
+        let mapping = mapping.filter(|mapping| self.checkouts.around(&mapping.folder).is_none());
         Ok(Place::Checkout {
             root: checkout.root.clone(),
             remotes: self.checkouts.remotes(checkout).await,
-            folder_mapping,
+            folder_mapping: mapping.map(|mapping| mapping.repo.clone()),
         })
     }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use proto::{RepoName, Result, calls::Target};
 
 use super::Resolver;
-use crate::adapters::git::{Checkout, Checkouts};
+use crate::adapters::git::{Checkout, Checkouts, resolve_links};
 
 /// It is empty for a call without absolute paths.
 #[derive(Clone, Default)]
@@ -25,7 +25,7 @@ pub enum Outside {
     InAnotherCheckout,
 }
 
-impl Resolver<'_> {
+impl Resolver {
     /// The workspace of a call that is about the repository with these `names`.
     pub async fn workspace(&self, target: &Target, names: &[RepoName]) -> Result<Workspace> {
         let Some(file_folder) = target.from_input.folder_of_first_absolute_path() else {
@@ -46,12 +46,9 @@ impl Resolver<'_> {
             .chain(&target.workspace_path)
             .chain(&target.server_workspace)
         {
-            let location = self.checkouts.locate(folder);
-            match &location.checkout {
-                Some(checkout) if !self.checkouts.is_only_in_dotfiles(&location) => {
-                    workspace.clones.push(checkout.clone());
-                }
-                _ => workspace.folders.push(location.directory.clone()),
+            match self.checkouts.around(folder) {
+                Some(checkout) => workspace.clones.push(checkout),
+                None => workspace.folders.push(resolve_links(folder)),
             }
         }
 
