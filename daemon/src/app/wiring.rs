@@ -31,7 +31,7 @@ pub fn build(home: &Home, launch: Launch) -> Result<Features> {
     };
     let repos = Arc::new(Repos::new(home.clone(), state.clone(), predecessor)?);
     let registrar = Arc::new(Registrar::new(repos.clone()));
-    let suggester = Arc::new(Suggester::new(repos.clone()));
+
     let distiller = Arc::new(Distiller::new(repos.clone(), state));
     let syncer = Arc::new(Syncer::new(registrar.clone(), distiller.clone()));
     let deliverer = Arc::new(Deliverer::new(home.clone(), repos.clone()));
@@ -44,11 +44,11 @@ pub fn build(home: &Home, launch: Launch) -> Result<Features> {
             distiller: distiller.clone(),
         }),
         reviewer: Arc::new(Reviewer {
-            code: Arc::default(),
+            code: Default::default(),
             registrar: registrar.clone(),
             repos: repos.clone(),
-            suggester: suggester.clone(),
-            written: Arc::default(),
+            suggester: Suggester::default(),
+            written: Default::default(),
         }),
         scheduler: Arc::new(Scheduler {
             warm_at: schedule::end_of_warm_up(launch),
@@ -61,7 +61,6 @@ pub fn build(home: &Home, launch: Launch) -> Result<Features> {
         distiller,
         registrar,
         repos,
-        suggester,
         syncer,
     })
 }

@@ -1,9 +1,10 @@
 //! When a rule became active, and how often reviewers have asked for it since.
 
-use proto::{Result, Time, calls::Action, vocabulary::Status};
-use rk_core::report::{DatedThread, Reviews};
+use std::collections::HashSet;
 
-use crate::store::{Entry, Ledger, evidence};
+use proto::{Result, Time, calls::Action, vocabulary::Status};
+
+use crate::store::{Entry, Ledger};
 
 /// Since when an active rule has been active without a break.
 pub fn active_since(ledger: Ledger, entry: &Entry) -> Result<Time> {
@@ -26,22 +27,15 @@ pub fn active_since(ledger: Ledger, entry: &Entry) -> Result<Time> {
 /// How many pull requests were asked for the rule after it became active. They are a sign that it
 /// does not reach whoever writes the code.
 pub fn repeats(ledger: Ledger, entry: &Entry) -> Result<u32> {
-    if entry.file.status() != Status::Active || entry.counts.evidence_count == 0 {
+    let requests = entry.requests(ledger)?;
+    if entry.file.status() != Status::Active || requests.is_empty() {
         return Ok(0);
     }
     let since = active_since(ledger, entry)?;
-    let evidence = evidence::active_for(ledger, entry.file.id())?;
-    // No thread is synced before it is written, so most rules need none of theirs read.
-    if evidence.iter().all(|item| item.observed_at <= since) {
-        return Ok(0);
+    let (later, earlier): (Vec<_>, Vec<_>) = requests.iter().partition(|it| it.at > since);
+    let mut numbers: HashSet<_> = later.iter().map(|it| it.source.pr_number).collect();
+    for request in earlier {
+        numbers.remove(&request.source.pr_number);
     }
-    let mut threads = Vec::new();
-    for item in &evidence {
-        let thread = ledger.thread(&item.thread_id)?;
-        threads.extend(thread.and_then(|thread| DatedThread::of(&thread, false)));
-    }
-    let reviews = Reviews::new(threads);
-    let ids = evidence.iter().map(|item| &item.thread_id);
-    let topic = reviews.topic(&entry.file.front().rule, ids);
-    Ok(topic.repeats_since(&since))
+    Ok(numbers.len() as u32)
 }

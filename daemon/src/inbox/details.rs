@@ -4,20 +4,19 @@ use std::{cmp::Reverse, slice, sync::Arc};
 
 use proto::{
     Result,
-    calls::{Coverage, ItemView, Kind, Reach, Relative, RuleDraft, ShowItem, Target, ThreadView},
-    ids::KnowledgeId,
+    calls::{
+        CommentView, Coverage, ItemView, Kind, Reach, Relative, RuleDraft, ShowItem, Target,
+        ThreadView,
+    },
+    ids::{CommentId, KnowledgeId},
+    vocabulary::EvidenceStatus,
 };
 use rk_core::{
-    model::{example, kv::Contradiction, scope},
+    model::{config::Config, example, kv::Contradiction, scope, thread::Thread, trust},
     text::{markdown, terms::TermCounts},
 };
 
-use super::{
-    Reviewer, approval,
-    item::{InboxSnapshot, Item},
-    reach::{self, CodeCache},
-    stated, view,
-};
+use super::{Checkout, Reviewer, Snapshot, item::Item, reach};
 use crate::{adapters::os::blocking, learning::similar, store::Ledger};
 
 const MAX_RELATIVES: usize = 5;
@@ -26,42 +25,35 @@ const MAX_THREADS: usize = 100;
 const MIN_SIMILARITY: f32 = 0.18;
 
 pub async fn show(reviewer: Arc<Reviewer>, target: Target, input: ShowItem) -> Result<ItemView> {
-    let repo = reviewer.repos.find(target).await?;
-    if !input.with_advice {
-        return blocking(move || {
-            // A command may follow a hand edit at once, where the console waits for the watcher.
-            repo.store.rescan_if_idle();
-            InboxSnapshot::read(&repo, &reviewer.suggester, None, |snapshot| {
-                details(snapshot, &snapshot.find(&input.key)?)
-            })
-        })
-        .await;
+    let view = move |snapshot: &Snapshot| {
+        let item = snapshot.find(&input.key)?;
+        let mut view = details(snapshot, &item)?;
+        if input.with_advice {
+            add_advice(&mut view, snapshot, &item)?;
+        }
+        Ok(view)
+    };
+    if input.with_advice {
+        return reviewer.read(&target, view).await;
     }
-    let statements = reviewer.written.statements(&repo).await?;
-    let code = Arc::clone(&reviewer.code);
-    reviewer
-        .read(repo, move |snapshot| {
-            let item = snapshot.find(&input.key)?;
-            let mut view = details(snapshot, &item)?;
-            let threads = view.threads.iter().map(|thread| &thread.thread_id);
-            stated::mark(&mut view.row, threads, &statements, snapshot.ledger)?;
-            add_advice(&mut view, snapshot, &code, &item)?;
-            Ok(view)
-        })
-        .await
+    let repo = reviewer.repos.find(target).await?;
+    blocking(move || {
+        // A command may follow a hand edit at once, where the console waits for the watcher.
+        repo.store.rescan_if_idle();
+        reviewer.read_with(&repo, &Checkout::default(), view)
+    })
+    .await
 }
 
-fn details(snapshot: &InboxSnapshot, item: &Item) -> Result<ItemView> {
-    let draft = item.draft()?;
-    let (reason, example) = example::split(&draft.detail);
+fn details(snapshot: &Snapshot, item: &Item) -> Result<ItemView> {
+    let row = snapshot.row(item)?;
+    let (reason, example) = example::split(&row.current.detail);
     let mut view = ItemView {
         repo: snapshot.repo.name.clone(),
-        row: snapshot.row(item)?,
         document: None,
         reason: reason.to_owned(),
         example,
-        current: draft,
-        change: item.change(),
+        row,
         threads: threads(snapshot, item)?,
         outcomes: Default::default(),
         history: Vec::new(),
@@ -72,31 +64,20 @@ fn details(snapshot: &InboxSnapshot, item: &Item) -> Result<ItemView> {
     };
     if let Some(entry) = item.entry() {
         view.document = Some(entry.file.document());
-        view.row.repeats = approval::repeats(snapshot.ledger, entry)?;
         view.outcomes = entry.outcomes.clone();
         view.history = snapshot.ledger.history(entry.file.id())?;
     }
     Ok(view)
 }
 
-fn add_advice(
-    view: &mut ItemView,
-    snapshot: &InboxSnapshot,
-    code: &CodeCache,
-    item: &Item,
-) -> Result<()> {
-    let scope = &view.row.scope;
-    let new_triggers = view
-        .change
-        .as_ref()
-        .and_then(|patch| patch.triggers.as_ref());
-    let triggers = new_triggers.unwrap_or(&view.current.triggers);
-    let own_threads = snapshot.threads_of(item)?;
-    view.reach = reach::of(snapshot.ledger, code, &own_threads, scope, triggers)?;
+fn add_advice(view: &mut ItemView, snapshot: &Snapshot, item: &Item) -> Result<()> {
+    let rule = view.row.approved();
+    let own = snapshot.requests(item)?;
+    view.reach = reach::of(snapshot, &own, &rule.scope, &rule.triggers)?;
     let own_id = item.entry().map(|entry| entry.file.id());
-    view.relatives = relatives(snapshot, own_id, &view.current)?;
-    view.coverage = snapshot.tree.map(|tree| Coverage {
-        matching: tree.count_in(scope),
+    view.relatives = relatives(snapshot, own_id, &view.row.current)?;
+    view.coverage = snapshot.checkout.tree.as_ref().map(|tree| Coverage {
+        matching: tree.count_in(&rule.scope),
         files: tree.files.len(),
     });
     view.warnings = warnings(item, view);
@@ -110,7 +91,7 @@ fn warnings(item: &Item, view: &ItemView) -> Vec<String> {
     }
     let kind = view.row.kind;
     if kind == Kind::Candidate {
-        let matcher = scope::Matcher::new(&view.row.scope);
+        let matcher = scope::Matcher::new(&view.row.current.scope);
         let mut paths = view
             .threads
             .iter()
@@ -131,17 +112,33 @@ fn warnings(item: &Item, view: &ItemView) -> Vec<String> {
     if kind != Kind::Recheck && view.coverage.is_some_and(|coverage| coverage.matching == 0) {
         warnings.push("Its scope covers no file of the checkout.".to_owned());
     }
-    warnings.extend(view.row.stated_in.as_ref().map(stated::warning));
+    if let Some(stated) = &view.row.stated_in {
+        let asked = match stated.still_asked {
+            0 => String::new(),
+            1 => " Reviewers still asked for it in 1 pull request.".to_owned(),
+            count => format!(" Reviewers still asked for it in {count} pull requests."),
+        };
+        warnings.push(format!("{stated} already says: \"{}\"{asked}", stated.text));
+    }
     warnings
 }
 
 /// A rule's newest pull request comes first, and what was withdrawn comes last.
-fn threads(snapshot: &InboxSnapshot, item: &Item) -> Result<Vec<ThreadView>> {
+fn threads(snapshot: &Snapshot, item: &Item) -> Result<Vec<ThreadView>> {
     let config = snapshot.repo.config();
     let mut views = Vec::new();
     match item {
         Item::Rule(entry) | Item::Revision(entry, _) | Item::Recheck(entry, _) => {
-            views = view::evidence_threads(snapshot.ledger, config, entry.file.id(), MAX_THREADS)?;
+            let mut evidence = snapshot.ledger.evidence_for(entry.file.id())?;
+            evidence.retain(|evidence| evidence.status != EvidenceStatus::Superseded);
+            for evidence in evidence.iter().take(MAX_THREADS) {
+                let stored = snapshot.ledger.thread(&evidence.thread_id)?;
+                let thread = stored.unwrap_or_else(|| Thread::emptied(evidence));
+                let mut view = thread_view(&thread, config, &evidence.comment_ids);
+                view.url = view.url.or(evidence.url.clone());
+                view.withdrawn = evidence.status == EvidenceStatus::Withdrawn;
+                views.push(view);
+            }
             views.sort_by_key(|view| (view.withdrawn, Reverse(view.pr_number)));
         }
         // These keep their order, because the first is the one that the suggestion quotes.
@@ -149,21 +146,40 @@ fn threads(snapshot: &InboxSnapshot, item: &Item) -> Result<Vec<ThreadView>> {
             for quote in cluster.quotes.iter().take(MAX_THREADS) {
                 if let Some(thread) = snapshot.ledger.thread(&quote.source.thread_id)? {
                     let cited = slice::from_ref(&quote.comment_id);
-                    views.push(view::thread_view(&thread, config, cited));
+                    views.push(thread_view(&thread, config, cited));
                 }
             }
         }
     }
-    for comment in views.iter_mut().flat_map(|view| &mut view.comments) {
-        comment.body = markdown::without_html(&comment.body);
-    }
     Ok(views)
+}
+
+fn thread_view(thread: &Thread, config: &Config, cited: &[CommentId]) -> ThreadView {
+    let comments = thread.non_noise_comments().map(|comment| {
+        let actor = trust::label(&comment.actor, &config.trust);
+        CommentView {
+            login: actor.login,
+            source: actor.provider,
+            trust: actor.trust,
+            cited: cited.contains(&comment.id),
+            body: markdown::without_html(&comment.body),
+        }
+    });
+    ThreadView {
+        thread_id: thread.id.clone(),
+        pr_number: thread.pr_number,
+        url: thread.url().map(str::to_owned),
+        path: thread.path.clone(),
+        diff_hunk: thread.diff_hunk().map(str::to_owned),
+        withdrawn: false,
+        comments: comments.collect(),
+    }
 }
 
 /// The rules that it contradicts or that contradict it, those that it names as related, and those
 /// that resemble it.
 fn relatives(
-    snapshot: &InboxSnapshot,
+    snapshot: &Snapshot,
     own: Option<&KnowledgeId>,
     rule: &RuleDraft,
 ) -> Result<Vec<Relative>> {

@@ -1,28 +1,32 @@
 //! One thing that a person can judge, whatever its kind.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use proto::{
-    Code, Error, Result,
-    calls::{Counts, ItemKey, Kind, Patch, Proposal, Row, RuleDraft},
-    ids::KnowledgeId,
+    Code, Error, Result, Time,
+    calls::{ItemKey, Kind, Patch, Proposal, Row, RuleDraft, Seen, StatedIn},
+    ids::{KnowledgeId, ProposalId},
     vocabulary::{Category, ProposalStatus, Severity, Status},
 };
 use rk_core::{
+    inbox::demand::{self, Demand},
     learning::suggestions::Cluster,
-    model::{kv::Confirmation, thread::Thread},
+    model::{convention::GeneralPractice, kv::Confirmation},
     text::canonical,
 };
 
 use super::{
+    Snapshot, approval,
     concerns::{self, Concern},
-    places, view,
 };
-use crate::{
-    learning::suggestions::Suggester,
-    repos::{Repo, tree::Tree},
-    store::{Catalog, Entry, Ledger, evidence},
-};
+use crate::store::{Entry, evidence::Request};
+
+/// This many of its threads are enough to say which files a candidate is about.
+const MAX_PATHS: usize = 10;
 
 pub enum Item {
     Rule(Arc<Entry>),
@@ -31,34 +35,7 @@ pub enum Item {
     Suggestion(Cluster),
 }
 
-/// What items are made from, all read at one moment.
-pub struct InboxSnapshot<'a> {
-    pub repo: &'a Repo,
-    pub suggester: &'a Suggester,
-    pub catalog: &'a Catalog,
-    pub ledger: Ledger<'a>,
-    pub tree: Option<&'a Tree>,
-}
-
-impl InboxSnapshot<'_> {
-    pub fn read<T>(
-        repo: &Repo,
-        suggester: &Suggester,
-        tree: Option<&Tree>,
-        work: impl FnOnce(&InboxSnapshot) -> Result<T>,
-    ) -> Result<T> {
-        let catalog = repo.store.catalog();
-        repo.store.read(|ledger| {
-            work(&InboxSnapshot {
-                repo,
-                suggester,
-                catalog: &catalog,
-                ledger,
-                tree,
-            })
-        })
-    }
-
+impl Snapshot<'_> {
     pub fn find(&self, key: &ItemKey) -> Result<Item> {
         let entry = |id: &KnowledgeId| {
             self.catalog
@@ -68,10 +45,7 @@ impl InboxSnapshot<'_> {
         let item = match key {
             ItemKey::Rule(id) => Some(Item::Rule(Arc::clone(entry(id)?))),
             ItemKey::Revision(id) => {
-                let proposal = self
-                    .ledger
-                    .proposal(id)?
-                    .ok_or_else(|| view::no_proposal(id))?;
+                let proposal = self.ledger.proposal(id)?.ok_or_else(|| no_proposal(id))?;
                 if proposal.status != ProposalStatus::Pending {
                     return Err(Code::RevisionProposalNotPending
                         .because(format!("{id} is already {}", proposal.status))
@@ -83,8 +57,7 @@ impl InboxSnapshot<'_> {
             }
             ItemKey::Recheck(id) => self.recheck(entry(id)?)?,
             ItemKey::Suggestion(id) => self
-                .suggester
-                .clusters(self.repo, self.ledger)?
+                .clusters()?
                 .iter()
                 .find(|cluster| cluster.id == *id)
                 .cloned()
@@ -93,46 +66,97 @@ impl InboxSnapshot<'_> {
         item.ok_or_else(changed)
     }
 
-    /// The item's row, with how many pull requests were asked for it and where.
-    pub fn row(&self, item: &Item) -> Result<Row> {
-        let requests: Vec<(u32, Option<String>)> = match item {
-            Item::Suggestion(cluster) => cluster
-                .quotes
-                .iter()
-                .map(|quote| (quote.source.pr_number, quote.path.clone()))
-                .collect(),
-            Item::Rule(entry) | Item::Revision(entry, _) | Item::Recheck(entry, _) => {
-                evidence::active_for(self.ledger, entry.file.id())?
-                    .into_iter()
-                    .map(|evidence| (evidence.pr_number, evidence.path))
-                    .collect()
-            }
-        };
-        let numbers: BTreeSet<u32> = requests.iter().map(|(number, _)| *number).collect();
-        Ok(Row {
-            pull_requests: numbers.len() as u32,
-            newest_pull_request: numbers.last().copied(),
-            asked_in: places::of(requests.iter().filter_map(|(_, path)| path.as_deref())),
-            ..item.row()
-        })
+    pub fn clusters(&self) -> Result<Arc<[Cluster]>> {
+        self.reviewer.suggester.clusters(self.repo, self.ledger)
     }
 
-    /// The stored threads that ask for the item.
-    pub fn threads_of(&self, item: &Item) -> Result<Vec<Thread>> {
-        let mut threads = Vec::new();
-        match item {
-            Item::Suggestion(cluster) => {
-                for quote in &cluster.quotes {
-                    threads.extend(self.ledger.thread(&quote.source.thread_id)?);
-                }
-            }
+    /// The threads that ask for the item.
+    pub fn requests(&self, item: &Item) -> Result<Arc<[Request]>> {
+        let cluster = match item {
             Item::Rule(entry) | Item::Revision(entry, _) | Item::Recheck(entry, _) => {
-                for evidence in evidence::active_for(self.ledger, entry.file.id())? {
-                    threads.extend(self.ledger.thread(&evidence.thread_id)?);
-                }
+                return entry.requests(self.ledger);
             }
+            Item::Suggestion(cluster) => cluster,
+        };
+        let mut requests = Vec::new();
+        for quote in &cluster.quotes {
+            let written = self.ledger.thread_date(&quote.source.thread_id)?;
+            requests.extend(written.map(|at| Request {
+                source: quote.source.clone(),
+                path: quote.path.clone(),
+                at,
+                login: None,
+            }));
         }
-        Ok(threads)
+        Ok(requests.into())
+    }
+
+    /// The item's row, which still lacks its `evidence`.
+    pub fn row(&self, item: &Item) -> Result<Row> {
+        let requests = self.requests(item)?;
+        let numbers: BTreeSet<_> = requests.iter().map(|it| it.source.pr_number).collect();
+        let paths = requests.iter().filter_map(|it| it.path.as_deref());
+        let dates = || requests.iter().map(|request| &request.at);
+        let period = dates().min().zip(dates().max());
+        let Seen { key, stamp } = item.seen();
+        let mut row = Row {
+            key,
+            stamp,
+            kind: item.kind(),
+            current: item.draft()?,
+            change: item.change(),
+            score: 0.0,
+            evidence: Vec::new(),
+            pull_requests: numbers.len() as u32,
+            asked: period.map(|(first, last)| first.clone()..=last.clone()),
+            asked_in: places(paths.clone()),
+            repeats: 0,
+            stated_in: None,
+            imported_from: None,
+        };
+        match item {
+            Item::Rule(entry) | Item::Revision(entry, _) | Item::Recheck(entry, _) => {
+                row.score = self.demand(entry.file.id(), &requests)?;
+                row.repeats = approval::repeats(self.ledger, entry)?;
+                row.imported_from = entry.file.front().imported_from();
+            }
+            Item::Suggestion(cluster) => row.score = cluster.score.into(),
+        }
+        row.stated_in = self.stated_in(&row, paths);
+        Ok(row)
+    }
+
+    fn demand(&self, rule: &KnowledgeId, requests: &[Request]) -> Result<f64> {
+        let requests = requests.iter().map(|request| demand::Request {
+            pr_number: request.source.pr_number,
+            at: request.at.clone(),
+            login: request.login.clone(),
+        });
+        let general = self.ledger.record::<GeneralPractice>(rule.as_str())?;
+        Ok(Demand::of(&Vec::from_iter(requests), general.is_some(), &Time::now()).score)
+    }
+
+    /// Where the team's instruction files say already what a candidate says.
+    fn stated_in<'a>(&self, row: &Row, paths: impl Iterator<Item = &'a str>) -> Option<StatedIn> {
+        // That an imported proposal stands in its file is news only once reviewers ask for it
+        // anyway. The threads that an export brought along are no such news.
+        let is_only_imported = row
+            .imported_from
+            .as_ref()
+            .is_some_and(|source| row.pull_requests == 0 || !source.evidence_links.is_empty());
+        if is_only_imported || !matches!(row.kind, Kind::Candidate | Kind::Suggestion) {
+            return None;
+        }
+        let paths: Vec<_> = paths.take(MAX_PATHS).map(str::to_owned).collect();
+        let statement = self
+            .checkout
+            .statements
+            .stating(&row.current.rule, &paths)?;
+        Some(StatedIn {
+            place: statement.place(),
+            text: statement.instruction.rule(),
+            still_asked: row.pull_requests,
+        })
     }
 
     /// Returns the item for a proposal that is pending and whose rule is still open.
@@ -149,7 +173,7 @@ impl InboxSnapshot<'_> {
         if entry.file.status() != Status::Active {
             return Ok(None);
         }
-        let mut open = concerns::about(entry, self.tree);
+        let mut open = concerns::about(entry, self.checkout.tree.as_deref());
         if !open.is_empty() {
             let Confirmation(seen) = self
                 .ledger
@@ -171,6 +195,12 @@ pub fn changed() -> Error {
         .hint("Look at it again.")
 }
 
+pub fn no_proposal(id: &ProposalId) -> Error {
+    Code::RevisionProposalNotFound
+        .because(format!("there is no proposal {id}"))
+        .hint("`repo-knowledge list` shows the pending ones.")
+}
+
 impl Item {
     pub fn entry(&self) -> Option<&Arc<Entry>> {
         match self {
@@ -179,75 +209,36 @@ impl Item {
         }
     }
 
-    pub fn row(&self) -> Row {
-        let of_rule = |entry: &Entry, key, kind, stamp| {
-            let front = entry.file.front();
-            let change = self.change().unwrap_or_default();
-            Row {
-                key,
-                stamp,
-                kind,
-                title: front.rule.to_string(),
-                new_title: change.rule.map(|rule| rule.to_string()),
-                scope: change.scope.unwrap_or_else(|| front.scope.clone()),
-                evidence: Vec::new(),
-                severity: front.severity,
-                counts: entry.counts,
-                pull_requests: 0,
-                newest_pull_request: None,
-                asked_in: Vec::new(),
-                repeats: 0,
-                stated_in: None,
-                imported_from: front.imported_from(),
-            }
-        };
+    fn kind(&self) -> Kind {
         match self {
-            Self::Rule(entry) => of_rule(
-                entry,
+            Self::Rule(entry) => entry.file.status().into(),
+            Self::Revision(..) => Kind::Revision,
+            Self::Recheck(..) => Kind::Recheck,
+            Self::Suggestion(_) => Kind::Suggestion,
+        }
+    }
+
+    /// The item's key, with the hash of all that a judgement of it rests on.
+    pub fn seen(&self) -> Seen {
+        let (key, stamp) = match self {
+            Self::Rule(entry) => (
                 ItemKey::Rule(entry.file.id().clone()),
-                entry.file.status().into(),
                 entry.file.etag.clone(),
             ),
-            Self::Revision(entry, proposal) => of_rule(
-                entry,
+            Self::Revision(entry, proposal) => (
                 ItemKey::Revision(proposal.proposal_id.clone()),
-                Kind::Revision,
                 canonical::hex(&(&entry.file.etag, proposal)),
             ),
-            Self::Recheck(entry, open) => of_rule(
-                entry,
+            Self::Recheck(entry, open) => (
                 ItemKey::Recheck(entry.file.id().clone()),
-                Kind::Recheck,
                 canonical::hex(&(&entry.file.etag, open)),
             ),
-            Self::Suggestion(cluster) => {
-                let scope = cluster.scope();
-                Row {
-                    key: ItemKey::Suggestion(cluster.id.clone()),
-                    stamp: canonical::hex(&(cluster.text(), cluster.detail(), &scope)),
-                    kind: Kind::Suggestion,
-                    title: cluster.text().to_owned(),
-                    new_title: None,
-                    scope,
-                    evidence: cluster
-                        .quotes
-                        .iter()
-                        .map(|quote| quote.source.clone())
-                        .collect(),
-                    severity: Severity::Should,
-                    counts: Counts {
-                        evidence_count: cluster.quotes.len() as u32,
-                        ..Counts::default()
-                    },
-                    pull_requests: cluster.pull_request_count() as u32,
-                    newest_pull_request: None,
-                    asked_in: Vec::new(),
-                    repeats: 0,
-                    stated_in: None,
-                    imported_from: None,
-                }
-            }
-        }
+            Self::Suggestion(cluster) => (
+                ItemKey::Suggestion(cluster.id.clone()),
+                canonical::hex(&(cluster.text(), cluster.detail(), cluster.scope())),
+            ),
+        };
+        Seen { key, stamp }
     }
 
     /// The rule as it is, or as accepting a suggestion would write it.
@@ -289,6 +280,51 @@ impl Item {
                 _ => None,
             }),
             Self::Rule(_) | Self::Suggestion(_) => None,
+        }
+    }
+}
+
+/// For each top folder, the file or the deepest folder that holds all of its `paths`. A folder ends
+/// in a slash, and the place with most paths comes first.
+fn places<'a>(paths: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let mut by_top_folder: BTreeMap<&str, (&str, usize)> = BTreeMap::new();
+    for path in paths {
+        let top_folder = path.split('/').next().unwrap_or(path);
+        let (place, count) = by_top_folder.entry(top_folder).or_insert((path, 0));
+        *place = common_start(place, path);
+        *count += 1;
+    }
+    let mut places: Vec<_> = by_top_folder.into_values().collect();
+    places.sort_by_key(|(_, count)| Reverse(*count));
+    places
+        .into_iter()
+        .map(|(place, _)| place.to_owned())
+        .collect()
+}
+
+/// The leading parts of `place` that `path` has too.
+fn common_start<'a>(place: &'a str, path: &str) -> &'a str {
+    let length = place
+        .split_inclusive('/')
+        .zip(path.split_inclusive('/'))
+        .take_while(|(ours, theirs)| ours == theirs)
+        .map(|(part, _)| part.len())
+        .sum();
+    &place[..length]
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn paths_are_summed_up_by_their_top_folder() {
+        for (paths, expected) in [
+            ("", ""),
+            ("src/a.rs src/a.rs", "src/a.rs"),
+            ("src/db/a.rs src/db/pool/b.rs", "src/db/"),
+            ("src/db/a.rs src/dbx/a.rs", "src/"),
+            ("README.md web/a.ts web/b.ts", "web/ README.md"),
+        ] {
+            assert_eq!(super::places(paths.split_whitespace()).join(" "), expected);
         }
     }
 }

@@ -1,51 +1,88 @@
 //! What a person is shown about rules, and what they decide.
 
-mod apply;
 pub mod approval;
 mod concerns;
 pub mod details;
 pub mod export;
-pub mod inbox;
 mod item;
 pub mod judge;
-mod order;
-mod places;
+pub mod list;
 pub mod reach;
-mod stated;
 #[cfg(test)]
 mod tests;
 pub mod undo;
-pub mod view;
 
 use std::sync::Arc;
 
-use proto::Result;
+use proto::{Result, calls::Target};
+use rk_core::learning::import::stated::Statements;
 
-use self::{item::InboxSnapshot, reach::CodeCache};
+use self::reach::CodeCache;
 use crate::{
     adapters::os::blocking,
     learning::{import::written::Written, suggestions::Suggester},
-    repos::{Registrar, Repo, Repos},
+    repos::{Registrar, Repo, Repos, tree::Tree},
+    store::{Catalog, Ledger},
 };
 
 /// What a person's calls work with.
 pub struct Reviewer {
-    pub code: Arc<CodeCache>,
+    pub code: CodeCache,
     pub registrar: Arc<Registrar>,
     pub repos: Arc<Repos>,
-    pub suggester: Arc<Suggester>,
+    pub suggester: Suggester,
     pub written: Arc<Written>,
 }
 
 impl Reviewer {
     /// Runs `work` on one state of the repository, off the async workers.
     async fn read<T: Send + 'static>(
-        &self,
-        repo: Repo,
-        work: impl FnOnce(&InboxSnapshot) -> Result<T> + Send + 'static,
+        self: &Arc<Self>,
+        target: &Target,
+        work: impl FnOnce(&Snapshot) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let tree = self.repos.trees.of(&repo).await;
-        let suggester = Arc::clone(&self.suggester);
-        blocking(move || InboxSnapshot::read(&repo, &suggester, tree.as_deref(), work)).await
+        let repo = self.repos.find(target.clone()).await?;
+        let statements = self.written.statements(&repo).await?;
+        let checkout = Checkout {
+            tree: self.repos.trees.of(&repo).await,
+            statements,
+        };
+        let reviewer = Arc::clone(self);
+        blocking(move || reviewer.read_with(&repo, &checkout, work)).await
     }
+
+    fn read_with<T>(
+        &self,
+        repo: &Repo,
+        checkout: &Checkout,
+        work: impl FnOnce(&Snapshot) -> Result<T>,
+    ) -> Result<T> {
+        let catalog = &repo.store.catalog();
+        repo.store.read(|ledger| {
+            work(&Snapshot {
+                reviewer: self,
+                repo,
+                catalog,
+                ledger,
+                checkout,
+            })
+        })
+    }
+}
+
+/// What is known of the repository's checkout. The default knows nothing.
+#[derive(Default)]
+struct Checkout {
+    tree: Option<Arc<Tree>>,
+    /// What its instruction files say.
+    statements: Arc<Statements>,
+}
+
+/// What items are made from, all read at one moment.
+struct Snapshot<'a> {
+    reviewer: &'a Reviewer,
+    repo: &'a Repo,
+    catalog: &'a Catalog,
+    ledger: Ledger<'a>,
+    checkout: &'a Checkout,
 }

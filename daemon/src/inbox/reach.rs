@@ -5,17 +5,21 @@ use std::sync::Arc;
 
 use proto::{
     Result,
-    calls::{MatchedLine, Reach, Repeats, Target, TriggerMatches, TryRule},
+    calls::{CheckScope, MatchedLine, Reach, Repeats, Target, Trial, TriggerMatches, TryRule},
     ids::Glob,
 };
 use rk_core::{
     learning::triggers::CommentedCode,
-    model::{scope, thread::Thread, trigger::Trigger},
+    model::{scope, trigger::Trigger},
     report::{DatedThread, Reviews},
 };
 
-use super::Reviewer;
-use crate::{adapters::os::memo::Memo, store::Ledger};
+use super::{Reviewer, Snapshot};
+use crate::{
+    adapters::os::memo::Memo,
+    delivery::tools::scopes,
+    store::{Ledger, evidence::Request},
+};
 
 const MAX_OTHER_EXAMPLES: usize = 2;
 
@@ -34,43 +38,49 @@ fn commented_code(ledger: Ledger) -> Result<Arc<[CommentedCode]>> {
     Ok(code.into())
 }
 
-pub async fn try_rule(reviewer: Arc<Reviewer>, target: Target, input: TryRule) -> Result<Reach> {
-    scope::check(&input.scope)?;
-    let repo = reviewer.repos.find(target).await?;
-    let cache = Arc::clone(&reviewer.code);
-    reviewer
-        .read(repo, move |snapshot| {
-            let own = match &input.key {
-                Some(key) => snapshot.threads_of(&snapshot.find(key)?)?,
-                None => Vec::new(),
-            };
-            of(snapshot.ledger, &cache, &own, &input.scope, &input.triggers)
-        })
-        .await
+pub async fn try_rule(reviewer: Arc<Reviewer>, target: Target, input: TryRule) -> Result<Trial> {
+    let written = CheckScope {
+        scope: input.scope,
+        triggers: Vec::new(),
+    };
+    let scope = scopes::check(Arc::clone(&reviewer.repos), target.clone(), written).await?;
+    let trial = move |snapshot: &Snapshot| {
+        let own = match &input.key {
+            Some(key) => snapshot.requests(&snapshot.find(key)?)?,
+            None => Arc::default(),
+        };
+        let reach = of(snapshot, &own, &scope.scope, &input.triggers)?;
+        Ok(Trial { scope, reach })
+    };
+    reviewer.read(&target, trial).await
 }
 
 /// The reach of a rule that the threads in `own` ask for.
 pub(super) fn of(
-    ledger: Ledger,
-    cache: &CodeCache,
-    own: &[Thread],
+    snapshot: &Snapshot,
+    own: &[Request],
     scope: &[Glob],
     triggers: &[String],
 ) -> Result<Reach> {
     let code = if triggers.is_empty() {
         Arc::default()
     } else {
-        cache.get_or_make(&(), ledger.snapshot_ids()?, |_| commented_code(ledger))?
+        let Snapshot {
+            reviewer, ledger, ..
+        } = *snapshot;
+        reviewer
+            .code
+            .get_or_make(&(), ledger.snapshot_ids()?, |_| commented_code(ledger))?
     };
     Ok(measure(own, &code, scope, triggers))
 }
 
-fn measure(own: &[Thread], code: &[CommentedCode], scope: &[Glob], triggers: &[String]) -> Reach {
+fn measure(own: &[Request], code: &[CommentedCode], scope: &[Glob], triggers: &[String]) -> Reach {
     let matcher = scope::Matcher::new(scope);
     let (own_code, other_code): (Vec<_>, Vec<_>) = code
         .iter()
         .filter(|code| matcher.covers(&code.path))
-        .partition(|code| own.iter().any(|thread| thread.id == code.thread_id));
+        .partition(|code| own.iter().any(|it| it.source.thread_id == code.thread_id));
     Reach {
         repeats: repeats(own, scope),
         own_hunks: own_code.len(),
@@ -82,12 +92,16 @@ fn measure(own: &[Thread], code: &[CommentedCode], scope: &[Glob], triggers: &[S
     }
 }
 
-fn repeats(own: &[Thread], scope: &[Glob]) -> Option<Repeats> {
-    let dated = own
-        .iter()
-        .filter_map(|thread| DatedThread::of(thread, false));
+fn repeats(own: &[Request], scope: &[Glob]) -> Option<Repeats> {
+    let dated = own.iter().map(|request| DatedThread {
+        id: request.source.thread_id.clone(),
+        pull_request: request.source.pr_number,
+        at: request.at.clone(),
+        path: request.path.clone(),
+        is_unread: false,
+    });
     let reviews = Reviews::new(dated.collect());
-    let topic = reviews.topic("", own.iter().map(|thread| &thread.id));
+    let topic = reviews.topic("", own.iter().map(|it| &it.source.thread_id));
     let first_pull_request = topic.first()?.pull_request;
     let later = topic.repeats();
     if later.is_empty() {
@@ -135,10 +149,13 @@ fn matches(source: &str, own: &[&CommentedCode], others: &[&CommentedCode]) -> T
 
 #[cfg(test)]
 mod tests {
-    use proto::Time;
+    use proto::{Time, calls::SuggestionEvidence};
 
     use super::*;
-    use rk_core::testing::{comment, thread};
+    use rk_core::{
+        model::thread::Thread,
+        testing::{comment, thread},
+    };
 
     fn asked(pr_number: u32, at: i64, path: Option<&str>, line: &str) -> Thread {
         let mut first = comment("c", "No.");
@@ -152,16 +169,30 @@ mod tests {
         }
     }
 
+    fn requests(threads: &[Thread]) -> Vec<Request> {
+        let request = |thread: &Thread| Request {
+            source: SuggestionEvidence {
+                pr_number: thread.pr_number,
+                thread_id: thread.id.clone(),
+                url: String::new(),
+            },
+            path: thread.path.clone(),
+            at: thread.comments[0].created_at.clone(),
+            login: None,
+        };
+        threads.iter().map(request).collect()
+    }
+
     #[test]
     fn a_thread_is_a_repeat_once_another_pull_request_was_asked_before_it() {
-        let own = [
+        let own = requests(&[
             asked(3, 20, Some("src/a.rs"), ""),
             asked(9, 10, Some("src/a.rs"), ""),
             asked(9, 15, Some("src/b.rs"), ""),
             asked(4, 40, Some("web/a.ts"), ""),
             asked(9, 45, Some("web/b.ts"), ""),
             asked(5, 50, None, ""),
-        ];
+        ]);
         let later = |in_scope| {
             Some(Repeats {
                 first_pull_request: 9,
@@ -186,7 +217,7 @@ mod tests {
         let code: Vec<_> = threads.iter().filter_map(CommentedCode::of).collect();
         let triggers = ["unwrap".to_owned(), "(".to_owned()];
         let reach = measure(
-            &threads[..2],
+            &requests(&threads[..2]),
             &code,
             &["src/**".parse().unwrap()],
             &triggers,

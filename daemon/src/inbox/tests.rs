@@ -11,15 +11,15 @@ use rk_core::{
     testing::{numbered_rule, stored_sample},
 };
 
-use super::{apply::DecisionWriter, concerns::Concern, item::Item, judge, undo};
+use super::{concerns::Concern, item::Item, judge::Writer, undo};
 use crate::store::{evidence, testing::TestStore};
 
 fn judge(store: &TestStore, item: &Item, judgement: &Judgement) -> Result<Vec<UndoStep>> {
     store.write(|change| {
-        let mut writer = DecisionWriter::new(change, None);
-        judge::check_unchanged(writer.change, item, &item.row().seen())?;
-        judge::apply(&mut writer, &Config::default(), item, judgement)?;
-        Ok(writer.undo)
+        let config = Config::default();
+        let mut writer = Writer::new(change, &config, None);
+        writer.judge(item, &item.seen(), judgement)?;
+        Ok(writer.judged.undo.0)
     })
 }
 
@@ -157,8 +157,12 @@ fn undoing_an_added_rule_leaves_a_candidate_with_its_text() {
             related_ids: Vec::new(),
         };
         let added = store.write(|change| {
-            let mut writer = DecisionWriter::new(change, None);
-            Ok((writer.add_active(draft, &Patch::default())?, writer.undo))
+            let config = Config::default();
+            let mut writer = Writer::new(change, &config, None);
+            Ok((
+                writer.add_active(draft, &Patch::default())?,
+                writer.judged.undo.0,
+            ))
         });
         let (id, steps) = added.unwrap();
         undo(&store, steps).unwrap();
@@ -215,7 +219,7 @@ fn nothing_is_approved_if_the_rule_to_replace_has_changed() {
     let store = TestStore::new();
     let old = store.add(1, Status::Active);
     let new = store.add(2, Status::Proposed);
-    let replace = Judgement::Replace(Item::Rule(store.entry(&old)).row().seen());
+    let replace = Judgement::Replace(Item::Rule(store.entry(&old)).seen());
     store.edit_by_hand(&old, " Edited.");
     let judged = judge(&store, &Item::Rule(store.entry(&new)), &replace);
     assert_eq!(judged.unwrap_err().code, Code::ReviewItemChanged);

@@ -3,7 +3,7 @@
 
 use proto::{
     Code, Result,
-    calls::{Action, Done, Proposal, Undo, UndoStep},
+    calls::{Action, Done, Frontmatter, Proposal, Undo, UndoStep},
     ids::{Hex, KnowledgeId},
     vocabulary::{ProposalStatus, Status},
 };
@@ -16,7 +16,7 @@ use rk_core::{
     text::canonical,
 };
 
-use super::{item, view};
+use super::item;
 use crate::{
     repos::Repo,
     store::{Change, exclusion},
@@ -51,16 +51,7 @@ pub(super) fn undo_steps(change: &mut Change, steps: Vec<UndoStep>) -> Result<()
                 front,
                 body,
                 if_still,
-            } => {
-                restore_rule(
-                    change,
-                    Rule {
-                        front: *front,
-                        body,
-                    },
-                    &if_still,
-                )?;
-            }
+            } => restore_rule(change, *front, body, &if_still)?,
             UndoStep::RestoreProposal { earlier, if_still } => {
                 reopen_proposal(change, earlier, &if_still)?
             }
@@ -78,7 +69,13 @@ pub(super) fn undo_steps(change: &mut Change, steps: Vec<UndoStep>) -> Result<()
     Ok(())
 }
 
-fn restore_rule(change: &mut Change, earlier: Rule, if_still: &Hex) -> Result<()> {
+fn restore_rule(
+    change: &mut Change,
+    front: Frontmatter,
+    body: String,
+    if_still: &Hex,
+) -> Result<()> {
+    let earlier = Rule { front, body };
     let id = &earlier.front.id;
     if content_hash(&change.existing_rule(id)?.rule) != *if_still {
         return Err(item::changed());
@@ -101,7 +98,7 @@ fn restore_rule(change: &mut Change, earlier: Rule, if_still: &Hex) -> Result<()
 /// A judgement changes only a proposal's patch and status, so nothing else is taken from `earlier`.
 fn reopen_proposal(change: &Change, earlier: Proposal, if_still: &Hex) -> Result<()> {
     let Some(stored) = change.proposal(&earlier.proposal_id)? else {
-        return Err(view::no_proposal(&earlier.proposal_id));
+        return Err(item::no_proposal(&earlier.proposal_id));
     };
     if canonical::hex(&stored) != *if_still {
         return Err(item::changed());

@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use proto::{
     RepoName, Result,
-    calls::{ListSuggestions, Suggestion, Suggestions, Target},
     ids::ThreadId,
     vocabulary::{EvidenceStatus, JobState, SkipReason},
 };
@@ -19,18 +18,13 @@ use rk_core::{
     },
 };
 
-use crate::{
-    adapters::os::{blocking, memo::Memo},
-    repos::{Repo, Repos},
-    store::Ledger,
-};
+use crate::{adapters::os::memo::Memo, repos::Repo, store::Ledger};
 
-const DEFAULT_LIMIT: usize = 20;
 /// Clustering compares every pair of threads, and nobody reads further than this.
 const MAX_THREADS: usize = 600;
 
+#[derive(Default)]
 pub struct Suggester {
-    repos: Arc<Repos>,
     /// Best first.
     threads: Memo<RepoName, ThreadsStamp, Arc<[ThreadQuotes]>>,
     /// The stamp has the positions of the threads that were clustered.
@@ -40,49 +34,7 @@ pub struct Suggester {
 /// The pull requests' snapshots, and the settings that say whose comments count.
 type ThreadsStamp = (Vec<String>, TrustPolicy, Ingest);
 
-pub async fn list(
-    suggester: Arc<Suggester>,
-    target: Target,
-    input: ListSuggestions,
-) -> Result<Suggestions> {
-    let repo = suggester.repos.find(target).await?;
-    let limit = input.limit.map_or(DEFAULT_LIMIT, |limit| limit.as_usize());
-    blocking(move || {
-        let clusters = repo
-            .store
-            .read(|ledger| suggester.clusters(&repo, ledger))?;
-        Ok(Suggestions {
-            repo: repo.name,
-            suggestions: clusters.iter().take(limit).map(suggestion).collect(),
-        })
-    })
-    .await
-}
-
-fn suggestion(cluster: &Cluster) -> Suggestion {
-    Suggestion {
-        id: cluster.id.clone(),
-        text: cluster.text().to_owned(),
-        detail: cluster.detail(),
-        score: (f64::from(cluster.score) * 100.0).round() / 100.0,
-        scope: cluster.scope(),
-        evidence: cluster
-            .quotes
-            .iter()
-            .map(|quote| quote.source.clone())
-            .collect(),
-    }
-}
-
 impl Suggester {
-    pub fn new(repos: Arc<Repos>) -> Self {
-        Self {
-            repos,
-            threads: Memo::default(),
-            clusters: Memo::default(),
-        }
-    }
-
     /// The repository's suggestions as `ledger` has them, best first.
     pub fn clusters(&self, repo: &Repo, ledger: Ledger) -> Result<Arc<[Cluster]>> {
         let config = repo.config();

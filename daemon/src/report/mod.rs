@@ -28,7 +28,7 @@ use self::records::Records;
 use crate::{
     adapters::os::blocking,
     delivery::hooks::exported::Exported,
-    inbox::{Reviewer, inbox},
+    inbox::{Reviewer, list},
 };
 
 /// About as many as a person decides in one sitting.
@@ -42,7 +42,7 @@ pub async fn report(reviewer: Arc<Reviewer>, target: Target, _: GetReport) -> Re
         let repo = repo.clone();
         blocking(move || Records::read(&repo))
     };
-    let listing = inbox::inbox(reviewer, target, GetInbox { with_rules: false });
+    let listing = list::inbox(reviewer, target, GetInbox { with_rules: false });
     let (records, inbox) = tokio::try_join!(reading, listing)?;
     let records = Arc::new(records);
 
@@ -136,7 +136,7 @@ fn count(
 
 fn topic_of<'a>(records: &'a Records, item: &'a Row) -> Topic<'a> {
     let threads = item.evidence.iter().map(|evidence| &evidence.thread_id);
-    records.reviews.topic(&item.title, threads)
+    records.reviews.topic(&item.current.rule, threads)
 }
 
 fn inbox_replay(records: &Records, inbox: &[Row]) -> InboxReplay {
@@ -147,7 +147,7 @@ fn inbox_replay(records: &Records, inbox: &[Row]) -> InboxReplay {
         let topic = topic_of(records, item);
         items.push(RepeatedItem {
             id: item.key.to_string(),
-            text: item.title.clone(),
+            text: item.current.rule.to_string(),
             repeats: topic.repeats().len() as u32,
         });
         topics.push(topic);

@@ -20,7 +20,7 @@ use rk_core::{
     text::sorted_set,
 };
 
-use super::{Ledger, folder::Folder};
+use super::{Ledger, evidence, folder::Folder};
 
 /// Only this many of a rule's newest threads are indexed.
 const INDEXED_THREADS: usize = 20;
@@ -50,9 +50,20 @@ pub struct Entry {
     /// The rule as ranking sees it. Its threads are left out unless it is active.
     pub doc: Arc<RuleDoc>,
     gist: OnceLock<Gist>,
+    requests: OnceLock<Arc<[evidence::Request]>>,
 }
 
 impl Entry {
+    /// The threads that ask for the rule. They are read once, since a change to any of them makes a
+    /// new entry.
+    pub fn requests(&self, ledger: Ledger) -> Result<Arc<[evidence::Request]>> {
+        if let Some(known) = self.requests.get() {
+            return Ok(Arc::clone(known));
+        }
+        let read = evidence::requests_for(ledger, self.file.id())?;
+        Ok(Arc::clone(self.requests.get_or_init(|| read)))
+    }
+
     pub fn gist(&self) -> &Gist {
         self.gist.get_or_init(|| Gist::of(&self.file.rule.body))
     }
@@ -267,6 +278,7 @@ impl<'a> RuleRecords<'a> {
             doc: Arc::new(self.doc(counts.evidence_count)),
             outcomes: self.outcomes,
             gist: OnceLock::new(),
+            requests: OnceLock::new(),
         }
     }
 

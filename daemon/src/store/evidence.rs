@@ -1,8 +1,10 @@
 //! Evidence: it is added when a thread asks for a rule, and withdrawn when it no longer does.
 
+use std::{cmp::Reverse, sync::Arc};
+
 use proto::{
-    Code, Result,
-    calls::{Action, Activator, Evidence, EvidenceActor, OriginKind},
+    Code, Result, Time,
+    calls::{Action, Activator, Evidence, EvidenceActor, OriginKind, SuggestionEvidence},
     ids::{CommentId, EvidenceId, KnowledgeId, ThreadId},
     vocabulary::{EvidenceStatus, Status},
 };
@@ -166,6 +168,36 @@ pub fn active_from(ledger: Ledger, thread: &ThreadId) -> Result<Vec<Evidence>> {
 
 pub fn active_for(ledger: Ledger, rule: &KnowledgeId) -> Result<Vec<Evidence>> {
     Ok(only_active(ledger.evidence_for(rule)?))
+}
+
+/// A thread that asks for a rule.
+#[derive(Debug, Clone)]
+pub struct Request {
+    pub source: SuggestionEvidence,
+    pub path: Option<String>,
+    /// When it was written, not when it was synced.
+    pub at: Time,
+    pub login: Option<String>,
+}
+
+/// The newest pull request comes first.
+pub(super) fn requests_for(ledger: Ledger, rule: &KnowledgeId) -> Result<Arc<[Request]>> {
+    let mut requests = Vec::new();
+    for evidence in active_for(ledger, rule)? {
+        let written = ledger.thread_date(&evidence.thread_id)?;
+        requests.push(Request {
+            source: SuggestionEvidence {
+                pr_number: evidence.pr_number,
+                thread_id: evidence.thread_id,
+                url: evidence.url.unwrap_or_default(),
+            },
+            path: evidence.path,
+            at: written.unwrap_or(evidence.observed_at),
+            login: evidence.actors.first().and_then(|by| by.login.clone()),
+        });
+    }
+    requests.sort_by_key(|request| Reverse(request.source.pr_number));
+    Ok(requests.into())
 }
 
 fn only_active(mut evidence: Vec<Evidence>) -> Vec<Evidence> {

@@ -1,51 +1,26 @@
 //! What waits for a person, and their judgements, in the console and on the command line alike.
 
-use std::fmt;
+use std::{fmt, ops::RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CodeExample, Counts, Done, Frontmatter, HistoryEntry, ImportSource, Patch, Proposal, Reach,
+    CheckedScope, CodeExample, Done, Frontmatter, HistoryEntry, ImportSource, Patch, Proposal,
     RuleDocument, StatedIn, ThreadView, call,
 };
 use crate::{
-    RepoName,
-    bounded::{Count, Text},
+    RepoName, Time,
+    bounded::Text,
     ids::{EvidenceId, Glob, Hex, KnowledgeId, ProposalId, ThreadId},
     vocabulary::{Category, Outcome, Severity, Status, Tally, words},
 };
 
-call!(ListSuggestions => Suggestions, "ctl/suggestions", repeatable: true);
 call!(GetInbox => Inbox, "ctl/inbox", repeatable: true);
 call!(ShowItem => ItemView, "ctl/item", repeatable: true);
+call!(TryRule => Trial, "console/try_rule", repeatable: true);
 call!(AwaitChange => Version, "console/await_change", repeatable: true);
 call!(Judge => Judged, "person/judge", repeatable: false);
 call!(Undo => Done, "person/undo", repeatable: false);
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct ListSuggestions {
-    pub limit: Option<Count>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Suggestions {
-    pub repo: RepoName,
-    pub suggestions: Vec<Suggestion>,
-}
-
-/// A reviewer's own sentence that may be a convention. It is a view of the evidence, not a rule.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Suggestion {
-    pub id: String,
-    pub text: String,
-    /// The body that accepting gives the rule, with the reviewer's reason and example.
-    #[serde(default)]
-    pub detail: String,
-    pub score: f64,
-    pub scope: Vec<Glob>,
-    /// The first is the thread quoted.
-    pub evidence: Vec<SuggestionEvidence>,
-}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct SuggestionEvidence {
@@ -56,7 +31,7 @@ pub struct SuggestionEvidence {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct GetInbox {
-    /// Whether to list all the rules too, and not only what waits.
+    /// Whether to list the settled rules too. No row then has its `evidence`, which is most of it.
     pub with_rules: bool,
 }
 
@@ -66,7 +41,8 @@ pub struct Inbox {
     pub version: Version,
     /// The most urgent item comes first.
     pub waiting: Vec<Row>,
-    pub rules: Vec<Row>,
+    /// The rules that are active, retired or rejected.
+    pub settled: Vec<Row>,
 }
 
 /// The version differs after any change to what the console shows.
@@ -103,6 +79,12 @@ impl fmt::Display for ItemKey {
 
 words!(Kind in "snake_case" { Candidate, Revision, Stale, Recheck, Suggestion, Active, Retired, Rejected });
 
+impl Kind {
+    pub fn is_waiting(self) -> bool {
+        !matches!(self, Self::Active | Self::Retired | Self::Rejected)
+    }
+}
+
 impl From<Status> for Kind {
     fn from(status: Status) -> Self {
         match status {
@@ -121,34 +103,44 @@ pub struct Row {
     /// The hash of all that a judgement rests on. A judgement with another stamp is refused.
     pub stamp: Hex,
     pub kind: Kind,
-    pub title: String,
-    /// The scope that approving would give, and the sentence if that would change.
-    #[serde(default)]
-    pub scope: Vec<Glob>,
-    pub new_title: Option<String>,
-    /// The threads that ask for it. Only the rows that wait have them.
-    #[serde(default)]
+    /// The rule as it is, or as a suggestion would make it.
+    pub current: RuleDraft,
+    /// What approving would change in it.
+    pub change: Option<Patch>,
+    /// How strongly it is asked for, beside others of its kind.
+    pub score: f64,
+    /// The threads that ask for it: a rule's newest first, or the one that a suggestion quotes.
     pub evidence: Vec<SuggestionEvidence>,
-    pub severity: Severity,
-    pub counts: Counts,
-    /// How many pull requests were asked for it, and the highest of their numbers.
-    #[serde(default)]
     pub pull_requests: u32,
-    #[serde(default)]
-    pub newest_pull_request: Option<u32>,
+    /// When it was first and last asked for.
+    pub asked: Option<RangeInclusive<Time>>,
     /// The files and folders where it was asked for, the most frequent first.
-    #[serde(default)]
     pub asked_in: Vec<String>,
     /// How many pull requests were asked for it after it was approved.
     pub repeats: u32,
-    /// Where the team's instruction files say this already. Only the rows that wait have it.
-    #[serde(default)]
+    /// Where the team's instruction files say this already.
     pub stated_in: Option<StatedIn>,
-    #[serde(default)]
     pub imported_from: Option<ImportSource>,
 }
 
 impl Row {
+    /// The rule as approving would leave it.
+    pub fn approved(&self) -> RuleDraft {
+        let (rule, change) = (
+            self.current.clone(),
+            self.change.clone().unwrap_or_default(),
+        );
+        RuleDraft {
+            rule: change.rule.unwrap_or(rule.rule),
+            detail: change.detail.map_or(rule.detail, |text| text.to_string()),
+            category: change.category.unwrap_or(rule.category),
+            severity: change.severity.unwrap_or(rule.severity),
+            scope: change.scope.unwrap_or(rule.scope),
+            triggers: change.triggers.unwrap_or(rule.triggers),
+            related_ids: rule.related_ids,
+        }
+    }
+
     pub fn seen(&self) -> Seen {
         Seen {
             key: self.key.clone(),
@@ -185,17 +177,11 @@ pub struct ItemView {
     pub row: Row,
     /// A suggestion has no file yet.
     pub document: Option<RuleDocument>,
-    /// The rule as it is, or as a suggestion would make it.
-    pub current: RuleDraft,
-    /// The two parts of its `detail`.
-    #[serde(default)]
+    /// The two parts of the rule's `detail`.
     pub reason: String,
     pub example: Option<CodeExample>,
     /// This is measured with the scope and the triggers that approving would give.
-    #[serde(default)]
     pub reach: Reach,
-    /// What approving would change in it.
-    pub change: Option<Patch>,
     pub warnings: Vec<String>,
     pub threads: Vec<ThreadView>,
     pub relatives: Vec<Relative>,
@@ -226,6 +212,60 @@ pub struct Relative {
 pub struct Coverage {
     pub matching: usize,
     pub files: usize,
+}
+
+/// Asks for the reach of a scope and triggers that are still being edited.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct TryRule {
+    /// The item whose threads count as the rule's own. A new rule has none.
+    pub key: Option<ItemKey>,
+    pub scope: Vec<Glob>,
+    pub triggers: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Trial {
+    pub scope: CheckedScope,
+    pub reach: Reach,
+}
+
+/// What a rule's scope and triggers would have done in the stored review history.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Reach {
+    /// This is absent unless a second pull request asked for the rule.
+    pub repeats: Option<Repeats>,
+    /// How many threads have a hunk in the scope: the rule's own, and all others.
+    pub own_hunks: usize,
+    pub other_hunks: usize,
+    pub triggers: Vec<TriggerMatches>,
+}
+
+/// The threads that asked for a rule after another pull request had been asked for it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Repeats {
+    pub first_pull_request: u32,
+    pub count: usize,
+    /// How many of them are on a file that the scope covers.
+    pub in_scope: usize,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct TriggerMatches {
+    pub trigger: String,
+    /// Why it cannot be matched at all.
+    pub problem: Option<String>,
+    /// One line for each of the rule's own threads that it matches.
+    pub own: Vec<MatchedLine>,
+    pub other_count: usize,
+    /// The newest few of its matches in other threads.
+    pub other_examples: Vec<MatchedLine>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct MatchedLine {
+    pub thread_id: ThreadId,
+    pub pr_number: u32,
+    pub text: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -259,7 +299,7 @@ pub enum Judgement {
     RemoveThread(ThreadId),
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Judged {
     /// The rule that the judgement wrote first, if it wrote any.
     pub document: Option<RuleDocument>,

@@ -11,7 +11,6 @@ mod inbox;
 mod learning;
 mod maintenance;
 mod models;
-mod reach;
 mod reading;
 mod report;
 mod review;
@@ -27,8 +26,8 @@ use serde_with::skip_serializing_none;
 
 pub use self::{
     check::*, curation::*, daemon::*, delivery::*, distillation::*, evidence::*, import::*,
-    inbox::*, learning::*, maintenance::*, models::*, reach::*, reading::*, report::*, review::*,
-    rule::*, setup::*, stats::*, sync::*,
+    inbox::*, learning::*, maintenance::*, models::*, reading::*, report::*, review::*, rule::*,
+    setup::*, stats::*, sync::*,
 };
 use crate::RepoName;
 

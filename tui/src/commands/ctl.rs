@@ -4,7 +4,7 @@ use clap::Subcommand;
 use proto::{
     Result, Time,
     bounded::Count,
-    calls::{GetInbox, Inbox, ListSuggestions, ListTransmissions, RunSync, SetPaused, Target},
+    calls::{GetInbox, Inbox, Kind, ListTransmissions, RunSync, SetPaused, Target},
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -77,7 +77,8 @@ pub fn run(session: &Session, command: CtlCommand) -> Result<()> {
             print_outcome(inbox.map(|inbox| inbox_json(inbox, limit)))?;
         }
         CtlCommand::Suggestions { repo, limit } => {
-            print_outcome(session.call(&repo.target(), ListSuggestions { limit }))?;
+            let inbox = session.call(&repo.target(), GetInbox { with_rules: false });
+            print_outcome(inbox.map(|inbox| suggestions_json(inbox, limit)))?;
         }
         CtlCommand::Transmissions { repo, since } => {
             print_outcome(session.call(&repo.target(), ListTransmissions { since }))?;
@@ -101,11 +102,12 @@ fn inbox_json(inbox: Inbox, limit: Option<Count>) -> Value {
     let limit = limit.map_or(usize::MAX, |limit| limit.as_usize());
     let mut items = Vec::new();
     for row in inbox.waiting.into_iter().take(limit) {
+        let rule = row.approved();
         let mut item = json!({
             "id": row.key.to_string(),
             "kind": row.kind,
-            "text": row.new_title.unwrap_or(row.title),
-            "scope": row.scope,
+            "text": rule.rule,
+            "scope": rule.scope,
             "pull_requests": row.pull_requests,
             "evidence": row.evidence,
         });
@@ -118,6 +120,22 @@ fn inbox_json(inbox: Inbox, limit: Option<Count>) -> Value {
         items.push(item);
     }
     json!({"repo": inbox.repo, "items": items})
+}
+
+fn suggestions_json(mut inbox: Inbox, limit: Option<Count>) -> Value {
+    inbox.waiting.retain(|row| row.kind == Kind::Suggestion);
+    inbox.waiting.truncate(limit.map_or(20, Count::as_usize));
+    let suggestions = inbox.waiting.into_iter().map(|row| {
+        json!({
+            "id": row.key.to_string(),
+            "text": row.current.rule,
+            "detail": row.current.detail,
+            "score": (row.score * 100.0).round() / 100.0,
+            "scope": row.current.scope,
+            "evidence": row.evidence,
+        })
+    });
+    json!({"repo": inbox.repo, "suggestions": Vec::from_iter(suggestions)})
 }
 
 /// Prints the answer or the error as JSON, and passes it on.

@@ -58,7 +58,7 @@ pub fn approve_revision(session: &Session, args: &ApproveRevisionArgs) -> Result
     let key = ItemKey::Revision(args.id.resolve(session, &target)?);
     let (view, document) = fetch(session, &target, key)?;
     term::print_line(&present::rule::details(&view, &document))?;
-    let patch = view.change.unwrap_or_default();
+    let patch = view.row.change.clone().unwrap_or_default();
     term::print_line(&present::rule::patch("It becomes", &patch))?;
     let phrase = format!("approve-revision {}", args.id);
     let judge = Judge::Item(view.row.seen(), Judgement::Approve);

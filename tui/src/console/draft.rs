@@ -4,7 +4,7 @@
 use std::str::FromStr;
 
 use proto::{
-    calls::{ItemView, Patch, RuleDraft},
+    calls::{Patch, Row, RuleDraft},
     ids::Glob,
     vocabulary::{Category, Severity},
 };
@@ -52,23 +52,17 @@ impl Draft {
     }
 
     /// The item as it would be once approved.
-    pub fn of(item: &ItemView) -> Self {
-        let current = item.current.clone();
-        let change = item.change.clone().unwrap_or_default();
-        let scope = change.scope.unwrap_or(current.scope);
-        let triggers = change.triggers.unwrap_or(current.triggers);
-        let reason = editable(change.detail.as_deref().unwrap_or(&current.detail));
+    pub fn of(row: &Row) -> Self {
+        let rule = row.approved();
+        // Spaces and tabs are part of a regular expression, so they stay as they are.
+        let trigger = |source: &String| editable(source).replace('\n', r"\n");
         Self {
-            rule: one_line(&change.rule.unwrap_or(current.rule)),
-            severity: change.severity.unwrap_or(current.severity),
-            category: change.category.unwrap_or(current.category),
-            scope: scope.iter().map(|glob| one_line(glob.as_str())).collect(),
-            // Spaces and tabs are part of a regular expression, so they stay as they are.
-            triggers: triggers
-                .iter()
-                .map(|trigger| editable(trigger).replace('\n', r"\n"))
-                .collect(),
-            reason: reason.trim().to_owned(),
+            rule: one_line(&rule.rule),
+            severity: rule.severity,
+            category: rule.category,
+            scope: rule.scope.iter().map(|it| one_line(it.as_str())).collect(),
+            triggers: rule.triggers.iter().map(trigger).collect(),
+            reason: editable(&rule.detail).trim().to_owned(),
         }
     }
 

@@ -3,18 +3,16 @@
 use std::slice;
 
 use proto::{
-    Code, Error, RepoName, Result,
-    calls::{
-        GetStatus, ItemKey, Judge, Judgement, Kind, Patch, Row, RuleDraft, Target, ThreadView, Undo,
-    },
+    Code, Error, Result,
+    calls::{GetStatus, ItemKey, Judge, Judgement, Kind, Patch, Row, RuleDraft, Target, Undo},
 };
 
 use super::{
-    external,
+    Console,
+    input::Effect,
     picker::Picker,
-    runtime::Console,
-    screen::Screen,
     state::{Notice, Overlay, Tab},
+    terminal::{self, Screen},
 };
 use crate::{present::count, sanitize::one_line};
 
@@ -29,28 +27,32 @@ pub struct UndoEntry {
 }
 
 impl Console<'_> {
-    pub(super) fn decide(&mut self, rows: &[Row], judgement: &Judgement) -> Result<()> {
-        self.judge(rows, judgement, |judged| match rows {
-            [only] => quoted(&only.title),
-            _ => count(judged, "item"),
-        })
-    }
-
-    pub(super) fn remove_thread(&mut self, row: &Row, thread: &ThreadView) -> Result<()> {
-        let judgement = Judgement::RemoveThread(thread.thread_id.clone());
-        self.judge(slice::from_ref(row), &judgement, |_| {
-            format!("the thread of #{}", thread.pr_number)
-        })
+    pub(super) fn carry_out(&mut self, effect: Effect, screen: &mut Screen) -> Result<()> {
+        match effect {
+            Effect::Decide(rows, judgement) => self.judge(&rows, &judgement)?,
+            Effect::SaveForm => self.save_form()?,
+            Effect::EditExternally => self.edit_externally(screen)?,
+            Effect::Undo => self.undo()?,
+            Effect::OpenUrl(url) => {
+                terminal::open_in_browser(&url)?;
+                self.state.notify(&format!("Opened {url}"));
+            }
+            Effect::ListRepositories => {
+                let status = self.session.call(&self.target, GetStatus {})?;
+                let names = status.repos.into_iter().map(|status| status.repo);
+                self.state.overlay = Some(Overlay::Picker(Picker::of_repositories(names)));
+            }
+            Effect::SwitchRepository(name) => {
+                *self = Self::open(self.session, &Target::named(name))?
+            }
+            // The loop ends with these.
+            Effect::Quit | Effect::Interrupt => {}
+        }
+        Ok(())
     }
 
     /// Applies the judgement to each row. It goes on past a refusal, and returns the last one.
-    /// `subject` names what was judged, given how many rows that was.
-    fn judge(
-        &mut self,
-        rows: &[Row],
-        judgement: &Judgement,
-        subject: impl FnOnce(usize) -> String,
-    ) -> Result<()> {
+    fn judge(&mut self, rows: &[Row], judgement: &Judgement) -> Result<()> {
         let Some(first) = rows.first() else {
             return Ok(());
         };
@@ -76,7 +78,7 @@ impl Console<'_> {
                 } else {
                     0
                 },
-                subject: subject(judged),
+                subject: self.subject(first, judged, judgement),
             };
             self.record(past_tense(judgement, first.kind), entry);
         }
@@ -86,6 +88,20 @@ impl Console<'_> {
             return Err(error);
         }
         Ok(())
+    }
+
+    /// Names what was judged, which is `number` rows from `first` on.
+    fn subject(&self, first: &Row, number: usize, judgement: &Judgement) -> String {
+        let mut threads = self.state.item.iter().flat_map(|item| &item.threads);
+        match judgement {
+            Judgement::RemoveThread(id) => match threads.find(|it| it.thread_id == *id) {
+                Some(thread) => format!("the thread of #{}", thread.pr_number),
+                None => "the thread".to_owned(),
+            },
+            Judgement::Edit(patch) => quoted(patch.rule.as_ref().unwrap_or(&first.current.rule)),
+            _ if number == 1 => quoted(&first.current.rule),
+            _ => count(number, "item"),
+        }
     }
 
     fn record(&mut self, verb: &str, entry: UndoEntry) {
@@ -98,7 +114,7 @@ impl Console<'_> {
     }
 
     /// The form stays open until what it holds is stored, so that nothing typed is lost.
-    pub(super) fn save_form(&mut self) -> Result<()> {
+    fn save_form(&mut self) -> Result<()> {
         let Some(Overlay::Form(form)) = &mut self.state.overlay else {
             return Ok(());
         };
@@ -118,11 +134,9 @@ impl Console<'_> {
     }
 
     fn save_edit(&mut self, row: &Row, patch: Patch) -> Result<()> {
-        let subject = quoted(patch.rule.as_deref().unwrap_or(&row.title));
         // Saving a suggestion approves it, so that is worth doing even without a change.
         if (!patch.is_empty() || row.kind == Kind::Suggestion)
-            && let Err(error) =
-                self.judge(slice::from_ref(row), &Judgement::Edit(patch), |_| subject)
+            && let Err(error) = self.judge(slice::from_ref(row), &Judgement::Edit(patch))
         {
             if error.code == Code::ReviewItemChanged && self.state.rebase_form() {
                 self.state.notify(
@@ -159,13 +173,13 @@ impl Console<'_> {
     }
 
     /// The form opens only if the text that comes back cannot be saved.
-    pub(super) fn edit_externally(&mut self, screen: &mut Screen) -> Result<()> {
+    fn edit_externally(&mut self, screen: &mut Screen) -> Result<()> {
         let Some(Overlay::Form(form)) = self.state.overlay.take() else {
             return Ok(());
         };
         let mut draft = form.original.clone();
         let text = draft.to_text();
-        let mistake = match screen.suspend_for(|| external::edit(&text))? {
+        let mistake = match screen.suspend_for(|| terminal::edit(&text))? {
             Some(edited) if edited.trim() != text.trim() => draft.read_text(&edited),
             _ => return Err(Code::CliOperationFailed.because("The editor saved no change.")),
         };
@@ -176,7 +190,7 @@ impl Console<'_> {
         }
     }
 
-    pub(super) fn undo(&mut self) -> Result<()> {
+    fn undo(&mut self) -> Result<()> {
         let Some(entry) = self.undo_stack.pop() else {
             self.state.notify("There is nothing to undo.");
             return Ok(());
@@ -191,24 +205,6 @@ impl Console<'_> {
             outcome: "Undone".to_owned(),
             subject: entry.subject,
         });
-        Ok(())
-    }
-
-    pub(super) fn open_url(&mut self, url: &str) -> Result<()> {
-        external::open_in_browser(url)?;
-        self.state.notify(&format!("Opened {url}"));
-        Ok(())
-    }
-
-    pub(super) fn list_repositories(&mut self) -> Result<()> {
-        let status = self.session.call(&self.target, GetStatus {})?;
-        let names = status.repos.into_iter().map(|status| status.repo);
-        self.state.overlay = Some(Overlay::Picker(Picker::of_repositories(names)));
-        Ok(())
-    }
-
-    pub(super) fn switch_repository(&mut self, name: RepoName) -> Result<()> {
-        *self = Self::open(self.session, &Target::named(name))?;
         Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! The form in which a rule is edited or written.
 
 use proto::{
-    calls::{CheckedScope, ItemView, Reach, Row},
+    calls::{Row, Trial},
     vocabulary::{Category, Severity},
 };
 use ratatui::{
@@ -26,31 +26,22 @@ pub struct Form {
     scope: TextArea<'static>,
     triggers: TextArea<'static>,
     reason: TextArea<'static>,
-    /// It may be of what the form held a moment ago.
-    pub trial: Option<Trial>,
+    /// What the daemon made of the scope and the triggers of `tried`, or what is wrong with them.
+    pub trial: Option<Result<Trial, String>>,
+    tried: Option<Draft>,
     /// How many lines of the threads beside it are scrolled out of view.
     pub scroll: u16,
     /// Whether the last key asked to leave, so that asking again drops the edit.
     pub is_leaving: bool,
 }
 
-/// What the daemon made of a draft's scope and triggers.
-pub struct Trial {
-    pub draft: Draft,
-    /// The error is a sentence that says what is wrong with the scope.
-    pub outcome: Result<(CheckedScope, Reach), String>,
-}
-
 impl Form {
-    pub fn for_item(item: &ItemView) -> Self {
-        Self::new(Some(item.row.clone()), Draft::of(item))
+    pub fn new(row: Option<Row>) -> Self {
+        let draft = row.as_ref().map_or_else(Draft::blank, Draft::of);
+        Self::of(row, draft)
     }
 
-    pub fn for_new_rule() -> Self {
-        Self::new(None, Draft::blank())
-    }
-
-    fn new(row: Option<Row>, draft: Draft) -> Self {
+    fn of(row: Option<Row>, draft: Draft) -> Self {
         // A reason can be longer than its field, and is read from its start.
         let mut reason = text_area(&draft.reason, "Why it holds");
         reason.move_cursor(CursorMove::Head);
@@ -65,6 +56,7 @@ impl Form {
             reason,
             original: draft,
             trial: None,
+            tried: None,
             scroll: 0,
             is_leaving: false,
         }
@@ -74,7 +66,7 @@ impl Form {
     pub fn filled_with(self, draft: Draft) -> Self {
         Self {
             original: self.original,
-            ..Self::new(self.row, draft)
+            ..Self::of(self.row, draft)
         }
     }
 
@@ -99,13 +91,13 @@ impl Form {
         self.draft() != self.original
     }
 
-    /// The draft, if the daemon has not yet tried its scope and triggers.
-    pub fn untried_draft(&self) -> Option<Draft> {
+    /// The draft, if its scope or its triggers have changed since the last call.
+    pub fn untried_draft(&mut self) -> Option<Draft> {
         let draft = self.draft();
-        let is_tried = self.trial.as_ref().is_some_and(|trial| {
-            trial.draft.scope == draft.scope && trial.draft.triggers == draft.triggers
-        });
-        (!is_tried).then_some(draft)
+        let tried = self.tried.replace(draft.clone());
+        let is_same =
+            tried.is_some_and(|it| it.scope == draft.scope && it.triggers == draft.triggers);
+        (!is_same).then_some(draft)
     }
 
     /// A field that offers choices has no text.

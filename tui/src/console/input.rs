@@ -6,20 +6,21 @@ use proto::{
     RepoName,
     calls::{Judgement, Kind, Row, ThreadView},
 };
-use ratatui::crossterm::event::{KeyCode, KeyEvent};
+use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::{
     form::{Form, neighbour},
-    keys::{self, Action, PAGE_LINES, is_control},
-    picker::{Choice, Picker},
+    picker::Picker,
     state::{Overlay, State, Tab, Zoom},
 };
 use crate::sanitize::one_line;
 
+const PAGE_LINES: i16 = 10;
+
 /// Something that the state cannot do by itself.
+#[derive(Clone)]
 pub enum Effect {
     Decide(Vec<Row>, Judgement),
-    RemoveThread(Box<Row>, ThreadView),
     /// Saves the open form.
     SaveForm,
     /// Hands the open form's text to `$EDITOR`.
@@ -40,10 +41,12 @@ impl State {
             Some(Overlay::Form(form)) => self.press_in_form(form, key),
             _ if is_control(key, 'c') => Some(Effect::Interrupt),
             Some(Overlay::Help { scroll }) => {
-                if let Some(Action::Move(step @ (-1 | 1))) = keys::action(key) {
-                    let scroll = scroll.saturating_add_signed(step as i16);
-                    self.overlay = Some(Overlay::Help { scroll });
-                }
+                let scroll = match key.code {
+                    KeyCode::Char('j') | KeyCode::Down => scroll.saturating_add(1),
+                    KeyCode::Char('k') | KeyCode::Up => scroll.saturating_sub(1),
+                    _ => return None,
+                };
+                self.overlay = Some(Overlay::Help { scroll });
                 None
             }
             Some(Overlay::Search) => {
@@ -51,7 +54,8 @@ impl State {
                 None
             }
             Some(Overlay::Picker(picker)) => self.press_in_picker(picker, key.code),
-            None => self.act(keys::action(key)?),
+            None if !(key.modifiers - KeyModifiers::SHIFT).is_empty() => None,
+            None => self.press_in_view(key.code),
         }
     }
 
@@ -106,7 +110,7 @@ impl State {
     fn press_in_picker(&mut self, mut picker: Picker, key: KeyCode) -> Option<Effect> {
         match key {
             KeyCode::Esc => return None,
-            KeyCode::Enter => return picker.chosen().map(effect_of_choice),
+            KeyCode::Enter => return picker.chosen(),
             KeyCode::Down => picker.move_cursor(1),
             KeyCode::Up => picker.move_cursor(-1),
             _ => {
@@ -118,53 +122,70 @@ impl State {
         None
     }
 
-    /// An action that needs the selected item does nothing until that has been fetched.
-    fn act(&mut self, action: Action) -> Option<Effect> {
-        match action {
-            Action::Move(steps) if self.tab == Tab::Report => {
-                self.scroll_by(steps.clamp(i16::MIN.into(), i16::MAX.into()) as i16);
-            }
-            Action::Move(steps) => self.move_cursor(steps),
-            Action::Scroll(lines) => self.scroll_by(lines),
-            Action::ShowTab(tab) => self.show_tab(tab),
-            Action::NextTab => self.show_tab(self.tab.next()),
-            Action::Approve => return self.decide(Judgement::Approve),
-            Action::Replace => self.offer_replacement(),
-            Action::Reject => return self.decide(Judgement::Reject),
-            Action::Skip => self.skip(),
-            Action::Edit => self.open_form(Form::for_item(self.selected_item()?)),
-            Action::EditExternally => {
-                self.open_form(Form::for_item(self.selected_item()?));
+    /// A key that needs the selected item does nothing until that has been fetched.
+    fn press_in_view(&mut self, key: KeyCode) -> Option<Effect> {
+        use KeyCode::Char;
+        match key {
+            Char('j') | KeyCode::Down => self.move_by(1),
+            Char('k') | KeyCode::Up => self.move_by(-1),
+            Char('l') | KeyCode::Right => self.move_by(10),
+            Char('h') | KeyCode::Left => self.move_by(-10),
+            Char('G') | KeyCode::End => self.move_by(i16::MAX),
+            Char('g') | KeyCode::Home => self.move_by(i16::MIN),
+            Char('J') => self.scroll_by(3),
+            Char('K') => self.scroll_by(-3),
+            KeyCode::PageDown => self.scroll_by(PAGE_LINES),
+            KeyCode::PageUp => self.scroll_by(-PAGE_LINES),
+            Char('1') => self.show_tab(Tab::Inbox),
+            Char('2') => self.show_tab(Tab::Rules),
+            Char('3') => self.show_tab(Tab::Status),
+            Char('4') => self.show_tab(Tab::Report),
+            KeyCode::Tab => self.show_tab(neighbour(self.tab, 1)),
+            Char('a') => return self.decide(Judgement::Approve),
+            Char('A') => self.offer_replacement(),
+            Char('r') => return self.decide(Judgement::Reject),
+            Char('s') => self.skip(),
+            Char('e') => self.open_form(Form::new(Some(self.selected()?.clone()))),
+            Char('E') => {
+                self.open_form(Form::new(Some(self.selected()?.clone())));
                 return Some(Effect::EditExternally);
             }
-            Action::NewRule => self.open_form(Form::for_new_rule()),
-            Action::Merge => {
-                let picker = Picker::of_merge_targets(self.selected_item()?, &self.inbox.rules);
+            Char('n') => self.open_form(Form::new(None)),
+            Char('m') => {
+                let picker = Picker::of_merge_targets(self.selected_item()?, &self.rows);
                 self.open_picker(picker, "There is no other rule to merge it into.");
             }
-            Action::NextThread => self.show_next_thread(),
-            Action::PreviousThread => self.show_previous_thread(),
-            Action::RemoveThread => return self.remove_thread(),
-            Action::OpenThread => return self.open_thread(),
-            Action::Undo => return Some(Effect::Undo),
-            Action::Mark => self.toggle_mark(),
-            Action::Search => self.overlay = Some(Overlay::Search),
-            Action::Filter => self.cycle_filter(),
-            Action::Sort => {
+            Char('t') => self.show_next_thread(),
+            Char('T') => self.show_previous_thread(),
+            Char('x') => return self.remove_thread(),
+            Char('o') => return self.open_thread(),
+            Char('u') => return Some(Effect::Undo),
+            Char(' ') => self.toggle_mark(),
+            Char('/') => self.overlay = Some(Overlay::Search),
+            Char('f') => self.cycle_filter(),
+            Char('S') => {
                 self.order = neighbour(self.order, 1);
                 self.show_first_row();
                 self.notify(&format!("Sorted by {}.", self.order));
             }
-            Action::Zoom => self.zoom = neighbour(self.zoom, 1),
-            Action::Repositories => return Some(Effect::ListRepositories),
-            Action::Help => self.overlay = Some(Overlay::Help { scroll: 0 }),
-            Action::Clear => {
+            Char('z') => self.zoom = neighbour(self.zoom, 1),
+            Char('R') => return Some(Effect::ListRepositories),
+            Char('?') => self.overlay = Some(Overlay::Help { scroll: 0 }),
+            KeyCode::Esc => {
                 self.zoom = Zoom::Off;
                 self.show_tab(self.tab);
             }
-            Action::Quit => return Some(Effect::Quit),
+            Char('q') => return Some(Effect::Quit),
+            _ => {}
         }
         None
+    }
+
+    fn move_by(&mut self, steps: i16) {
+        match self.tab {
+            Tab::Inbox | Tab::Rules => self.move_cursor(steps.into()),
+            Tab::Status | Tab::Report => self.scroll_by(steps),
+        }
     }
 
     /// Shows all of a tab's rows, unmarked. The selection stays on its item if the tab has it.
@@ -172,12 +193,10 @@ impl State {
         let selected = self.selected().map(|row| row.key.clone());
         self.tab = tab;
         self.impact = None;
-        self.cursor = 0;
         self.filter = None;
         self.query.clear();
         self.marked.clear();
-        self.reset_details();
-        self.update_visible_rows();
+        self.show_first_row();
         if let Some(key) = selected {
             self.select(&key);
         }
@@ -216,7 +235,7 @@ impl State {
             self.notify("Only a rule that is not in force yet can replace another.");
             return;
         }
-        let picker = Picker::of_replaceable_rules(item, &self.inbox.rules);
+        let picker = Picker::of_replaceable_rules(item, &self.rows);
         self.open_picker(
             picker,
             "There is no active rule to replace. a approves this one.",
@@ -301,8 +320,8 @@ impl State {
             self.notify("x again removes the thread marked ▶, and t goes to the next one.");
             return None;
         }
-        let row = self.selected()?.clone();
-        Some(Effect::RemoveThread(Box::new(row), thread))
+        let removal = Judgement::RemoveThread(thread.thread_id);
+        Some(Effect::Decide(vec![self.selected()?.clone()], removal))
     }
 
     fn open_thread(&mut self) -> Option<Effect> {
@@ -325,7 +344,7 @@ impl State {
 
     /// Goes to the next kind that the tab has, and after the last one to no filter.
     fn cycle_filter(&mut self) {
-        let kinds = self.all_rows().iter().map(|row| row.kind);
+        let kinds = self.all_rows().map(|row| row.kind);
         self.filter = kinds
             .filter(|&kind| self.filter.is_none_or(|current| kind > current))
             .min();
@@ -333,11 +352,8 @@ impl State {
     }
 }
 
-fn effect_of_choice(choice: Choice) -> Effect {
-    match choice {
-        Choice::Decide(row, judgement) => Effect::Decide(vec![*row], judgement),
-        Choice::Repository(name) => Effect::SwitchRepository(name),
-    }
+fn is_control(key: KeyEvent, letter: char) -> bool {
+    key.modifiers.contains(KeyModifiers::CONTROL) && key.code == KeyCode::Char(letter)
 }
 
 fn type_into(text: &mut String, key: KeyCode) {

@@ -6,6 +6,7 @@ use proto::{
     ids::KnowledgeId,
 };
 
+use super::input::Effect;
 use crate::sanitize::one_line;
 
 pub struct Picker {
@@ -18,13 +19,7 @@ pub struct Picker {
 
 pub struct Entry {
     pub label: String,
-    pub choice: Choice,
-}
-
-#[derive(Clone)]
-pub enum Choice {
-    Decide(Box<Row>, Judgement),
-    Repository(RepoName),
+    effect: Effect,
 }
 
 impl Picker {
@@ -40,7 +35,7 @@ impl Picker {
     pub fn of_repositories(names: impl Iterator<Item = RepoName>) -> Self {
         let entries = names.map(|name| Entry {
             label: name.to_string(),
-            choice: Choice::Repository(name),
+            effect: Effect::SwitchRepository(name),
         });
         Self::new("Repository", entries.collect())
     }
@@ -70,9 +65,9 @@ impl Picker {
             .filter(|entry| matches_query(&entry.label, &self.query))
     }
 
-    pub fn chosen(&self) -> Option<Choice> {
+    pub fn chosen(&self) -> Option<Effect> {
         let entry = self.matching().nth(self.cursor)?;
-        Some(entry.choice.clone())
+        Some(entry.effect.clone())
     }
 }
 
@@ -91,17 +86,17 @@ fn other_rules<'a>(
             others.push((id, row));
         }
     }
-    others.sort_by_key(|(id, _)| {
+    others.sort_by_key(|(id, row)| {
         let rank = item.relatives.iter().position(|similar| similar.id == **id);
-        rank.unwrap_or(usize::MAX)
+        (rank.unwrap_or(usize::MAX), row.kind != Kind::Active)
     });
     others.into_iter()
 }
 
 fn entry(item: &ItemView, other: &Row, judgement: Judgement) -> Entry {
     Entry {
-        label: format!("{:10}{}", other.kind, one_line(&other.title)),
-        choice: Choice::Decide(Box::new(item.row.clone()), judgement),
+        label: format!("{:10}{}", other.kind, one_line(&other.current.rule)),
+        effect: Effect::Decide(vec![item.row.clone()], judgement),
     }
 }
 

@@ -1,21 +1,23 @@
 //! What the console shows. It knows nothing of the terminal or the daemon.
 
-use std::collections::BTreeMap;
+use std::{
+    cmp::{Ordering, Reverse},
+    collections::BTreeMap,
+};
 
 use proto::{
-    Error,
-    calls::{DaemonStatus, ImpactReport, Inbox, ItemKey, ItemView, Kind, Row},
+    Error, RepoName,
+    calls::{DaemonStatus, ImpactReport, Inbox, ItemKey, ItemView, Kind, Row, Version},
 };
 
 use super::{
     form::Form,
     mouse::Spots,
-    order::Order,
     picker::{Picker, matches_query},
 };
 use crate::sanitize::one_line;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::VariantArray)]
 pub enum Tab {
     Inbox,
     Rules,
@@ -24,12 +26,42 @@ pub enum Tab {
 }
 
 impl Tab {
-    pub fn next(self) -> Self {
+    fn lists(self, row: &Row) -> bool {
         match self {
-            Self::Inbox => Self::Rules,
-            Self::Rules => Self::Status,
-            Self::Status => Self::Report,
-            Self::Report => Self::Inbox,
+            Self::Inbox => row.kind.is_waiting(),
+            Self::Rules => matches!(row.key, ItemKey::Rule(_)),
+            Self::Status | Self::Report => false,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray)]
+pub enum Order {
+    /// The daemon's own order.
+    #[strum(to_string = "priority")]
+    Priority,
+    #[strum(to_string = "pull requests")]
+    PullRequests,
+    #[strum(to_string = "newest request")]
+    Newest,
+    #[strum(to_string = "severity")]
+    Severity,
+    #[strum(to_string = "place")]
+    Place,
+}
+
+impl Order {
+    fn compare(self, a: &Row, b: &Row) -> Ordering {
+        let last_asked = |row: &Row| row.asked.as_ref().map(|asked| asked.end().millis());
+        match self {
+            Self::Priority => Ordering::Equal,
+            Self::PullRequests => b.pull_requests.cmp(&a.pull_requests),
+            Self::Newest => last_asked(b).cmp(&last_asked(a)),
+            Self::Severity => a.current.severity.cmp(&b.current.severity),
+            Self::Place => {
+                let by_presence = a.asked_in.is_empty().cmp(&b.asked_in.is_empty());
+                by_presence.then(a.asked_in.first().cmp(&b.asked_in.first()))
+            }
         }
     }
 }
@@ -69,7 +101,10 @@ pub struct ThreadCursor {
 }
 
 pub struct State {
-    pub inbox: Inbox,
+    pub repo: RepoName,
+    pub version: Version,
+    /// What waits, in the order of the daemon, and then the settled rules.
+    pub rows: Vec<Row>,
     pub status: DaemonStatus,
     /// This is fetched each time that its tab is opened, since it takes a moment to count.
     pub impact: Option<proto::Result<ImpactReport>>,
@@ -107,7 +142,9 @@ pub struct State {
 impl State {
     pub fn new(inbox: Inbox) -> Self {
         let mut state = Self {
-            inbox,
+            repo: inbox.repo,
+            version: inbox.version,
+            rows: [inbox.waiting, inbox.settled].concat(),
             status: DaemonStatus::default(),
             impact: None,
             tab: Tab::Inbox,
@@ -134,23 +171,17 @@ impl State {
     }
 
     /// The tab's rows, before search and filter.
-    pub fn all_rows(&self) -> &[Row] {
-        match self.tab {
-            Tab::Inbox => &self.inbox.waiting,
-            Tab::Rules => &self.inbox.rules,
-            Tab::Status | Tab::Report => &[],
-        }
+    pub fn all_rows(&self) -> impl Iterator<Item = &Row> {
+        self.rows.iter().filter(|row| self.tab.lists(row))
     }
 
     pub fn visible_rows(&self) -> impl ExactSizeIterator<Item = &Row> {
-        self.visible
-            .iter()
-            .map(|&position| &self.all_rows()[position])
+        self.visible.iter().map(|&position| &self.rows[position])
     }
 
     pub fn selected(&self) -> Option<&Row> {
         let position = *self.visible.get(self.cursor)?;
-        self.all_rows().get(position)
+        self.rows.get(position)
     }
 
     /// The details of the selected row, if those of its listed version have been fetched.
@@ -181,14 +212,26 @@ impl State {
 
     /// Applies search, filter, order and skipping anew.
     pub fn update_visible_rows(&mut self) {
-        let rows = self.all_rows();
+        let rows = &self.rows;
         let mut visible = Vec::new();
         for (position, row) in rows.iter().enumerate() {
             let has_wanted_kind = self.filter.is_none_or(|kind| kind == row.kind);
-            let text = format!("{} {}", row.title, row.asked_in.join(" "));
-            if has_wanted_kind && matches_query(&text, &self.query) {
+            let text = format!("{} {}", row.current.rule, row.asked_in.join(" "));
+            if self.tab.lists(row) && has_wanted_kind && matches_query(&text, &self.query) {
                 visible.push(position);
             }
+        }
+        if self.tab == Tab::Rules {
+            // The active rules come first, and of those the ones that reviewers still ask for.
+            visible.sort_by_key(|&position| {
+                let row = &rows[position];
+                (
+                    row.kind != Kind::Active,
+                    row.kind,
+                    Reverse(row.repeats),
+                    row.current.severity,
+                )
+            });
         }
         visible.sort_by(|&a, &b| self.order.compare(&rows[a], &rows[b]));
         if self.tab == Tab::Inbox {
@@ -240,7 +283,9 @@ impl State {
     /// changed or gone.
     pub fn replace_inbox(&mut self, inbox: Inbox) -> bool {
         let selected = self.selected().cloned();
-        self.inbox = inbox;
+        self.version = inbox.version;
+        self.rows = inbox.waiting;
+        self.rows.extend(inbox.settled);
         self.item = None;
         self.update_visible_rows();
         let Some(selected) = selected else {
@@ -257,10 +302,10 @@ impl State {
 
     /// Takes an inbox that changed without the person's doing, unless it is out of date.
     pub fn receive_update(&mut self, inbox: Inbox) {
-        let shown = &self.inbox.version;
+        let shown = &self.version;
         let is_newer =
             inbox.version.daemon != shown.daemon || inbox.version.changes > shown.changes;
-        if inbox.repo != self.inbox.repo || !is_newer {
+        if !is_newer {
             return;
         }
         let has_selection_changed = self.replace_inbox(inbox);

@@ -57,11 +57,20 @@ fn row(number: u128, kind: &str, title: &str) -> Value {
         "key": {"rule": KnowledgeId::from(number)},
         "stamp": Hex::of(title),
         "kind": kind,
-        "title": title,
-        "severity": "should",
-        "counts": {"evidence_count": number % 3, "applied_count": 0, "violation_count": 0},
+        "current": {
+            "rule": title,
+            "detail": "Panics lose work.",
+            "category": "error-handling",
+            "severity": "should",
+            "scope": ["src/**"],
+            "triggers": ["unwrap"],
+            "related_ids": [],
+        },
+        "change": (number == 1).then(|| json!({"severity": "must"})),
+        "score": 0,
+        "evidence": [],
         "pull_requests": number % 5,
-        "newest_pull_request": number,
+        "asked": Time::from_millis(0)..=Time::from_millis(number as i64),
         "asked_in": match number % 5 {
             0 => json!([]),
             1 => json!(["src/a.rs"]),
@@ -88,7 +97,7 @@ fn inbox(changes: u64, first_title: &str, candidates: u128) -> Inbox {
         "repo": "acme/app",
         "version": {"daemon": 1, "changes": changes},
         "waiting": waiting,
-        "rules": [row(3, "active", "Log failures."), row(4, "retired", "Use tabs.")],
+        "settled": [row(3, "active", "Log failures."), row(4, "retired", "Use tabs.")],
     });
     serde_json::from_value(inbox).unwrap()
 }
@@ -98,18 +107,8 @@ fn state() -> State {
     let item = json!({
         "repo": "acme/app",
         "row": state.selected(),
-        "change": {"severity": "must"},
         "warnings": [],
         "coverage": {"matching": 3, "files": 40},
-        "current": {
-            "rule": "Return errors.",
-            "detail": "Panics lose work.",
-            "category": "error-handling",
-            "severity": "should",
-            "scope": ["src/**"],
-            "triggers": ["unwrap"],
-            "related_ids": [],
-        },
         "reason": "Panics lose work.",
         "reach": {
             "repeats": {"first_pull_request": 3, "count": 2, "in_scope": 1},
@@ -268,14 +267,14 @@ fn a_key_that_was_meant_for_the_old_text_decides_nothing() {
     let Some(Effect::Decide(rows, Judgement::Approve)) = press(&mut state, "a") else {
         panic!("the second key did not approve");
     };
-    assert_eq!(rows[0].title, "Something else.");
+    assert_eq!(rows[0].current.rule.to_string(), "Something else.");
 }
 
 #[test]
 fn skipping_marking_and_searching_work_on_five_thousand_items() {
     let mut state = State::new(inbox(1, "First.", 5000));
     press(&mut state, "sG");
-    assert_eq!(state.selected().unwrap().title, "First.");
+    assert_eq!(state.selected().unwrap().current.rule.to_string(), "First.");
     press(&mut state, "ff");
     assert_eq!(state.visible_rows().len(), 1);
     let Some(Effect::Decide(rows, Judgement::Reject)) = press(&mut state, "\x1bg  r") else {
@@ -336,7 +335,7 @@ fn sorting_goes_through_the_orders_and_back() {
     let mut first_titles = Vec::new();
     for _ in 0..5 {
         press(&mut state, "S");
-        first_titles.push(state.selected().unwrap().title.clone());
+        first_titles.push(state.selected().unwrap().current.rule.to_string());
     }
     assert_eq!(
         first_titles[..3],
@@ -357,7 +356,7 @@ fn only_a_thread_in_view_is_removed() {
         ("JJJJJJJJJJJJx", Some("U")),
     ] {
         let removed = match look_and_press(&mut state(), keys) {
-            Some(Effect::RemoveThread(_, thread)) => Some(thread.thread_id.to_string()),
+            Some(Effect::Decide(_, Judgement::RemoveThread(id))) => Some(id.to_string()),
             _ => None,
         };
         assert_eq!(removed.as_deref(), expected, "{keys}");
@@ -395,9 +394,13 @@ fn the_mouse_selects_scrolls_and_presses_keys() {
     let Some(Effect::Decide(rows, Judgement::Reject)) = click(&mut state, "r reject") else {
         panic!("the click did not reject");
     };
-    assert_eq!(rows[0].title, "Rule number 2");
+    assert_eq!(rows[0].current.rule.to_string(), "Rule number 2");
     click(&mut state, "2 Rules");
-    assert_eq!(state.selected().unwrap().title, "Log failures.");
+    press(&mut state, "g");
+    assert_eq!(
+        state.selected().unwrap().current.rule.to_string(),
+        "Log failures."
+    );
 }
 
 #[test]
@@ -414,7 +417,10 @@ fn the_mouse_works_the_form_and_nothing_behind_it() {
         (draft.severity, draft.category),
         (Severity::Consider, Category::Perf)
     );
-    assert_eq!(state.selected().unwrap().title, "Return errors.");
+    assert_eq!(
+        state.selected().unwrap().current.rule.to_string(),
+        "Return errors."
+    );
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::{
     check::Checker,
     delivery::hooks::Deliverer,
     inbox::Reviewer,
-    learning::{Distiller, suggestions::Suggester, sync::Syncer},
+    learning::{Distiller, sync::Syncer},
     repos::{Registrar, Repos},
 };
 
@@ -49,6 +49,5 @@ features! {
     repos: Repos,
     reviewer: Reviewer,
     scheduler: Scheduler,
-    suggester: Suggester,
     syncer: Syncer,
 }

@@ -29,7 +29,7 @@ use crate::{
     compat::distillation,
     delivery::{hooks, tools},
     inbox,
-    learning::{self, import, suggestions, sync},
+    learning::{self, import, sync},
     report,
 };
 
@@ -50,7 +50,7 @@ pub async fn serve(features: Arc<Features>, listener: UnixListener) {
 fn routes() -> Routes {
     Routes::default()
         .on_store(tools::serve::get_rules)
-        .on_store(tools::search::search)
+        .on_store(tools::detail::search)
         .on_store(tools::detail::get_knowledge)
         .on_store(tools::stats::stats)
         .on_store(tools::outcomes::record)
@@ -76,23 +76,22 @@ fn routes() -> Routes {
         .long(sync::run_sync)
         .long(sync::run_ingest)
         .call(sync::progress)
-        .on_store(inbox::view::list)
+        .on_store(inbox::list::list)
         .on_store(learning::queue::redistill)
         .long(learning::Distiller::distill)
         .call(learning::Distiller::progress)
         .on_store(learning::preview::preview)
         .on_store(learning::preview::transmissions)
         .long(learning::quality::evaluate)
-        .call(suggestions::list)
         .long(tools::show::show)
         .on_store(inbox::export::active)
         .on_store(inbox::export::superseded)
         .call(import::import)
         .call(report::report)
-        .call(inbox::inbox::inbox)
+        .call(inbox::list::inbox)
         .call(inbox::details::show)
         .call(inbox::reach::try_rule)
-        .long(inbox::inbox::await_change)
+        .long(inbox::list::await_change)
         .on_store(maintenance::reindex)
         .on_store(maintenance::reconcile)
         .call(maintenance::locate)

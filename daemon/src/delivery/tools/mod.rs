@@ -3,13 +3,10 @@
 pub mod change;
 pub mod curate;
 pub mod detail;
-mod explain;
 pub mod for_agent;
 pub mod outcomes;
 pub mod paths;
-mod readiness;
 pub mod scopes;
-pub mod search;
 pub mod serve;
 pub mod show;
 pub mod stats;

@@ -1,11 +1,13 @@
 //! `get_rules`: the rules for some files, a task or a diff.
 
 use proto::{
-    Result,
+    RepoName, Result,
     bounded::Count,
-    calls::{GetRules, MatchReason, RuleTitle, Rules, ServedRule},
+    calls::{GetRules, MatchReason, Readiness, ReadinessState, RuleTitle, Rules, ServedRule},
+    vocabulary::Status,
 };
 use rk_core::{
+    model::sync_record::SyncRecord,
     ranking::{
         MatchKind, Question, Ranked, ScopeMatcher,
         select::{self, Selection},
@@ -13,7 +15,7 @@ use rk_core::{
     text::diff::{self, Diff},
 };
 
-use super::{DEFAULT_LIMIT, for_agent, paths, readiness::readiness};
+use super::{DEFAULT_LIMIT, for_agent, paths};
 use crate::{
     repos::Repo,
     store::{Catalog, Entry},
@@ -101,7 +103,11 @@ fn title(entry: &Entry) -> RuleTitle {
     }
 }
 
-fn served_rule(entry: &Entry, ranked: &Ranked, reasons: MatchReasons) -> ServedRule {
+fn served_rule(
+    entry: &Entry,
+    ranked: &Ranked,
+    (match_reasons, omitted): (Vec<MatchReason>, usize),
+) -> ServedRule {
     let front = entry.file.front();
     let mut scope = Vec::new();
     if !ranked.applies() {
@@ -117,22 +123,18 @@ fn served_rule(entry: &Entry, ranked: &Ranked, reasons: MatchReasons) -> ServedR
         scope,
         evidence_count: entry.counts.evidence_count,
         violation_count: entry.counts.violation_count,
-        match_reasons: reasons.listed,
-        omitted_match_reason_count: reasons.omitted,
+        match_reasons,
+        omitted_match_reason_count: omitted,
         example_url: entry.example_url.as_deref().map(for_agent::text),
     }
 }
 
-struct MatchReasons {
-    listed: Vec<MatchReason>,
-    omitted: usize,
-}
-
+/// The reasons that are listed, and the number of the others.
 fn match_reasons<'a>(
     ranked: &Ranked<'a>,
     question: &Question,
     scopes: &mut ScopeMatcher<'a>,
-) -> MatchReasons {
+) -> (Vec<MatchReason>, usize) {
     let score = (f64::from(ranked.score) * 1000.0).round() / 1000.0;
     let matches_task = ranked.is_hit && question.task.is_some();
     let mut listed = Vec::new();
@@ -159,9 +161,61 @@ fn match_reasons<'a>(
     if matches_task {
         listed.push(MatchReason::Task { score });
     }
-    MatchReasons { listed, omitted }
+    (listed, omitted)
 }
 
+// Tells an agent whether a repository has rules yet, and what the user can do if it has none.
+
+const MAX_PROBLEMS_NAMED: usize = 3;
+
+/// Whether the repository has rules yet, and what the user can do if it has none.
+fn readiness(repo: &Repo, catalog: &Catalog) -> Result<Readiness> {
+    let sync = repo.sync_record()?;
+    let state = state(repo, catalog, &sync)?;
+    let problems = catalog.problems.iter().take(MAX_PROBLEMS_NAMED);
+    Ok(Readiness {
+        state,
+        next_action: next_action(state, &repo.name),
+        sync_error: sync
+            .lasting_error()
+            .map(|error| for_agent::text(&error.to_string())),
+        problems: problems.map(for_agent::problem).collect(),
+    })
+}
+
+fn state(repo: &Repo, catalog: &Catalog, sync: &SyncRecord) -> Result<ReadinessState> {
+    if !catalog.active().is_empty() {
+        return Ok(ReadinessState::Ready);
+    }
+    let entries = catalog.entries();
+    let has_proposed = entries
+        .iter()
+        .any(|entry| entry.file.status() == Status::Proposed);
+    repo.store.read(|ledger| {
+        if has_proposed || ledger.has_unfinished_jobs()? {
+            Ok(ReadinessState::Learning)
+        } else if sync.checkpoint.is_none() && entries.is_empty() && !ledger.has_pull_requests()? {
+            Ok(ReadinessState::SetupRequired)
+        } else {
+            Ok(ReadinessState::Empty)
+        }
+    })
+}
+
+fn next_action(state: ReadinessState, name: &RepoName) -> String {
+    match state {
+        ReadinessState::Ready => "Follow these rules. If there are none, none applies.".to_owned(),
+        ReadinessState::Learning => format!(
+            "Nothing is approved yet. Carry on; the user can run `repo-knowledge review {name}`."
+        ),
+        ReadinessState::SetupRequired => {
+            format!("Carry on; the user can run `repo-knowledge setup {name}`.")
+        }
+        ReadinessState::Empty => {
+            format!("There are no rules. Carry on; the user can run `repo-knowledge sync {name}`.")
+        }
+    }
+}
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -193,9 +247,9 @@ mod tests {
             let question = question(&asked, task, diff);
             let ranked = index.rank(&question);
             let reasons = match_reasons(&ranked[0], &question, &mut index.scope_matcher(&asked));
-            let names: Vec<&str> = reasons.listed.iter().map(name).collect();
+            let names: Vec<&str> = reasons.0.iter().map(name).collect();
             assert_eq!(names.join(" "), listed);
-            assert_eq!(reasons.omitted, omitted, "{listed}");
+            assert_eq!(reasons.1, omitted, "{listed}");
         }
     }
 }

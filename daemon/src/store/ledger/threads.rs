@@ -67,6 +67,12 @@ impl Ledger<'_> {
         self.get_if_readable(id.as_str())
     }
 
+    /// When the thread's first comment was written.
+    pub fn thread_date(&self, id: &ThreadId) -> Result<Option<Time>> {
+        let sql = "SELECT doc ->> '$.comments[0].created_at' FROM threads WHERE id = ?";
+        Ok(self.rows(sql, [id.as_str()], |row| parsed(row, 0))?.pop())
+    }
+
     pub fn threads_of(&self, pr_number: u32) -> Result<Vec<Thread>> {
         self.documents("SELECT doc FROM threads WHERE pr_number = ?", [pr_number])
     }

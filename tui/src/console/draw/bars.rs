@@ -35,9 +35,9 @@ const QUIT: KeyHint = ("q", "quit");
 const CANCEL: KeyHint = ("esc", "cancel");
 
 pub fn draw_tabs(frame: &mut Frame, state: &mut State, area: Rect) {
-    let waiting = state.inbox.waiting.len();
-    let rules = state.inbox.rules.iter();
-    let active = rules.filter(|row| row.kind == Kind::Active).count();
+    let kinds = || state.rows.iter().map(|row| row.kind);
+    let waiting = kinds().filter(|kind| kind.is_waiting()).count();
+    let active = kinds().filter(|&kind| kind == Kind::Active).count();
     let mut line = Line::default();
     for (tab, label) in [
         (Tab::Inbox, format!(" 1 Inbox {waiting} ")),
@@ -54,7 +54,7 @@ pub fn draw_tabs(frame: &mut Frame, state: &mut State, area: Rect) {
         }
     }
     let room = usize::from(area.width).saturating_sub(line.width() + 2);
-    let name = page::shortened(&state.inbox.repo.to_string(), room);
+    let name = page::shortened(&state.repo.to_string(), room);
     line.push_span(format!("  {name}").bold());
     let progress = Line::from(format!(" {} decided ", state.decided).green()).right_aligned();
     if state.decided > 0 && line.width() + progress.width() <= area.width.into() {

@@ -2,13 +2,19 @@
 
 use proto::{
     Time,
-    calls::{ItemView, Patch, Relative},
+    calls::{ItemView, MatchedLine, Patch, Reach, Relative},
     vocabulary::Status,
 };
-use ratatui::style::{Style, Stylize};
+use ratatui::{
+    style::{Style, Stylize},
+    text::Span,
+};
 use similar::{ChangeTag, TextDiff};
 
-use super::{markdown, page::Page, reach};
+use super::{
+    markdown,
+    page::{Page, shortened},
+};
 use crate::{
     present::{count, relative_time, scope, tally, words},
     sanitize::one_line,
@@ -20,19 +26,20 @@ const PLAIN: Style = Style::new();
 
 pub fn write_rule(page: &mut Page, item: &ItemView) {
     write_summary(page, item);
-    reach::write_repeats(page, &item.reach);
+    write_repeats(page, &item.reach);
     write_warnings(page, item);
-    if let Some(patch) = &item.change {
+    if let Some(patch) = &item.row.change {
         write_change(page, item, patch);
     }
-    let is_detail_in_diff = item
+    if item
+        .row
         .change
         .as_ref()
-        .is_some_and(|patch| patch.detail.is_some());
-    if !is_detail_in_diff {
+        .is_none_or(|it| it.detail.is_none())
+    {
         write_reason(page, item);
     }
-    reach::write_triggers(page, &item.reach);
+    write_triggers(page, &item.reach);
     // Only a rule in force can make this one needless, so the others wait until the end.
     for other in similar_rules(item).filter(|other| other.status == Status::Active) {
         page.text(
@@ -70,7 +77,7 @@ fn write_reason(page: &mut Page, item: &ItemView) {
 }
 
 fn write_summary(page: &mut Page, item: &ItemView) {
-    let rule = &item.current;
+    let rule = &item.row.current;
     page.spans(&[], &[], &markdown::verbatim(&rule.rule, PLAIN.bold()));
     let mut facts = format!(
         "{} · {} · {} · {}",
@@ -97,16 +104,16 @@ fn write_summary(page: &mut Page, item: &ItemView) {
 
 fn write_warnings(page: &mut Page, item: &ItemView) {
     for warning in &item.warnings {
-        page.hanging("! ".red(), &[warning.as_str().red()]);
+        page.warning(warning);
     }
     for other in item.relatives.iter().filter(|other| other.contradicts) {
         let warning = format!("It contradicts this {} rule: {}", other.status, other.rule);
-        page.hanging("! ".red(), &[warning.red()]);
+        page.warning(&warning);
     }
 }
 
 fn write_change(page: &mut Page, item: &ItemView, patch: &Patch) {
-    let old = &item.current;
+    let old = &item.row.current;
     if let Some(rule) = &patch.rule {
         write_diff(page, "Rule", &old.rule, rule);
     }
@@ -160,4 +167,54 @@ fn write_history(page: &mut Page, item: &ItemView, now: &Time) {
         let event = format!("{} {}", words(entry.action), relative_time(&entry.at, now));
         page.text(&event, PLAIN.dim());
     }
+}
+
+pub fn write_repeats(page: &mut Page, reach: &Reach) {
+    let Some(repeats) = reach.repeats else { return };
+    let mut covered = count(repeats.count, "later thread");
+    if repeats.in_scope < repeats.count {
+        covered = format!("{} of {covered}", repeats.in_scope);
+    }
+    let first = repeats.first_pull_request;
+    let sentence = format!("Approved after #{first}, it would have covered {covered}.");
+    page.text(&sentence, Style::new().green());
+}
+
+pub fn write_triggers(page: &mut Page, reach: &Reach) {
+    for found in &reach.triggers {
+        let mut text = vec![
+            "Trigger ".dim(),
+            Span::styled(&found.trigger, markdown::CODE),
+        ];
+        text.push(match &found.problem {
+            Some(problem) => format!(" is ignored: {problem}").red(),
+            None if reach.own_hunks == 0 => format!(
+                " matches {} of {} in its scope",
+                found.other_count,
+                count(reach.other_hunks, "reviewed hunk"),
+            )
+            .into(),
+            None => format!(
+                " matches {} of its {}, and {} of {}",
+                found.own.len(),
+                count(reach.own_hunks, "hunk"),
+                found.other_count,
+                count(reach.other_hunks, "other"),
+            )
+            .into(),
+        });
+        page.spans(&[], &[], &text);
+        if let Some(line) = found.own.first() {
+            write_example(page, "own", line);
+        }
+        for line in &found.other_examples {
+            write_example(page, "other", line);
+        }
+    }
+}
+
+fn write_example(page: &mut Page, whose: &str, line: &MatchedLine) {
+    let label = format!("  {whose:5} #{} ", line.pr_number);
+    let width = usize::from(page.inner().width).saturating_sub(label.len());
+    page.line(vec![label.dim(), shortened(&line.text, width).into()]);
 }

@@ -1,6 +1,6 @@
 //! The form, and beside it what the edit would cover and the threads that asked for the rule.
 
-use proto::calls::Reach;
+use proto::calls::{Reach, Trial};
 use ratatui::{
     Frame,
     layout::{Constraint, Layout, Rect},
@@ -11,8 +11,9 @@ use ratatui::{
 use strum::VariantArray;
 
 use super::{
+    details,
     page::{self, Page, dim_block},
-    reach, threads,
+    threads,
 };
 use crate::{
     console::{
@@ -47,17 +48,17 @@ pub fn draw(frame: &mut Frame, state: &mut State, area: Rect) {
 }
 
 fn write_trial(page: &mut Page, form: &Form) -> Reach {
-    match form.trial.as_ref().map(|trial| &trial.outcome) {
-        Some(Ok((scope, reach))) => {
+    match &form.trial {
+        Some(Ok(Trial { scope, reach })) => {
             for warning in &scope.warnings {
-                page.hanging("! ".red(), &[warning.as_str().red()]);
+                page.warning(warning);
             }
-            reach::write_repeats(page, reach);
-            reach::write_triggers(page, reach);
+            details::write_repeats(page, reach);
+            details::write_triggers(page, reach);
             reach.clone()
         }
         Some(Err(problem)) => {
-            page.hanging("! ".red(), &[problem.as_str().red()]);
+            page.warning(problem);
             Reach::default()
         }
         None => Reach::default(),
@@ -114,11 +115,11 @@ fn label(form: &Form, field: Field) -> Line<'static> {
 }
 
 fn scope_summary(form: &Form) -> String {
-    match form.trial.as_ref().map(|trial| &trial.outcome) {
+    match &form.trial {
         None => String::new(),
         Some(Err(_)) => "cannot be used".to_owned(),
-        Some(Ok((checked, _))) if checked.scope.is_empty() => "the whole repository".to_owned(),
-        Some(Ok((checked, _))) => match checked.coverage {
+        Some(Ok(trial)) if trial.scope.scope.is_empty() => "the whole repository".to_owned(),
+        Some(Ok(trial)) => match trial.scope.coverage {
             Some(coverage) => format!("{} of {}", coverage.matching, count(coverage.files, "file")),
             None => "no checkout to count files in".to_owned(),
         },

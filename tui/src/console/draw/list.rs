@@ -13,8 +13,7 @@ use super::page::{dim_block, shortened};
 use crate::{
     console::{
         mouse::Spot,
-        order::Order,
-        state::{State, Tab},
+        state::{Order, State, Tab},
     },
     present::count,
     sanitize::one_line,
@@ -74,7 +73,7 @@ fn draw_row(frame: &mut Frame, state: &State, row: &Row, is_selected: bool, area
     }
     let width = usize::from(content.width.saturating_sub(1));
     let title = |width| {
-        let title = Span::raw(shortened(&row.title, width));
+        let title = Span::raw(shortened(&row.current.rule, width));
         if is_selected { title.bold() } else { title }
     };
     let mut lines = content.rows();
@@ -107,7 +106,7 @@ fn facts(state: &State, row: &Row, width: usize) -> Line<'static> {
     }
     facts.extend(tags(state, row));
     if row.kind != Kind::Suggestion && state.order != Order::Severity {
-        facts.push(row.severity.to_string().dim());
+        facts.push(row.current.severity.to_string().dim());
     }
     let mut line = Line::default();
     for fact in facts {
@@ -141,7 +140,7 @@ fn tags(state: &State, row: &Row) -> Vec<Span<'static>> {
         tags.push(row.kind.to_string().fg(colour(row.kind)));
     }
     if state.order == Order::Severity {
-        tags.push(row.severity.to_string().dim());
+        tags.push(row.current.severity.to_string().dim());
     }
     if row.repeats > 0 {
         tags.push(format!("repeated {}×", row.repeats).red());

@@ -8,16 +8,16 @@ mod list;
 mod markdown;
 mod overlays;
 mod page;
-mod reach;
-mod report;
-mod status;
 mod threads;
 
-use proto::Time;
+use proto::{
+    Time,
+    calls::{DaemonStatus, ImpactReport},
+};
 use ratatui::{
     Frame,
     layout::{Constraint, Layout, Rect},
-    style::{Color, Style},
+    style::{Color, Style, Stylize},
     widgets::Borders,
 };
 
@@ -26,7 +26,11 @@ use super::{
     mouse::Spots,
     state::{Overlay, State, Tab, Zoom},
 };
-use crate::present::count;
+use crate::present::{
+    count,
+    report::plain::{self, Emphasis},
+    status::{self, LABEL_WIDTH, StatusRow},
+};
 
 /// A narrower window has the list above the details, because a rule needs the whole width.
 const MIN_WIDTH_SIDE_BY_SIDE: u16 = 100;
@@ -52,11 +56,11 @@ pub fn draw(frame: &mut Frame, state: &mut State, now: &Time, colours: Colours) 
         form::draw(frame, state, body);
     } else if state.tab == Tab::Status {
         let mut page = Page::new(body, Borders::TOP);
-        status::write(&mut page, &state.status, now);
+        write_status(&mut page, &state.status, now);
         page.draw(frame, &mut state.scroll);
     } else if state.tab == Tab::Report {
         let mut page = Page::new(body, Borders::TOP);
-        report::write(&mut page, state.impact.as_ref());
+        write_report(&mut page, state.impact.as_ref());
         page.draw(frame, &mut state.scroll);
     } else {
         draw_list_and_details(frame, state, now, body);
@@ -112,7 +116,7 @@ fn draw_details(frame: &mut Frame, state: &mut State, now: &Time, mut page: Page
 }
 
 fn why_no_rows(state: &State) -> String {
-    if !state.all_rows().is_empty() {
+    if state.all_rows().next().is_some() {
         "Nothing matches. esc clears the search and the filter.".to_owned()
     } else if state.tab != Tab::Inbox {
         "No rules yet. Approve something in the inbox, or write one with n.".to_owned()
@@ -124,5 +128,39 @@ fn why_no_rows(state: &State) -> String {
         )
     } else {
         "Nothing waits for you. New reviews show up here as they are synced.".to_owned()
+    }
+}
+
+fn write_status(page: &mut Page, status: &DaemonStatus, now: &Time) {
+    let column = |label| format!("{label:LABEL_WIDTH$}").into();
+    for row in status::rows(status, now) {
+        match row {
+            StatusRow::Heading(text) => {
+                page.gap();
+                page.line(text.bold());
+            }
+            StatusRow::Fact { label, text } => page.hanging(column(label), &[text.into()]),
+            StatusRow::Problem { label, text } => page.hanging(column(label), &[text.red()]),
+        }
+    }
+}
+
+/// Unlike the command, this lists every rule.
+fn write_report(page: &mut Page, report: Option<&proto::Result<ImpactReport>>) {
+    match report {
+        None => page.text("Counting…", Style::new()),
+        Some(Ok(report)) => {
+            for (text, emphasis) in plain::lines(report, page.inner().width.into(), usize::MAX) {
+                page.line(match emphasis {
+                    Emphasis::Strong => text.bold().underlined(),
+                    Emphasis::Plain => text.into(),
+                    Emphasis::Faint => text.dim(),
+                });
+            }
+        }
+        Some(Err(error)) => {
+            page.text(&error.to_string(), Style::new().red());
+            page.text("4 tries again.", Style::new());
+        }
     }
 }

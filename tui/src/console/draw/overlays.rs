@@ -10,13 +10,63 @@ use ratatui::{
 use super::page::{Page, shortened};
 use crate::{
     console::{
-        keys::HELP,
         mouse::{Spot, Spots},
         picker::Picker,
         state::{Overlay, State},
     },
     sanitize::one_line,
 };
+
+/// A heading of the help window, with its keys and what they do.
+type HelpGroup = (&'static str, &'static [(&'static str, &'static str)]);
+
+/// The two columns of the help window.
+const HELP: [&[HelpGroup]; 2] = [&[DECIDING, THREADS], &[MOVING, VIEWING]];
+
+const DECIDING: HelpGroup = (
+    "Decide",
+    &[
+        ("a", "approve, keep or restore"),
+        ("A", "approve and replace a rule"),
+        ("r", "reject, dismiss or retire"),
+        ("s", "skip for now"),
+        ("e  E", "edit here, or in $EDITOR"),
+        ("m", "merge into another rule"),
+        ("n", "write a new rule"),
+        ("space", "mark, to decide several"),
+        ("u", "undo the last decision"),
+    ],
+);
+const THREADS: HelpGroup = (
+    "Threads",
+    &[
+        ("t  T", "next, previous thread"),
+        ("x", "remove it from the rule"),
+        ("o", "open it on GitHub"),
+    ],
+);
+const MOVING: HelpGroup = (
+    "Move",
+    &[
+        ("j  k", "down, up; so do ↓ ↑"),
+        ("l  h", "ten down, ten up"),
+        ("g  G", "first, last"),
+        ("J  K", "scroll; so do PgDn PgUp"),
+        ("tab", "next view, or its number"),
+        ("R", "switch repository"),
+        ("mouse", "click, or turn the wheel"),
+    ],
+);
+const VIEWING: HelpGroup = (
+    "View",
+    &[
+        ("z", "zoom the details, the list"),
+        ("S", "sort in the next order"),
+        ("/  f", "search; filter by kind"),
+        ("esc", "clear marks, search and zoom"),
+        ("q", "quit; all is saved already"),
+    ],
+);
 
 pub fn draw(frame: &mut Frame, state: &mut State, body: Rect) {
     match &mut state.overlay {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ratatui::{
     Frame,
     layout::Rect,
-    style::Style,
+    style::{Style, Stylize},
     text::{Line, Span},
     widgets::{Block, Borders, Padding, Paragraph},
 };
@@ -62,10 +62,8 @@ impl Page {
         self.spans(&prefix, &prefix, &[Span::styled(text, style)]);
     }
 
-    /// Adds text in a column to the right of `label`.
-    pub fn labelled(&mut self, label: &str, label_width: usize, text: &str, style: Style) {
-        let label = Span::raw(format!("{label:label_width$}"));
-        self.hanging(label, &[Span::styled(text, style)]);
+    pub fn warning(&mut self, text: &str) {
+        self.hanging("! ".red(), &[text.red()]);
     }
 
     /// Adds text after `label`, with its further lines indented as far.
