@@ -42,6 +42,12 @@ fn parse_as_written(yaml: &str) -> Result<Frontmatter, ParseError> {
     interpret(yaml, read(yaml)?)
 }
 
+/// A key that was probably meant to be `triggers`. It would pass for one of the person's own.
+pub fn misspelt_triggers(front: &Frontmatter) -> Option<&str> {
+    let is_near = |key: &&str| strsim::damerau_levenshtein(&key.to_lowercase(), "triggers") <= 2;
+    front.other.keys().find(is_near)
+}
+
 pub fn render(front: &Frontmatter) -> proto::Result<String> {
     let options =
         serde_saphyr::ser_options! { prefer_block_scalars: false, compact_list_indent: false };

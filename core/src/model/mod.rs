@@ -5,7 +5,7 @@ pub mod config;
 pub mod consent;
 pub mod convention;
 pub mod example;
-mod frontmatter;
+pub mod frontmatter;
 pub mod gist;
 pub mod job;
 pub mod kv;

@@ -119,6 +119,8 @@ fn mistake_in(glob: &str) -> Option<String> {
         "must be written from the repository's root, without .."
     } else if glob.contains("//") {
         "has two slashes in a row"
+    } else if glob.contains(r"\**") {
+        r"must separate folders with /, not \"
     } else if glob.trim() != glob {
         "starts or ends with a space"
     } else if glob.starts_with('^') || glob.ends_with('$') || glob.contains(r"\.") {
@@ -226,6 +228,7 @@ mod tests {
             ("src/**, lib/**", "is a list"),
             (" src", "with a space"),
             (r"src\db", "must separate folders with /"),
+            (r"src\**", "must separate folders with /"),
             (r".*\.rs", "regular expression"),
         ] {
             for has_checkout in [false, true] {

@@ -46,7 +46,7 @@ const NAME_HINTS: &[&str] = &[
 ];
 const QUOTED: &str = r#"[bru@]?\\?["'`](?<value>(?u:[^\s"'`]){3,}?)\\?["'`]"#;
 
-static FORMS: [Form; 13] = [
+static FORMS: [Form; 15] = [
     Form {
         kind: "provider_api_key",
         hints: &["sk-"],
@@ -117,12 +117,29 @@ static FORMS: [Form; 13] = [
         // As in `setPassword("…")`, `getenv("API_KEY", "…")`, `#define KEY "…"` or `<password>…</`.
         pattern: LazyLock::new(|| {
             ascii(&format!(
-                r#"{NAME}(?:(?:\(|["'`]?,?[ \t]+(?:value=)?){QUOTED}|(?:>|[ \t]+(?:is )?)(?<bare>[\w+/=!@#$%-]{{8,}}))"#
+                r#"{NAME}(?:(?:\(|["'`]?,?[ \t]+(?:value=)?){QUOTED}|(?:>|(?u:は) ?|[ \t]+(?:is )?)(?<bare>[\w+/=!@#$%-]{{8,}}))"#
             ))
         }),
         is_real: |found, value| {
             is_random(value) && value.len() >= if is_password(found) { 8 } else { 20 }
         },
+    },
+    Form {
+        kind: "generic_secret_assignment",
+        hints: &["password="],
+        // In an environment variable even a plain word is the value itself, and no name for it.
+        pattern: LazyLock::new(|| ascii(r#"\b[A-Z_]*PASSWORD=(?<value>[a-z]{6,})(?:$|[\s`"';])"#)),
+        is_real: |_, _| true,
+    },
+    Form {
+        kind: "authorization_header",
+        hints: &["curl "],
+        pattern: LazyLock::new(|| {
+            ascii(
+                r#"\bcurl [[:print:]]{0,200}?(?:-u|--user) +["']?[\w.@-]+:(?<value>(?u:[^\s"'`])+)"#,
+            )
+        }),
+        is_real: |_, _| true,
     },
     Form {
         kind: "url_password",
@@ -394,6 +411,8 @@ mod tests {
             format!("Authorization: Bearer {}", filler(4)),
             format!("DB_PASSWORD = '{}'", filler(16)),
             format!("client.setPassword(\"{}\")", filler(8)),
+            format!("DB_PASSWORD={}", "sesame"),
+            format!("curl -s -u admin:{} localhost", filler(8)),
             format!("postgres://deploy:{}@localhost/app", filler(8)),
             format!("eyJ{0}.{0}.{0}", filler(12)),
             format!("sk_live_{}", filler(24)),
@@ -434,6 +453,7 @@ mod tests {
             ("DB_PASS=@", "Hx7pQ2vL"),
             ("Server=db;Password=@;", "Summer2024!"),
             ("パスワード：@", "hunter2"),
+            ("パスワードは @ です", "Hx7pQ2vL"),
             ("os.getenv(\"SECRET_KEY\", \"@\")", &long),
             ("#define API_KEY \"@\"", &hex),
             ("<password>@</password>", "Hx7!pQ2#vLm9"),
@@ -510,6 +530,8 @@ mod tests {
             "https://x-access-token:$GH_TOKEN@github.com",
             "SECRET_KEY = os.environ[\"SECRET_KEY\"]",
             "SECRET_KEY = \"change-me\"",
+            "POSTGRES_PASSWORD=postgres",
+            "curl -u user:$API_TOKEN localhost",
             "password = \"<your-password>\"",
             "password: \"{{vault_password}}\"",
             "password = \"********\"",

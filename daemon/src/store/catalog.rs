@@ -15,7 +15,9 @@ use proto::{
     vocabulary::{EvidenceStatus, Outcome, Source, Status, Tally},
 };
 use rk_core::{
-    model::{gist::Gist, rule::RuleFile, thread::Thread, trigger::Trigger, written_scope},
+    model::{
+        frontmatter, gist::Gist, rule::RuleFile, thread::Thread, trigger::Trigger, written_scope,
+    },
     ranking::{Request, RuleDoc, RuleIndex, RuleInputs, TfIdfIndex},
     text::sorted_set,
 };
@@ -218,7 +220,11 @@ fn flaws(folder: &Path, file: &RuleFile, triggers: &[Trigger]) -> Vec<Problem> {
     let globs = file.front().scope.iter().filter_map(written_scope::mistake);
     let in_scope = globs.map(|mistake| format!("the scope {mistake}"));
     let triggers = triggers.iter().filter_map(Trigger::mistake);
-    let messages = in_scope.chain(triggers.map(|mistake| mistake.message.clone()));
+    let misspelt = frontmatter::misspelt_triggers(file.front())
+        .map(|key| format!("the key `{key}` has no effect; did you mean `triggers`?"));
+    let messages = in_scope
+        .chain(triggers.map(|mistake| mistake.message.clone()))
+        .chain(misspelt);
     let problem = |message| Problem {
         path: folder.join(&file.file_name).display().to_string(),
         line: None,

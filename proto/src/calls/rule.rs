@@ -29,6 +29,11 @@ impl OtherKeys {
         self.0.contains_key(key)
     }
 
+    #[doc(hidden)]
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
     /// Applies `replace` to every key and string.
     pub fn replace_texts(&mut self, replace: fn(&str) -> String) {
         self.0 = crate::text::replace_in_members(std::mem::take(&mut self.0), replace);
