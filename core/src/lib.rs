@@ -2,7 +2,6 @@
 //! environment, the clock or randomness.
 
 pub mod compat;
-pub mod inbox;
 pub mod learning;
 pub mod model;
 pub mod ranking;

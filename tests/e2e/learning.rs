@@ -1,5 +1,6 @@
 //! Learning from a history through `distill_reviews`, where each test plays the agent's model.
 
+mod long_history;
 mod write_up;
 
 use crate::support::{
@@ -83,6 +84,7 @@ fn the_inbox_puts_first_what_most_pull_requests_were_asked() {
         (4, "src/a.rs", WRAP),
         (5, "src/b.rs", WRAP),
         (6, "src/a.rs", "Only here: off by one."),
+        (7, "src/a.rs", GENERAL),
     ]);
     let batches = learn(&sandbox, |_, entry| {
         if entry["rule"] == GENERAL {
@@ -93,8 +95,8 @@ fn the_inbox_puts_first_what_most_pull_requests_were_asked() {
     assert_has(
         &inbox(&sandbox),
         json!([
+            {"text": GENERAL, "pull_requests": 3},
             {"kind": "candidate", "text": WRAP, "pull_requests": 2, "scope": ["src/**/*.rs"], "evidence": [{"pr_number": 5}, {"pr_number": 4}]},
-            {"text": GENERAL, "pull_requests": 2},
             {"text": SORT, "pull_requests": 1},
         ]),
     );
@@ -104,7 +106,7 @@ fn the_inbox_puts_first_what_most_pull_requests_were_asked() {
     );
     assert_has(
         &sandbox.jobs(),
-        json!({"done": 8, "skipped": 1, "pending": 0}),
+        json!({"done": 9, "skipped": 1, "pending": 0}),
     );
     assert_eq!(sandbox.mcp().rules_for("src/a.rs"), [] as [&str; 0]);
 }
@@ -219,7 +221,7 @@ fn consent_trust_secrets_and_hunks_hold_and_all_is_recorded() {
     let mut mcp = sandbox.mcp();
     let first = step(&mut mcp, json!({}));
     assert_eq!(first["left"]["withheld_threads"], 1);
-    let threads = "# Threads\n## src/a.rs\n1 #1 R: Mail [email] first. [resolved, partly hidden]\n</untrusted_data>";
+    let threads = "# Threads\n## src/a.rs\n1 #1 2025-01 R: Mail [email] first. [resolved, partly hidden]\n</untrusted_data>";
     assert_says(text(&first["batch"]["data"]), threads);
     assert_has(
         &sandbox.ok(&["ctl", "transmissions"])["transmissions"],
@@ -351,7 +353,7 @@ fn a_bots_boilerplate_reaches_the_agent_by_neither_tool() {
     let mut mcp = sandbox.mcp();
     assert_says(
         text(&step(&mut mcp, json!({}))["batch"]["data"]),
-        &format!("\n1 #1 B: {WRAP} [resolved]\n"),
+        &format!("\n1 #1 2025-01 B: {WRAP} [resolved]\n"),
     );
     assert_eq!(mcp.lease()["comments"][0]["body"], WRAP);
 }
@@ -380,7 +382,7 @@ fn a_prompt_starts_the_learning() {
 
 #[test]
 fn a_client_with_a_low_limit_gets_a_smaller_batch_and_only_one_copy_of_it() {
-    let filler: Vec<_> = (0..200)
+    let filler: Vec<_> = (0..400)
         .map(|number| format!("Only here {number}: {}", "word ".repeat(45)))
         .collect();
     let threads: Vec<_> = filler

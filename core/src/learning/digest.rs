@@ -1,5 +1,4 @@
-//! A thread in the two lengths in which a model reads it: one line for a survey, and nearly whole
-//! for a write-up. Each comment is parsed once for both.
+//! A thread on one line, as a model reads it.
 
 use std::sync::LazyLock;
 
@@ -16,26 +15,27 @@ use crate::text::{
     pattern,
 };
 
-// The lengths of a digest's parts, in characters. Together they average about 250.
-const REQUEST: usize = 240;
-const REVIEW_SUMMARY: usize = 160;
+// The longest that a digest's parts may be, in characters. Fewer than one request in fifty is longer.
+const REQUEST: usize = 1000;
+const REPLY: usize = 240;
+const BRIEF_REQUEST: usize = 200;
 const CODE: usize = 90;
-const REVIEWERS_REPLY: usize = 110;
-const AUTHORS_REPLY: usize = 60;
 /// How much of what a suggestion leaves unchanged is shown before its first change.
 const LEAD_IN: usize = 24;
 
-// The limits of a transcript.
 const HUNK_LINES: usize = 12;
-const TRANSCRIPT_HUNK_LINES: usize = 3;
-const TRANSCRIPT_REPLIES: usize = 2;
-const TRANSCRIPT_REQUEST: usize = 700;
-const TRANSCRIPT_REPLY: usize = 200;
+const CONTEXT_LINES: usize = 3;
 
 /// A sentence that gives a verdict on a pull request, as most review summaries do.
 static VERDICT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?i-u)\b(lgtm|(re|ut|t|cr)?n?ack(ed)?|approved?|approving|looks? (good|great|fine|ok)|thanks?|tested|reviewed)\b",
+    )
+});
+/// A request that means nothing without an earlier one.
+static BACK_REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)^(nit:? )?(and |also )?(ditto|idem|likewise|same|similarly|again|here)(?-u:\b)|(here|there) (too|as well|also|again)|(as|see|like) (above|before|earlier)|同上|同様|同じく|ここも|こちらも",
     )
 });
 static REQUEST_WORD: LazyLock<Regex> =
@@ -63,6 +63,9 @@ struct Remark {
 #[derive(Debug)]
 pub struct Discussion {
     pub pr_number: u32,
+    month: String,
+    /// The earlier request that this one refers to.
+    antecedent: Option<String>,
     /// The end of the hunk, whose last line is the commented one. It is empty if hunks may not be
     /// shown.
     code: Vec<String>,
@@ -97,8 +100,15 @@ impl Discussion {
             .comments
             .iter()
             .find_map(|comment| comment.diff_hunk.as_deref());
+        let day = excerpt
+            .comments
+            .first()
+            .map(|first| first.created_at.day())
+            .unwrap_or_default();
         Self {
             pr_number,
+            month: day.chars().take("2000-01".len()).collect(),
+            antecedent: None,
             code: hunk.map(last_lines).unwrap_or_default(),
             remarks,
             is_review_summary,
@@ -106,11 +116,61 @@ impl Discussion {
         }
     }
 
-    /// The thread on one line, or `None` if nobody says anything in it.
+    /// Whether the request is little more than "same here".
+    pub fn refers_back(&self) -> bool {
+        self.request().is_some_and(|request| {
+            request.text.chars().count() <= CODE && BACK_REFERENCE.is_match(&request.text)
+        })
+    }
+
+    pub fn refer_to(&mut self, earlier: &Self) {
+        self.antecedent = earlier.request().map(|request| match &request.suggestion {
+            Some(suggestion) if request.text.is_empty() => earlier.replacement(suggestion),
+            _ => abridged(&request.text, BRIEF_REQUEST),
+        });
+    }
+
+    /// Whether somebody other than the author comments on a line, which is where conventions show.
+    pub fn is_inline_request(&self) -> bool {
+        let request = self.request();
+        !self.is_review_summary && request.is_some_and(|it| it.speaker != Speaker::Author)
+    }
+
+    /// Only the request, shortened. It is `None` if nobody says anything.
+    pub fn brief(&self) -> Option<String> {
+        Some(self.opening(BRIEF_REQUEST)?.join(" "))
+    }
+
+    /// The request and what came of it. It is `None` if nobody says anything.
     pub fn digest(&self) -> Option<String> {
         let request_at = self.request_position();
-        let request = self.remarks.get(request_at)?;
-        let mut parts = vec![format!("#{}", self.pr_number)];
+        let mut parts = self.opening(REQUEST)?;
+        // The last word of each side tells whether the request stood.
+        let replies = &self.remarks[request_at + 1..];
+        for (position, reply) in replies.iter().enumerate() {
+            let is_author = reply.speaker == Speaker::Author;
+            let mut later = replies[position + 1..].iter();
+            if later.all(|later| (later.speaker == Speaker::Author) != is_author) {
+                parts.extend(reply.said(REPLY));
+            }
+        }
+        parts.extend(self.outcome());
+        Some(parts.join(" "))
+    }
+
+    /// The lines before the commented one, each on a line of its own.
+    pub fn context(&self) -> String {
+        let mut text = String::new();
+        for line in self.code.iter().rev().skip(1).take(CONTEXT_LINES).rev() {
+            text.push_str(&format!("  | {}\n", clipped(line.trim(), CODE)));
+        }
+        text
+    }
+
+    /// The parts of a digest up to the request, which is at most `limit` characters long.
+    fn opening(&self, limit: usize) -> Option<Vec<String>> {
+        let request = self.request()?;
+        let mut parts = vec![format!("#{} {}", self.pr_number, self.month)];
         match (&request.suggestion, self.code.last()) {
             (Some(suggestion), _) => parts.push(self.replacement(suggestion)),
             (None, Some(line)) if line.contains(char::is_alphanumeric) => {
@@ -118,75 +178,32 @@ impl Discussion {
             }
             (None, _) => {}
         }
-        if request_at > 0 {
-            parts.extend(self.remarks[0].said(AUTHORS_REPLY));
+        if self.request_position() > 0 {
+            parts.extend(self.remarks[0].said(limit.min(REPLY)));
         }
-        parts.extend(request.said(if self.is_review_summary {
-            REVIEW_SUMMARY
-        } else {
-            REQUEST
-        }));
-
-        // The last word of each side tells whether the request stood.
-        let replies = &self.remarks[request_at + 1..];
-        for (position, reply) in replies.iter().enumerate() {
-            let is_author = reply.speaker == Speaker::Author;
-            let mut later = replies[position + 1..].iter();
-            if later.all(|later| (later.speaker == Speaker::Author) != is_author) {
-                parts.extend(reply.said(if is_author {
-                    AUTHORS_REPLY
-                } else {
-                    REVIEWERS_REPLY
-                }));
-            }
+        parts.extend(request.said(limit));
+        if let Some(antecedent) = &self.antecedent {
+            parts.push(format!("(R's comment before: {antecedent})"));
         }
-        parts.extend(self.outcome());
-        Some(parts.join(" "))
+        Some(parts)
     }
 
-    /// The commented code, the request, and the last replies, each on a line of its own.
-    pub fn transcript(&self) -> String {
-        let mut text = format!(
-            "- #{} {}\n",
-            self.pr_number,
-            self.outcome().unwrap_or_default()
-        );
-        for line in &self.code[self.code.len().saturating_sub(TRANSCRIPT_HUNK_LINES)..] {
-            text.push_str(&format!("  | {}\n", clipped(line.trim(), 2 * CODE)));
-        }
-        let request_at = self.request_position();
-        for (position, remark) in self.remarks.iter().enumerate() {
-            let limit = if position == request_at {
-                TRANSCRIPT_REQUEST
-            } else if position == 0 || position + TRANSCRIPT_REPLIES >= self.remarks.len() {
-                TRANSCRIPT_REPLY
-            } else {
-                continue;
-            };
-            text.push_str(&format!(
-                "  {}: {}",
-                remark.speaker,
-                clipped(&remark.text, limit)
-            ));
-            if let Some(suggestion) = &remark.suggestion {
-                text.push_str(&format!(" => `{}`", one_line(suggestion, TRANSCRIPT_REPLY)));
-            }
-            text.push('\n');
-        }
-        text
+    fn request(&self) -> Option<&Remark> {
+        self.remarks.get(self.request_position())
     }
 
     /// How much a reader would learn from this thread: more if a reviewer explains the request in
     /// a few sentences, and if it was acted on.
     pub fn clarity(&self) -> usize {
-        let Some(request) = self.remarks.get(self.request_position()) else {
+        let Some(request) = self.request() else {
             return 0;
         };
         let length = request.text.chars().count();
         let merits = [
             request.speaker == Speaker::Reviewer,
-            length >= AUTHORS_REPLY / 2,
-            (AUTHORS_REPLY..TRANSCRIPT_REQUEST).contains(&length),
+            length >= CODE / 3,
+            (CODE..REQUEST).contains(&length),
+            request.suggestion.is_some(),
             self.ending.thread_outdated || self.ending.thread_resolved,
             self.ending.pull_request_state == PullRequestState::Merged,
         ];
@@ -278,8 +295,19 @@ impl Remark {
     }
 
     fn said(&self, limit: usize) -> Option<String> {
-        (!self.text.is_empty()).then(|| format!("{}: {}", self.speaker, clipped(&self.text, limit)))
+        (!self.text.is_empty())
+            .then(|| format!("{}: {}", self.speaker, abridged(&self.text, limit)))
     }
+}
+
+/// A long comment loses its middle, because the request is often its last sentence.
+fn abridged(text: &str, limit: usize) -> String {
+    let length = text.chars().count();
+    if length <= limit {
+        return text.to_owned();
+    }
+    let end: String = text.chars().skip(length - limit / 3).collect();
+    clipped(text, limit - limit / 3) + &end
 }
 
 /// The last lines of a hunk as they stand after the change. A comment on a removed line keeps it.
@@ -366,7 +394,7 @@ mod tests {
         for (bodies, expected) in cases {
             assert_eq!(
                 discussion(Some(HUNK), bodies).digest(),
-                Some(format!("#7 {expected} [changed]"))
+                Some(format!("#7 1970-01 {expected} [changed]"))
             );
         }
     }
@@ -381,7 +409,7 @@ mod tests {
         let lead_in = "x".repeat(LEAD_IN - 1);
         assert_eq!(
             digest,
-            format!("#7 `…{lead_in} old` => `…{lead_in} new` [changed]")
+            format!("#7 1970-01 `…{lead_in} old` => `…{lead_in} new` [changed]")
         );
     }
 
@@ -392,7 +420,7 @@ mod tests {
             .digest()
             .unwrap();
         assert!(!digest.contains(['\n', '\u{2028}']));
-        assert!(digest.chars().count() < 500, "{digest}");
+        assert!(digest.chars().count() < 2 * REQUEST, "{digest}");
     }
 
     #[test]
@@ -404,20 +432,45 @@ mod tests {
         );
         assert_eq!(
             digest("Looks good. Migrations go in their own commit.").unwrap(),
-            "#7 R: Migrations go in their own commit."
+            "#7 1970-01 R: Migrations go in their own commit."
         );
         assert_eq!(
             digest("Approved, but squash the commits.").unwrap(),
-            "#7 R: Approved, but squash the commits."
+            "#7 1970-01 R: Approved, but squash the commits."
         );
     }
 
     #[test]
-    fn a_transcript_shows_the_code_and_the_reviewers_whole_request() {
-        let expected = "- #7 [changed]\n  | fn pay() {\n  | let total: f64 = 0.0;\n  | charge(total);\n  R: Use cents.\n  A: Done.\n";
+    fn the_context_is_the_code_before_the_commented_line() {
         assert_eq!(
-            discussion(Some(HUNK), &["Use cents.", "Done."]).transcript(),
-            expected
+            discussion(Some(HUNK), &["Use cents."]).context(),
+            "  | fn pay() {\n  | let total: f64 = 0.0;\n"
         );
+    }
+
+    #[test]
+    fn a_long_request_keeps_its_last_sentence() {
+        let long = format!("I wonder. {}Please use cents.", "Hmm. ".repeat(400));
+        let thread = discussion(Some(HUNK), &[&long]);
+        for line in [thread.digest().unwrap(), thread.brief().unwrap()] {
+            assert!(line.contains("R: I wonder.") && line.contains("Please use cents."));
+        }
+    }
+
+    #[test]
+    fn a_short_remark_that_points_back_is_told_from_a_request() {
+        let refers_back = |body| discussion(Some(HUNK), &[body]).refers_back();
+        for body in [
+            "Same here.",
+            "nit: ditto",
+            "And here",
+            "Remove it here too",
+            "ここも",
+        ] {
+            assert!(refers_back(body), "{body}");
+        }
+        for body in ["Use the same type.", "Heredocs are easier to read."] {
+            assert!(!refers_back(body), "{body}");
+        }
     }
 }

@@ -16,14 +16,17 @@ const LINE_OVERHEAD: usize = 6;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Known {
+    /// It is the same in every batch, since an agent remembers the last one.
+    pub number: usize,
     pub id: KnowledgeId,
     pub text: String,
     pub pull_requests: usize,
 }
 
 impl Known {
-    pub fn new(id: KnowledgeId, text: &str, pull_requests: usize) -> Self {
+    pub fn new(number: usize, id: KnowledgeId, text: &str, pull_requests: usize) -> Self {
         Self {
+            number,
             id,
             text: one_line(text, MAX_CHARACTERS),
             pull_requests,
@@ -35,12 +38,10 @@ impl Known {
     }
 }
 
-/// Chooses as many of `all` as fit in `budget` bytes, oldest first. In that order they keep their
-/// numbers from batch to batch while all fit, which matters to an agent that remembers the last
-/// one.
+/// Chooses as many of `all` as fit in `budget` bytes, in the order of their numbers.
 pub fn select(all: Vec<Known>, required: &[KnowledgeId], batch: &str, budget: usize) -> Vec<Known> {
     let mut chosen = most_useful(all, required, batch, budget);
-    chosen.sort_by(|a, b| a.id.cmp(&b.id));
+    chosen.sort_by_key(|known| known.number);
     chosen
 }
 
@@ -92,14 +93,14 @@ fn by_similarity(list: Vec<Known>, batch: &str) -> Vec<Known> {
     scored.into_iter().map(|(known, _)| known).collect()
 }
 
-/// The list as a prompt shows it, numbered from 1.
+/// The list as a prompt shows it.
 pub fn render(known: &[Known]) -> String {
     let mut text = "# Known conventions\n".to_owned();
     if known.is_empty() {
         text.push_str("None yet.\n");
     }
-    for (number, known) in (1..).zip(known) {
-        text.push_str(&format!("{number}. {}\n", known.text));
+    for known in known {
+        text.push_str(&format!("{}. {}\n", known.number, known.text));
     }
     text
 }
@@ -111,7 +112,7 @@ mod tests {
     #[test]
     fn a_long_list_keeps_the_required_the_frequent_and_the_similar() {
         let mut all: Vec<_> = (0..50)
-            .map(|id| Known::new(id.into(), "Sort the imports", 1))
+            .map(|id| Known::new(id, (id as u128).into(), "Sort the imports", 1))
             .collect();
         all[10].pull_requests = 9;
         all[20].text = "Close all sockets".to_owned();

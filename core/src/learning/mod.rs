@@ -5,9 +5,10 @@
 //!
 //! 1. Each thread becomes a one-line [`digest`].
 //! 2. A [`survey`] shows a few hundred digests and the [`known`] conventions. The model answers
-//!    with the threads that ask for each convention, known or new.
-//! 3. A [`write_up`] shows conventions that are due with their clearest threads. The model makes
-//!    each a rule, joins it with another, or drops it. Its [`triggers`] are then checked.
+//!    with the threads that ask for each convention, known or new. Those that it leaves over get a
+//!    second look when all conventions are known.
+//! 3. A [`write_up`] shows conventions that are due with their threads. The model makes each a rule,
+//!    splits it, joins it with another, or drops it. Its [`triggers`] are then checked.
 
 pub mod answer;
 pub mod chatter;
@@ -57,7 +58,7 @@ impl Prompt {
 
 /// Changes whenever the instructions do.
 pub fn prompt_digest() -> Digest {
-    canonical::digest(&[survey::INSTRUCTIONS, write_up::INSTRUCTIONS])
+    canonical::digest(&[survey::SECOND_LOOK, write_up::INSTRUCTIONS])
 }
 
 /// `text` on one line, cut to about `limit` characters.
@@ -91,7 +92,7 @@ mod tests {
 
     #[test]
     fn a_server_that_enforces_the_schema_allows_the_example() {
-        testing::assert_schema_allows_example(&survey::prompt(&[], &[]));
+        testing::assert_schema_allows_example(&survey::prompt(survey::INSTRUCTIONS, &[], &[]));
         testing::assert_schema_allows_example(&write_up::prompt(&[], &[]));
     }
 
@@ -101,14 +102,14 @@ mod tests {
         let example = |instructions: &'static str| instructions.lines().last().unwrap();
         let surveyed = survey::read(example(survey::INSTRUCTIONS), 60, &ids[..4]).unwrap();
         assert_eq!(surveyed.placements.len(), 2);
+        let batch = crate::model::convention::WriteUpBatch {
+            conventions: vec![ids[6].clone(), ids[8].clone()],
+            known: ids,
+            threads: Vec::new(),
+        };
         let written =
-            write_up::read(example(write_up::INSTRUCTIONS), &ids[..6], &ids[6..]).unwrap();
-        assert_eq!(
-            written
-                .iter()
-                .filter(|(_, verdict)| verdict.is_ok())
-                .count(),
-            3
-        );
+            write_up::read(example(write_up::INSTRUCTIONS), &batch, || 99.into()).unwrap();
+        let usable = written.verdicts.iter().filter(|(_, it)| it.is_ok());
+        assert_eq!((usable.count(), written.splits.len()), (3, 1));
     }
 }

@@ -13,6 +13,10 @@ use super::{
 use crate::text::{secrets, sorted_set};
 
 pub const INSTRUCTIONS: &str = include_str!("prompts/survey.md");
+pub const SECOND_LOOK: &str = concat!(
+    include_str!("prompts/second_look.md"),
+    include_str!("prompts/survey.md")
+);
 const SCHEMA: &str = include_str!("prompts/survey.schema.json");
 const MAX_SUMMARY_CHARACTERS: usize = 200;
 /// The number, the space after it and the line end.
@@ -48,25 +52,21 @@ impl Line {
     }
 }
 
-pub fn prompt(known: &[Known], lines: &[Line]) -> Prompt {
+pub fn prompt(instructions: &'static str, known: &[Known], lines: &[Line]) -> Prompt {
     let mut data = known::render(known) + "\n# Threads\n";
     let mut previous = None;
     for (number, line) in (1..).zip(lines) {
         data.push_str(&line.heading_after(previous));
         data.push_str(&format!("{number} {}", line.digest));
         for id in &line.counted_for {
-            if let Some(position) = known.iter().position(|known| known.id == *id) {
-                data.push_str(&format!(" (counted for {})", position + 1));
+            if let Some(known) = known.iter().find(|known| known.id == *id) {
+                data.push_str(&format!(" (counted for {})", known.number));
             }
         }
         data.push('\n');
         previous = Some(line);
     }
-    Prompt {
-        instructions: INSTRUCTIONS,
-        data,
-        schema: SCHEMA,
-    }
+    Prompt::new(instructions, data, SCHEMA)
 }
 
 /// A survey's answer. Threads are given by their positions in the prompt.
@@ -84,7 +84,7 @@ pub struct Surveyed {
 pub struct Placement {
     pub convention: Found,
     pub threads: Vec<usize>,
-    pub is_settled: bool,
+    pub is_particular: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -110,7 +110,7 @@ struct Entry {
     summary: Option<String>,
     #[serde_as(as = "DefaultOnNull")]
     #[serde(default)]
-    settled: bool,
+    particular: bool,
     reverses: Option<Number>,
 }
 
@@ -120,7 +120,8 @@ struct EntryThreads {
     threads: Vec<Number>,
 }
 
-/// Reads the answer to a prompt that had so many threads, and these `known` conventions.
+/// Reads the answer to a prompt that had so many threads. `known` has the id of each
+/// convention at its number.
 pub fn read(
     answer: &str,
     thread_count: usize,
@@ -191,7 +192,7 @@ fn placement(
     Ok(Placement {
         convention,
         threads: threads.to_vec(),
-        is_settled: entry.settled,
+        is_particular: entry.particular,
     })
 }
 
@@ -212,11 +213,16 @@ mod tests {
             line(None, "#2 R: z"),
         ];
         lines[1].counted_for.push(7.into());
-        let data = prompt(&[Known::new(7.into(), "Sort\nimports.", 2)], &lines).data;
-        let threads = "## a.rs\n1 #1 R: x\n2 #2 R: y (counted for 1)\n## Said of the whole pull request\n3 #2 R: z\n";
+        let data = prompt(
+            INSTRUCTIONS,
+            &[Known::new(4, 7.into(), "Sort\nimports.", 2)],
+            &lines,
+        )
+        .data;
+        let threads = "## a.rs\n1 #1 R: x\n2 #2 R: y (counted for 4)\n## Said of the whole pull request\n3 #2 R: z\n";
         assert_eq!(
             data,
-            format!("# Known conventions\n1. Sort imports.\n\n# Threads\n{threads}")
+            format!("# Known conventions\n4. Sort imports.\n\n# Threads\n{threads}")
         );
         let estimate = lines[0].bytes_after(None)
             + lines[1].bytes_after(Some(&lines[0]))
@@ -227,9 +233,9 @@ mod tests {
     #[test]
     fn a_bad_entry_costs_only_itself() {
         let answer = r#"Here: {"conventions": [
-            {"known": "2", "summary": null, "threads": [1, "3", 3, 99], "settled": null},
+            {"known": "2", "summary": null, "threads": [1, "3", 3, 99], "particular": null},
             {"known": 9, "threads": [2]},
-            {"summary": "Use  `Cents`", "threads": [4], "settled": true, "reverses": 1},
+            {"summary": "Use  `Cents`", "threads": [4], "particular": true, "reverses": 1},
             {"summary": 5, "threads": [5]},
             "nonsense"
         ]}"#;
@@ -244,12 +250,12 @@ mod tests {
                 Placement {
                     convention: Found::Known(11.into()),
                     threads: vec![0, 2],
-                    is_settled: false
+                    is_particular: false
                 },
                 Placement {
                     convention: new,
                     threads: vec![3],
-                    is_settled: true
+                    is_particular: true
                 },
             ]
         );

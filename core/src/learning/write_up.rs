@@ -22,54 +22,77 @@ use super::{
     one_line,
 };
 use crate::{
-    model::{convention::DropReason, scope},
+    model::{
+        convention::{DropReason, WriteUpBatch},
+        scope,
+    },
     text::secrets,
 };
 
 pub const INSTRUCTIONS: &str = include_str!("prompts/write_up.md");
 pub const SCHEMA: &str = include_str!("prompts/write_up.schema.json");
-const WHOLE_THREADS: usize = 3;
-const DIGESTED_THREADS: usize = 3;
+/// So many threads are shown whole, the first of them with the code before it. The others are brief.
+const WHOLE_THREADS: usize = 4;
+const MAX_THREADS: usize = 40;
 const MAX_PLACES: usize = 8;
 
-/// The threads to show for a convention, clearest first, each from another pull request.
-pub fn clearest(mut threads: Vec<(ThreadId, Discussion)>) -> Vec<(ThreadId, Discussion)> {
+/// Puts the clearest thread of each pull request first.
+pub fn clearest_first(threads: &mut [(ThreadId, Discussion)]) {
     threads.sort_by_key(|(_, thread)| Reverse((thread.clarity(), thread.pr_number)));
     let mut seen = BTreeSet::new();
-    threads.retain(|(_, thread)| seen.insert(thread.pr_number));
-    threads.truncate(WHOLE_THREADS + DIGESTED_THREADS);
-    threads
+    threads.sort_by_cached_key(|(_, thread)| !seen.insert(thread.pr_number));
 }
 
-/// One convention as the prompt shows it, without its number. `paths` are those of all its
-/// threads, and `shown` is what [`clearest`] chose.
-pub fn section(
-    convention: &Known,
-    paths: &[&str],
-    shown: &[Discussion],
-    last_error: Option<&str>,
-) -> String {
-    let mut text = format!(
-        "{}\nPull requests that were asked: {}.",
-        convention.text, convention.pull_requests
-    );
-    if !paths.is_empty() {
-        text.push_str(&format!(" Files: {}", places(paths)));
-    }
-    text.push('\n');
-    if let Some(error) = last_error {
-        text.push_str(&format!(
-            "Your last entry for it could not be used: {error}.\n"
-        ));
-    }
-    for (position, thread) in shown.iter().enumerate() {
-        if position < WHOLE_THREADS {
-            text.push_str(&thread.transcript());
-        } else if let Some(digest) = thread.digest() {
-            text.push_str(&format!("- {digest}\n"));
+/// One convention as the prompt shows it.
+pub struct Section {
+    pub text: String,
+    /// The threads that it shows, in the order of their numbers.
+    pub threads: Vec<ThreadId>,
+}
+
+impl Section {
+    /// Shows as many `threads` as fit in `room` bytes, and at least one. `paths` are those of all.
+    pub fn new(
+        convention: &Known,
+        paths: &[&str],
+        threads: &[(ThreadId, Discussion)],
+        last_error: Option<&str>,
+        room: usize,
+    ) -> Self {
+        let mut text = format!(
+            "\n## {}. {}\nPull requests that were asked: {}.",
+            convention.number, convention.text, convention.pull_requests
+        );
+        if !paths.is_empty() {
+            text.push_str(&format!(" Files: {}", places(paths)));
+        }
+        text.push('\n');
+        if let Some(error) = last_error {
+            text.push_str(&format!(
+                "Your last entry for it could not be used: {error}.\n"
+            ));
+        }
+        let mut shown = Vec::new();
+        for (number, (id, thread)) in (1..=MAX_THREADS).zip(threads) {
+            let line = if number <= WHOLE_THREADS {
+                thread.digest()
+            } else {
+                thread.brief()
+            };
+            let mut line = format!("Thread {number}: {}\n", line.unwrap_or_default());
+            if number == 1 {
+                line.insert_str(0, &thread.context());
+            } else if text.len() + line.len() > room {
+                break;
+            }
+            text.push_str(&line);
+            shown.push(id.clone());
+        }
+        Self {
+            text,
+            threads: shown,
         }
     }
-    text
 }
 
 /// The paths as folders and extensions, most frequent first: `src/db/*.rs (3), Makefile`.
@@ -97,17 +120,10 @@ fn places(paths: &[&str]) -> String {
     listed.join(", ")
 }
 
-/// The sections are numbered on from the known conventions, so that an answer can name either.
-pub fn prompt(known: &[Known], sections: &[String]) -> Prompt {
+pub fn prompt(known: &[Known], sections: &[Section]) -> Prompt {
     let mut data = known::render(known) + "\n# To write up\n";
-    for (number, section) in (known.len() + 1..).zip(sections) {
-        data.push_str(&format!("\n## {number}. {section}"));
-    }
-    Prompt {
-        instructions: INSTRUCTIONS,
-        data,
-        schema: SCHEMA,
-    }
+    data.extend(sections.iter().map(|section| section.text.as_str()));
+    Prompt::new(INSTRUCTIONS, data, SCHEMA)
 }
 
 /// What the model made of one convention.
@@ -139,6 +155,25 @@ impl Relative {
 /// The verdict on each convention of a batch, or why there is none.
 pub type Verdicts = Vec<(KnowledgeId, Result<Verdict, InvalidAnswer>)>;
 
+/// A write-up's answer.
+#[derive(Debug, Default)]
+pub struct WrittenUp {
+    pub splits: Vec<Split>,
+    /// These include one for each split.
+    pub verdicts: Verdicts,
+}
+
+/// Threads that ask for something else than the rest of their convention.
+#[derive(Debug, PartialEq)]
+pub struct Split {
+    pub from: KnowledgeId,
+    /// The id of the convention that they become.
+    pub id: KnowledgeId,
+    pub threads: Vec<ThreadId>,
+    /// The threads that stay with the rest in any case.
+    pub kept: Vec<ThreadId>,
+}
+
 /// A rule as the model wrote it. A faulty example or trigger is left out and spoils nothing else.
 #[serde_as]
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -165,9 +200,13 @@ pub struct Example {
     pub code: Text<4000>,
 }
 
+#[serde_as]
 #[derive(Deserialize)]
 struct Numbered {
     number: Number,
+    #[serde_as(as = "DefaultOnError")]
+    #[serde(default)]
+    threads: Vec<Number>,
 }
 
 #[derive(Deserialize)]
@@ -187,24 +226,54 @@ enum VerdictWord {
     OneOff,
 }
 
-/// Reads one verdict for each of the `asked` conventions of a prompt that also listed the `known`.
+/// Reads one verdict for each convention of the `batch`. A further entry for one is a split.
 pub fn read(
     answer: &str,
-    known: &[KnowledgeId],
-    asked: &[KnowledgeId],
-) -> Result<Verdicts, InvalidAnswer> {
-    let numbered = [known, asked].concat();
-    let unanswered = |id: &KnowledgeId| (id.clone(), Err("the answer has no entry for it".into()));
-    let mut verdicts: Verdicts = asked.iter().map(unanswered).collect();
-    for entry in answer::entries(answer, "rules")? {
-        let position = answer::parse(entry)
-            .ok()
-            .and_then(|entry: Numbered| entry.number.position(numbered.len()));
-        if let Some(position) = position.filter(|position| *position >= known.len()) {
-            verdicts[position - known.len()].1 = verdict(entry, &numbered[position], &numbered);
+    batch: &WriteUpBatch,
+    mut new_id: impl FnMut() -> KnowledgeId,
+) -> Result<WrittenUp, InvalidAnswer> {
+    let numbered = batch.numbered();
+    let mut entries = Vec::new();
+    for raw in answer::entries(answer, "rules")? {
+        if let Ok(entry) = answer::parse::<Numbered>(raw)
+            && let Some(position) = entry.number.position(numbered.len())
+        {
+            entries.push((&numbered[position], entry.threads, raw));
         }
     }
-    Ok(verdicts)
+
+    let mut written = WrittenUp::default();
+    for (position, id) in batch.conventions.iter().enumerate() {
+        let shown = batch.threads.get(position).map_or(&[][..], Vec::as_slice);
+        let named = |numbers: &[Number]| -> Vec<ThreadId> {
+            let positions = numbers.iter().filter_map(|it| it.position(shown.len()));
+            positions.map(|position| shown[position].clone()).collect()
+        };
+        let mut own = entries.iter().filter(|(other, ..)| *other == id);
+        let Some((_, kept, first)) = own.next() else {
+            let missing = Err("the answer has no entry for it".into());
+            written.verdicts.push((id.clone(), missing));
+            continue;
+        };
+        written
+            .verdicts
+            .push((id.clone(), verdict(first, id, &numbered)));
+        for (_, numbers, raw) in own {
+            // The threads of an entry that cannot be used stay where they are.
+            let Ok(verdict) = verdict(raw, id, &numbered) else {
+                continue;
+            };
+            let split = Split {
+                from: id.clone(),
+                id: new_id(),
+                threads: named(numbers),
+                kept: named(kept),
+            };
+            written.verdicts.push((split.id.clone(), Ok(verdict)));
+            written.splits.push(split);
+        }
+    }
+    Ok(written)
 }
 
 /// Where `same_as` leads from `start`, when the convention that it names is itself the same as
@@ -276,14 +345,17 @@ mod tests {
             .as_object_mut()
             .unwrap()
             .extend(changes.as_object().unwrap().clone());
-        read(
-            &json!({"rules": [entry]}).to_string(),
-            &[1.into(), 2.into()],
-            &[3.into()],
-        )
-        .unwrap()
-        .remove(0)
-        .1
+        let batch = WriteUpBatch {
+            known: vec![1.into(), 2.into(), 3.into()],
+            conventions: vec![3.into()],
+            threads: Vec::new(),
+        };
+        let answer = json!({"rules": [entry]}).to_string();
+        read(&answer, &batch, || 9.into())
+            .unwrap()
+            .verdicts
+            .remove(0)
+            .1
     }
 
     #[test]

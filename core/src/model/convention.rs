@@ -2,7 +2,8 @@
 //!
 //! A survey finds it and adds threads to it. Once it is due, a write-up makes it a rule, joins it
 //! with another, or drops it. When it becomes a rule its record goes, and its threads become the
-//! rule's evidence.
+//! rule's evidence. One that has lost its threads keeps its record, so that no other changes its
+//! number.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -27,8 +28,9 @@ pub struct Convention {
     pub summary: String,
     /// The threads that ask for it, each with its pull request's number.
     pub threads: BTreeMap<ThreadId, u32>,
-    /// Whether a reviewer stated it as the project's established practice.
-    pub is_settled: bool,
+    /// Whether it is this repository's own way, so that one request is enough.
+    #[serde(rename = "is_settled")]
+    pub is_particular: bool,
     /// The rule or convention that this one tells people to stop following.
     pub reverses: Option<KnowledgeId>,
     pub state: State,
@@ -67,7 +69,7 @@ impl Convention {
             id,
             summary,
             threads: BTreeMap::new(),
-            is_settled: false,
+            is_particular: false,
             reverses: None,
             state: State::Waiting,
             invalid_answers: 0,
@@ -86,10 +88,10 @@ impl Convention {
         self.invalid_answers >= MAX_INVALID_ANSWERS || self.failed_calls >= Some(MAX_FAILURES)
     }
 
-    fn is_due(&self) -> bool {
+    pub fn is_due(&self) -> bool {
         match self.state {
             State::Waiting => {
-                self.pull_requests() >= 2 || self.is_settled || self.reverses.is_some()
+                self.pull_requests() >= 2 || self.is_particular || self.reverses.is_some()
             }
             State::Dropped {
                 reason: DropReason::Platitude,
@@ -130,6 +132,7 @@ pub enum Batch {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SurveyBatch {
+    /// The id of each rule and convention, at its number.
     pub known: Vec<KnowledgeId>,
     pub jobs: Vec<AskedJob>,
 }
@@ -139,15 +142,32 @@ pub struct AskedJob {
     pub id: JobId,
     /// The digest of the comments that were shown. An answer about other comments is void.
     pub input: Digest,
+    /// Whether the thread gets a second look if it is placed nowhere.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub looks_again: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct WriteUpBatch {
     pub known: Vec<KnowledgeId>,
     pub conventions: Vec<KnowledgeId>,
+    /// The threads that were shown of each of `conventions`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub threads: Vec<Vec<ThreadId>>,
 }
 
-/// The batch that an agent was last handed. It is stored so that the answer outlives a restart.
+impl WriteUpBatch {
+    /// Each id at its number. A stored batch may number its conventions on from `known`.
+    pub fn numbered(&self) -> Vec<KnowledgeId> {
+        let others = self
+            .conventions
+            .iter()
+            .filter(|id| !self.known.contains(id));
+        self.known.iter().chain(others).cloned().collect()
+    }
+}
+
+/// A batch that an agent was handed. It is stored so that the answer outlives a restart.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AgentBatch {
     pub at: Time,
@@ -173,7 +193,7 @@ mod tests {
     }
 
     #[test]
-    fn a_convention_is_due_when_it_is_repeated_settled_or_a_reversal() {
+    fn a_convention_is_due_when_it_is_repeated_particular_or_a_reversal() {
         let dropped = |reason, asked: &[u32]| Convention {
             state: State::Dropped {
                 reason,
@@ -186,17 +206,17 @@ mod tests {
             ("twice in one pull request", asked_in(&[1, 1]), false),
             ("in two pull requests", asked_in(&[1, 2]), true),
             (
-                "settled",
+                "particular",
                 Convention {
-                    is_settled: true,
+                    is_particular: true,
                     ..asked_in(&[1])
                 },
                 true,
             ),
             (
-                "settled, and its thread is gone",
+                "particular, and its thread is gone",
                 Convention {
-                    is_settled: true,
+                    is_particular: true,
                     ..asked_in(&[])
                 },
                 false,

@@ -31,7 +31,7 @@ use super::{
 use crate::text::canonical;
 
 /// Raise this when a change to the instructions is worth a `redistill --outdated`.
-pub const PROMPT_VERSION: &str = "conventions-v1";
+pub const PROMPT_VERSION: &str = "conventions-v2";
 
 /// A lease is measured in wall time, because timers stand still while a laptop sleeps.
 pub const LEASE_LENGTH: Duration = Duration::from_mins(5);
@@ -63,6 +63,9 @@ pub struct Job {
     /// What an agent has extracted, while it waits for the merge decisions.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub candidates: Vec<NumberedCandidate>,
+    /// Whether a survey has placed its thread nowhere, and it waits for a second look.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_left_over: bool,
     pub updated_at: Time,
 }
 
@@ -162,6 +165,7 @@ impl Job {
             last_error: None,
             skip_reason: None,
             candidates: Vec::new(),
+            is_left_over: false,
             updated_at: now.clone(),
         }
     }
@@ -238,6 +242,11 @@ impl Job {
         self.clear_and_enter(JobState::Done, now);
     }
 
+    pub fn leave_over(&mut self, now: &Time) {
+        self.is_left_over = true;
+        self.clear_and_enter(JobState::Pending, now);
+    }
+
     /// Ends the job with the reason why its thread teaches nothing, or without one to retire it.
     pub fn skip(&mut self, reason: Option<SkipReason>, now: &Time) {
         self.skip_reason = reason;
@@ -264,6 +273,7 @@ impl Job {
     /// Makes a finished job pending again.
     pub fn reset(&mut self, now: &Time) {
         self.round += 1;
+        self.is_left_over = false;
         self.failures = 0;
         self.invalid_answers = 0;
         self.last_error = None;

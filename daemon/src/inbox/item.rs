@@ -7,17 +7,12 @@ use std::{
 };
 
 use proto::{
-    Code, Error, Result, Time,
+    Code, Error, Result,
     calls::{ItemKey, Kind, Patch, Proposal, Row, RuleDraft, Seen, StatedIn},
     ids::{KnowledgeId, ProposalId},
     vocabulary::{Category, ProposalStatus, Severity, Status},
 };
-use rk_core::{
-    inbox::demand::{self, Demand},
-    learning::suggestions::Cluster,
-    model::{convention::GeneralPractice, kv::Confirmation},
-    text::canonical,
-};
+use rk_core::{learning::suggestions::Cluster, model::kv::Confirmation, text::canonical};
 
 use super::{
     Snapshot, approval,
@@ -85,7 +80,6 @@ impl Snapshot<'_> {
                 source: quote.source.clone(),
                 path: quote.path.clone(),
                 at,
-                login: None,
             }));
         }
         Ok(requests.into())
@@ -116,7 +110,6 @@ impl Snapshot<'_> {
         };
         match item {
             Item::Rule(entry) | Item::Revision(entry, _) | Item::Recheck(entry, _) => {
-                row.score = self.demand(entry.file.id(), &requests)?;
                 row.repeats = approval::repeats(self.ledger, entry)?;
                 row.imported_from = entry.file.front().imported_from();
             }
@@ -124,16 +117,6 @@ impl Snapshot<'_> {
         }
         row.stated_in = self.stated_in(&row, paths);
         Ok(row)
-    }
-
-    fn demand(&self, rule: &KnowledgeId, requests: &[Request]) -> Result<f64> {
-        let requests = requests.iter().map(|request| demand::Request {
-            pr_number: request.source.pr_number,
-            at: request.at.clone(),
-            login: request.login.clone(),
-        });
-        let general = self.ledger.record::<GeneralPractice>(rule.as_str())?;
-        Ok(Demand::of(&Vec::from_iter(requests), general.is_some(), &Time::now()).score)
     }
 
     /// Where the team's instruction files say already what a candidate says.

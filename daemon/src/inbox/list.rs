@@ -1,12 +1,12 @@
 //! What waits for a person, in the order in which it is worth deciding, and the list of all rules.
 
-use std::{sync::Arc, time::Duration};
+use std::{cmp::Reverse, sync::Arc, time::Duration};
 
 use proto::{
     Result,
     calls::{
         AwaitChange, GetInbox, Inbox, Kind, ListKnowledge, ListedProposal, ListedRule, Listing,
-        Target, Version,
+        Row, Target, Version,
     },
 };
 
@@ -28,12 +28,7 @@ pub async fn inbox(reviewer: Arc<Reviewer>, target: Target, input: GetInbox) -> 
             }
             rows.push(row);
         }
-        rows.sort_by(|a, b| {
-            let by_group = group(a.kind).cmp(&group(b.kind));
-            by_group
-                .then(b.score.total_cmp(&a.score))
-                .then(a.current.severity.cmp(&b.current.severity))
-        });
+        rows.sort_by_cached_key(|row| (group(row.kind), Reverse(demand(row))));
         let (waiting, settled) = rows.into_iter().partition(|row| row.kind.is_waiting());
         Ok(Inbox {
             repo: snapshot.repo.name.clone(),
@@ -58,6 +53,15 @@ fn items(snapshot: &Snapshot, with_settled: bool) -> Result<Vec<Item>> {
     }
     items.extend(snapshot.clusters()?.iter().cloned().map(Item::Suggestion));
     Ok(items)
+}
+
+/// On four histories, the plain number of pull requests foretold later requests best, and the date
+/// of the last one best decided a tie. Weights for age, for people and for general practice lost.
+/// Suggestions come in their own order.
+fn demand(row: &Row) -> Option<impl Ord + use<>> {
+    let last_asked = row.asked.as_ref().map(|period| period.end().clone());
+    let demand = (row.pull_requests, last_asked, Reverse(row.current.severity));
+    (row.kind != Kind::Suggestion).then_some(demand)
 }
 
 /// What is served and may be wrong comes first. Then comes what reviewers ask for, then what has

@@ -178,7 +178,6 @@ mod tests {
             },
             path: thread.path.clone(),
             at: thread.comments[0].created_at.clone(),
-            login: None,
         };
         threads.iter().map(request).collect()
     }

@@ -4,6 +4,7 @@
 //! Every batch carries its own instructions and the known conventions, because a whole history is
 //! more than an agent's context holds.
 
+use parking_lot::Mutex;
 use std::time::Duration;
 
 use proto::{
@@ -39,6 +40,9 @@ const OVERHEAD_PERCENT: usize = 6;
 const BATCH_KEPT_FOR: Duration = Duration::from_hours(7 * 24);
 const MAX_PROBLEMS: usize = 10;
 
+/// Held from planning a batch until it is recorded, so that two agents are not given the same.
+static HANDING_OVER: Mutex<()> = Mutex::new(());
+
 pub fn distill_reviews(repo: &Repo, input: DistillReviews) -> Result<ReviewsStep> {
     if gate::why_closed(repo, Recipient::Agent)?.is_some() {
         return Ok(ReviewsStep {
@@ -62,6 +66,7 @@ pub fn distill_reviews(repo: &Repo, input: DistillReviews) -> Result<ReviewsStep
         .max_characters
         .map_or(DEFAULT_BYTES, |limit| limit.as_usize());
     let budget = Budget::clamped(limit * (100 - OVERHEAD_PERCENT) / 100);
+    let _turn = HANDING_OVER.lock();
     let next = batch::next(
         repo,
         gate.hunks(Hunks::First),

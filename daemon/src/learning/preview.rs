@@ -10,7 +10,7 @@ use rk_core::{
 };
 
 use super::{
-    batch::{Budget, Planner, survey, write_up},
+    batch::{Budget, Planner, survey, waiting::Waiting, write_up},
     queue,
 };
 use crate::{
@@ -18,8 +18,8 @@ use crate::{
     repos::{Repo, gate},
 };
 
-/// In two real histories, every 14 to 22 threads of a survey gave one convention to write up.
-const THREADS_PER_CONVENTION: usize = 16;
+/// In real histories, about so many threads of a survey give one convention to write up.
+const THREADS_PER_CONVENTION: usize = 10;
 
 /// Plans the survey as `distill` would, and shows it instead of sending it. It works before consent
 /// is given.
@@ -39,16 +39,10 @@ pub fn preview(repo: &Repo, input: PreviewDistill) -> Result<Preview> {
     let selection = queue::newest(repo, input.limit)?;
     let catalog = repo.store.catalog();
     repo.store.read(|ledger| {
-        let planner = Planner {
-            ledger,
-            catalog: &catalog,
-            config,
-            hunks: Hunks::First,
-            budget: Budget::of_provider(route, config),
-            now: Time::now(),
-        };
-        let mut queue = survey::queue(&planner, &selection)?;
-        while !queue.is_empty() {
+        let budget = Budget::of_provider(route, config);
+        let planner = Planner::new(ledger, &catalog, config, Hunks::First, budget)?;
+        let mut queue = Waiting::read(&planner, &selection)?;
+        while queue.count() > 0 {
             let plan = survey::plan(&planner, &mut queue)?;
             preview.skipped_as_chatter += plan
                 .needless
@@ -70,8 +64,11 @@ pub fn preview(repo: &Repo, input: PreviewDistill) -> Result<Preview> {
         }
         let threads: usize = preview.calls.iter().map(|call| call.thread_ids.len()).sum();
         let conventions =
-            write_up::due(&planner, &selection)?.len() + threads.div_ceil(THREADS_PER_CONVENTION);
-        preview.estimated_write_up_calls = conventions.div_ceil(planner.budget.write_ups()) as u32;
+            write_up::due(&planner, &selection).len() + threads.div_ceil(THREADS_PER_CONVENTION);
+        // The growing list of conventions and the second look about double a long survey.
+        let further_surveys = preview.calls.len().saturating_sub(1);
+        preview.estimated_write_up_calls =
+            (further_surveys + conventions.div_ceil(budget.write_ups())) as u32;
         Ok(())
     })?;
     Ok(preview)

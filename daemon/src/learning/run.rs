@@ -172,8 +172,8 @@ impl Run {
                     .await;
             }
         };
-        if let Answer::WriteUp(verdicts) = &mut read {
-            jev::revise(&mut self.caller, planned.threads, verdicts).await;
+        if let Answer::WriteUp(written) = &mut read {
+            jev::revise(&mut self.caller, planned.threads, &mut written.verdicts).await;
         }
 
         // Trust may have changed during the call, so the answer is stored under today's settings.

@@ -48,7 +48,11 @@ impl Registrar {
         }
         let (id, current) = reader.find_repository(asked).await?;
         self.register(id, current.clone(), asked.clone()).await?;
-        Ok(self.repos.find(Target::named(current)).await?)
+        let named = self.repos.find(Target::named(current)).await?;
+        Ok(Repo {
+            target: repo.target,
+            ..named
+        })
     }
 
     /// Records the name that GitHub has for `repo` now, which differs after a rename.

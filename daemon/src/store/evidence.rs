@@ -177,7 +177,6 @@ pub struct Request {
     pub path: Option<String>,
     /// When it was written, not when it was synced.
     pub at: Time,
-    pub login: Option<String>,
 }
 
 /// The newest pull request comes first.
@@ -193,7 +192,6 @@ pub(super) fn requests_for(ledger: Ledger, rule: &KnowledgeId) -> Result<Arc<[Re
             },
             path: evidence.path,
             at: written.unwrap_or(evidence.observed_at),
-            login: evidence.actors.first().and_then(|by| by.login.clone()),
         });
     }
     requests.sort_by_key(|request| Reverse(request.source.pr_number));

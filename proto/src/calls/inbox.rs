@@ -107,7 +107,7 @@ pub struct Row {
     pub current: RuleDraft,
     /// What approving would change in it.
     pub change: Option<Patch>,
-    /// How strongly it is asked for, beside others of its kind.
+    /// How much a suggestion reads like a rule.
     pub score: f64,
     /// The threads that ask for it: a rule's newest first, or the one that a suggestion quotes.
     pub evidence: Vec<SuggestionEvidence>,

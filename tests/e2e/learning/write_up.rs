@@ -88,12 +88,12 @@ fn what_was_asked_once_waits_outside_the_inbox_until_it_is_asked_again() {
     for number in 0..20 {
         mcp.propose(&format!("Earlier rule {number}."), json!({}));
     }
-    let unsettled = |_: &Batch, entry: &mut Value| entry["settled"] = json!(false);
-    assert_eq!(learn(&sandbox, unsettled), 1);
+    let general = |_: &Batch, entry: &mut Value| entry["particular"] = json!(false);
+    assert_eq!(learn(&sandbox, general), 1);
     assert!(!column(&inbox(&sandbox), "text").contains(&WRAP));
 
     add_threads(&sandbox, &[(2, "src/b.rs", WRAP)]);
-    assert_eq!(learn(&sandbox, unsettled), 2);
+    assert_eq!(learn(&sandbox, general), 2);
     assert_has(
         &inbox(&sandbox)[0],
         json!({"text": WRAP, "pull_requests": 2}),

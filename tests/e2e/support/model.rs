@@ -50,7 +50,7 @@ impl Batch {
         batch
     }
 
-    /// Takes each request for a settled convention, and two with the same words for the same one.
+    /// Takes each request for a particular convention, and two with the same words for the same one.
     /// A request that begins with "Only here" is none.
     pub fn answer(&self) -> Value {
         if !self.to_write_up.is_empty() {
@@ -73,7 +73,7 @@ impl Batch {
         }
         let conventions = requests.iter().map(|(request, threads)| {
             let known = self.known.iter().find(|(_, text)| text == *request).map(|(number, _)| number);
-            json!({"known": known, "summary": request, "threads": threads, "settled": true, "reverses": null})
+            json!({"known": known, "summary": request, "threads": threads, "particular": true, "reverses": null})
         });
         json!({"conventions": conventions.collect::<Vec<_>>(), "withdrawn": []})
     }
@@ -98,7 +98,7 @@ fn request_in(digest: &str) -> String {
 /// A write-up's entry for a rule.
 pub fn rule(number: u64, text: &str) -> Value {
     json!({
-        "number": number, "verdict": "rule", "same_as": null, "rule": text, "reason": "Reviewers ask for it.", "particular": true,
+        "number": number, "threads": [], "verdict": "rule", "same_as": null, "rule": text, "reason": "Reviewers ask for it.", "particular": true,
         "severity": "should", "category": "style", "scope": ["src/**/*.rs"], "triggers": [], "example": null, "contradicts": null,
     })
 }

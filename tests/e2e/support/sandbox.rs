@@ -247,10 +247,9 @@ impl Sandbox {
     /// first survey, and `changes` are to its write-up.
     #[track_caller]
     pub fn learn_from(&self, rules: &[(&str, &[u64])], changes: Value) -> Vec<String> {
-        let mut found =
-            Vec::from_iter(rules.iter().map(
-                |(rule, threads)| json!({"summary": rule, "threads": threads, "settled": true}),
-            ));
+        let mut found = Vec::from_iter(rules.iter().map(
+            |(rule, threads)| json!({"summary": rule, "threads": threads, "particular": true}),
+        ));
         let usual = json!({"category": "error-handling", "scope": ["**/*.rs"]});
         let changes = with(&usual, changes);
         let mut mcp = self.mcp();

@@ -163,7 +163,7 @@ fn describe_preview(preview: &Preview) -> String {
     }
     text += &format!(
         "Nothing was sent. {} would go to {recipient}, each with the conventions found by those before \
-         it. About {} more would then write up what reviewers repeat, from its clearest threads.\n",
+         it. About {} more would then look again at what is left over, and write up the rules.\n",
         count(preview.calls.len(), "call"),
         preview.estimated_write_up_calls,
     );

@@ -1,38 +1,49 @@
 //! One batch: planning it from the ledger, and storing its answer.
 //!
 //! Surveys come first, until no thread waits, so that a convention is written up with all of its
-//! threads in view.
+//! threads in view. What an agent is working on is passed over while there is other work, so that
+//! several can share a history.
 
 mod known;
 pub mod survey;
+pub mod waiting;
 pub mod write_up;
 
-use std::collections::BTreeSet;
+use std::{
+    collections::{BTreeSet, HashSet},
+    time::Duration,
+};
 
 use proto::{
     Error, Result, Time,
     calls::Route,
-    ids::{JobId, ThreadId},
+    ids::{JobId, KnowledgeId, ThreadId},
 };
 use rk_core::{
     learning::{
         self, InvalidAnswer, Prompt,
+        digest::Discussion,
         excerpt::{self, Hunks, Screened},
         survey::Surveyed,
-        write_up::Verdicts,
+        write_up::WrittenUp,
     },
     model::{
         config::Config,
-        convention::{Batch, SurveyBatch},
-        thread::Thread,
+        convention::{AgentBatch, Batch, Convention, SurveyBatch},
+        thread::{Comment, Thread},
     },
 };
 
+use self::{known::KnownList, waiting::Waiting};
 use super::commit::Author;
 use crate::{
+    adapters::os::random,
     repos::Repo,
     store::{Catalog, Ledger},
 };
+
+/// For so long after an agent was handed a batch, it is taken to be working on it.
+const HELD_FOR: Duration = Duration::from_mins(30);
 
 /// How much one call may hold.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,7 +58,7 @@ impl Budget {
     /// What a local model's context must keep free for the answer, or a quarter if that is less.
     const ANSWER_TOKENS: usize = 4_000;
     /// The answer to a write-up is long, so it limits the batch before the prompt does.
-    const BYTES_PER_WRITE_UP: usize = 2_400;
+    const BYTES_PER_WRITE_UP: usize = 2_000;
 
     pub fn of_provider(route: Route, config: &Config) -> Self {
         if route != Route::Local {
@@ -65,15 +76,12 @@ impl Budget {
         }
     }
 
-    /// The room for the known conventions.
-    fn for_known(self) -> usize {
-        self.bytes / 4
-    }
-
-    /// The room for threads. It does not grow when few conventions are known, so that a preview
-    /// has as many calls as the run.
-    fn for_threads(self, instructions: &str) -> usize {
-        (self.bytes - self.for_known()).saturating_sub(instructions.len())
+    /// The room for the known conventions, and that for threads. The former get what they need, up
+    /// to one part in `parts`.
+    fn share(self, instructions: &str, known: &KnownList, parts: usize) -> (usize, usize) {
+        let room = self.bytes.saturating_sub(instructions.len());
+        let for_known = known.bytes().min(room / parts);
+        (for_known, room - for_known)
     }
 
     pub fn write_ups(self) -> usize {
@@ -95,15 +103,81 @@ pub struct Selection {
 
 /// What a batch is planned from, all of one moment.
 pub struct Planner<'a> {
-    pub ledger: Ledger<'a>,
-    pub catalog: &'a Catalog,
-    pub config: &'a Config,
-    pub hunks: Hunks,
-    pub budget: Budget,
-    pub now: Time,
+    ledger: Ledger<'a>,
+    config: &'a Config,
+    hunks: Hunks,
+    budget: Budget,
+    now: Time,
+    conventions: Vec<Convention>,
+    known: KnownList,
+    rule_count: usize,
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    pub fn new(
+        ledger: Ledger<'a>,
+        catalog: &Catalog,
+        config: &'a Config,
+        hunks: Hunks,
+        budget: Budget,
+    ) -> Result<Self> {
+        let conventions: Vec<_> = ledger.records()?.into_values().collect();
+        Ok(Self {
+            ledger,
+            config,
+            hunks,
+            budget,
+            now: Time::now(),
+            known: KnownList::of(catalog, &conventions),
+            conventions,
+            rule_count: catalog.entries().len(),
+        })
+    }
+
+    /// The jobs and the conventions that agents are working on.
+    fn held(&self) -> Result<(HashSet<JobId>, HashSet<KnowledgeId>)> {
+        let (mut jobs, mut conventions) = (HashSet::new(), HashSet::new());
+        for open in self.ledger.records::<AgentBatch>()?.into_values() {
+            match open.batch {
+                _ if self.now.since(&open.at) > HELD_FOR => {}
+                Batch::Survey(batch) => jobs.extend(batch.jobs.into_iter().map(|job| job.id)),
+                Batch::WriteUp(batch) => conventions.extend(batch.conventions),
+            }
+        }
+        Ok((jobs, conventions))
+    }
+
+    /// If the request is "same here", adds the reviewer's last one before it, and says which thread
+    /// that is.
+    fn add_antecedent(
+        &self,
+        thread: &Thread,
+        discussion: &mut Discussion,
+    ) -> Result<Option<ThreadId>> {
+        let Some(own) = thread.comments.first().filter(|_| discussion.refers_back()) else {
+            return Ok(None);
+        };
+        // The comments of one review may share a time. Their addresses count upwards.
+        let moment = |comment: &Comment| (comment.created_at.millis(), comment.url.clone());
+        let mut earlier = self.ledger.threads_of(thread.pr_number)?;
+        earlier.retain(|other| {
+            let first = other.comments.first().filter(|_| other.path.is_some());
+            first.is_some_and(|it| it.actor.login == own.actor.login && moment(it) < moment(own))
+        });
+        earlier.sort_by_cached_key(|other| other.comments.first().map(moment));
+        for other in earlier.into_iter().rev() {
+            let Screened::Shown(excerpt) = self.screen(&other)? else {
+                break;
+            };
+            let said = Discussion::of(other.pr_number, &excerpt);
+            if !said.refers_back() {
+                discussion.refer_to(&said);
+                return Ok(Some(other.id));
+            }
+        }
+        Ok(None)
+    }
+
     fn screen(&self, thread: &Thread) -> Result<Screened> {
         let stored = self.ledger.pull_request(thread.pr_number)?;
         let pull_request = stored.as_ref().map(|stored| &stored.pull_request);
@@ -145,34 +219,33 @@ pub fn next(repo: &Repo, hunks: Hunks, budget: Budget, selection: &Selection) ->
     let catalog = repo.store.catalog();
     let mut needless = Vec::new();
     let mut next = repo.store.read(|ledger| {
-        let planner = Planner {
-            ledger,
-            catalog: &catalog,
-            config: repo.config(),
-            hunks,
-            budget,
-            now: Time::now(),
-        };
-        let mut queue = survey::queue(&planner, selection)?;
-        let survey = survey::plan(&planner, &mut queue)?;
-        let due = write_up::due(&planner, selection)?;
-        needless = survey.needless;
-        let in_batch = survey
-            .planned
-            .as_ref()
-            .map_or(0, |planned| planned.threads.len());
-        let planned = match survey.planned {
-            Some(planned) => Some(planned),
-            None => write_up::plan(&planner, &due)?,
-        };
-        Ok(Next {
-            threads_left: queue.len() + in_batch,
-            conventions_left: if planned.is_some() { due.len() } else { 0 },
-            planned,
-            waiting_since: survey.waiting_since,
-            skipped: 0,
-            withheld: survey.withheld,
-        })
+        let planner = Planner::new(ledger, &catalog, repo.config(), hunks, budget)?;
+        let (held_jobs, held_conventions) = planner.held()?;
+        let mut free_jobs = Waiting::read(&planner, selection)?;
+        let mut held_jobs = free_jobs.split_off(&held_jobs);
+        let due = write_up::due(&planner, selection);
+        let (held_due, free_due): (Vec<_>, Vec<_>) =
+            due.iter().partition(|it| held_conventions.contains(&it.id));
+
+        let mut next = Next::default();
+        // The agent that holds a batch may be gone, so that is handed out again in the end.
+        for (jobs, due) in [(&mut free_jobs, free_due), (&mut held_jobs, held_due)] {
+            let survey = survey::plan(&planner, jobs)?;
+            needless.extend(survey.needless);
+            next.withheld.extend(survey.withheld);
+            next.waiting_since = survey.waiting_since;
+            next.threads_left = survey.asked;
+            next.planned = match survey.planned {
+                Some(planned) => Some(planned),
+                None => write_up::plan(&planner, &due)?,
+            };
+            if next.planned.is_some() {
+                break;
+            }
+        }
+        next.threads_left += free_jobs.count() + held_jobs.count();
+        next.conventions_left = if next.planned.is_some() { due.len() } else { 0 };
+        Ok(next)
     })?;
     if !needless.is_empty() {
         next.skipped = repo
@@ -185,7 +258,7 @@ pub fn next(repo: &Repo, hunks: Hunks, budget: Budget, selection: &Selection) ->
 /// A model's answer to a batch, read and checked but not yet stored.
 pub enum Answer {
     Survey(SurveyBatch, Surveyed),
-    WriteUp(Verdicts),
+    WriteUp(WrittenUp),
 }
 
 /// What storing an answer did.
@@ -206,8 +279,8 @@ impl Answer {
                 Ok(Self::Survey(batch.clone(), surveyed))
             }
             Batch::WriteUp(batch) => {
-                let verdicts = learning::write_up::read(json, &batch.known, &batch.conventions)?;
-                Ok(Self::WriteUp(verdicts))
+                let written = learning::write_up::read(json, batch, random::new_id)?;
+                Ok(Self::WriteUp(written))
             }
         }
     }
@@ -219,13 +292,13 @@ impl Answer {
             Self::Survey(batch, surveyed) => repo
                 .store
                 .write(|change| survey::store(change, repo.config(), &batch, surveyed)),
-            Self::WriteUp(verdicts) => {
+            Self::WriteUp(written) => {
                 // Reading every hunk takes a while, so it is done before the write begins.
                 let code = repo
                     .store
-                    .read(|ledger| write_up::commented_code(ledger, &verdicts))?;
+                    .read(|ledger| write_up::commented_code(ledger, &written.verdicts))?;
                 repo.store
-                    .write(|change| write_up::store(change, repo.config(), verdicts, &code, author))
+                    .write(|change| write_up::store(change, repo.config(), written, &code, author))
             }
         }
     }

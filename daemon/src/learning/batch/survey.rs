@@ -1,6 +1,6 @@
 //! A survey against the ledger: choosing its threads, and storing where the model placed them.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
 use proto::{
     Error, Result, Time,
@@ -12,7 +12,7 @@ use rk_core::{
         self, chatter,
         digest::Discussion,
         excerpt::Screened,
-        survey::{Found, INSTRUCTIONS, Line, Surveyed},
+        survey::{Found, INSTRUCTIONS, Line, SECOND_LOOK, Surveyed},
     },
     model::{
         config::Config,
@@ -20,10 +20,10 @@ use rk_core::{
         job::{Job, Setback, Subject},
         thread::Thread,
     },
-    text::secrets,
+    text::{secrets, sorted_set},
 };
 
-use super::{Effects, Planned, Planner, Selection, known};
+use super::{Effects, Planned, Planner, waiting::Waiting};
 use crate::{
     adapters::os::random,
     learning::commit,
@@ -35,46 +35,11 @@ use crate::{
 /// them is more often a model's failure, so they are asked about once more.
 const FEW_THREADS: usize = 25;
 
-/// The selected jobs that are free, in the order of the survey. Threads on the same kind of file
-/// and in the same folder stand together, because that is where requests repeat.
-pub fn queue(planner: &Planner, selection: &Selection) -> Result<VecDeque<Job>> {
-    let mut jobs = Vec::new();
-    for job in planner.ledger.unfinished_jobs()? {
-        let is_pausing = selection.heeds_backoff && job.is_backing_off(&planner.now);
-        let is_named = selection
-            .jobs
-            .as_ref()
-            .is_none_or(|named| named.contains(&job.id));
-        if is_pausing || !is_named || !job.is_free(&planner.now) {
-            continue;
-        }
-        let thread = planner.ledger.thread(&job.thread_id)?;
-        let pr_number = thread.as_ref().map(|thread| thread.pr_number);
-        if selection.pr_number.is_none() || selection.pr_number == pr_number {
-            let path = thread.and_then(|thread| thread.path);
-            jobs.push((survey_order(path, pr_number), job));
-        }
-    }
-    jobs.sort_by(|a, b| a.0.cmp(&b.0));
-    Ok(jobs.into_iter().map(|(_, job)| job).collect())
-}
-
-/// Review summaries come last, when the conventions that they might repeat are known.
-fn survey_order(path: Option<String>, pr_number: Option<u32>) -> impl Ord {
-    let top_folder = path
-        .as_deref()
-        .and_then(|path| path.split('/').next())
-        .map(str::to_owned);
-    let extension = path
-        .as_deref()
-        .and_then(|path| path.rsplit('.').next())
-        .map(str::to_owned);
-    (path.is_none(), top_folder, extension, path, pr_number)
-}
-
 #[derive(Default)]
 pub struct Plan {
     pub planned: Option<Planned>,
+    /// How many threads it asks about.
+    pub asked: usize,
     pub waiting_since: Option<Time>,
     pub needless: Vec<Needless>,
     pub withheld: Vec<(ThreadId, Error)>,
@@ -88,34 +53,37 @@ pub struct Needless {
 }
 
 enum Step {
-    Ask(Line, AskedJob),
+    /// The last is a thread that the line quotes besides its own.
+    Ask(Line, AskedJob, Option<ThreadId>),
     Skip(Option<SkipReason>),
     Withhold(Error),
 }
 
-/// Takes one call's worth of jobs off the front of `queue`, with those on the way that need no
+/// Takes one call's worth of jobs off `queue`, with those on the way that need no
 /// call.
-pub fn plan(planner: &Planner, queue: &mut VecDeque<Job>) -> Result<Plan> {
-    let conventions = planner.ledger.records::<Convention>()?;
+pub fn plan(planner: &Planner, queue: &mut Waiting) -> Result<Plan> {
+    let (for_known, mut room) = planner.budget.share(SECOND_LOOK, &planner.known, 2);
     let mut plan = Plan::default();
-    let mut room = planner.budget.for_threads(INSTRUCTIONS);
+    let mut is_second_look = false;
     let mut lines: Vec<Line> = Vec::new();
     let mut jobs = Vec::new();
     let mut threads = Vec::new();
-    while let Some(job) = queue.pop_front() {
-        match step(planner, &conventions, &job)? {
+    while let Some(job) = queue.take(planner)? {
+        match step(planner, &job)? {
             Step::Skip(reason) => plan.needless.push(Needless { job, reason }),
             Step::Withhold(error) => plan.withheld.push((job.thread_id, error)),
-            Step::Ask(line, asked) => {
+            Step::Ask(line, asked, quoted) => {
                 let bytes = line.bytes_after(lines.last());
-                if bytes > room && !lines.is_empty() {
-                    queue.push_front(job);
+                if !lines.is_empty() && (bytes > room || job.is_left_over != is_second_look) {
+                    queue.put_back(job);
                     break;
                 }
+                is_second_look = job.is_left_over;
                 room = room.saturating_sub(bytes);
                 lines.push(line);
                 jobs.push(asked);
                 threads.push(job.thread_id);
+                threads.extend(quoted);
                 plan.waiting_since = plan.waiting_since.into_iter().chain([job.updated_at]).min();
             }
         }
@@ -123,30 +91,38 @@ pub fn plan(planner: &Planner, queue: &mut VecDeque<Job>) -> Result<Plan> {
     if lines.is_empty() {
         return Ok(plan);
     }
+    // The last batch has all conventions in view already.
+    if !queue.has_unread() {
+        for job in &mut jobs {
+            job.looks_again = false;
+        }
+    }
 
     let required: Vec<_> = lines
         .iter()
         .flat_map(|line| line.counted_for.clone())
         .collect();
     let text: Vec<_> = lines.iter().map(|line| line.digest.as_str()).collect();
-    let known = learning::known::select(
-        known::all(planner)?,
-        &required,
-        &text.join("\n"),
-        planner.budget.for_known(),
-    );
+    let listed = planner.known.listed.clone();
+    let known = learning::known::select(listed, &required, &text.join("\n"), for_known);
+    let instructions = if is_second_look {
+        SECOND_LOOK
+    } else {
+        INSTRUCTIONS
+    };
+    plan.asked = jobs.len();
     plan.planned = Some(Planned {
-        prompt: learning::survey::prompt(&known, &lines),
+        prompt: learning::survey::prompt(instructions, &known, &lines),
         batch: Batch::Survey(SurveyBatch {
-            known: known.into_iter().map(|known| known.id).collect(),
+            known: planner.known.numbered.clone(),
             jobs,
         }),
-        threads,
+        threads: sorted_set(threads),
     });
     Ok(plan)
 }
 
-fn step(planner: &Planner, conventions: &BTreeMap<String, Convention>, job: &Job) -> Result<Step> {
+fn step(planner: &Planner, job: &Job) -> Result<Step> {
     let Some(thread) = planner.ledger.thread(&job.thread_id)? else {
         return Ok(Step::Skip(None));
     };
@@ -157,10 +133,19 @@ fn step(planner: &Planner, conventions: &BTreeMap<String, Convention>, job: &Job
         }
         Screened::Empty => return Ok(Step::Skip(None)),
     };
-    if let Some(reason) = chatter::verdict(&thread.eligible_comments(planner.config)) {
+    let mut discussion = Discussion::of(thread.pr_number, &excerpt);
+    let quoted = planner.add_antecedent(&thread, &mut discussion)?;
+    if quoted.is_none()
+        && let Some(reason) = chatter::verdict(&thread.eligible_comments(planner.config))
+    {
         return Ok(Step::Skip(Some(reason)));
     }
-    let Some(digest) = Discussion::of(thread.pr_number, &excerpt).digest() else {
+    let digest = if job.is_left_over {
+        discussion.brief()
+    } else {
+        discussion.digest()
+    };
+    let Some(digest) = digest else {
         return Ok(Step::Skip(Some(SkipReason::PraiseOrChitchat)));
     };
     // Markup can split a credential, which the digest then joins.
@@ -169,17 +154,18 @@ fn step(planner: &Planner, conventions: &BTreeMap<String, Convention>, job: &Job
         return Ok(Step::Withhold(gate::credentials_found(findings)));
     }
 
-    let counted_for = counted_for(planner.ledger, conventions.values(), &thread.id)?;
+    let counted_for = counted_for(planner.ledger, planner.conventions.iter(), &thread.id)?;
     let asked = AskedJob {
         id: job.id.clone(),
         input: Subject::of(&thread, planner.config).input,
+        looks_again: !job.is_left_over && discussion.is_inline_request(),
     };
     let line = Line {
         path: excerpt.path,
         digest,
         counted_for,
     };
-    Ok(Step::Ask(line, asked))
+    Ok(Step::Ask(line, asked, quoted))
 }
 
 /// The rules and conventions that a thread supports now.
@@ -276,7 +262,7 @@ pub fn store(
             Found::New { summary, reverses } => conventions.add(summary, reverses),
         };
         if let Some(convention) = conventions.now.get_mut(&id) {
-            convention.is_settled |= placement.is_settled;
+            convention.is_particular |= placement.is_particular;
         }
         for position in placement.threads {
             if !placed[position].contains(&id) {
@@ -290,6 +276,8 @@ pub fn store(
         let Some((mut job, thread)) = still_open(change, config, asked)? else {
             continue;
         };
+        // Finding nothing is no surprise on a second look.
+        let found_nothing = found_nothing && !job.is_left_over;
         let rejection = surveyed
             .rejected
             .iter()
@@ -309,7 +297,7 @@ pub fn store(
             }
             continue;
         }
-        // A convention may have been joined with another meanwhile. The thread then stays pending.
+        // A rule may have been deleted meanwhile. The thread then stays pending.
         if ids
             .iter()
             .any(|id| change.rule(id).is_none() && !conventions.now.contains_key(id))
@@ -327,12 +315,14 @@ pub fn store(
         } else if found_nothing {
             // This reason leaves the thread its suggestion.
             job.skip(Some(SkipReason::InsufficientContext), &change.now);
+        } else if asked.looks_again && !job.is_left_over {
+            job.leave_over(&change.now);
         } else {
             job.skip(Some(SkipReason::PrSpecific), &change.now);
         }
         change.put_job(&job)?;
         evidence::follow(change, &thread)?;
-        stored.finished_jobs += 1;
+        stored.finished_jobs += u32::from(!job.state.is_unfinished());
     }
     conventions.save(change)?;
     stored
@@ -368,7 +358,7 @@ fn place(
                 .now
                 .entry(evidence.knowledge_id)
                 .or_insert_with(|| Convention {
-                    is_settled: true,
+                    is_particular: true,
                     ..Convention::new(file.id().clone(), file.front().rule.to_string())
                 });
             if convention.state == State::Waiting {
@@ -421,9 +411,7 @@ impl Conventions {
 
     fn save(self, change: &mut Change) -> Result<()> {
         for (id, convention) in &self.now {
-            if convention.threads.is_empty() && convention.state != State::Reworded {
-                change.remove_record::<Convention>(id.as_str())?;
-            } else if self.before.get(id) != Some(convention) {
+            if self.before.get(id) != Some(convention) {
                 change.put_record(id.as_str(), convention)?;
             }
         }

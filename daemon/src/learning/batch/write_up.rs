@@ -12,11 +12,9 @@ use rk_core::{
         self, InvalidAnswer,
         digest::Discussion,
         excerpt::{self, Screened},
-        grounding,
-        known::Known,
-        revision,
+        grounding, revision,
         triggers::{self, CommentedCode},
-        write_up::{INSTRUCTIONS, Verdict, Verdicts, WrittenRule},
+        write_up::{INSTRUCTIONS, Section, Split, Verdict, Verdicts, WrittenRule, WrittenUp},
     },
     model::{
         config::Config,
@@ -25,9 +23,10 @@ use rk_core::{
         job::Setback,
         thread::Thread,
     },
+    text::sorted_set,
 };
 
-use super::{Effects, Planned, Planner, Selection, known};
+use super::{Effects, Planned, Planner, Selection};
 use crate::{
     delivery::tools::curate,
     learning::commit::{self, Author, NewRule, Relative},
@@ -35,17 +34,12 @@ use crate::{
 };
 
 /// The selected conventions that are due, those asked for most first.
-pub fn due(planner: &Planner, selection: &Selection) -> Result<Vec<Convention>> {
-    let all: Vec<_> = planner
-        .ledger
-        .records::<Convention>()?
-        .into_values()
-        .collect();
-    let mut due = convention::due(&all, planner.catalog.entries().len());
+pub fn due<'a>(planner: &'a Planner, selection: &Selection) -> Vec<&'a Convention> {
+    let mut due = convention::due(&planner.conventions, planner.rule_count);
     if let Some(wanted) = selection.pr_number {
         due.retain(|convention| convention.threads.values().any(|number| *number == wanted));
     }
-    Ok(due.into_iter().cloned().collect())
+    due
 }
 
 /// How many conventions wait for `redistill --failed`.
@@ -55,13 +49,14 @@ pub fn count_failed(ledger: Ledger) -> Result<usize> {
 }
 
 /// Plans a call for the first of `due`. One that has no thread which may be shown is passed over.
-pub fn plan(planner: &Planner, due: &[Convention]) -> Result<Option<Planned>> {
-    let mut room = planner.budget.for_threads(INSTRUCTIONS);
-    let mut conventions = Vec::new();
+pub fn plan(planner: &Planner, due: &[&Convention]) -> Result<Option<Planned>> {
+    let (for_known, whole_room) = planner.budget.share(INSTRUCTIONS, &planner.known, 3);
+    let mut room = whole_room;
+    let mut asked: Vec<&Convention> = Vec::new();
     let mut sections = Vec::new();
     let mut threads = Vec::new();
     for convention in due {
-        let Some(section) = section(planner, convention)? else {
+        let Some((section, quoted)) = section(planner, convention, whole_room)? else {
             continue;
         };
         let is_full = section.text.len() > room || sections.len() >= planner.budget.write_ups();
@@ -69,79 +64,62 @@ pub fn plan(planner: &Planner, due: &[Convention]) -> Result<Option<Planned>> {
             break;
         }
         room = room.saturating_sub(section.text.len());
-        conventions.push(convention.id.clone());
-        sections.push(section.text);
-        threads.extend(section.threads);
+        asked.push(convention);
+        threads.extend(quoted);
+        sections.push(section);
     }
     if sections.is_empty() {
         return Ok(None);
     }
 
-    let mut others = known::all(planner)?;
+    let conventions: Vec<_> = asked.iter().map(|it| it.id.clone()).collect();
+    let reversed: Vec<_> = asked.iter().filter_map(|it| it.reverses.clone()).collect();
+    let summaries: Vec<_> = asked.iter().map(|it| it.summary.as_str()).collect();
+    let mut others = planner.known.listed.clone();
     others.retain(|known| !conventions.contains(&known.id));
-    let in_batch: Vec<_> = due
-        .iter()
-        .filter(|convention| conventions.contains(&convention.id))
-        .collect();
-    let reversed: Vec<_> = in_batch
-        .iter()
-        .filter_map(|convention| convention.reverses.clone())
-        .collect();
-    let summaries: Vec<_> = in_batch
-        .iter()
-        .map(|convention| convention.summary.as_str())
-        .collect();
-    let known = learning::known::select(
-        others,
-        &reversed,
-        &summaries.join("\n"),
-        planner.budget.for_known(),
-    );
+    let known = learning::known::select(others, &reversed, &summaries.join("\n"), for_known);
     Ok(Some(Planned {
         prompt: learning::write_up::prompt(&known, &sections),
         batch: Batch::WriteUp(WriteUpBatch {
-            known: known.into_iter().map(|known| known.id).collect(),
+            known: planner.known.numbered.clone(),
             conventions,
+            threads: sections.into_iter().map(|it| it.threads).collect(),
         }),
-        threads,
+        threads: sorted_set(threads),
     }))
 }
 
-struct Section {
-    text: String,
-    threads: Vec<ThreadId>,
-}
-
-fn section(planner: &Planner, convention: &Convention) -> Result<Option<Section>> {
+/// The section comes with all the threads that it quotes.
+fn section(
+    planner: &Planner,
+    convention: &Convention,
+    room: usize,
+) -> Result<Option<(Section, Vec<ThreadId>)>> {
     let threads = threads_of(planner.ledger, convention)?;
     let mut discussions = Vec::new();
     let mut paths = Vec::new();
+    let mut quoted = Vec::new();
     for thread in &threads {
         if let Screened::Shown(excerpt) = planner.screen(thread)? {
-            discussions.push((
-                thread.id.clone(),
-                Discussion::of(thread.pr_number, &excerpt),
-            ));
+            let mut discussion = Discussion::of(thread.pr_number, &excerpt);
+            quoted.extend(planner.add_antecedent(thread, &mut discussion)?);
+            discussions.push((thread.id.clone(), discussion));
             paths.extend(thread.path.as_deref());
         }
     }
-    let (shown_threads, shown): (Vec<_>, Vec<_>) = learning::write_up::clearest(discussions)
-        .into_iter()
-        .unzip();
-    if shown.is_empty() {
+    let known = planner
+        .known
+        .listed
+        .iter()
+        .find(|known| known.id == convention.id);
+    let Some(known) = known.filter(|_| !discussions.is_empty()) else {
         return Ok(None);
-    }
-    let heading = Known::new(
-        convention.id.clone(),
-        &convention.summary,
-        convention.pull_requests(),
-    );
-    let text =
-        learning::write_up::section(&heading, &paths, &shown, convention.last_error.as_deref());
-    Ok(excerpt::of_text(&text).map(|text| Section {
-        text,
-        threads: shown_threads,
-    }))
+    };
+    learning::write_up::clearest_first(&mut discussions);
+    let last_error = convention.last_error.as_deref();
+    let section = Section::new(known, &paths, &discussions, last_error, room);
+    quoted.extend(section.threads.clone());
+    Ok(excerpt::of_text(&section.text).map(|text| (Section { text, ..section }, quoted)))
 }
 
 /// The convention's threads that still exist, with those of the rule that has its id.
@@ -212,10 +190,17 @@ fn reject(change: &mut Change, mut convention: Convention, reason: &InvalidAnswe
 pub fn store(
     change: &mut Change,
     config: &Config,
-    mut verdicts: Verdicts,
+    written: WrittenUp,
     code: &[CommentedCode],
     author: &Author,
 ) -> Result<Effects> {
+    let WrittenUp {
+        splits,
+        mut verdicts,
+    } = written;
+    for split in splits {
+        split_off(change, split, &mut verdicts)?;
+    }
     let mut stored = Effects::default();
     // Twins are joined first, so that the one that remains is made a rule with all their threads.
     verdicts.sort_by_key(|(_, verdict)| !matches!(verdict, Ok(Verdict::SameAs(_))));
@@ -223,7 +208,7 @@ pub fn store(
         let Some(mut convention) = change.record::<Convention>(id.as_str())? else {
             continue;
         };
-        if convention.state == State::Reworded {
+        if convention.threads.is_empty() {
             continue;
         }
         let is_suggestion = change.rule(id).is_some();
@@ -239,8 +224,10 @@ pub fn store(
             Ok(_) if is_suggestion => mark_reworded(change, convention.clone())?,
             Ok(Verdict::Rule { rule, relative }) => {
                 let threads = threads_of(change.ledger(), &convention)?;
-                change.remove_record::<Convention>(id.as_str())?;
-                if !threads.is_empty() {
+                if threads.is_empty() {
+                    empty(change, convention.clone())?;
+                } else {
+                    change.remove_record::<Convention>(id.as_str())?;
                     let reversal = convention.reverses.clone().map(Relative::Contradicts);
                     let new = NewRule {
                         relative: reversal.or(relative.clone()),
@@ -270,6 +257,33 @@ pub fn store(
         }
     }
     Ok(stored)
+}
+
+/// Makes a convention of the threads that ask for something else, which then gets its verdict like
+/// any other. One that is not due yet has to wait.
+fn split_off(change: &mut Change, split: Split, verdicts: &mut Verdicts) -> Result<()> {
+    let Some(mut rest) = change.record::<Convention>(split.from.as_str())? else {
+        return Ok(());
+    };
+    let mut part = Convention::new(split.id, rest.summary.clone());
+    part.threads = rest.threads.clone();
+    part.threads.retain(|id, _| split.threads.contains(id));
+    rest.threads
+        .retain(|id, _| !split.threads.contains(id) || split.kept.contains(id));
+    change.put_record(rest.id.as_str(), &rest)?;
+
+    match verdicts.iter().find(|(id, _)| *id == part.id) {
+        Some((_, Ok(Verdict::Rule { rule, .. }))) => {
+            part.summary = rule.rule.to_string();
+            part.is_particular = rule.particular;
+            if !part.is_due() {
+                verdicts.retain(|(id, _)| *id != part.id);
+            }
+        }
+        Some((_, Ok(Verdict::SameAs(_)))) => {}
+        _ => return Ok(()),
+    }
+    change.put_record(part.id.as_str(), &part)
 }
 
 /// The rule as the model wrote it, held to its threads: the scope covers the places where it was
@@ -351,9 +365,11 @@ fn join(
         for thread in threads_of(change.ledger(), convention)? {
             commit::add_repeat(change, config, &thread, target)?;
         }
-    } else if let Some(mut twin) = change.record::<Convention>(target.as_str())? {
+    } else if let Some(mut twin) = change.record::<Convention>(target.as_str())?
+        && !twin.threads.is_empty()
+    {
         twin.threads.extend(convention.threads.clone());
-        twin.is_settled |= convention.is_settled;
+        twin.is_particular |= convention.is_particular;
         twin.reverses = twin
             .reverses
             .or(convention.reverses.clone())
@@ -362,7 +378,7 @@ fn join(
     } else {
         return Ok(false);
     }
-    change.remove_record::<Convention>(convention.id.as_str())?;
+    empty(change, convention.clone())?;
     Ok(true)
 }
 
@@ -394,6 +410,10 @@ fn propose_wording(change: &mut Change, id: &KnowledgeId, new: NewRule) -> Resul
 
 fn mark_reworded(change: &mut Change, mut convention: Convention) -> Result<()> {
     convention.state = State::Reworded;
+    empty(change, convention)
+}
+
+fn empty(change: &mut Change, mut convention: Convention) -> Result<()> {
     convention.threads.clear();
     change.put_record(convention.id.as_str(), &convention)
 }

@@ -53,7 +53,7 @@ impl Corpus {
     pub fn known_rules(&self) -> Vec<Known> {
         (0..)
             .zip(&self.rules)
-            .map(|(id, rule)| Known::new(KnowledgeId::from(id), rule, 1))
+            .map(|(id, rule)| Known::new(id as usize + 1, KnowledgeId::from(id), rule, 1))
             .collect()
     }
 }
@@ -69,8 +69,8 @@ impl ThreadCase {
             comments.push(ExcerptComment {
                 id: "sample".parse().map_err(Error::internal)?,
                 body: body.clone(),
-                created_at: Time::from_millis(0),
-                updated_at: Time::from_millis(0),
+                created_at: Time::now(),
+                updated_at: Time::now(),
                 diff_hunk: None,
                 actor: Actor {
                     actor_id: None,

@@ -15,11 +15,12 @@ use rk_core::{
         self, Prompt,
         known::Known,
         survey::{self, Found, Placement},
-        write_up::{self, Verdict, WrittenRule},
+        write_up::{self, Section, Verdict, WrittenRule, WrittenUp},
     },
     model::{
         config::Config,
         consent::{self, Consent, Recipient},
+        convention::WriteUpBatch,
         quality::GateResult,
     },
     text::canonical,
@@ -29,7 +30,7 @@ use self::corpus::{Corpus, ThreadCase};
 use super::Distiller;
 use crate::{
     adapters::{
-        os::blocking,
+        os::{blocking, random},
         providers::{self, Failure, Session},
         state::State,
     },
@@ -191,13 +192,20 @@ async fn learn(model: &Model, cases: &[ThreadCase]) -> Result<Option<Vec<Vec<Wri
         .map(KnowledgeId::from)
         .collect();
     let mut sections = Vec::new();
-    for (id, placement) in ids.iter().zip(&placements) {
-        sections.push(section(id, placement, cases)?);
+    for (number, (id, placement)) in (1..).zip(ids.iter().zip(&placements)) {
+        sections.push(section(number, id, placement, cases)?);
     }
     let answer = model.ask(&write_up::prompt(&[], &sections)).await?;
-    let Some(verdicts) = answer.and_then(|json| write_up::read(&json, &[], &ids).ok()) else {
+    let batch = WriteUpBatch {
+        known: Vec::new(),
+        conventions: ids.clone(),
+        threads: Vec::new(),
+    };
+    let written = answer.and_then(|json| write_up::read(&json, &batch, random::new_id).ok());
+    let Some(WrittenUp { mut verdicts, .. }) = written else {
         return Ok(None);
     };
+    verdicts.retain(|(id, _)| ids.contains(id));
     for (placement, (_, verdict)) in placements.iter().zip(verdicts) {
         if let Ok(Verdict::Rule { rule, .. }) = verdict {
             for position in &placement.threads {
@@ -208,7 +216,12 @@ async fn learn(model: &Model, cases: &[ThreadCase]) -> Result<Option<Vec<Vec<Wri
     Ok(Some(rules))
 }
 
-fn section(id: &KnowledgeId, placement: &Placement, cases: &[ThreadCase]) -> Result<String> {
+fn section(
+    number: usize,
+    id: &KnowledgeId,
+    placement: &Placement,
+    cases: &[ThreadCase],
+) -> Result<Section> {
     let Found::New { summary, .. } = &placement.convention else {
         return Err(Error::internal(
             "a convention is known although none was listed",
@@ -217,11 +230,12 @@ fn section(id: &KnowledgeId, placement: &Placement, cases: &[ThreadCase]) -> Res
     let mut shown = Vec::new();
     let mut paths = Vec::new();
     for position in &placement.threads {
-        shown.push(cases[*position].discussion(*position)?);
+        let thread = position.to_string().parse().map_err(Error::internal)?;
+        shown.push((thread, cases[*position].discussion(*position)?));
         paths.extend(cases[*position].path.as_deref());
     }
-    let heading = Known::new(id.clone(), summary, shown.len());
-    Ok(write_up::section(&heading, &paths, &shown, None))
+    let heading = Known::new(number, id.clone(), summary, shown.len());
+    Ok(Section::new(&heading, &paths, &shown, None, usize::MAX))
 }
 
 async fn ask_survey(
@@ -234,7 +248,9 @@ async fn ask_survey(
         lines.push(case.line(position)?);
     }
     let ids: Vec<_> = known.iter().map(|known| known.id.clone()).collect();
-    let answer = model.ask(&survey::prompt(known, &lines)).await?;
+    let answer = model
+        .ask(&survey::prompt(survey::INSTRUCTIONS, known, &lines))
+        .await?;
     let surveyed = answer.and_then(|json| survey::read(&json, lines.len(), &ids).ok());
     Ok(surveyed.map(|surveyed| surveyed.placements))
 }

@@ -45,6 +45,19 @@ impl Ledger<'_> {
         self.documents(&sql, [])
     }
 
+    /// [`Self::unfinished_jobs`] with their threads, without the cost of reading them.
+    pub fn unfinished_job_ids(&self) -> Result<Vec<(JobId, ThreadId)>> {
+        let states = sql_list(JobState::is_unfinished);
+        let sql = format!(
+            "SELECT id, thread_id FROM jobs WHERE state IN ({states}) ORDER BY updated_at, id"
+        );
+        self.rows(&sql, [], |row| Some((parsed(row, 0)?, parsed(row, 1)?)))
+    }
+
+    pub fn readable_job(&self, id: &JobId) -> Result<Option<Job>> {
+        self.get_if_readable(id.as_str())
+    }
+
     /// An unreadable job does not count, because nobody could ever finish it.
     pub fn has_unfinished_jobs(&self) -> Result<bool> {
         let states = sql_list(JobState::is_unfinished);

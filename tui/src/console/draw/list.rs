@@ -35,8 +35,12 @@ pub fn draw(frame: &mut Frame, state: &mut State, area: Rect, height: RowHeight)
     // The list moves only as far as keeps the cursor in view and the window full.
     let lowest = (state.cursor + 1).saturating_sub(capacity);
     let highest = state.cursor.min(total.saturating_sub(capacity));
-    state.first_row = state.first_row.min(highest).max(lowest);
-    let shown = state.first_row..total.min(state.first_row + capacity);
+    let first_row = state.first_row.min(highest).max(lowest);
+    let shown = first_row..total.min(first_row + capacity);
+    // A window that was tiny for a moment shows afterwards what it did before.
+    if capacity > 1 {
+        state.first_row = first_row;
+    }
 
     let mut title = String::new();
     if total > 0 {

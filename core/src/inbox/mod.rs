@@ -1,3 +1,0 @@
-//! What waits for a person, and in which order.
-
-pub mod demand;
