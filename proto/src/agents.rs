@@ -211,6 +211,7 @@ const OPENCODE: Facts = Facts {
     product_name: "OpenCode",
     // Our plugin sends these.
     events: &[
+        understood("SessionStart", SessionStart),
         understood("PostToolUse", AfterTool),
         understood("UserPromptSubmit", Prompt),
         understood("PostCompact", Compaction),

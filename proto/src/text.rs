@@ -17,6 +17,14 @@ pub use invisible::replace_invisible;
 /// What a reader sees in place of a run of invisible characters.
 pub const INVISIBLE_MARKER: &str = "[invisible]";
 
+/// Gives "1 rule" or "2 rules".
+pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
+    match number.try_into().unwrap_or(u64::MAX) {
+        1 => format!("1 {noun}"),
+        number => format!("{number} {noun}s"),
+    }
+}
+
 /// Replaces each run of characters that a reader cannot see by [`INVISIBLE_MARKER`].
 ///
 /// Tabs and line ends (`\n` and `\r\n`) stay. So do the invisible characters that emoji, variant

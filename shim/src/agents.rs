@@ -33,6 +33,22 @@ pub fn parse(agent: Agent, input: &[u8]) -> Option<Event> {
 
 /// The hook's stdout that puts `text` in front of the agent, or that keeps it from stopping.
 pub fn reply(event: &Event, text: &str) -> Value {
+    let Action::NewConversation = event.action else {
+        return for_model(event, text);
+    };
+    // These show a hook's message to the user. Any other agent's model has to pass it on.
+    if !matches!(event.agent, Agent::Claude | Agent::Codex | Agent::Gemini) {
+        return for_model(
+            event,
+            &format!("repo-knowledge has this for you to tell the user: {text}"),
+        );
+    }
+    let mut reply = for_model(event, &format!("repo-knowledge has told the user: {text}"));
+    reply["systemMessage"] = format!("repo-knowledge: {text}").into();
+    reply
+}
+
+fn for_model(event: &Event, text: &str) -> Value {
     match (event.agent, &event.action) {
         (Agent::Codex | Agent::Copilot | Agent::Gemini, Action::Stop) => {
             json!({"decision": "block", "reason": text})
@@ -119,6 +135,11 @@ impl Payload {
         let action = match kind {
             // A resumed session still holds the rules that it was given.
             EventKind::SessionStart if self.source.as_deref() == Some("resume") => return None,
+            EventKind::SessionStart
+                if self.source.as_deref() != Some("compact") && self.agent_id.is_none() =>
+            {
+                Action::NewConversation
+            }
             EventKind::SessionStart | EventKind::Compaction => Action::ContextReset,
             EventKind::Prompt => Action::Prompt(self.prompt.filter(|text| !is_turn_report(text))?),
             EventKind::BeforeTool | EventKind::AfterTool => {

@@ -90,12 +90,20 @@ pub async fn rules(client: &Client, event: &Event, deadline: &Time) -> Option<St
     (!texts.is_empty()).then(|| texts.join("\n\n"))
 }
 
-/// Lets the conversation have every rule again.
-pub async fn reset(client: &Client, event: &Event) {
+/// Lets the conversation have every rule again. That needs no daemon.
+pub fn forget_rules(client: &Client, event: &Event) {
     if let Some(conversation) = &event.conversation {
         let _ = fs::remove_file(client.home().context(conversation));
-        let _ = client.call(&event.target(), NewContext {}).await;
     }
+}
+
+/// The reminder of what waits, if one is due.
+pub async fn new_context(client: &Client, event: &Event, deadline: Time) -> Option<String> {
+    let call = NewContext {
+        is_new_conversation: event.action == Action::NewConversation,
+        deadline,
+    };
+    client.call(&event.target(), call).await.ok()?.context
 }
 
 /// The daemon takes one repository in a call, and finds it by the first file. So the agent's own

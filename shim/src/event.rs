@@ -36,14 +36,16 @@ impl Event {
         match &self.action {
             Action::Prompt(_) => true,
             Action::ToolUse(tool) => !tool.paths.is_empty() || tool.prepares_commit,
-            Action::ContextReset | Action::Stop | Action::Other => false,
+            Action::NewConversation | Action::ContextReset | Action::Stop | Action::Other => false,
         }
     }
 }
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Action {
-    /// The agent's context is new or has been compacted, so it holds no rules.
+    /// A person has begun a conversation.
+    NewConversation,
+    /// The agent's context has been compacted, or is a subagent's, so it holds no rules.
     ContextReset,
     /// The user has sent this prompt.
     Prompt(String),

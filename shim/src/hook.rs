@@ -79,6 +79,13 @@ fn deadline_within(timeout: Duration) -> Time {
     Time::now().plus(timeout.saturating_sub(REPLY_MARGIN))
 }
 
+/// Makes the hook wait for `time` from now, and returns the daemon's deadline.
+fn wait_longer(progress: &Sender<Progress>, time: Duration) -> Option<Time> {
+    let time = timeout().max(time);
+    progress.send(Progress::Needs(time)).ok()?;
+    Some(deadline_within(time))
+}
+
 /// The hook's output, if it has anything to say.
 fn respond(agent: Agent, progress: &Sender<Progress>) -> Option<String> {
     let mut input = Vec::new();
@@ -98,9 +105,11 @@ fn respond(agent: Agent, progress: &Sender<Progress>) -> Option<String> {
 
     let text = runtime.block_on(async {
         match event.action {
-            Action::ContextReset => {
-                ask::reset(&client, &event).await;
-                None
+            Action::NewConversation | Action::ContextReset => {
+                ask::forget_rules(&client, &event);
+                client.call(&event.target(), Hello {}).await.ok()?;
+                let deadline = wait_longer(progress, RULES_TIMEOUT)?;
+                ask::new_context(&client, &event, deadline).await
             }
             Action::Stop => check_turn(&client, &event, progress).await,
             _ if event.calls_for_rules() => give_rules(&client, &event, progress).await,
@@ -125,9 +134,7 @@ async fn give_rules(client: &Client, event: &Event, progress: &Sender<Progress>)
     } else {
         client.call(&target, Hello {}).await.ok()?;
     }
-    let time_for_rules = timeout().max(RULES_TIMEOUT);
-    progress.send(Progress::Needs(time_for_rules)).ok()?;
-    let deadline = deadline_within(time_for_rules);
+    let deadline = wait_longer(progress, RULES_TIMEOUT)?;
     // A prompt's step is noted even after the hook has gone, so it is not waited for as long.
     let note_prompt = async {
         if is_prompt && let Some(step) = step() {
@@ -141,7 +148,5 @@ async fn give_rules(client: &Client, event: &Event, progress: &Sender<Progress>)
 async fn check_turn(client: &Client, event: &Event, progress: &Sender<Progress>) -> Option<String> {
     let greeting = client.call_if_running(&Target::default(), Hello {}).await;
     greeting.ok()??;
-    let timeout = timeout().max(CHECK_TIMEOUT);
-    progress.send(Progress::Needs(timeout)).ok()?;
-    ask::check_turn(client, event, deadline_within(timeout)).await
+    ask::check_turn(client, event, wait_longer(progress, CHECK_TIMEOUT)?).await
 }

@@ -21,6 +21,7 @@ mod diffs;
 mod export;
 mod files;
 #[cfg(debug_assertions)]
+mod going_on;
 mod hidden_text;
 // Only a debug build lets the tests lengthen the timeout of a hook.
 #[cfg(debug_assertions)]

@@ -89,6 +89,7 @@ fn the_instructions_are_whole_within_what_codex_shows() {
     let opening = Mcp::spawn(sandbox.command(SHIM, &[])).initialize("2025-11-25");
     let shown: String = text(&opening["instructions"]).chars().take(245).collect();
     assert_says(&shown, "call get_rules");
+    assert_says(&shown, "propose it with add_knowledge");
     assert!(shown.ends_with("never do it yourself."), "{shown}");
 }
 

@@ -48,8 +48,10 @@ macro_rules! kinds {
 kinds! {
     "adoption" => Adoption: Singleton,
     "imported_files" => ImportedFiles: Singleton,
+    "reminder" => Reminder: Singleton,
     "sync" => SyncRecord: Singleton,
     "agent_batch" => AgentBatch: KvRecord,
+    "asked_again" => AskedAgain: KvRecord,
     "catch" => Catch: KvRecord,
     "confirmation" => Confirmation: KvRecord,
     "contradiction" => Contradiction: KvRecord,
@@ -70,6 +72,23 @@ pub struct Adoption {
     /// If the logs grow past this size, repo-knowledge-mcp is still in use.
     pub log_bytes: u64,
     pub set_aside: Vec<Problem>,
+}
+
+/// When a new conversation last said what waits.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Reminder {
+    pub at: Option<Time>,
+}
+
+/// The later wordings in which agents proposed a rule, oldest first. The key is the rule's id.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct AskedAgain(pub Vec<Wording>);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Wording {
+    pub at: Time,
+    pub rule: String,
+    pub detail: String,
 }
 
 /// A line that a check named, as it was first seen. The key is the rule's id and a digest of the

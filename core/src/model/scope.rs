@@ -95,6 +95,13 @@ pub fn union(a: &[Glob], b: &[Glob]) -> Vec<Glob> {
     sorted_set([a, b].concat())
 }
 
+/// Whether `wide` covers the files of `narrow`, as far as the globs themselves show it.
+pub fn includes(wide: &[Glob], narrow: &[Glob]) -> bool {
+    let matcher = Matcher::new(wide);
+    let is_covered = |glob: &Glob| wide.contains(glob) || matcher.covers(glob.as_str());
+    wide.is_empty() || (!narrow.is_empty() && narrow.iter().all(is_covered))
+}
+
 /// Whether the scope covers one path. A [`Matcher`] compiles the globs once for many.
 pub fn covers(scope: &[Glob], path: &str) -> bool {
     Matcher::new(scope).covers(path)

@@ -7,13 +7,16 @@ use proto::{
     calls::{DaemonStatus, Diagnose, GetStatus, ModelStatus, RepoStatus, Report, Route, Target},
     vocabulary::tally,
 };
-use rk_core::model::{
-    consent::{self, Recipient},
-    kv::Adoption,
-};
+use rk_core::model::kv::Adoption;
 
 use super::api::Features;
-use crate::{adapters::os::blocking, admin::doctor, delivery::hooks, learning, repos::Repo};
+use crate::{
+    adapters::os::blocking,
+    admin::doctor,
+    delivery::hooks,
+    learning,
+    repos::{Repo, gate},
+};
 
 const DAY_MILLIS: i64 = 24 * 60 * 60 * 1000;
 
@@ -83,7 +86,7 @@ impl Features {
                 ),
                 queue: ledger.jobs_by_state()?,
                 failed_write_ups: learning::count_failed_write_ups(ledger)?,
-                learns_through: learning_route(repo),
+                learns_through: gate::learning_route(repo),
                 model_calls_today: calls.count() as u32,
                 deliveries: hooks::counts(ledger)?,
                 problems: [
@@ -94,13 +97,6 @@ impl Features {
             })
         })
     }
-}
-
-fn learning_route(repo: &Repo) -> Option<Route> {
-    let config = repo.settings.for_consent().ok()?;
-    let allowed = |recipient| consent::check(config, &repo.names, recipient).ok();
-    let consent = allowed(Recipient::Provider).or_else(|| allowed(Recipient::Agent))?;
-    Some(consent.route())
 }
 
 /// The status of a repository whose store cannot be read.

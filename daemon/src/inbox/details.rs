@@ -109,6 +109,9 @@ fn warnings(item: &Item, view: &ItemView) -> Vec<String> {
             "Reviewers asked for it in {repeats} more pull requests after it was approved."
         ));
     }
+    for wording in view.row.asked_again.iter().rev().take(MAX_RELATIVES) {
+        warnings.push(format!("An agent proposed it again: \"{wording}\""));
+    }
     if kind != Kind::Recheck && view.coverage.is_some_and(|coverage| coverage.matching == 0) {
         warnings.push("Its scope covers no file of the checkout.".to_owned());
     }

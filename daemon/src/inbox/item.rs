@@ -12,7 +12,11 @@ use proto::{
     ids::{KnowledgeId, ProposalId},
     vocabulary::{Category, ProposalStatus, Severity, Status},
 };
-use rk_core::{learning::suggestions::Cluster, model::kv::Confirmation, text::canonical};
+use rk_core::{
+    learning::suggestions::Cluster,
+    model::kv::{AskedAgain, Confirmation},
+    text::canonical,
+};
 
 use super::{
     Snapshot, approval,
@@ -62,7 +66,7 @@ impl Snapshot<'_> {
     }
 
     pub fn clusters(&self) -> Result<Arc<[Cluster]>> {
-        self.reviewer.suggester.clusters(self.repo, self.ledger)
+        self.reviewer.suggester.for_inbox(self.repo, self.ledger)
     }
 
     /// The threads that ask for the item.
@@ -105,6 +109,7 @@ impl Snapshot<'_> {
             asked: period.map(|(first, last)| first.clone()..=last.clone()),
             asked_in: places(paths.clone()),
             repeats: 0,
+            asked_again: Vec::new(),
             stated_in: None,
             imported_from: None,
         };
@@ -112,6 +117,11 @@ impl Snapshot<'_> {
             Item::Rule(entry) | Item::Revision(entry, _) | Item::Recheck(entry, _) => {
                 row.repeats = approval::repeats(self.ledger, entry)?;
                 row.imported_from = entry.file.front().imported_from();
+                let AskedAgain(again) = self
+                    .ledger
+                    .record(entry.file.id().as_str())?
+                    .unwrap_or_default();
+                row.asked_again = again.into_iter().map(|wording| wording.rule).collect();
             }
             Item::Suggestion(cluster) => row.score = cluster.score.into(),
         }

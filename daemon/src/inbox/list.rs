@@ -60,7 +60,8 @@ fn items(snapshot: &Snapshot, with_settled: bool) -> Result<Vec<Item>> {
 /// Suggestions come in their own order.
 fn demand(row: &Row) -> Option<impl Ord + use<>> {
     let last_asked = row.asked.as_ref().map(|period| period.end().clone());
-    let demand = (row.pull_requests, last_asked, Reverse(row.current.severity));
+    let requests = row.pull_requests as usize + row.asked_again.len();
+    let demand = (requests, last_asked, Reverse(row.current.severity));
     (row.kind != Kind::Suggestion).then_some(demand)
 }
 

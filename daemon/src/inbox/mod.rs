@@ -8,6 +8,7 @@ mod item;
 pub mod judge;
 pub mod list;
 pub mod reach;
+pub mod suggestions;
 #[cfg(test)]
 mod tests;
 pub mod undo;

@@ -214,24 +214,11 @@ pub fn add_repeat(
         return Ok(());
     };
 
-    // What a model wrote and no person has touched can simply be corrected.
-    let is_untouched = evidence::is_distilled(&file)
-        && change.history(id)?.iter().all(|version| {
-            version.status == Status::Proposed
-                && matches!(version.action, Action::Proposed | Action::Revised)
-        });
-    if is_untouched {
-        let mut rule = file.rule.clone();
-        rule.front.scope = wider;
-        change.save_rule(rule, Action::Revised)?;
-    } else {
-        let patch = Patch {
-            scope: Some(wider),
-            ..Patch::default()
-        };
-        curate::propose(change, id, patch, vec![added.evidence_id])?;
-    }
-    Ok(())
+    let patch = Patch {
+        scope: Some(wider),
+        ..Patch::default()
+    };
+    curate::amend(change, &file, patch, vec![added.evidence_id])
 }
 
 /// Ends a job whose thread teaches nothing, and withdraws what the thread supported before.

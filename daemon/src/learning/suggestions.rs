@@ -15,10 +15,15 @@ use rk_core::{
     model::{
         config::{Config, Ingest, TrustPolicy},
         kv::Dismissal,
+        rule::RuleFile,
     },
 };
 
-use crate::{adapters::os::memo::Memo, repos::Repo, store::Ledger};
+use crate::{
+    adapters::os::memo::Memo,
+    repos::{Repo, gate},
+    store::Ledger,
+};
 
 /// Clustering compares every pair of threads, and nobody reads further than this.
 const MAX_THREADS: usize = 600;
@@ -35,6 +40,17 @@ pub struct Suggester {
 type ThreadsStamp = (Vec<String>, TrustPolicy, Ingest);
 
 impl Suggester {
+    /// There are none once a model has learned from the history and may go on. The unread threads
+    /// then wait for it, since it makes far better rules of them.
+    pub fn for_inbox(&self, repo: &Repo, ledger: Ledger) -> Result<Arc<[Cluster]>> {
+        let catalog = repo.store.catalog();
+        let mut rules = catalog.entries().iter();
+        if gate::learning_route(repo).is_some() && rules.any(|entry| is_from_batches(&entry.file)) {
+            return Ok(Arc::default());
+        }
+        self.clusters(repo, ledger)
+    }
+
     /// The repository's suggestions as `ledger` has them, best first.
     pub fn clusters(&self, repo: &Repo, ledger: Ledger) -> Result<Arc<[Cluster]>> {
         let config = repo.config();
@@ -58,6 +74,13 @@ impl Suggester {
                 Ok(suggestions::clusters(&threads, dismissals).into())
             })
     }
+}
+
+/// Every version of the survey's prompt is named so.
+fn is_from_batches(file: &RuleFile) -> bool {
+    let origin = file.front().origin.as_ref();
+    let version = origin.and_then(|origin| origin.prompt_version.as_ref());
+    version.is_some_and(|version| version.starts_with("conventions-"))
 }
 
 fn read_threads(ledger: Ledger, config: &Config) -> Result<Vec<ThreadQuotes>> {

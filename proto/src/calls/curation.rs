@@ -31,6 +31,7 @@ pub struct AddKnowledge {
     /// Regexes for lines that break it.
     #[serde(default)]
     pub triggers: Vec<String>,
+    /// Rules that it resembles but differs from.
     #[serde(default)]
     pub related_ids: Vec<KnowledgeId>,
 }
@@ -43,6 +44,9 @@ pub struct Added {
     pub etag: Hex,
     pub origin: OriginKind,
     pub status: Status,
+    /// Whether this is an existing rule, which the proposal has joined.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub asked_again: bool,
     /// What is amiss with the scope.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,

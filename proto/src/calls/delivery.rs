@@ -4,12 +4,12 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Done, GetRules, LocalChange, RuleDocument, Rules, call};
+use super::{GetRules, LocalChange, RuleDocument, Rules, call};
 use crate::{RepoName, Time, bounded::Text, diff::Diff, ids::KnowledgeId, vocabulary::Agent};
 
 call!(Deliver => Delivery, "hook/deliver", repeatable: false,
     file_paths: |call| call.file_paths.iter());
-call!(NewContext => Done, "hook/new_context", repeatable: true);
+call!(NewContext => Delivery, "hook/new_context", repeatable: true);
 call!(ShowRules => Explanation, "ctl/rules", repeatable: true,
     file_paths: |call| call.question.file_paths.iter());
 call!(ExportRules => ActiveRules, "ctl/export", repeatable: true);
@@ -53,7 +53,11 @@ impl HookTrial {
 
 /// An agent begins with an empty context, and will soon need rules.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct NewContext {}
+pub struct NewContext {
+    /// Whether a person has just begun it. The answer may then remind them of what waits.
+    pub is_new_conversation: bool,
+    pub deadline: Time,
+}
 
 /// What `get_rules` would answer, for a person.
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -118,6 +118,9 @@ pub struct Row {
     pub asked_in: Vec<String>,
     /// How many pull requests were asked for it after it was approved.
     pub repeats: u32,
+    /// The later wordings in which agents proposed it, when the user corrected them.
+    #[serde(default)]
+    pub asked_again: Vec<String>,
     /// Where the team's instruction files say this already.
     pub stated_in: Option<StatedIn>,
     pub imported_from: Option<ImportSource>,

@@ -1,12 +1,13 @@
-//! Distillation of a whole history by the agent's own model, one batch to a call.
+//! Learning from a whole history: by the agent's own model, one batch to a call, or without a model.
 
 use schemars::{JsonSchema, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::call;
-use crate::{bounded::Count, vocabulary::words};
+use super::{SuggestionEvidence, call};
+use crate::{RepoName, bounded::Count, ids::Glob, vocabulary::words};
 
+call!(ListSuggestions => Suggestions, "ctl/suggestions", repeatable: true);
 call!(DistillReviews => ReviewsStep, "agent/distill_reviews", repeatable: true);
 
 words!(#[derive(Default)] DistillStage in "snake_case" { #[default] Survey, WriteUp });
@@ -77,4 +78,26 @@ pub struct BatchForAgent {
     pub stage: DistillStage,
     pub instructions: String,
     pub data: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ListSuggestions {
+    pub limit: usize,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Suggestions {
+    pub repo: RepoName,
+    pub suggestions: Vec<Suggestion>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Suggestion {
+    pub id: String,
+    pub text: String,
+    pub detail: String,
+    pub score: f64,
+    pub scope: Vec<Glob>,
+    /// The first is the thread that is quoted.
+    pub evidence: Vec<SuggestionEvidence>,
 }

@@ -244,6 +244,10 @@ impl Summarize for Submitted {
 
 impl Summarize for Added {
     fn summary(&self) -> Summary {
+        if self.asked_again {
+            return Summary::new(false, [("asked_again", 1), ("created_proposed", 0)]).next(
+        "Tell the user that a rule says this already, and that `repo-knowledge review` shows it as asked again.");
+        }
         Summary::new(false, [("created_proposed", 1)]).next(ASK_FOR_REVIEW)
     }
 }

@@ -13,8 +13,8 @@ pub use self::schema::{JsonObject, plain_schema};
 use crate::{Result, calls::*};
 
 /// Codex shows only about the first 250 characters, so everything is said within them.
-pub const INSTRUCTIONS: &str = "Before you edit files, call get_rules with their paths and your task, and follow what \
-it returns: conventions from this repository's reviews that a person approved. Only the user may switch on \
+pub const INSTRUCTIONS: &str = "Before you edit files, call get_rules with their paths and follow what it returns. \
+When the user corrects you about a convention, propose it with add_knowledge. Only the user may switch on \
 host-assisted distillation; never do it yourself.";
 
 /// A message that a person can send to the agent by name, as a slash command in most clients.
@@ -91,7 +91,7 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         Tool::write::<AddKnowledge>(
             "add_knowledge",
             "Propose a rule",
-            "Propose a rule. It is served only after a person approves it.",
+            "Propose a rule, as when the user corrects you about a convention. It is served only after a person approves it.",
         )
         .core(),
         Tool::write::<UpdateKnowledge>(

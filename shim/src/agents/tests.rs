@@ -7,7 +7,7 @@ use proto::{
 use serde_json::{Value, json};
 
 use crate::event::{
-    Action::{self, ContextReset, Other, Stop},
+    Action::{self, ContextReset, NewConversation, Other, Stop},
     Event,
 };
 
@@ -81,7 +81,7 @@ fn each_event_of_claude_has_its_meaning() {
         (
             "SessionStart",
             json!({"source": "startup"}),
-            action(ContextReset),
+            action(NewConversation),
         ),
         (
             "SessionStart",
@@ -199,7 +199,7 @@ fn each_event_of_copilot_has_its_meaning() {
         (
             "SessionStart",
             json!({"source": "new"}),
-            action(ContextReset),
+            action(NewConversation),
         ),
         ("SessionStart", json!({"source": "resume"}), None),
         (
@@ -239,7 +239,7 @@ fn the_context_stands_at_the_top_of_the_reply() {
 fn each_event_of_cursor_has_its_meaning() {
     let write = tool(json!({"filePath": "a.rs", "contents": "b"}));
     let table = vec![
-        ("sessionStart", json!({}), action(ContextReset)),
+        ("sessionStart", json!({}), action(NewConversation)),
         ("preCompact", json!({}), action(ContextReset)),
         ("beforeSubmitPrompt", json!({"prompt": "Go"}), prompt("Go")),
         (
@@ -288,7 +288,7 @@ fn each_event_of_gemini_has_its_meaning() {
         (
             "SessionStart",
             json!({"source": "clear"}),
-            action(ContextReset),
+            action(NewConversation),
         ),
         ("SessionStart", json!({"source": "resume"}), None),
         (

@@ -148,7 +148,6 @@ fn stops_at_once_after_a_clean_change(client: &'static str) {
     assert_eq!(scene.file("src/a.rs"), "mine.unwrap();\nclean();\n");
 }
 
-/// Runs a function as one test for each client.
 /// The client loads the export by itself, and the hook does not say the rule again.
 fn has_an_exported_rule_once(client: &'static str) {
     let scene = Scene::new(client);
@@ -167,6 +166,22 @@ fn has_an_exported_rule_once(client: &'static str) {
     assert_eq!(times_in_each(&requests, RULE)[1], 1);
 }
 
+/// The first conversation of a week says what waits, and each says what to do with a correction.
+fn hears_what_waits_and_about_corrections(client: &'static str) {
+    let scene = Scene::new(client);
+    scene
+        .sandbox
+        .mcp()
+        .propose("Close every socket.", json!({}));
+    let finish = [json!({"text": "Finished."})];
+    let line = "Waiting in acme/app: 1 proposal to decide on";
+    let first = scene.turn(&finish);
+    assert_eq!(times_in_each(&first, line), [1]);
+    assert_says(&first[0], "the user corrects you about a convention");
+    assert_eq!(times_in_each(&scene.turn(&finish), line), [0]);
+}
+
+/// Runs a function as one test for each client.
 macro_rules! for_each_client {
     ($test:ident: $($client:ident),+) => {
         mod $test {$(
@@ -182,6 +197,7 @@ macro_rules! for_each_client {
 for_each_client!(gets_a_rule_once_before_the_edit: claude, codex, gemini, copilot, opencode);
 for_each_client!(gets_a_rule_through_the_shell_and_the_server: claude, codex, gemini, copilot, opencode);
 for_each_client!(has_an_exported_rule_once: claude, codex, gemini, copilot, opencode);
+for_each_client!(hears_what_waits_and_about_corrections: claude, codex, gemini, copilot, opencode);
 // OpenCode has no hook that can keep it from stopping.
 for_each_client!(is_told_of_a_line_from_sed_before_it_stops: claude, codex, gemini, copilot);
 for_each_client!(stops_at_once_after_a_clean_change: claude, codex, gemini, copilot);

@@ -1,6 +1,9 @@
-//! How well the inbox finds the candidates that an instruction file states in other words.
+//! How well the same rule is recognised in other words.
 
-use std::{collections::BTreeSet, fs};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+};
 
 use super::material;
 use crate::support::*;
@@ -52,5 +55,30 @@ fn most_marks_name_an_instruction_with_the_same_threads() {
         }
         println!("{history}: {stated} stated, {marked} marked, {right} of them rightly");
         assert!(right * 10 >= marked * 8 && right * 10 >= stated * 6);
+    }
+}
+
+/// An agent proposes one model's conventions, and then another's. A join is right if the two have
+/// a thread in common.
+#[test]
+#[ignore = "needs ../shared"]
+fn only_proposals_about_the_same_threads_are_joined() {
+    for history in ["neovim", "bitcoin"] {
+        let sandbox = Sandbox::new();
+        let mut mcp = sandbox.mcp();
+        let all = ["conventions", "trial"].map(|by| conventions(&format!("{history}.{by}")));
+        let mut by_id = BTreeMap::new();
+        let mut wrong = Vec::new();
+        for proposal in all.iter().flatten() {
+            let first = *by_id
+                .entry(mcp.propose(&proposal.0, json!({})))
+                .or_insert(proposal);
+            if first.1.is_disjoint(&proposal.1) {
+                wrong.push((&first.0, &proposal.0));
+            }
+        }
+        let joined = all.iter().flatten().count() - by_id.len();
+        println!("{history}: {joined} joined, wrongly: {wrong:#?}");
+        assert!(joined > 10 * wrong.len());
     }
 }

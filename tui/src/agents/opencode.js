@@ -23,7 +23,8 @@ const TOOLS = new Set(["read", "edit", "multiedit", "write", "apply_patch", "bas
  * @property {string} id
  * @property {string} sessionID
  *
- * @typedef {{type: "session.compacted", properties: {sessionID: string}}} SessionEvent
+ * @typedef {{type: "session.created", properties: {info: {id: string, parentID?: string}}}} Created
+ * @typedef {{type: "session.compacted", properties: {sessionID: string}}} Compacted
  */
 
 /**
@@ -56,6 +57,8 @@ export const RepoKnowledge = async ({ directory }) => {
    */
   const send = (name, session, fields) =>
     runHook({ hook_event_name: name, session_id: session, cwd: directory, ...fields });
+  /** The user's sessions that have had no message yet, and so nothing to add a text to. */
+  const fresh = new Set();
 
   return {
     /**
@@ -65,7 +68,9 @@ export const RepoKnowledge = async ({ directory }) => {
     "chat.message": async (_input, { message, parts }) => {
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
       const prompt = typed.map((part) => part.text).join("\n");
-      const text = await send("UserPromptSubmit", message.sessionID, { prompt });
+      const reminder = fresh.delete(message.sessionID) && (await send("SessionStart", message.sessionID));
+      const rules = await send("UserPromptSubmit", message.sessionID, { prompt });
+      const text = [reminder, rules].filter(Boolean).join("\n\n");
       const last = parts.at(-1);
       if (text && last) {
         // Parts are ordered by their ids.
@@ -84,8 +89,9 @@ export const RepoKnowledge = async ({ directory }) => {
       if (text) result.output += `\n\n${text}`;
     },
 
-    /** @param {{event: SessionEvent}} input */
+    /** @param {{event: Created | Compacted}} input */
     event: async ({ event }) => {
+      if (event.type === "session.created" && !event.properties.info.parentID) fresh.add(event.properties.info.id);
       if (event.type === "session.compacted") await send("PostCompact", event.properties.sessionID);
     },
   };

@@ -4,7 +4,7 @@ use clap::Subcommand;
 use proto::{
     Result, Time,
     bounded::Count,
-    calls::{GetInbox, Inbox, Kind, ListTransmissions, RunSync, SetPaused, Target},
+    calls::{GetInbox, Inbox, ListSuggestions, ListTransmissions, RunSync, SetPaused, Target},
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -77,8 +77,8 @@ pub fn run(session: &Session, command: CtlCommand) -> Result<()> {
             print_outcome(inbox.map(|inbox| inbox_json(inbox, limit)))?;
         }
         CtlCommand::Suggestions { repo, limit } => {
-            let inbox = session.call(&repo.target(), GetInbox { with_rules: false });
-            print_outcome(inbox.map(|inbox| suggestions_json(inbox, limit)))?;
+            let limit = limit.map_or(20, Count::as_usize);
+            print_outcome(session.call(&repo.target(), ListSuggestions { limit }))?;
         }
         CtlCommand::Transmissions { repo, since } => {
             print_outcome(session.call(&repo.target(), ListTransmissions { since }))?;
@@ -111,6 +111,9 @@ fn inbox_json(inbox: Inbox, limit: Option<Count>) -> Value {
             "pull_requests": row.pull_requests,
             "evidence": row.evidence,
         });
+        if !row.asked_again.is_empty() {
+            item["asked_again"] = json!(row.asked_again);
+        }
         if let Some(stated) = row.stated_in {
             item["stated_in"] = json!(stated);
         }
@@ -120,22 +123,6 @@ fn inbox_json(inbox: Inbox, limit: Option<Count>) -> Value {
         items.push(item);
     }
     json!({"repo": inbox.repo, "items": items})
-}
-
-fn suggestions_json(mut inbox: Inbox, limit: Option<Count>) -> Value {
-    inbox.waiting.retain(|row| row.kind == Kind::Suggestion);
-    inbox.waiting.truncate(limit.map_or(20, Count::as_usize));
-    let suggestions = inbox.waiting.into_iter().map(|row| {
-        json!({
-            "id": row.key.to_string(),
-            "text": row.current.rule,
-            "detail": row.current.detail,
-            "score": (row.score * 100.0).round() / 100.0,
-            "scope": row.current.scope,
-            "evidence": row.evidence,
-        })
-    });
-    json!({"repo": inbox.repo, "suggestions": Vec::from_iter(suggestions)})
 }
 
 /// Prints the answer or the error as JSON, and passes it on.

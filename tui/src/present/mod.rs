@@ -9,6 +9,7 @@ pub mod status;
 
 use std::{fmt::Display, path::Path, time::Duration};
 
+pub use proto::text::count;
 use proto::{Time, ids::Glob, vocabulary::Tally};
 
 use crate::sanitize::one_line;
@@ -16,14 +17,6 @@ use crate::sanitize::one_line;
 const MINUTE: u64 = 60;
 const HOUR: u64 = 60 * MINUTE;
 const DAY: u64 = 24 * HOUR;
-
-/// Gives "1 rule" or "2 rules".
-pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
-    match number.try_into().unwrap_or(u64::MAX) {
-        1 => format!("1 {noun}"),
-        number => format!("{number} {noun}s"),
-    }
-}
 
 /// Gives "a, b and 3 more".
 pub fn first_few(items: &[impl Display], most: usize) -> String {

@@ -7,12 +7,13 @@
 mod contexts;
 pub mod exported;
 mod message;
+mod reminder;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use proto::{
     Home, Result, Time,
-    calls::{Deliver, Deliveries, Delivery, Done, NewContext, Target},
+    calls::{Deliver, Deliveries, Delivery, NewContext, Target},
     ids::KnowledgeId,
     vocabulary::Agent,
 };
@@ -58,10 +59,13 @@ pub async fn deliver(
     Ok(Delivery { context })
 }
 
-pub async fn new_context(deliverer: Arc<Deliverer>, target: Target, _: NewContext) -> Result<Done> {
-    // This opens the checkout's store, so that the next hook does not have to wait for it.
-    let _ = deliverer.repos.find(target).await;
-    Ok(Done {})
+/// This also opens the checkout's store, so that the next hook does not have to wait for it.
+pub fn new_context(repo: &Repo, input: NewContext) -> Result<Delivery> {
+    let mut context = None;
+    if input.is_new_conversation {
+        context = reminder::take(repo, &input.deadline)?;
+    }
+    Ok(Delivery { context })
 }
 
 /// How much each agent has been given.

@@ -1,6 +1,6 @@
 //! `add_knowledge` and `update_knowledge`: agents propose, and people decide.
 
-use std::sync::Arc;
+use std::{cmp::Reverse, sync::Arc};
 
 use proto::{
     Code, Details, Error, Result,
@@ -9,13 +9,19 @@ use proto::{
         Target, UpdateKnowledge,
     },
     ids::{EvidenceId, KnowledgeId},
-    vocabulary::ProposalStatus,
+    vocabulary::{ProposalStatus, Status},
 };
-use rk_core::model::{
-    check_patch,
-    rule::{Rule, RuleFile},
-    scope, trigger,
-    written_scope::WrittenScope,
+use rk_core::{
+    model::{
+        check_patch,
+        kv::{AskedAgain, Wording},
+        patched,
+        rule::{Rule, RuleFile},
+        scope, trigger,
+        written_scope::WrittenScope,
+    },
+    ranking::Query,
+    text::sameness::Sentence,
 };
 
 use super::{for_agent, scopes};
@@ -24,6 +30,9 @@ use crate::{
     repos::{Registrar, Repo, Repos},
     store::Change,
 };
+
+/// A second wording is looked for among this many rules, those that share most words with it.
+const MAX_COMPARED: usize = 30;
 
 pub async fn add(
     registrar: Arc<Registrar>,
@@ -68,18 +77,96 @@ fn propose_rule(repo: &Repo, input: AddKnowledge, warnings: Vec<String>) -> Resu
         triggers: input.triggers,
         related_ids: input.related_ids,
     };
-    let file = repo
-        .store
-        .write(|change| change.save_rule(manual_rule(change, draft)?, Action::Proposed))?;
+    let (file, asked_again) = repo.store.write(|change| {
+        let rule = manual_rule(change, draft)?;
+        match same_rule(change, &rule) {
+            Some(first) => Ok((join(change, &first, rule)?, true)),
+            None => Ok((change.save_rule(rule, Action::Proposed)?, false)),
+        }
+    })?;
+    let origin = file.front().origin.as_ref();
     Ok(Added {
         id: file.id().clone(),
         repo: repo.name.clone(),
         revision: file.front().revision.get(),
         etag: file.etag.clone(),
-        origin: OriginKind::Manual,
+        origin: origin.map_or(OriginKind::Manual, |origin| origin.kind),
+        asked_again,
         status: file.status(),
         warnings,
     })
+}
+
+/// The open rule that says what `new` says, about the same files. One that `new` names as related
+/// is meant to be another.
+fn same_rule(change: &Change, new: &Rule) -> Option<Arc<RuleFile>> {
+    let new = &new.front;
+    let words = Query::of(&new.rule);
+    let mut entries = Vec::from_iter(change.catalog.entries());
+    entries.retain(|entry| entry.file.status().is_open());
+    entries.sort_by_cached_key(|entry| Reverse(words.shared_with(&entry.doc.terms.text)));
+
+    let sentence = Sentence::of(&new.rule);
+    let closest = entries.iter().take(MAX_COMPARED);
+    closest
+        .filter_map(|entry| change.rule(entry.file.id()))
+        .find(|file| {
+            let old = file.front();
+            old.status.is_open()
+                && !new.related_ids.iter().flatten().any(|id| *id == old.id)
+                && (scope::includes(&old.scope, &new.scope)
+                    || scope::includes(&new.scope, &old.scope))
+                && sentence.says_the_same_as(&Sentence::of(&old.rule))
+        })
+}
+
+/// Keeps the wording of `second` with the `first` rule, and offers the scope and triggers that it
+/// adds.
+fn join(change: &mut Change, first: &RuleFile, second: Rule) -> Result<Arc<RuleFile>> {
+    let (old, new) = (first.front(), second.front);
+    let mut asked: AskedAgain = change.record(old.id.as_str())?.unwrap_or_default();
+    asked.0.push(Wording {
+        at: change.now.clone(),
+        rule: new.rule.to_string(),
+        detail: second.body,
+    });
+    change.put_record(old.id.as_str(), &asked)?;
+
+    let mut triggers = new.triggers;
+    triggers.retain(|trigger| !old.triggers.contains(trigger));
+    let patch = Patch {
+        scope: Some(new.scope).filter(|scope| !scope::includes(&old.scope, scope)),
+        triggers: (!triggers.is_empty()).then(|| [old.triggers.clone(), triggers].concat()),
+        ..Patch::default()
+    };
+    let is_offered =
+        |proposal: &Proposal| proposal.knowledge_id == old.id && proposal.patch == patch;
+    if !patch.is_empty() && !change.pending_proposals()?.iter().any(is_offered) {
+        check_patch(&patch)?;
+        amend(change, first, patch, Vec::new())?;
+    }
+    change.existing_rule(&old.id)
+}
+
+/// Corrects what a model wrote and no person has touched. For any other rule, the change is only
+/// proposed.
+pub fn amend(
+    change: &mut Change,
+    file: &RuleFile,
+    patch: Patch,
+    evidence_ids: Vec<EvidenceId>,
+) -> Result<()> {
+    let is_untouched = file.front().imported_from().is_none()
+        && change.history(file.id())?.iter().all(|version| {
+            version.status == Status::Proposed
+                && matches!(version.action, Action::Proposed | Action::Revised)
+        });
+    if is_untouched {
+        change.save_rule(patched(&file.rule, &patch)?, Action::Revised)?;
+    } else {
+        propose(change, file.id(), patch, evidence_ids)?;
+    }
+    Ok(())
 }
 
 pub fn manual_rule(change: &Change, draft: RuleDraft) -> Result<Rule> {

@@ -66,6 +66,14 @@ pub fn why_closed(repo: &Repo, recipient: Recipient) -> Result<Option<Closed>> {
     Ok(consent::check(config, &repo.names, recipient).err())
 }
 
+/// The route by which the repository's threads reach a model, if any does.
+pub fn learning_route(repo: &Repo) -> Option<Route> {
+    let config = repo.settings.for_consent().ok()?;
+    let allowed = |recipient| consent::check(config, &repo.names, recipient).ok();
+    let consent = allowed(Recipient::Provider).or_else(|| allowed(Recipient::Agent))?;
+    Some(consent.route())
+}
+
 impl Gate {
     pub fn open(repo: &Repo, recipient: Recipient) -> Result<Self> {
         match consent::check(repo.settings.for_consent()?, &repo.names, recipient) {
