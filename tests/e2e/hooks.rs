@@ -167,13 +167,13 @@ fn a_hook_whose_input_never_ends_gives_up() {
 fn must_rules_that_do_not_fit_are_counted_and_come_next_time() {
     let sandbox = in_checkout();
     let mut mcp = sandbox.mcp();
-    for number in 0..8 {
+    for number in 0..10 {
         let rule = format!("{number} {}", "word ".repeat(120));
         sandbox.active_rule(&mut mcp, &rule, json!({"severity": "must"}));
     }
     let read = with(&reading(&sandbox, "src/a.rs"), json!({"session_id": "one"}));
     let first = hook(&sandbox, "claude", &read);
-    assert!(context(&first).len() < 4600, "{first:?}");
+    assert!(context(&first).len() < 5600, "{first:?}");
     assert_says(context(&first), "2 more `must` rules apply");
     let second = hook(&sandbox, "claude", &read);
     assert_eq!(context(&second).matches("- [must]").count(), 2);

@@ -30,6 +30,7 @@ pub struct RuleInputs<'a> {
     pub triggers: &'a [String],
     pub outcomes: &'a Tally<Outcome>,
     pub evidence_count: u32,
+    pub is_general_practice: bool,
     /// One for each piece of evidence.
     pub requests: Vec<Request>,
     /// What reviewers wrote in the threads of the evidence.
@@ -65,6 +66,8 @@ pub struct RuleDoc {
     /// The rule and its detail, normalised and in lower case, for finding substrings.
     pub folded_text: String,
     pub is_about_commits: bool,
+    /// Whether a model called it good practice anywhere, rather than particular to the repository.
+    pub is_general_practice: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -109,6 +112,7 @@ impl RuleDoc {
             },
             folded_text: terms::normalized(&text).to_lowercase(),
             is_about_commits: speaks_of_commits(inputs.rule),
+            is_general_practice: inputs.is_general_practice,
             requests: inputs.requests,
         }
     }

@@ -173,6 +173,11 @@ impl<'a> Comparison<'a> {
         self.precedents[position].is_beyond_scope
     }
 
+    /// Whether reviewers asked for the rule more than once in a folder of one of the paths.
+    pub fn was_asked_in_folder(&self, position: usize) -> bool {
+        self.precedents[position].in_folder > 1.0
+    }
+
     /// From 0 to 1, how well the words of the task and the diff point to the rule.
     pub fn by_words(&self, position: usize) -> f32 {
         TEXT_SHARE_OF_A_HIT * self.words_in_rule.scaled(position)

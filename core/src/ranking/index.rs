@@ -50,6 +50,7 @@ pub struct Ranked<'a> {
     pub similarity: f32,
     /// Whether reviewers asked for it outside its scope, on a file of a type asked about.
     pub was_asked_beyond_scope: bool,
+    pub was_asked_in_folder: bool,
     /// The beginning of the first added line that matches one of its triggers.
     pub tripped_by: Option<String>,
 }
@@ -135,6 +136,7 @@ impl RuleIndex {
                 is_hit,
                 similarity,
                 was_asked_beyond_scope,
+                was_asked_in_folder: comparison.was_asked_in_folder(position),
                 tripped_by: trip.map(|line| one_line(line, MAX_TRIPPED_LINE_CHARACTERS)),
             });
         }

@@ -22,6 +22,7 @@ pub struct Sample {
     hunk: &'static str,
     evidence_paths: &'static str,
     pull_requests: &'static [u32],
+    is_general_practice: bool,
 }
 
 /// A `should` rule for the whole repository, without evidence.
@@ -35,6 +36,7 @@ pub fn rule(rule: &'static str) -> Sample {
         hunk: "",
         evidence_paths: "",
         pull_requests: &[],
+        is_general_practice: false,
     }
 }
 
@@ -51,6 +53,13 @@ impl Sample {
     /// Takes regular expressions with spaces between them.
     pub fn triggers(self, triggers: &'static str) -> Self {
         Self { triggers, ..self }
+    }
+
+    pub fn general(self) -> Self {
+        Self {
+            is_general_practice: true,
+            ..self
+        }
     }
 
     pub fn comment(self, comment: &'static str) -> Self {
@@ -110,6 +119,7 @@ impl Sample {
             triggers: &paths(self.triggers),
             outcomes: &Tally::new(),
             evidence_count: paths(self.evidence_paths).len() as u32,
+            is_general_practice: self.is_general_practice,
             requests: self.requests(),
             comments: vec![self.comment],
             hunks: vec![self.hunk],

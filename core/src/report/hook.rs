@@ -127,6 +127,7 @@ impl PastRule<'_> {
         let requests = self.requests.iter();
         let paths: Vec<&str> = requests.filter_map(|it| it.path.as_deref()).collect();
         let mut doc = RuleDoc::new(RuleInputs {
+            is_general_practice: false,
             id: &self.id,
             rule: "",
             detail: "",

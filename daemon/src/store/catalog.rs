@@ -16,7 +16,8 @@ use proto::{
 };
 use rk_core::{
     model::{
-        frontmatter, gist::Gist, rule::RuleFile, thread::Thread, trigger::Trigger, written_scope,
+        convention::GeneralPractice, frontmatter, gist::Gist, rule::RuleFile, thread::Thread,
+        trigger::Trigger, written_scope,
     },
     ranking::{Request, RuleDoc, RuleIndex, RuleInputs, TfIdfIndex},
     text::sorted_set,
@@ -239,6 +240,7 @@ struct RuleRecords<'a> {
     /// The active evidence, newest first.
     evidence: Vec<Evidence>,
     had_evidence: bool,
+    is_general_practice: bool,
     threads: Vec<Thread>,
     outcomes: Tally<Outcome>,
 }
@@ -261,6 +263,9 @@ impl<'a> RuleRecords<'a> {
             file,
             evidence,
             had_evidence,
+            is_general_practice: ledger
+                .record::<GeneralPractice>(file.id().as_str())?
+                .is_some(),
             threads,
             outcomes: ledger.outcomes_of(file.id())?,
         })
@@ -304,6 +309,7 @@ impl<'a> RuleRecords<'a> {
             triggers: &front.triggers,
             outcomes: &self.outcomes,
             evidence_count,
+            is_general_practice: self.is_general_practice,
             requests: requests.collect(),
             comments: self
                 .threads

@@ -65,7 +65,7 @@ fn the_agent_has_the_rule_that_a_reviewer_went_on_to_repeat() {
         assert!(score["recall@5"].as_f64() >= Some(0.48), "{score}");
         assert!(score["hook"].as_f64() >= Some(0.90), "{score}");
         assert!(
-            score["hook_characters"].as_u64().unwrap() <= 3500,
+            score["hook_characters"].as_u64().unwrap() <= 5000,
             "{score}"
         );
     }

@@ -9,8 +9,11 @@ use crate::{
     text::{estimated_tokens, sorted_set},
 };
 
-/// What the sentences of the likely rules may take. With the heading it is under 3,500 characters.
-const BUDGET_TOKENS: usize = 1100;
+/// What the sentences of the likely rules may take. With the heading it is under 5,000 characters.
+const BUDGET_TOKENS: usize = 1630;
+/// What general good practice loses of its score, since an agent knows most of it. In reviews, such
+/// rules gained a third as much as those particular to the repository, and scores are logarithms.
+const GENERAL_PRACTICE: f32 = 1.0;
 /// Apart from the first touch of a kind of file, only the best few rules are worth an interruption.
 const MAX_LATER_RULES: usize = 8;
 /// A rule that no path calls for must resemble the prompt or the change this much.
@@ -58,6 +61,7 @@ pub fn for_hook<'a>(
             candidates.push(rule);
         }
     }
+    candidates[about_commits..].sort_by(|a, b| worth(b).total_cmp(&worth(a)));
     if !moment.is_first_touch {
         let later = candidates.split_off(candidates.len().min(about_commits + MAX_LATER_RULES));
         candidates.extend(later.into_iter().filter(|rule| is_urgent(rule)));
@@ -82,6 +86,10 @@ pub fn is_urgent(rule: &Ranked) -> bool {
     rule.tripped_by.is_some() || rule.doc.is_must()
 }
 
+fn worth(rule: &Ranked) -> f32 {
+    rule.score - GENERAL_PRACTICE * f32::from(rule.doc.is_general_practice)
+}
+
 fn is_worth_interrupting_for(rule: &Ranked, question: &Question) -> bool {
     // This is a change outside the repository, or a step towards a commit.
     if question.paths.is_empty() && question.task.is_none() {
@@ -91,7 +99,8 @@ fn is_worth_interrupting_for(rule: &Ranked, question: &Question) -> bool {
         return true;
     }
     // Outside its scope a `must` rule would claim more than a person approved.
-    if rule.was_asked_beyond_scope && question.diff.is_some() && !rule.doc.is_must() {
+    let was_asked_nearby = rule.was_asked_beyond_scope || rule.was_asked_in_folder;
+    if was_asked_nearby && question.diff.is_some() && !rule.doc.is_must() {
         return true;
     }
     if rule.match_kind == MatchKind::Unmatched || !rule.is_hit {

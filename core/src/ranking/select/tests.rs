@@ -99,7 +99,7 @@ fn a_hook_needs_a_path_in_scope_or_a_clear_resemblance() {
 #[test]
 fn a_first_touch_fills_the_budget_and_a_later_one_offers_the_best_few() {
     const SIXTY_CHARACTERS: &str = "Drop the mutex guard before you await, or other tasks stall.";
-    let mut samples = vec![rule(SIXTY_CHARACTERS); 60];
+    let mut samples = vec![rule(SIXTY_CHARACTERS); 90];
     let unlikely = rule("Sort.").commented_in("b.py");
     samples.extend([unlikely.severity(Severity::Must), unlikely.triggers("lock")]);
     let index = index(&samples);
@@ -107,20 +107,47 @@ fn a_first_touch_fills_the_budget_and_a_later_one_offers_the_best_few() {
     let question = question(&asked, None, Some(CHANGE));
     let ranked = index.rank(&question);
     // The tripped rule is among the best eight.
-    for (is_first_touch, likely) in [(true, 52), (false, 7)] {
+    for (is_first_touch, likely) in [(true, 77), (false, 7)] {
         let moment = Moment {
             is_first_touch,
             ..Moment::default()
         };
-        let expected: Vec<usize> = [61, 60].into_iter().chain(0..likely).collect();
+        let expected: Vec<usize> = [91, 90].into_iter().chain(0..likely).collect();
         assert_eq!(numbers(for_hook(&ranked, &question, moment)), expected);
     }
 }
 
 #[test]
+fn a_hook_prefers_what_is_particular_unless_general_practice_is_asked_for_far_more() {
+    const OFTEN: &[u32] = &[
+        1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20,
+    ];
+    let general = rule("Return early.").general();
+    let particular = rule("Use `Clock`.").asked_in(&[20]);
+    let index = index(&[
+        general.asked_in(&[19, 20]),
+        particular,
+        general.asked_in(OFTEN),
+    ]);
+    let asked = paths("src/a.rs");
+    let question = question(&asked, None, Some(CHANGE));
+    let ranked = index.rank(&question);
+    assert_eq!(numbers(&ranked), [2, 0, 1]);
+    assert_eq!(
+        numbers(for_hook(&ranked, &question, Moment::default())),
+        [2, 1, 0]
+    );
+}
+
+#[test]
 fn a_change_brings_a_rule_that_reviewers_ask_for_beyond_its_scope() {
     let beyond = rule("Sort imports.").scope("lib/**").commented_in("b.rs");
+    let sibling = rule("Sort imports.")
+        .scope("src/*.py")
+        .commented_in("src/b.py");
     for (sample, diff, count) in [
+        (sibling, Some(CHANGE), 0),
+        (sibling.asked_in(&[1, 2]), Some(CHANGE), 1),
         (beyond, Some(CHANGE), 1),
         (beyond, None, 0),
         (beyond.severity(Severity::Must), Some(CHANGE), 0),

@@ -9,7 +9,8 @@ use rk_core::{
     text::{estimated_tokens, for_agent},
 };
 
-const MAX_TOKENS: usize = 1400;
+/// Codex cuts a text of about 2,500 tokens, and Claude Code files away one of 10,000 characters.
+const MAX_TOKENS: usize = 1800;
 /// Reasons and examples get no more than this, so that they do not crowd out other rules.
 const MAX_DETAIL_TOKENS: usize = 500;
 const MAX_RULE_CHARACTERS: usize = 600;
@@ -224,9 +225,9 @@ mod tests {
         let ids: Vec<KnowledgeId> = (0..10).map(id).collect();
         for (severity, rule, count, note) in [
             (Severity::Must, "Do.".to_owned(), 10, None),
-            (Severity::Must, "a".repeat(600), 6, Some("4")),
+            (Severity::Must, "a".repeat(600), 8, Some("2")),
             (Severity::Must, "設".repeat(600), 2, Some("8")),
-            (Severity::Should, "a".repeat(600), 6, None),
+            (Severity::Should, "a".repeat(600), 8, None),
         ] {
             let offer = |id| single_line(id, severity, &rule);
             let offers: Vec<Offer> = ids.iter().map(offer).collect();
