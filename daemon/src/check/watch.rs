@@ -6,7 +6,7 @@
 use std::{
     collections::{BTreeMap, HashSet},
     path::PathBuf,
-    time::UNIX_EPOCH,
+    time::SystemTime,
 };
 
 use rk_core::{
@@ -46,8 +46,8 @@ pub struct Watch {
     last: Option<Look>,
 }
 
-#[derive(Default)]
 struct Look {
+    began: SystemTime,
     /// How many copies of each line there were.
     copies: BTreeMap<Key, usize>,
     unread: HashSet<String>,
@@ -69,6 +69,7 @@ impl Watch {
     /// Notes the lines that have appeared, and returns the whole change since the first look.
     pub async fn look(&mut self, catalog: &Catalog) -> Result<Diff, Unreadable> {
         let last = self.last.take();
+        let began = SystemTime::now();
         let start = match &mut self.start {
             Some(start) => start,
             none => none.insert(self.worktree.mark().await?),
@@ -77,7 +78,11 @@ impl Watch {
         let has_trigger = block_in_place(|| catalog.index().coverage(RuleDoc::has_triggers));
         let reading = comparison.read(has_trigger, MAX_BYTES).await?;
 
-        let mut look = Look::default();
+        let mut look = Look {
+            began,
+            copies: BTreeMap::new(),
+            unread: HashSet::new(),
+        };
         look.unread
             .extend(reading.diff.binary_paths().map(str::to_owned));
         look.unread
@@ -90,7 +95,9 @@ impl Watch {
         }
 
         let mut appeared = block_in_place(|| self.appeared(&look, last.as_ref()));
-        self.doubt_what_git_knew(&mut appeared).await;
+        if let Some(last) = &last {
+            self.doubt_what_git_knew(&mut appeared, last.began).await;
+        }
         for (key, origin) in appeared {
             self.origins.entry(key).or_default().push(origin);
         }
@@ -116,12 +123,17 @@ impl Watch {
                 });
                 let earlier = earlier.and_then(|at| self.origins.get(gone.remove(at))?.first());
                 let file = self.worktree.root.join(path);
-                let origin = earlier.cloned().unwrap_or_else(|| Origin {
-                    written: files::modified(&file).unwrap_or(UNIX_EPOCH),
-                    file,
-                    text: text.clone(),
-                    is_fresh: last.is_some_and(|last| !last.unread.contains(path)),
-                });
+                let origin = match (earlier, files::modified(&file)) {
+                    (Some(earlier), _) => earlier.clone(),
+                    (None, Some(written)) => Origin {
+                        written,
+                        file,
+                        text: text.clone(),
+                        is_fresh: last.is_some_and(|last| !last.unread.contains(path)),
+                    },
+                    // A running rebase has taken the file away, and a later look finds it again.
+                    (None, None) => continue,
+                };
                 appeared.push((key.clone(), origin));
             }
         }
@@ -129,7 +141,7 @@ impl Watch {
     }
 
     /// A merge, a checkout or a stash writes other people's lines.
-    async fn doubt_what_git_knew(&self, appeared: &mut [(Key, Origin)]) {
+    async fn doubt_what_git_knew(&self, appeared: &mut [(Key, Origin)], last_look: SystemTime) {
         let fresh = appeared.iter().filter(|(_, origin)| origin.is_fresh);
         let (Some(start), Some(time)) = (
             &self.start,
@@ -139,7 +151,11 @@ impl Watch {
         };
         let paths = sorted_set(fresh.map(|((path, _), _)| path.as_str()).collect());
         let known = match paths.len() {
-            ..=MAX_PATHS => self.worktree.lines_known_before(start, time, &paths).await,
+            ..=MAX_PATHS => {
+                self.worktree
+                    .lines_known_before(start, last_look, time, &paths)
+                    .await
+            }
             _ => Err(Unreadable::TooMuchOutput),
         };
         let known = known

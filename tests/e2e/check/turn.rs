@@ -162,7 +162,8 @@ fn lines_that_git_brings_in_are_not_the_turns() {
         ),
         (
             theirs,
-            "add new src/a.rs; save New; git merge theirs || true",
+            // Commits are dated in seconds, so the merge writes the file after this one's date.
+            "add new src/a.rs; save New; sleep 1; git merge theirs || true",
             "src/a.rs:5",
         ),
         (theirs, "git cherry-pick theirs; add new b.rs", "b.rs:1"),

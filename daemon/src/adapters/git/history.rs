@@ -31,10 +31,12 @@ impl Worktree {
     }
 
     /// Has as its added lines what a merge, a checkout or a revert could have brought into `paths`
-    /// at `time`: what other commits than those of `mark.head` add, and what those removed.
+    /// at `time`: what other commits than those of `mark.head` add, and what those removed. The
+    /// lines were still absent at `last_look`.
     pub async fn lines_known_before(
         &self,
         mark: &Mark,
+        last_look: SystemTime,
         time: SystemTime,
         paths: &[&str],
     ) -> Result<Diff, Unreadable> {
@@ -61,15 +63,26 @@ impl Worktree {
         let (others, own) =
             tokio::try_join!(self.run(&others, tips.trim_start(), LIMITS), self.git(&own))?;
 
-        let second = time
-            .duration_since(UNIX_EPOCH)
-            .unwrap_or_default()
-            .as_secs();
+        // The agent may commit its line, and a merge or a rebase write the file again much later.
+        let since = format!("--max-age={}", seconds(last_look).saturating_sub(1));
+        let made_here = [
+            "rev-list",
+            "-g",
+            "--grep-reflog=^commit",
+            &since,
+            "HEAD",
+            "--",
+        ];
+        // A branch without commits has no reflog.
+        let made_here = self.git(&made_here).await.unwrap_or_default();
+
         let mut commits = String::new();
         for (made, commit) in others.lines().filter_map(|line| line.split_once(' ')) {
             // The agent may have committed its line at once.
-            let is_older = made.parse().is_ok_and(|made: u64| made < second);
-            if is_older || mark.tips.iter().any(|tip| tip == commit) {
+            let is_older = made.parse().is_ok_and(|made: u64| made < seconds(time));
+            if (is_older && !made_here.contains(commit))
+                || mark.tips.iter().any(|tip| tip == commit)
+            {
                 commits.extend([commit, "\n"]);
             }
         }
@@ -98,4 +111,10 @@ impl Worktree {
         };
         Ok(diff::parse(&patch))
     }
+}
+
+fn seconds(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH)
+        .unwrap_or_default()
+        .as_secs()
 }
