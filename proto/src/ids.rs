@@ -87,7 +87,7 @@ node_id!(
 );
 node_id!(PullRequestId);
 node_id!(
-    /// A review thread's node id, or `review-summary:` and a review's.
+    /// A review thread's node id, or a prefix and the id of a review or of a comment.
     ThreadId
 );
 node_id!(CommentId);
@@ -183,14 +183,20 @@ impl RepoId {
 
 impl ThreadId {
     const REVIEW: &str = "review-summary:";
+    const CONVERSATION: &str = "conversation:";
 
     /// The one-comment thread that stands for a review's body.
     pub fn of_review(review: &CommentId) -> Self {
         Self(format!("{}{review}", Self::REVIEW))
     }
 
-    pub fn is_review(&self) -> bool {
-        self.0.starts_with(Self::REVIEW)
+    /// The thread that begins with a comment in a pull request's conversation tab.
+    pub fn of_conversation(comment: &CommentId) -> Self {
+        Self(format!("{}{comment}", Self::CONVERSATION))
+    }
+
+    pub fn is_conversation(&self) -> bool {
+        self.0.starts_with(Self::CONVERSATION)
     }
 }
 

@@ -41,6 +41,7 @@ mod released;
 mod report;
 mod resolution;
 mod restore;
+mod reviews;
 mod schedule;
 mod service;
 mod shared;

@@ -1,5 +1,6 @@
 //! A thread on one line, as a model reads it.
 
+use super::conversation;
 use std::sync::LazyLock;
 
 use proto::{
@@ -17,6 +18,8 @@ use crate::text::{
 
 // The longest that a digest's parts may be, in characters. Fewer than one request in fifty is longer.
 const REQUEST: usize = 1000;
+/// A bot lists many findings in one review.
+const BOTS_REVIEW: usize = 4000;
 const REPLY: usize = 240;
 const BRIEF_REQUEST: usize = 200;
 const CODE: usize = 90;
@@ -80,15 +83,20 @@ impl Discussion {
         let mut remarks = Vec::new();
         for comment in &excerpt.comments {
             let actor = &comment.actor;
-            let speaker =
-                if actor.login.is_some() && actor.login == excerpt.ending.pull_request_author {
-                    Speaker::Author
-                } else if actor.actor_kind == ActorKind::Bot {
-                    Speaker::Bot
-                } else {
-                    Speaker::Reviewer
-                };
-            let mut remark = Remark::of(speaker, &comment.body);
+            let speaker = if actor.login.is_some()
+                && actor.login == excerpt.ending.pull_request_author
+                && !conversation::instructs_agent(&comment.body)
+            {
+                Speaker::Author
+            } else if actor.actor_kind == ActorKind::Bot {
+                Speaker::Bot
+            } else {
+                Speaker::Reviewer
+            };
+            let mut remark = Remark::of(
+                speaker,
+                markdown::blocks_by(actor.actor_kind, &comment.body),
+            );
             if is_review_summary {
                 remark.text = without_verdicts(&remark.text);
             }
@@ -144,7 +152,8 @@ impl Discussion {
     /// The request and what came of it. It is `None` if nobody says anything.
     pub fn digest(&self) -> Option<String> {
         let request_at = self.request_position();
-        let mut parts = self.opening(REQUEST)?;
+        let is_bots_review = self.is_review_summary && self.request()?.speaker == Speaker::Bot;
+        let mut parts = self.opening(if is_bots_review { BOTS_REVIEW } else { REQUEST })?;
         // The last word of each side tells whether the request stood.
         let replies = &self.remarks[request_at + 1..];
         for (position, reply) in replies.iter().enumerate() {
@@ -276,10 +285,10 @@ impl Discussion {
 }
 
 impl Remark {
-    fn of(speaker: Speaker, body: &str) -> Self {
+    fn of(speaker: Speaker, blocks: Vec<Block>) -> Self {
         let mut parts = Vec::new();
         let mut suggestion = None;
-        for block in markdown::blocks(body) {
+        for block in blocks {
             match block {
                 Block::Prose(text) => parts.push(text),
                 Block::Code { text, .. } => parts.push(format!("`{}`", one_line(&text, 2 * CODE))),

@@ -12,6 +12,7 @@
 
 pub mod answer;
 pub mod chatter;
+pub mod conversation;
 pub mod digest;
 pub mod excerpt;
 pub mod grounding;

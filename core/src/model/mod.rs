@@ -9,7 +9,7 @@ pub mod frontmatter;
 pub mod gist;
 pub mod job;
 pub mod kv;
-mod noise;
+pub mod noise;
 pub mod outcome;
 pub mod quality;
 pub mod rule;

@@ -83,9 +83,11 @@ impl Thread {
 
     /// The comments that say something, whoever wrote them.
     pub fn non_noise_comments(&self) -> impl Iterator<Item = &Comment> {
+        // These were sifted when they were read, which tells a CI bot's review from its notices.
+        let is_sifted = self.id.is_conversation();
         self.comments
             .iter()
-            .filter(|comment| !noise::is_noise(comment))
+            .filter(move |comment| is_sifted || !noise::is_noise(comment))
     }
 
     /// The comments to learn from, with their authors labelled under today's settings.

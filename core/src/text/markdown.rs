@@ -1,6 +1,6 @@
 //! Reads a review comment as the Markdown that it is, and keeps what the reviewer said.
 //!
-//! Decoration goes: emphasis marks, images, HTML, folded `<details>`, struck-out text, labels such
+//! Decoration goes: emphasis marks, images, HTML, most `<details>`, struck-out text, labels such
 //! as `nit:` and the boilerplate of review bots. The comment is parsed once and each piece is then
 //! visited a fixed number of times, so the time taken is linear in the comment's length.
 
@@ -10,6 +10,8 @@ mod links;
 mod reader;
 #[cfg(test)]
 mod tests;
+
+use proto::vocabulary::ActorKind;
 
 pub use self::{boilerplate::without_labels, html::without_html, reader::is_dunder};
 
@@ -28,13 +30,18 @@ pub enum Block {
 
 /// The parts of a comment, in order.
 pub fn blocks(comment: &str) -> Vec<Block> {
-    reader::read(comment)
+    reader::read(comment, false)
 }
 
-/// The comment as compact Markdown, for a model that reads it whole.
-pub fn cleaned(comment: &str) -> String {
+/// The parts of a comment by such an author. People fold logs away, but bots fold findings too.
+pub fn blocks_by(author: ActorKind, comment: &str) -> Vec<Block> {
+    reader::read(comment, author == ActorKind::Bot)
+}
+
+/// The comment as compact Markdown, for somebody who reads it whole.
+pub fn cleaned(author: ActorKind, comment: &str) -> String {
     let mut markdown = String::new();
-    for block in blocks(comment) {
+    for block in blocks_by(author, comment) {
         match block {
             Block::Prose(text) => {
                 if text.starts_with('>') || text.starts_with("~~~") {

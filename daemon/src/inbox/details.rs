@@ -1,5 +1,6 @@
 //! All that helps a person to judge one item.
 
+use proto::vocabulary::ActorKind;
 use std::{cmp::Reverse, slice, sync::Arc};
 
 use proto::{
@@ -165,7 +166,13 @@ fn thread_view(thread: &Thread, config: &Config, cited: &[CommentId]) -> ThreadV
             source: actor.provider,
             trust: actor.trust,
             cited: cited.contains(&comment.id),
-            body: markdown::without_html(&comment.body),
+            body: match actor.actor_kind {
+                // What a rule was learned from may be in a fold.
+                ActorKind::Bot if comment.body.contains("<details") => {
+                    markdown::cleaned(ActorKind::Bot, &comment.body)
+                }
+                _ => markdown::without_html(&comment.body),
+            },
         }
     });
     ThreadView {

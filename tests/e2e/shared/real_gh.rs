@@ -55,7 +55,7 @@ fn three_hundred_pull_requests_cost_little() {
     );
     let first = sim.counters();
     assert!(
-        first["requests"].as_u64() <= Some(40)
+        first["requests"].as_u64() < Some(30)
             && first["points"].as_u64() <= Some(200)
             && first["maxConcurrent"] == 1,
         "{first}"

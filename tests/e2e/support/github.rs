@@ -9,6 +9,7 @@ use super::{
 };
 
 pub struct GitHub {
+    pub id: &'static str,
     pub name: String,
     pub former_names: Vec<String>,
     pub pull_requests: Vec<Value>,
@@ -18,6 +19,8 @@ pub struct GitHub {
     pub broken: Option<u64>,
     /// A type and a field that the schema lacks.
     pub unknown_field: Option<(&'static str, &'static str)>,
+    /// A field that the token may not read.
+    pub forbidden_field: Option<&'static str>,
     pub requests: Vec<Invocation>,
     next_id: u32,
 }
@@ -42,12 +45,14 @@ impl GitHub {
     pub fn new(name: &str) -> Self {
         let (former_names, pull_requests, faults, requests) = Default::default();
         Self {
+            id: "R_1",
             name: name.to_owned(),
             former_names,
             pull_requests,
             faults,
             broken: None,
             unknown_field: None,
+            forbidden_field: None,
             requests,
             next_id: 0,
         }
@@ -76,7 +81,7 @@ impl GitHub {
                 .to_string();
             self.pull_requests.push(json!({
                 "id": format!("PR_{number}"), "number": number, "title": "A change", "state": "MERGED", "closedAt": at, "updatedAt": at,
-                "author": {"__typename": "User", "login": "author", "id": "U_author"}, "threads": [], "reviews": [],
+                "author": {"__typename": "User", "login": "author", "id": "U_author"}, "threads": [], "reviews": [], "comments": [],
             }));
         }
         self.pull_requests
@@ -105,6 +110,15 @@ impl GitHub {
             .push_mut(review)
     }
 
+    /// Adds a comment to the conversation tab.
+    pub fn converse(&mut self, number: u64, author: &str, body: &str) {
+        let comment = with(&self.comment(author, body), json!({"diffHunk": null}));
+        self.pr(number)["comments"]
+            .as_array_mut()
+            .unwrap()
+            .push(comment);
+    }
+
     pub fn answer(&mut self, invocation: Invocation) -> Exit {
         if invocation.args[0] != "api" {
             return Exit::ok("gh version 0 (a stand-in)");
@@ -122,6 +136,12 @@ impl GitHub {
                 let message = format!("Field '{field}' doesn't exist on type '{of_type}'");
                 return http(200, "", json!({"errors": [{"message": message}]}));
             }
+        }
+        if let Some(field) = self.forbidden_field
+            && text(&request["query"]).contains(field)
+        {
+            let error = json!({"type": "FORBIDDEN", "message": "No.", "path": ["nodes", 0, field]});
+            return http(200, "", json!({"errors": [error]}));
         }
         self.faults.pop_front().unwrap_or_else(|| {
             let operation = text(&request["query"]).split([' ', '(']).nth(1).unwrap();
@@ -170,7 +190,7 @@ impl GitHub {
                     .chain([&self.name])
                     .find(|name| name.eq_ignore_ascii_case(&asked))
                     .ok_or("NOT_FOUND")?;
-                json!({"repository": {"id": "R_1", "nameWithOwner": self.name}})
+                json!({"repository": {"id": self.id, "nameWithOwner": self.name}})
             }
             "FindPullRequest" => {
                 json!({"node": {"nameWithOwner": self.name, "pullRequest": listed(find("number", &variables["number"])?)}})
@@ -185,7 +205,8 @@ impl GitHub {
                     pr if pr["number"].as_u64() == self.broken => Err("INTERNAL"),
                     pr => Ok(with(
                         pr,
-                        json!({"reviewThreads": page(&threads(pr), &variables["threads"], start), "reviews": page(items(&pr["reviews"]), size, start)}),
+                        json!({"reviewThreads": page(&threads(pr), &variables["threads"], start), "reviews": page(items(&pr["reviews"]), size, start),
+                               "comments": page(items(&pr["comments"]), size, start)}),
                     )),
                 };
                 json!({"nodes": items(&variables["ids"]).iter().map(read).collect::<Result<Vec<_>, _>>()?})
@@ -195,6 +216,9 @@ impl GitHub {
             }
             "MoreReviews" => {
                 json!({"node": {"page": page(items(&find("id", &variables["id"])?["reviews"]), size, after)}})
+            }
+            "MoreConversation" => {
+                json!({"node": {"page": page(items(&find("id", &variables["id"])?["comments"]), size, after)}})
             }
             "MoreComments" => {
                 let thread = self

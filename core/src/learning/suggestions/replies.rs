@@ -9,7 +9,7 @@ use crate::text::{markdown::Block, pattern};
 static AGREEMENT: LazyLock<Regex> = LazyLock::new(|| {
     phrases(
         "done|fixed|updated|changed|addressed|will do|agreed",
-        "修正しま|対応しま|直しま|承知",
+        "(修正|対応|変更|直)(いた|致)?しま(した|す)|承知",
     )
 });
 static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
@@ -17,8 +17,13 @@ static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
         "disagree|i'd rather|i don't (think|agree)|i('d)? prefer not|won't ?(fix|do|change)\
         |not (going|planning) to|false (positive|alarm)|not (applicable|an issue|a bug|true|worth)\
         |(doesn't|does not) apply|(that|this)('s| is) (wrong|incorrect)|by design|as intended\
-        |intentional(ly)?|deliberate(ly)?|on purpose|(keep|leav)(e|ing)? (it|this)|as[ -]is|^(no|nope)[,.]",
-        "このまま|意図的|見送|誤検知|対応しません|対応不要",
+        |intentional(ly)?|deliberate(ly)?|on purpose|(keep|leav)(e|ing)? (it|this)|as[ -]is|^(no|nope)[,.]\
+        |declin(ed?|ing)|^(rejected|rejecting|skipped|skipping|ignored|dismissed)|out of scope|unchanged\
+        |no (code )?changes?|(changed|did|fixed) nothing|not (needed|necessary)|left (it|this)\
+        |(not|nothing|never|cannot|[a-z]+n't)( [a-z]+){0,3} \
+        (done|fix(ed|ing)?|updat(ed?|ing)|chang(ed?|ing)|address(ed|ing)?|appl(y|ied|ying)|agreed?)",
+        "[こそ]のまま|意図的|見送|誤検知|却下|不採用|現状維持|お断り|仕様です|(修正|対応|変更)は?(不要|なし|無し)\
+        |(修正|対応|変更|採用|反映|承知|直)[はも]?(いた|致)?(し|でき|行い|行って)(て)?(い|おり)?(ません|ない|かね)",
     )
 });
 /// Whoever says this gives way to the other side.

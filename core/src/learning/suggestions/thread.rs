@@ -1,7 +1,7 @@
 //! Scores a thread's quotes by their wording, who said them, and how the thread ended.
 
 use proto::{
-    calls::{Actor, PullRequestState, SuggestionEvidence},
+    calls::{PullRequestState, SuggestionEvidence},
     ids::{CommentId, ThreadId},
     vocabulary::{ActorKind, Association, Trust},
 };
@@ -11,15 +11,18 @@ use super::{
     replies::{Outcome, Reply},
 };
 use crate::{
+    learning::conversation,
     model::{
         config::Config,
-        thread::{PullRequest, Thread},
+        thread::{Comment, PullRequest, Thread},
     },
     text::{markdown, secrets},
 };
 
 /// A quote that scores less is not worth a person's time.
 const MIN_SCORE: f32 = 1.5;
+/// With this score, a refused request follows all the others, however often it was made.
+const REFUSED_SCORE: f32 = -MIN_SCORE;
 /// A reply more often argues about the case at hand than states a rule.
 const REPLY_PENALTY: f32 = 0.7;
 
@@ -47,7 +50,9 @@ impl ThreadQuotes {
         let comments = thread.eligible_comments(config);
         let parsed: Vec<_> = comments
             .iter()
-            .map(|comment| markdown::blocks(&secrets::mask(&comment.body)))
+            .map(|comment| {
+                markdown::blocks_by(comment.actor.actor_kind, &secrets::mask(&comment.body))
+            })
             .collect();
         let replies: Vec<Reply> = parsed.iter().map(|blocks| Reply::of(blocks)).collect();
 
@@ -68,12 +73,20 @@ impl ThreadQuotes {
                 Outcome::Withdrawn => continue,
             };
             let bonus = outcome_bonus
-                + speaker_bonus(&comment.actor, pull_request)
+                + speaker_bonus(comment, pull_request)
                 + pr_state_bonus(thread, pull_request)
                 - if position > 0 { REPLY_PENALTY } else { 0.0 };
             for quote in quote::quotes(&parsed[position]) {
+                let score = quote.cue_score + bonus;
+                if score < MIN_SCORE {
+                    continue;
+                }
                 scored.push(ScoredQuote {
-                    score: quote.cue_score + bonus,
+                    score: if outcome == Outcome::Refused {
+                        REFUSED_SCORE
+                    } else {
+                        score
+                    },
                     quote,
                     comment_id: comment.id.clone(),
                     path: thread.path.clone(),
@@ -85,7 +98,6 @@ impl ThreadQuotes {
                 });
             }
         }
-        scored.retain(|quote| quote.score >= MIN_SCORE);
         scored.sort_by(|a, b| b.score.total_cmp(&a.score));
         (!scored.is_empty()).then_some(Self(scored))
     }
@@ -103,12 +115,16 @@ impl ThreadQuotes {
     }
 }
 
-fn speaker_bonus(actor: &Actor, pull_request: Option<&PullRequest>) -> f32 {
+fn speaker_bonus(comment: &Comment, pull_request: Option<&PullRequest>) -> f32 {
+    let actor = &comment.actor;
     let author = pull_request.and_then(|pull_request| pull_request.author.as_ref());
     if actor.actor_kind == ActorKind::Bot {
         // A bot states everything as a rule, whether or not it is this team's.
         -2.0
-    } else if author.is_some() && actor.login.as_ref() == author {
+    } else if author.is_some()
+        && actor.login.as_ref() == author
+        && !conversation::instructs_agent(&comment.body)
+    {
         -1.5
     } else if actor.trust == Trust::Trusted {
         0.8
@@ -139,10 +155,7 @@ pub mod tests {
     use proto::Time;
 
     use super::*;
-    use crate::{
-        model::thread::Comment,
-        testing::{actor, comment},
-    };
+    use crate::testing::{actor, comment};
 
     const REQUEST: (&str, &str) = ("ann", "Our convention is that we always name the query.");
 
@@ -198,6 +211,33 @@ pub mod tests {
         ] {
             let score = score_after(replies).unwrap();
             assert_eq!(score.total_cmp(&unanswered), expected, "{replies:?}");
+        }
+    }
+
+    #[test]
+    fn a_refusal_in_the_words_of_an_agreement_is_a_refusal() {
+        for reply in [
+            "Declined. Nothing changed.",
+            "Nothing was changed.",
+            "Not fixed, the driver adds it.",
+            "I haven’t updated this.",
+            "Rejected: it is done by the driver.",
+            "No changes made; already addressed upstream.",
+            "却下します。何も変更していません。",
+            "修正しません。",
+            "承知しましたが、今回は対応いたしません。",
+        ] {
+            assert_eq!(
+                score_after(&[("bob", reply)]),
+                Some(REFUSED_SCORE),
+                "{reply}"
+            );
+        }
+        for reply in [
+            "Not sure how I missed it. Fixed.",
+            "不要な行を消して修正しました。",
+        ] {
+            assert!(score_after(&[("bob", reply)]) > score_after(&[]), "{reply}");
         }
     }
 

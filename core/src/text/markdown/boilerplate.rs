@@ -51,6 +51,7 @@ const BOT_LINES: &[&str] = &[
     r"(?:last )?reviewed commit: ",
     r"here are some automated review suggestions",
     r"[\w ]{1,20} (?:has )?reviewed your changes and ",
+    r"\w+ finished (?:@[\w-]+'s|the) task",
     // It advertises itself.
     r"\w+ uses ai\. ",
     r"(?:reviewed|generated|written|powered|spotted) (?:by|with) [\w ]{0,20}(?:bot|copilot|coderabbit|codex|claude|gemini|greptile|qodo)",
@@ -71,6 +72,30 @@ static SUMMARY_HEADING: LazyLock<Regex> = LazyLock::new(|| {
     );
     pattern(&format!("(?i)^{ICONS}(?:{titles}){ICONS}$"))
 });
+
+/// How the title of a fold begins that holds no finding.
+const FOLD_TITLES: &[&str] = &[
+    // It describes the change.
+    r"(?:show a )?(?:summary per file|file summaries)|changes$|(?:sequence|flow) ?diagrams?|flowchart|poem",
+    r"(?:\d+ )?files?(?: \(| (?:selected|ignored|skipped|with no|not|reviewed|changed|walkthrough))",
+    // It describes the run.
+    r"(?:recent )?(?:run|review) (?:details|info\w*|configuration|status|stats|profile)|configuration|commits",
+    r"(?:additional )?context(?: used|$)|(?:analysis(?: chain)?|tools|logs?)$|learnings|code graph",
+    r"(?:pre-merge|passed|failed) checks|finishing touches",
+    // CodeRabbit keeps its praise here.
+    r"🔇",
+    // It repeats a finding for a machine.
+    r"(?:\w+ ){0,3}prompts?(?: for| to|$)|committable suggestion|fix all|autofix",
+    // It advertises the bot.
+    r"about|tips?|share|how (?:to|do)|(?:tool )?usage guide|need help",
+];
+
+static FOLD_TITLE: LazyLock<Regex> = LazyLock::new(|| {
+    let titles = FOLD_TITLES.join("|").replace(r"\w", "[a-z0-9_]");
+    pattern(&format!("(?i)^{ICONS}(?:{titles})"))
+});
+/// Findings are often grouped under the name of their file, which may begin like any title.
+static FILE_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\S+[./]\S"));
 
 /// The paragraph on one line, without labels and bots' lines. It is empty when nothing is left.
 pub fn stripped(paragraph: &str) -> String {
@@ -94,6 +119,12 @@ pub fn without_labels(text: &str) -> &str {
 /// Whether a heading opens a bot's account of the pull request, which asks for nothing.
 pub fn opens_summary(heading: &str) -> bool {
     SUMMARY_HEADING.is_match(heading)
+}
+
+/// Whether the title of a bot's `<details>` shows that there is no finding inside.
+pub fn folds_no_finding(title: &str) -> bool {
+    let title = title.trim();
+    !FILE_NAME.is_match(title) && (FOLD_TITLE.is_match(title) || opens_summary(title))
 }
 
 fn is_severity_line(line: &str) -> bool {

@@ -27,7 +27,6 @@ const BLOCKS: &[&str] = &[
     "ol",
     "p",
     "pre",
-    "summary",
     "table",
     "tbody",
     "tfoot",
@@ -55,6 +54,8 @@ pub enum Piece<'a> {
     /// The edge of a paragraph, row or other block.
     Boundary,
     DetailsStart,
+    /// The end of the `<summary>` that shows while a fold is closed.
+    TitleEnd,
     DetailsEnd,
 }
 
@@ -129,7 +130,7 @@ pub fn without_html(comment: &str) -> String {
                 Piece::DetailsEnd => open_details = open_details.saturating_sub(1),
                 _ if open_details > 0 => {}
                 Piece::Text(text) => markdown.push_str(&text),
-                Piece::Boundary => markdown.push('\n'),
+                Piece::Boundary | Piece::TitleEnd => markdown.push('\n'),
             }
         }
     }
@@ -144,6 +145,8 @@ fn meaning(name: &str, is_end_tag: bool) -> Option<Piece<'static>> {
     let text = match name.to_ascii_lowercase().as_str() {
         "details" if is_end_tag => return Some(Piece::DetailsEnd),
         "details" => return Some(Piece::DetailsStart),
+        "summary" if is_end_tag => return Some(Piece::TitleEnd),
+        "summary" => return Some(Piece::Boundary),
         name if BLOCKS.contains(&name) => return Some(Piece::Boundary),
         name if DECORATIONS.contains(&name) => "",
         "code" | "kbd" | "samp" | "tt" => "`",

@@ -18,8 +18,9 @@ const GITHUB_FLAVOUR: Options = Options::ENABLE_GFM
     .union(Options::ENABLE_STRIKETHROUGH)
     .union(Options::ENABLE_TASKLISTS);
 
-pub fn read(comment: &str) -> Vec<Block> {
+pub fn read(comment: &str, opens_folds: bool) -> Vec<Block> {
     let mut reader = Reader {
+        opens_folds,
         html: Html::of(comment),
         ..Reader::default()
     };
@@ -41,7 +42,12 @@ struct Reader<'a> {
     verbatim: Option<String>,
     language: String,
     open_quotes: usize,
-    open_details: usize,
+    /// Whether `<details>` are read, unless their title shows that they hold no finding.
+    opens_folds: bool,
+    /// How many `<details>` are being read. Their code is left out, since it is mostly logs.
+    opened_folds: usize,
+    /// How many `<details>` are being skipped, inside those.
+    skipped_folds: usize,
     /// How many images and struck-out spans are open. Their text is not something that was said.
     open_omissions: usize,
     /// The level of the heading that opened a bot's summary, which lasts until the next as high.
@@ -122,21 +128,41 @@ impl Reader<'_> {
                 Piece::Boundary => self.end_paragraph(),
                 Piece::DetailsStart => {
                     self.end_paragraph();
-                    self.open_details += 1;
+                    if self.opens_folds && self.skipped_folds == 0 {
+                        self.opened_folds += 1;
+                    } else {
+                        self.skipped_folds += 1;
+                    }
                 }
-                Piece::DetailsEnd => self.open_details = self.open_details.saturating_sub(1),
+                Piece::TitleEnd => self.end_title(),
+                Piece::DetailsEnd if self.skipped_folds > 0 => self.skipped_folds -= 1,
+                Piece::DetailsEnd => self.opened_folds = self.opened_folds.saturating_sub(1),
             }
         }
     }
 
     fn write(&mut self, text: &str) {
-        if self.open_details == 0 && self.open_omissions == 0 {
+        if self.skipped_folds == 0 && self.open_omissions == 0 {
             self.paragraph.push_str(text);
         }
     }
 
+    fn end_title(&mut self) {
+        if self.opened_folds > 0 && self.skipped_folds == 0 {
+            if boilerplate::folds_no_finding(&self.paragraph) {
+                self.paragraph.clear();
+                self.opened_folds -= 1;
+                self.skipped_folds = 1;
+            } else {
+                // Copilot folds findings away at the end of its summary.
+                self.summary = None;
+            }
+        }
+        self.end_paragraph();
+    }
+
     fn end_heading(&mut self, level: HeadingLevel) {
-        if self.open_details == 0 && self.summary.is_none_or(|opened| level <= opened) {
+        if self.skipped_folds == 0 && self.summary.is_none_or(|opened| level <= opened) {
             self.summary = boilerplate::opens_summary(&self.paragraph).then_some(level);
         }
         self.end_paragraph();
@@ -161,7 +187,7 @@ impl Reader<'_> {
     fn end_code(&mut self) {
         let language = mem::take(&mut self.language);
         let code = self.verbatim.take().unwrap_or_default();
-        if self.open_details > 0 || self.summary.is_some() {
+        if self.opened_folds + self.skipped_folds > 0 || self.summary.is_some() {
             return;
         }
         let text = code.trim_end().to_owned();

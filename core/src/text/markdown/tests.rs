@@ -1,5 +1,9 @@
 use super::*;
 
+fn cleaned(comment: &str) -> String {
+    super::cleaned(ActorKind::User, comment)
+}
+
 fn check(cases: &[(&str, &str)]) {
     for (comment, expected) in cases {
         assert_eq!(cleaned(comment), *expected, "{comment}");
@@ -83,6 +87,53 @@ fn folded_text_goes_however_it_nests() {
         ("</details>\n\nA", "A"),
         ("Use `<details>` here.", "Use `<details>` here."),
     ]);
+}
+
+#[test]
+fn a_bots_folded_findings_stay_and_its_other_folds_go() {
+    let fold = |title: &str, inside: &str| {
+        format!(
+            "<details>\n<summary>{title}</summary><blockquote>\n\n{inside}\n\n</blockquote></details>\n\n"
+        )
+    };
+    let finding = format!(
+        "Close it.\n\n```\nlog\n```\n\n{}Or leak.",
+        fold("🤖 Prompt for AI Agents", "Do it.")
+    );
+    let by_file = fold(
+        "🧹 Nitpick comments (1)",
+        &fold("about/tips.rs (1)", &finding),
+    );
+    let run = fold(
+        "📜 Review details",
+        &format!("{}Chill.", fold("Odd", "a.rs")),
+    );
+    let alert = format!(
+        "> [!CAUTION]\n> {}",
+        fold("指摘", "Close it.").replace('\n', "\n> ")
+    );
+    let overview = format!(
+        "## Pull request overview\n\nIt adds.\n\n{}{}",
+        fold("Show a summary per file", "It adds more."),
+        fold("Comments suppressed (1)", "Close it.")
+    );
+    for (comment, expected) in [
+        (
+            format!(
+                "{run}{by_file}{}",
+                fold("🔇 Additional comments (1)", "LGTM")
+            ),
+            "🧹 Nitpick comments (1)\nabout/tips.rs (1)\nClose it.\nOr leak.",
+        ),
+        (alert, "指摘\nClose it."),
+        (overview, "Comments suppressed (1)\nClose it."),
+        (
+            "<details>\n\nClose it.\n\n</details>".to_owned(),
+            "Close it.",
+        ),
+    ] {
+        assert_eq!(super::cleaned(ActorKind::Bot, &comment), expected);
+    }
 }
 
 #[test]

@@ -176,6 +176,12 @@ impl<'a> Reader<'a> {
         .await?;
         self.read_remaining_pages(wire::MORE_REVIEWS, node.id.as_str(), &mut node.reviews)
             .await?;
+        self.read_remaining_pages(
+            wire::MORE_CONVERSATION,
+            node.id.as_str(),
+            &mut node.comments,
+        )
+        .await?;
         for thread in &mut node.review_threads.nodes {
             self.read_remaining_pages(
                 wire::MORE_COMMENTS,

@@ -4,9 +4,10 @@ use proto::{
     RepoName, Time,
     calls::{Actor, PullRequestState},
     ids::{CommentId, PullRequestId, RepoId, ThreadId},
-    vocabulary::{ActorKind, Source, Trust},
+    vocabulary::{ActorKind, Association, Source, Trust},
 };
 use rk_core::{
+    learning::conversation,
     model::thread::{Comment, PullRequest, Thread},
     text::unify_line_ends,
 };
@@ -24,6 +25,7 @@ pub const READ_PULL_REQUESTS: &str = query!(
     "fragment_threads",
     "fragment_comments",
     "fragment_reviews",
+    "fragment_conversation",
     "fragment_author"
 );
 pub const MORE_THREADS: &str = query!(
@@ -34,6 +36,11 @@ pub const MORE_THREADS: &str = query!(
 );
 pub const MORE_COMMENTS: &str = query!("more_comments", "fragment_comments", "fragment_author");
 pub const MORE_REVIEWS: &str = query!("more_reviews", "fragment_reviews", "fragment_author");
+pub const MORE_CONVERSATION: &str = query!(
+    "more_conversation",
+    "fragment_conversation",
+    "fragment_author"
+);
 pub const VIEWER: &str = "query Viewer { viewer { login } }";
 
 /// A field of GitHub's schema.
@@ -131,6 +138,8 @@ pub struct PullRequestNode {
     author: Option<Author>,
     pub review_threads: Page<ThreadNode>,
     pub reviews: Page<CommentNode>,
+    /// The conversation tab.
+    pub comments: Page<CommentNode>,
 }
 
 #[derive(Deserialize)]
@@ -144,7 +153,7 @@ pub struct ThreadNode {
     pub comments: Page<CommentNode>,
 }
 
-/// A review comment, or a review.
+/// A review comment, a review, or a comment in the conversation tab.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct CommentNode {
@@ -154,9 +163,13 @@ pub struct CommentNode {
     url: String,
     created_at: Time,
     updated_at: Time,
+    #[serde(default)]
     state: String,
     #[serde(default)]
     is_minimized: bool,
+    /// Only a review says this.
+    #[serde(default)]
+    author_can_push_to_repository: bool,
     author_association: String,
     author: Option<Author>,
 }
@@ -172,6 +185,7 @@ struct Author {
 impl PullRequestNode {
     pub fn is_whole(&self) -> bool {
         !self.reviews.page_info.has_next_page
+            && !self.comments.page_info.has_next_page
             && !self.review_threads.page_info.has_next_page
             && self
                 .review_threads
@@ -182,22 +196,24 @@ impl PullRequestNode {
 
     /// Unsubmitted drafts are the viewer's private notes, and are dropped here.
     pub fn into_parts(self, observed_at: &Time) -> (PullRequest, Vec<Thread>) {
-        let thread = |id, comments: Vec<CommentNode>| {
-            let comments = comments
-                .into_iter()
-                .filter(|comment| comment.state != "PENDING")
-                .map(Comment::from)
-                .collect();
-            let path = None;
-            let observed_at = observed_at.clone();
+        let reviews = self.reviews.nodes.iter();
+        let pushers: Vec<String> = reviews
+            .filter(|review| review.author_can_push_to_repository)
+            .filter_map(|review| review.author.as_ref()?.id.clone())
+            .collect();
+        let submitted = |nodes: Vec<CommentNode>| {
+            let nodes = nodes.into_iter().filter(|node| node.state != "PENDING");
+            nodes.map(|node| node.into_comment(&pushers)).collect()
+        };
+        let thread = |id, comments| {
             let mut thread = Thread {
                 id,
                 pr_number: self.number,
-                path,
+                path: None,
                 is_resolved: false,
                 is_outdated: false,
                 comments,
-                observed_at,
+                observed_at: observed_at.clone(),
             };
             thread.sort_comments();
             thread
@@ -206,22 +222,27 @@ impl PullRequestNode {
             path: node.path,
             is_resolved: node.is_resolved,
             is_outdated: node.is_outdated,
-            ..thread(node.id, node.comments.nodes)
+            ..thread(node.id, submitted(node.comments.nodes))
         });
         let reviews = self
             .reviews
             .nodes
             .into_iter()
-            .map(|review| thread(ThreadId::of_review(&review.id), vec![review]));
+            .map(|review| thread(ThreadId::of_review(&review.id), submitted(vec![review])));
+        let author = self.author.map(|author| author.login);
+        let requests = conversation::requests(submitted(self.comments.nodes), author.as_deref())
+            .into_iter()
+            .map(|comments| thread(ThreadId::of_conversation(&comments[0].id), comments));
         let threads = inline
             .chain(reviews)
+            .chain(requests)
             .filter(|thread| !thread.comments.is_empty())
             .collect();
         let pull_request = PullRequest {
             id: self.id,
             number: self.number,
             title: self.title,
-            author: self.author.map(|author| author.login),
+            author,
             state: self
                 .state
                 .to_lowercase()
@@ -234,39 +255,43 @@ impl PullRequestNode {
     }
 }
 
-impl From<CommentNode> for Comment {
-    fn from(node: CommentNode) -> Self {
-        let actor_kind = match node.author.as_ref().map(|author| author.kind.as_str()) {
+impl CommentNode {
+    /// `pushers` are the ids of those who are known to have write access.
+    fn into_comment(self, pushers: &[String]) -> Comment {
+        let actor_kind = match self.author.as_ref().map(|author| author.kind.as_str()) {
             Some("User") => ActorKind::User,
             Some("Bot") => ActorKind::Bot,
             _ => ActorKind::Unknown,
         };
-        let (login, actor_id) = node.author.map(|author| (author.login, author.id)).unzip();
-        Self {
-            id: node.id,
-            body: unify_line_ends(&node.body),
-            diff_hunk: node
+        let (login, actor_id) = self.author.map(|author| (author.login, author.id)).unzip();
+        let actor_id = actor_id.flatten();
+        // An association that GitHub invents later makes an outsider, not a colleague.
+        let mut association = self.author_association.parse().unwrap_or(Association::None);
+        // GitHub hides a private membership from a token outside the organisation, but not access.
+        if !association.is_maintainer() && actor_id.as_ref().is_some_and(|id| pushers.contains(id))
+        {
+            association = Association::Collaborator;
+        }
+        Comment {
+            id: self.id,
+            body: unify_line_ends(&self.body),
+            diff_hunk: self
                 .diff_hunk
                 .as_deref()
                 .filter(|hunk| !hunk.is_empty())
                 .map(unify_line_ends),
-            url: node.url,
-            created_at: node.created_at,
-            updated_at: node.updated_at,
+            url: self.url,
+            created_at: self.created_at,
+            updated_at: self.updated_at,
             actor: Actor {
-                actor_id: actor_id.flatten(),
+                actor_id,
                 actor_kind,
-                // An association that GitHub invents later makes an outsider, not a colleague.
-                author_association: Some(
-                    node.author_association
-                        .parse()
-                        .unwrap_or(proto::vocabulary::Association::None),
-                ),
+                author_association: Some(association),
                 login,
                 provider: Source::Other,
                 trust: Trust::Unknown,
             },
-            is_hidden: node.is_minimized,
+            is_hidden: self.is_minimized,
         }
     }
 }

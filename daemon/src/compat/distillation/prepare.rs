@@ -154,7 +154,7 @@ fn offer(change: &mut Change, gate: &Gate, mut job: Job) -> Result<Offer> {
 fn readable(mut excerpt: Excerpt) -> Excerpt {
     for comment in &mut excerpt.comments {
         if comment.actor.actor_kind == ActorKind::Bot {
-            comment.body = markdown::cleaned(&comment.body);
+            comment.body = markdown::cleaned(ActorKind::Bot, &comment.body);
         }
         comment.body = for_agent(&comment.body).into_owned();
         comment.diff_hunk = comment

@@ -125,6 +125,7 @@ fn pull_request(review: &Review) -> Value {
         "author": account("sample-author"),
         "reviewThreads": page(vec![thread]),
         "reviews": page(Vec::new()),
+        "comments": page(Vec::new()),
     })
 }
 

@@ -22,6 +22,7 @@ static ANONYMOUS_LIMIT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)exceeded for [0-9a-f]*[.:][0-9a-f.:]+|authenticated requests get a higher")
 });
 
+const CAN_PUSH: &str = "authorCanPushToRepository";
 /// How GitHub words a query that took too long. The last also comes when nothing but luck was
 /// missing, and then a smaller request does no harm.
 const TOO_SLOW: &[&str] = &[
@@ -58,6 +59,7 @@ struct GraphqlError {
     kind: Option<String>,
     #[serde(default)]
     message: String,
+    path: Option<Vec<serde_json::Value>>,
 }
 
 impl<'a> Http<'a> {
@@ -130,6 +132,13 @@ impl<'a> Http<'a> {
         if self.status == 403 {
             return Fault::fatal(Cause::Other, fault::denied(&message, None));
         }
+        // A token that may not know who can push can still read the reviews.
+        if self.has_error_at(CAN_PUSH) && !self.has_error(TOO_LARGE) {
+            return Fault::UnknownField(Field {
+                name: CAN_PUSH.to_owned(),
+                of_type: "PullRequestReview".to_owned(),
+            });
+        }
         if self.has_error(&["FORBIDDEN", "INSUFFICIENT_SCOPES"]) {
             return Fault::Rejected(fault::denied(&message, None));
         }
@@ -189,6 +198,14 @@ impl<'a> Http<'a> {
             .iter()
             .filter_map(|error| error.kind.as_deref());
         given.any(|kind| kinds.contains(&kind))
+    }
+
+    fn has_error_at(&self, field: &str) -> bool {
+        let mut places = self
+            .errors()
+            .iter()
+            .filter_map(|error| error.path.as_ref()?.last());
+        places.any(|place| place == field)
     }
 
     fn header(&self, wanted: &str) -> Option<&str> {
