@@ -141,6 +141,33 @@ fn the_background_gathers_new_threads_and_then_counts_the_repeats_by_itself() {
 }
 
 #[test]
+fn the_background_sends_only_followed_repositories_under_a_global_consent() {
+    let sandbox = Sandbox::new();
+    sandbox.configure(json!({"llm": model::cloud("anthropic")}));
+    let calls = model::claude(&sandbox, |_, _| None);
+    // Its name comes first, so the background has passed it when it reaches the followed one.
+    *sandbox.github() = github::GitHub::new("acme/aaa");
+    sandbox.github().id = "R_0";
+    ask_in(&sandbox, 1, "Hide the merger.");
+    sandbox.ok(&["sync", "acme/aaa"]);
+    *sandbox.github() = github::GitHub::new(REPO);
+    ask_in(&sandbox, 1, "Wrap errors.");
+    sandbox.ok(&["sync"]);
+    let was_sent = || {
+        let calls = calls.lock().unwrap();
+        calls.iter().any(|call| call.stdin.contains("merger"))
+    };
+    in_foreground(&sandbox, || {
+        eventually("the followed repository's rule", || {
+            sandbox.ok(&["status"])["repos"][1]["rules"]["proposed"] == 1
+        });
+        assert!(!was_sent());
+        sandbox.ok(&["distill", "acme/aaa"]);
+        assert!(was_sent());
+    });
+}
+
+#[test]
 fn a_pause_ends_a_call_that_is_still_unanswered() {
     let (sender, events) = std::sync::mpsc::channel();
     let (release, released) = std::sync::mpsc::channel::<()>();
