@@ -54,7 +54,8 @@ fn legacy_home() -> (Sandbox, PathBuf) {
         let comment = &thread["comments"][0];
         let actor = json!({"actor_kind": "user", "login": "reviewer", "provider": "human", "trust": "unknown"});
         let stored = json!({"comment_id": comment["id"], "diff_hunk": comment["diffHunk"], "created_at": comment["createdAt"], "updated_at": comment["updatedAt"], "actor": actor});
-        records.push(("CommentObservation".to_owned(), with(comment, stored)));
+        let text = json!({"body": comment["body"], "url": comment["url"]});
+        records.push(("CommentObservation".to_owned(), with(&text, stored)));
         let fields = json!({"thread_id": thread["id"], "path": "a.rs", "comment_ids": [comment["id"]], "is_resolved": true, "is_outdated": false, "content_fingerprint": format!("sha256:{:064}", 1)});
         records.push(("ThreadObservation".to_owned(), with(&observed, fields)));
         for events in jobs {

@@ -1,29 +1,19 @@
 //! The code example that may end a rule's body.
 
+use crate::text::markdown;
 use proto::{bounded::True, calls::CodeExample};
 
 pub const MARKER: &str = "<!-- generated_example: true; evidence_comment_ids: ";
 
 /// Returns `detail` followed by the example, in a fence that its content cannot close.
 pub fn append(detail: &str, example: &CodeExample) -> String {
-    let longest_run = example
-        .content
-        .split(|c| c != '`')
-        .map(str::len)
-        .max()
-        .unwrap_or(0);
-    let fence = "`".repeat((longest_run + 1).max(3));
+    let code = markdown::fenced(&example.language.to_string(), &example.content);
     let ids: Vec<&str> = example
         .evidence_comment_ids
         .iter()
         .map(|id| id.as_str())
         .collect();
-    format!(
-        "{detail}\n\n{MARKER}{} -->\n\n{fence}{}\n{}\n{fence}",
-        ids.join(", "),
-        example.language,
-        example.content
-    )
+    format!("{detail}\n\n{MARKER}{} -->\n\n{code}", ids.join(", "))
 }
 
 /// Splits a body into its detail and its example. A malformed example counts as detail.

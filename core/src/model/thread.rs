@@ -50,6 +50,8 @@ pub struct Thread {
 #[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Comment {
+    /// The logs of repo-knowledge-mcp have the same fields, but for this name.
+    #[serde(alias = "comment_id")]
     pub id: CommentId,
     pub body: String,
     pub diff_hunk: Option<String>,

@@ -30,6 +30,12 @@ pub fn for_agent(text: &str) -> Cow<'_, str> {
     }
 }
 
+/// Whether `text` holds one of `phrases`, which are in lower case.
+pub fn says_any(text: &str, phrases: &[&str]) -> bool {
+    let text = text.to_lowercase();
+    phrases.iter().any(|phrase| text.contains(phrase))
+}
+
 /// The items in order, each once.
 pub fn sorted_set<T: Ord>(mut items: Vec<T>) -> Vec<T> {
     items.sort();

@@ -17,7 +17,7 @@ use crate::{
     delivery::hooks::Deliverer,
     inbox::Reviewer,
     learning::{Distiller, suggestions::Suggester, sync::Syncer},
-    repos::{Predecessor, Registrar, Repos},
+    repos::{Predecessor, Repos},
 };
 
 pub fn build(home: &Home, launch: Launch) -> Result<Features> {
@@ -30,10 +30,9 @@ pub fn build(home: &Home, launch: Launch) -> Result<Features> {
         wait_for_writer: adoption::wait_for_writer,
     };
     let repos = Arc::new(Repos::new(home.clone(), state.clone(), predecessor)?);
-    let registrar = Arc::new(Registrar::new(repos.clone()));
 
     let distiller = Arc::new(Distiller::new(repos.clone(), state));
-    let syncer = Arc::new(Syncer::new(registrar.clone(), distiller.clone()));
+    let syncer = Arc::new(Syncer::new(repos.clone(), distiller.clone()));
     let deliverer = Arc::new(Deliverer::new(home.clone(), repos.clone()));
     Ok(Features {
         checker: Arc::new(Checker::new(repos.clone())),
@@ -45,7 +44,6 @@ pub fn build(home: &Home, launch: Launch) -> Result<Features> {
         }),
         reviewer: Arc::new(Reviewer {
             code: Default::default(),
-            registrar: registrar.clone(),
             repos: repos.clone(),
             suggester: Suggester::default(),
             written: Default::default(),
@@ -59,7 +57,6 @@ pub fn build(home: &Home, launch: Launch) -> Result<Features> {
         }),
         deliverer,
         distiller,
-        registrar,
         repos,
         syncer,
     })

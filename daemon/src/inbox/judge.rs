@@ -39,7 +39,7 @@ type Citation = (ThreadId, Vec<CommentId>);
 
 pub async fn judge(reviewer: Arc<Reviewer>, target: Target, mut input: Judge) -> Result<Judged> {
     let repo = match input {
-        Judge::NewRule(_) => reviewer.registrar.find_or_register(target).await?,
+        Judge::NewRule(_) => reviewer.repos.find_or_register(target).await?,
         Judge::Item(..) => reviewer.repos.find(target).await?,
     };
     let typed_scope = match &mut input {

@@ -22,14 +22,13 @@ use self::reach::CodeCache;
 use crate::{
     adapters::os::blocking,
     learning::{import::written::Written, suggestions::Suggester},
-    repos::{Registrar, Repo, Repos, tree::Tree},
+    repos::{Repo, Repos, tree::Tree},
     store::{Catalog, Ledger},
 };
 
 /// What a person's calls work with.
 pub struct Reviewer {
     pub code: CodeCache,
-    pub registrar: Arc<Registrar>,
     pub repos: Arc<Repos>,
     pub suggester: Suggester,
     pub written: Arc<Written>,

@@ -1,5 +1,6 @@
 //! What would be sent, and what was: `distill --dry-run` and `ctl transmissions`.
 
+use crate::adapters::providers::EscapedPrompt;
 use proto::{
     Result, Time,
     calls::{ListTransmissions, Preview, PreviewDistill, PreviewedCall, Route, Transmissions},
@@ -53,7 +54,7 @@ pub fn preview(repo: &Repo, input: PreviewDistill) -> Result<Preview> {
                 .withheld
                 .extend(plan.withheld.into_iter().map(|(thread, _)| thread));
             if let Some(planned) = plan.planned {
-                let sent = gate::question(&planned.prompt).for_route(route);
+                let sent = EscapedPrompt::new(&planned.prompt, route);
                 preview.calls.push(PreviewedCall {
                     thread_ids: planned.threads,
                     system: sent.system,

@@ -1,12 +1,13 @@
 //! The repositories of a home: finding the one that a call means, and opening its store once.
 
 pub mod gate;
-mod registrar;
+mod register;
 pub mod registry;
 mod resolve;
 pub mod tree;
 pub mod watch;
 
+use crate::adapters::github::GitHub;
 use std::{
     collections::HashMap,
     fs::{self, File},
@@ -19,7 +20,6 @@ use proto::{Error, Home, RepoName, Result, calls::Target, ids::RepoId};
 use rk_core::model::{config::Config, sync_record::SyncRecord};
 
 pub use self::{
-    registrar::Registrar,
     registry::Registry,
     resolve::{Outside, Resolver, Workspace},
 };
@@ -135,12 +135,14 @@ pub struct Predecessor {
     pub wait_for_writer: fn(&[PathBuf]) -> Result<()>,
 }
 
-/// Finds repositories, and owns their open stores and the files of the home. It never uses the network; [`Registrar`] does.
+/// Finds repositories, and owns their open stores and the files of the home. Only registering one
+/// uses the network.
 pub struct Repos {
     predecessor: Predecessor,
     pub home: Home,
     pub config: ConfigFile,
     pub state: Arc<StateFile>,
+    pub github: GitHub,
     /// The folder that holds the stores. It is kept open so that no other can get its inode.
     folder: File,
     registry: Memo<(), Option<Stamp>, Arc<Registry>>,
@@ -162,6 +164,7 @@ impl Repos {
         let _ = fs::remove_dir_all(trash(&home));
         Ok(Self {
             config,
+            github: GitHub::new(Arc::clone(&state)),
             state,
             predecessor,
             folder: File::open(&path).map_err(Error::io("open", &path))?,
@@ -297,15 +300,6 @@ impl Repos {
             stores.extend(slot.store());
         }
         stores
-    }
-
-    /// Records that GitHub answered the name `asked` with this id and current name.
-    fn register(&self, id: &RepoId, current: &RepoName, asked: &RepoName) -> Result<()> {
-        self.edit_registry(|registry| registry.register(id, current, asked))?;
-        let mut unregistered = self.unregistered.lock();
-        unregistered.remove(current);
-        unregistered.remove(asked);
-        Ok(())
     }
 
     /// Closes a repository's store, and lets no call open it until `work` is done.

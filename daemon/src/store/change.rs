@@ -157,31 +157,36 @@ impl<'a> Change<'a> {
 
     pub fn put_evidence(&mut self, evidence: &Evidence) -> Result<()> {
         self.touch(&evidence.knowledge_id);
-        self.ledger.write_evidence(evidence)
+        self.ledger.put(evidence.evidence_id.as_str(), evidence)
     }
 
     pub fn remove_evidence(&mut self, evidence: &Evidence) -> Result<()> {
         self.touch(&evidence.knowledge_id);
-        self.ledger.delete_evidence(&evidence.evidence_id)
+        self.ledger
+            .delete::<Evidence>(evidence.evidence_id.as_str())
     }
 
+    /// The first outcome with an id stands.
     pub fn put_outcome(&mut self, id: &EventId, outcome: &RecordedOutcome) -> Result<()> {
+        if self.outcome(id)?.is_some() {
+            return Ok(());
+        }
         self.touch(&outcome.knowledge_id);
-        self.ledger.write_outcome(id, outcome)
+        self.ledger.put(id.as_str(), outcome)
     }
 
     pub fn put_proposal(&self, proposal: &Proposal) -> Result<()> {
-        self.ledger.write_proposal(proposal)
+        self.ledger.put(proposal.proposal_id.as_str(), proposal)
     }
 
     pub fn put_thread(&self, thread: &Thread) -> Result<()> {
         self.touch_rules_citing(&thread.id)?;
-        self.ledger.write_thread(thread)
+        self.ledger.put(thread.id.as_str(), thread)
     }
 
     pub fn remove_thread(&self, id: &ThreadId) -> Result<()> {
         self.touch_rules_citing(id)?;
-        self.ledger.delete_thread(id)
+        self.ledger.delete::<Thread>(id.as_str())
     }
 
     /// The catalog indexes a rule by the text of the threads that it cites.

@@ -37,7 +37,6 @@ mod writer;
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
-    thread,
     time::Duration,
 };
 
@@ -111,11 +110,7 @@ impl Store {
         match store.rescan() {
             // On a full disk the rules are served all the same, and the write is tried again with
             // the next.
-            Err(error)
-                if error.code == Code::StorageFailed && !store.catalog().entries().is_empty() =>
-            {
-                tracing::warn!("{error}")
-            }
+            Err(error) if !store.catalog().entries().is_empty() => tracing::warn!("{error}"),
             outcome => outcome?,
         }
         Ok(store)
@@ -123,9 +118,10 @@ impl Store {
 
     /// A store for a repository that was never synced. Its ledger lasts as long as the store does,
     /// and it has no folder, so it refuses to save a rule.
+    /// Its id is one that no other store has.
     pub fn in_memory() -> Result<Self> {
-        let repo_id = "unknown".parse().map_err(proto::Error::internal)?;
         let name = ulid::Ulid::generate().to_string();
+        let repo_id = name.parse().map_err(proto::Error::internal)?;
         let writer = Writer::without_files(ledger::create_in_memory(&name)?)?;
         Ok(Self::new(repo_id, Location::Memory(name), writer))
     }
@@ -212,10 +208,10 @@ impl Store {
             deferred.push(Box::new(write));
             deferred.len()
         };
-        // The thread that was started for the first write does all that are waiting by then.
+        // The flush that was started for the first write does all that are waiting by then.
         if waiting == 1 {
             let store = Arc::clone(self);
-            thread::spawn(move || store.flush());
+            tokio::task::spawn_blocking(move || store.flush());
         }
     }
 

@@ -118,8 +118,8 @@ fn a_ledger_write_neither_reads_the_folder_nor_changes_the_version() {
     assert!(version.has_changed().unwrap());
 }
 
-#[test]
-fn a_failing_deferred_write_loses_only_itself() {
+#[tokio::test]
+async fn a_failing_deferred_write_loses_only_itself() {
     let store = TestStore::new();
     // The open write holds the three back, so that they share one transaction.
     let deferred = store.write(|_| {

@@ -119,13 +119,10 @@ impl Writer {
             }
         };
         let displaced = self.finish_writes().map_err(|error| {
-            let remedy = match error.code {
-                Code::StorageFailed => " Check that there is disk space.",
-                _ => "",
-            };
-            error.hint(format!(
-                "The change is recorded, and its file will be written as soon as that is possible.{remedy}"
-            ))
+            error.hint(
+                "The change is recorded, and its file will be written as soon as that is \
+                 possible. Check that there is disk space.",
+            )
         })?;
         self.update_catalog()?;
         match displaced {

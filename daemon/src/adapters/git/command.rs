@@ -22,30 +22,56 @@ const INHERITED_VARIABLES: [&str; 7] = [
     "GIT_CONFIG_PARAMETERS",
 ];
 
+/// How git reports a folder that macOS protects.
+const NOT_PERMITTED: &str = "Operation not permitted";
 const TRUST_COMMAND: &str = "git config --global --add safe.directory ";
 
 /// Why git has no answer about a checkout.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, strum::Display)]
 pub enum Unreadable {
     /// It is another version control system's, whose folder is `marker`.
-    NotGit {
-        marker: &'static str,
-    },
+    #[strum(to_string = "it has {marker} and no .git")]
+    NotGit { marker: &'static str },
+    #[strum(to_string = "git was not found")]
     GitMissing,
+    #[strum(to_string = "git took too long")]
     GitTimedOut,
     /// It is another user's. `remedy` is the command that git suggests, which only the user may
     /// run.
-    DubiousOwnership {
-        remedy: String,
-    },
+    #[strum(to_string = "git refuses it for its dubious ownership")]
+    DubiousOwnership { remedy: String },
     /// It is a partial clone, and lacks the content of a file.
+    #[strum(to_string = "this partial clone lacks the content of a changed file")]
     NotFetched,
+    #[strum(to_string = "it has too many files to list")]
     TooMuchOutput,
     /// Holds the first line of git's complaint.
+    #[strum(to_string = "{0}")]
     GitFailed(String),
 }
 
 impl Unreadable {
+    /// What to do about it, where that does not depend on what was to be read.
+    pub fn remedy(&self) -> Option<String> {
+        Some(match self {
+            Self::GitMissing => {
+                "Install git, and run `repo-knowledge setup`, which records where it is.".to_owned()
+            }
+            Self::DubiousOwnership { remedy } => format!("If you trust its owner, run `{remedy}`."),
+            Self::NotFetched => {
+                "Run `git diff` on the same change once, which fetches it.".to_owned()
+            }
+            Self::TooMuchOutput => "Have git ignore those that are generated.".to_owned(),
+            Self::GitFailed(complaint) if complaint.contains(NOT_PERMITTED) => {
+                "On a Mac, a service may not read Documents, Desktop or Downloads, although your \
+                 terminal may. Allow repo-knowledge under Privacy & Security > Files & Folders in \
+                 System Settings, or move the checkout."
+                    .to_owned()
+            }
+            Self::NotGit { .. } | Self::GitTimedOut | Self::GitFailed(_) => return None,
+        })
+    }
+
     fn from_stderr(stderr: &str) -> Self {
         let mut lines = stderr.lines().map(str::trim);
         match lines.clone().find(|line| line.starts_with(TRUST_COMMAND)) {

@@ -6,55 +6,6 @@ use super::wire::Field;
 
 pub const TRY_LATER: &str = "Try again later; what was read so far is kept.";
 
-/// What to do about a request that failed.
-#[derive(Debug)]
-pub enum Fault {
-    /// The same request may work in a moment.
-    Transient(Error),
-    /// The network may be back in a moment. If it is not, no request will work.
-    Unreachable(Error),
-    /// A smaller request may work.
-    TooHeavy(Error),
-    /// A smaller request may work, but finding out takes long.
-    TimedOut,
-    /// Nothing may be sent until then, if GitHub said when.
-    RateLimited(Option<Time>),
-    /// The server's schema is older than our query.
-    UnknownField(Field),
-    NotFound,
-    /// This request will not work, but others may.
-    Rejected(Error),
-    /// No request will work.
-    Fatal(Failure),
-}
-
-impl Fault {
-    pub fn fatal(cause: Cause, error: Error) -> Self {
-        Self::Fatal(Failure { cause, error })
-    }
-
-    /// What is left of it when trying again has not helped.
-    pub fn give_up(self, not_found: impl FnOnce() -> Error) -> Failure {
-        let (cause, error) = match self {
-            Self::Fatal(failure) => return failure,
-            Self::Transient(error) | Self::TooHeavy(error) => (Cause::Outage, error),
-            Self::TimedOut => {
-                let error = Code::GhTimeout.because("gh gave no answer within 30 s");
-                (Cause::Outage, error.hint(TRY_LATER))
-            }
-            Self::Unreachable(error) => (Cause::Unreachable, error),
-            Self::RateLimited(_) => (
-                Cause::RateLimit,
-                Code::GithubRateLimited.because("GitHub's rate limit was reached"),
-            ),
-            Self::UnknownField(field) => (Cause::Other, too_old(&field)),
-            Self::NotFound => (Cause::NotFound, not_found()),
-            Self::Rejected(error) => (Cause::Other, error),
-        };
-        Failure { cause, error }
-    }
-}
-
 /// Why something could not be read from GitHub, and the error to show for that.
 #[derive(Debug, Clone)]
 pub struct Failure {
@@ -62,22 +13,67 @@ pub struct Failure {
     pub error: Error,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// What to do about a request that failed.
+#[derive(Debug, Clone, PartialEq)]
 pub enum Cause {
-    LoggedOut,
-    Unreachable,
-    /// GitHub is there, but fails or takes too long.
-    Outage,
-    RateLimit,
+    /// The same request may work in a moment.
+    Transient,
+    /// A smaller request may work.
+    TooHeavy,
+    /// A smaller request may work, but finding out takes long.
+    TimedOut,
+    /// The server's schema is older than our query.
+    UnknownField(Field),
     /// It is gone, or hidden from this account.
     NotFound,
-    Other,
+    /// This request will not work, but others may.
+    Rejected,
+    /// The network may be back in a moment.
+    Unreachable,
+    /// Nothing may be sent until then, if GitHub said when.
+    RateLimited(Option<Time>),
+    LoggedOut,
+    BadCertificate,
+    /// Anything else that every request would meet.
+    Broken,
+}
+
+impl Cause {
+    pub fn with(self, error: Error) -> Failure {
+        Failure { cause: self, error }
+    }
+
+    /// Whether no other request would work either.
+    pub fn is_fatal(&self) -> bool {
+        matches!(
+            self,
+            Self::Unreachable
+                | Self::RateLimited(_)
+                | Self::LoggedOut
+                | Self::BadCertificate
+                | Self::Broken
+        )
+    }
+
+    /// Whether GitHub is there, but fails or takes too long.
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Transient | Self::TooHeavy | Self::TimedOut)
+    }
+}
+
+impl Failure {
+    /// Says what it was that GitHub did not find.
+    pub fn or_missing(self, error: Error) -> Self {
+        match self.cause {
+            Cause::NotFound => Cause::NotFound.with(error),
+            _ => self,
+        }
+    }
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        let cause = Cause::Other;
-        Self { cause, error }
+        Cause::Broken.with(error)
     }
 }
 
@@ -96,9 +92,9 @@ pub struct Login<'a> {
 }
 
 impl Login<'_> {
-    pub fn lost(self) -> Error {
+    pub fn lost(self) -> Failure {
         let host = self.host;
-        match self.token_variable {
+        let error = match self.token_variable {
             Some(variable) => Code::GhNotLoggedIn
                 .because(format!(
                     "{host} refuses the token in {variable}, which the daemon has from the program \
@@ -115,7 +111,8 @@ impl Login<'_> {
                     "Run `gh auth login --hostname {host}`. If your shell has a token instead, run \
                      `repo-knowledge ctl stop`, so that the daemon starts again with it."
                 )),
-        }
+        };
+        Cause::LoggedOut.with(error)
     }
 }
 
@@ -163,12 +160,13 @@ pub fn denied(message: &str, single_sign_on_link: Option<&str>) -> Error {
     }
 }
 
-pub fn too_old(field: &Field) -> Error {
-    let Field { name, of_type } = field;
-    Code::GithubGraphqlError
+pub fn unknown_field(name: &str, of_type: &str) -> Failure {
+    let error = Code::GithubGraphqlError
         .because(format!(
             "this GitHub server does not know `{of_type}.{name}`, without which reviews cannot be \
              read"
         ))
-        .hint("Ask its administrator to upgrade it.")
+        .hint("Ask its administrator to upgrade it.");
+    let (name, of_type) = (name.to_owned(), of_type.to_owned());
+    Cause::UnknownField(Field { name, of_type }).with(error)
 }

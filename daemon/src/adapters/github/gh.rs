@@ -1,5 +1,6 @@
 //! Runs `gh` for one request.
 
+use proto::Code;
 use std::{env, time::Duration};
 
 use proto::{RepoName, Time};
@@ -7,7 +8,7 @@ use serde::de::DeserializeOwned;
 use tokio::process::Command;
 
 use super::{
-    fault::{self, Fault, Login},
+    fault::{self, Cause, Login},
     reply::{self, Reply},
 };
 use crate::adapters::os::process::{self, Failure, Limits};
@@ -44,10 +45,15 @@ pub async fn request<T: DeserializeOwned>(host: &str, body: &[u8]) -> Reply<T> {
     ]);
     let fault = match process::run(gh, body, LIMITS).await {
         Ok(output) => return reply::read(&output, login(host), &Time::now()),
-        Err(Failure::NotInstalled) => Fault::Fatal(fault::not_installed().into()),
-        Err(Failure::TimedOut) => Fault::TimedOut,
-        Err(Failure::TooMuchOutput) => Fault::TooHeavy(fault::invalid("it is larger than 16 MiB")),
-        Err(Failure::Io(error)) => Fault::Fatal(fault::broken(&error.to_string()).into()),
+        Err(Failure::NotInstalled) => Cause::Broken.with(fault::not_installed()),
+        Err(Failure::TimedOut) => {
+            let error = Code::GhTimeout.because("gh gave no answer within 30 s");
+            Cause::TimedOut.with(error.hint(fault::TRY_LATER))
+        }
+        Err(Failure::TooMuchOutput) => {
+            Cause::TooHeavy.with(fault::invalid("it is larger than 16 MiB"))
+        }
+        Err(Failure::Io(error)) => Cause::Broken.with(fault::broken(&error.to_string())),
     };
     Reply {
         budget: None,

@@ -24,11 +24,11 @@ use rk_core::model::waiting;
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::time::sleep;
 
-use self::{fault::Fault, reply::Budget, sizes::Sizes, wire::Field};
 pub use self::{
     fault::{Cause, Failure},
     reader::{Fetched, Reader},
 };
+use self::{reply::Budget, sizes::Sizes, wire::Field};
 use super::state::StateFile;
 
 /// A rate limit that ends sooner than this is waited out.
@@ -99,40 +99,42 @@ impl GitHub {
         work(self.hosts.lock().entry(host.to_owned()).or_default())
     }
 
-    /// Asks without the optional fields that the host does not know. Never returns
-    /// [`Fault::UnknownField`].
+    /// Asks without the optional fields that the host does not know.
     async fn query<T: DeserializeOwned>(
         &self,
         host: &str,
         urgency: &Urgency,
         query: &str,
         variables: &impl Serialize,
-    ) -> Result<T, Fault> {
+    ) -> Result<T, Failure> {
         let mut query = query.to_owned();
         for field in self.with_host(host, |host| host.unknown_fields.clone()) {
             query = field.remove_from(&query).unwrap_or(query);
         }
         loop {
-            let result = self.send(host, urgency, &query, variables).await;
-            let Err(Fault::UnknownField(field)) = result else {
-                return result;
+            let failure = match self.send(host, urgency, &query, variables).await {
+                Ok(answer) => return Ok(answer),
+                Err(failure) => failure,
+            };
+            let Cause::UnknownField(field) = failure.cause else {
+                return Err(failure);
             };
             let Some(shorter) = field.remove_from(&query) else {
-                return Err(Fault::fatal(Cause::Other, fault::too_old(&field)));
+                return Err(Cause::Broken.with(failure.error));
             };
             query = shorter;
             self.with_host(host, |host| host.unknown_fields.push(field));
         }
     }
 
-    /// Never returns [`Fault::RateLimited`]: a short limit is waited out, and a long one is fatal.
+    /// A short rate limit is waited out.
     async fn send<T: DeserializeOwned>(
         &self,
         host: &str,
         urgency: &Urgency,
         query: &str,
         variables: &impl Serialize,
-    ) -> Result<T, Fault> {
+    ) -> Result<T, Failure> {
         let body = serde_json::json!({"query": query, "variables": variables}).to_string();
         let requesting = self.with_host(host, |host| Arc::clone(&host.requesting));
         let mut refusals = 0;
@@ -143,7 +145,7 @@ impl GitHub {
                 let wait = until.since(&Time::now());
                 if wait > LONGEST_WAIT || refusals > MAX_WAITS {
                     let error = self.rate_limit_error(host, &until);
-                    return Err(Fault::fatal(Cause::RateLimit, error));
+                    return Err(Cause::RateLimited(Some(until)).with(error));
                 }
                 sleep(wait).await;
                 continue;
@@ -152,7 +154,11 @@ impl GitHub {
             if let Some(budget) = &reply.budget {
                 self.with_host(host, |host| host.budget = Some(budget.clone()));
             }
-            if let Err(Fault::RateLimited(until)) = reply.result {
+            if let Err(Failure {
+                cause: Cause::RateLimited(until),
+                ..
+            }) = reply.result
+            {
                 let now = Time::now();
                 let until = until.unwrap_or_else(|| now.plus(Duration::from_secs(60 << refusals)));
                 self.set_rate_limit(host, &until.max(now)).await;

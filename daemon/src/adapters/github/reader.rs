@@ -7,13 +7,16 @@ use proto::{
     ids::{PullRequestId, RepoId},
 };
 use rk_core::model::thread::{PullRequest, Thread};
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{
+    Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 use serde_json::json;
 use tokio::time::sleep;
 
 use super::{
     GitHub, Urgency,
-    fault::{Cause, Failure, Fault},
+    fault::{Cause, Failure},
     sizes::Sizes,
     wire::{
         self, FoundPullRequest, FoundRepository, Listing, Many, More, One, Page, PullRequestNode,
@@ -59,11 +62,9 @@ impl<'a> Reader<'a> {
     }
 
     pub async fn check_access(&self) -> Result<(), Failure> {
-        let answer: Result<serde::de::IgnoredAny, _> =
-            self.retry(wire::VIEWER, &json!({}), 1).await;
-        answer.map(drop).map_err(|fault| {
-            fault.give_up(|| Code::GithubGraphqlError.because("GitHub does not know the account"))
-        })
+        self.retry::<IgnoredAny>(wire::VIEWER, &json!({}), 1)
+            .await?;
+        Ok(())
     }
 
     pub async fn find_repository(&self, name: &RepoName) -> Result<(RepoId, RepoName), Failure> {
@@ -71,7 +72,7 @@ impl<'a> Reader<'a> {
         let found: FoundRepository = self
             .ask(wire::FIND_REPOSITORY, variables)
             .await
-            .map_err(|fault| fault.give_up(|| no_repository(name)))?;
+            .map_err(|failure| failure.or_missing(no_repository(name)))?;
         Ok((
             RepoId::on_host(&self.host, &found.repository.id),
             found.repository.name_with_owner.on_host(&self.host),
@@ -88,7 +89,7 @@ impl<'a> Reader<'a> {
         let found: One<_> = self
             .ask(wire::FIND_PULL_REQUEST, variables)
             .await
-            .map_err(|fault| fault.give_up(|| no_pull_request(name, number)))?;
+            .map_err(|failure| failure.or_missing(no_pull_request(name, number)))?;
         Ok(found.node)
     }
 
@@ -105,7 +106,7 @@ impl<'a> Reader<'a> {
         let found: One<_> = self
             .ask_for_page(wire::LIST_PULL_REQUESTS, variables)
             .await
-            .map_err(|fault| fault.give_up(|| no_repository(name)))?;
+            .map_err(|failure| failure.or_missing(no_repository(name)))?;
         Ok(found.node)
     }
 
@@ -137,11 +138,10 @@ impl<'a> Reader<'a> {
                     let mut outcomes = Vec::new();
                     for node in many.nodes {
                         outcomes.push(match self.complete(node, &began_at).await {
-                            Ok(fetched) => Ok(fetched),
-                            Err(Fault::Fatal(failure)) => return Err(failure),
+                            Err(failure) if failure.cause.is_fatal() => return Err(failure),
                             // What is gone is a part of it, such as a thread.
-                            Err(Fault::NotFound) => Err(changed().into()),
-                            Err(fault) => Err(fault.give_up(changed)),
+                            Err(failure) if failure.cause == Cause::NotFound => Err(changed()),
+                            outcome => outcome,
                         });
                     }
                     return Ok(outcomes);
@@ -151,22 +151,26 @@ impl<'a> Reader<'a> {
                         .because("GitHub answered with other pull requests than were asked for")
                         .into());
                 }
-                Err(Fault::Fatal(failure)) => return Err(failure),
-                Err(fault) if ids.len() == 1 => {
-                    let gone = || Code::PullRequestNotFound.because("it no longer exists");
-                    return Ok(vec![Err(fault.give_up(gone))]);
+                Err(failure) if failure.cause.is_fatal() => return Err(failure),
+                Err(failure) if ids.len() == 1 => {
+                    let gone = Code::PullRequestNotFound.because("it no longer exists");
+                    return Ok(vec![Err(failure.or_missing(gone))]);
                 }
                 // Halving finds both the size that GitHub can bear and the one pull request that
                 // fails.
-                Err(fault) => {
+                Err(failure) => {
                     ids = &ids[..ids.len() / 2];
-                    was_too_heavy |= matches!(fault, Fault::TooHeavy(_) | Fault::TimedOut);
+                    was_too_heavy |= matches!(failure.cause, Cause::TooHeavy | Cause::TimedOut);
                 }
             }
         }
     }
 
-    async fn complete(&self, mut node: PullRequestNode, began_at: &Time) -> Result<Fetched, Fault> {
+    async fn complete(
+        &self,
+        mut node: PullRequestNode,
+        began_at: &Time,
+    ) -> Result<Fetched, Failure> {
         let is_small = node.is_whole();
         self.read_remaining_pages(
             wire::MORE_THREADS,
@@ -206,7 +210,7 @@ impl<'a> Reader<'a> {
         query: &str,
         id: &str,
         list: &mut Page<T>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), Failure> {
         while list.page_info.has_next_page {
             let after = list.page_info.end_cursor.take();
             let more: One<More<T>> = self
@@ -220,7 +224,7 @@ impl<'a> Reader<'a> {
                 || after.is_none()
                 || page.page_info.end_cursor == after
             {
-                return Err(Fault::Rejected(changed()));
+                return Err(changed());
             }
             list.nodes.extend(page.nodes);
             list.page_info = page.page_info;
@@ -233,7 +237,7 @@ impl<'a> Reader<'a> {
         &self,
         query: &str,
         variables: impl Fn(u32) -> V,
-    ) -> Result<T, Fault> {
+    ) -> Result<T, Failure> {
         let page = self.sizes(|sizes| sizes.page);
         let (answer, size) = self.ask_smaller(query, page, variables).await?;
         if size < page {
@@ -247,7 +251,7 @@ impl<'a> Reader<'a> {
         &self,
         query: &str,
         variables: impl Serialize,
-    ) -> Result<T, Fault> {
+    ) -> Result<T, Failure> {
         let (answer, _) = self.ask_smaller(query, 1, |_| &variables).await?;
         Ok(answer)
     }
@@ -259,15 +263,16 @@ impl<'a> Reader<'a> {
         query: &str,
         mut size: u32,
         variables: impl Fn(u32) -> V,
-    ) -> Result<(T, u32), Fault> {
+    ) -> Result<(T, u32), Failure> {
         let mut failures = 0;
         let mut timeouts = 0;
         loop {
             let may_retry = size > 1 || failures < RETRIES;
-            match self.retry(query, &variables(size), RETRIES).await {
-                Err(Fault::TooHeavy(_)) if may_retry => {}
-                Err(Fault::TimedOut) if may_retry && timeouts + 1 < MAX_TIMEOUTS => timeouts += 1,
-                result => return result.map(|answer| (answer, size)),
+            let result = self.retry(query, &variables(size), RETRIES).await;
+            match result.as_ref().map_err(|failure| &failure.cause) {
+                Err(Cause::TooHeavy) if may_retry => {}
+                Err(Cause::TimedOut) if may_retry && timeouts + 1 < MAX_TIMEOUTS => timeouts += 1,
+                _ => return result.map(|answer| (answer, size)),
             }
             pause_after(failures).await;
             failures += 1;
@@ -281,7 +286,7 @@ impl<'a> Reader<'a> {
         query: &str,
         variables: &impl Serialize,
         retries: u32,
-    ) -> Result<T, Fault> {
+    ) -> Result<T, Failure> {
         let mut failures = 0;
         loop {
             let request = self
@@ -292,12 +297,9 @@ impl<'a> Reader<'a> {
                     self.sizes(Sizes::note_success);
                     return Ok(answer);
                 }
-                Err(Fault::Transient(_)) if failures < retries => {}
-                Err(Fault::Unreachable(_)) if failures < RECONNECTS => {}
-                Err(Fault::Unreachable(error)) => {
-                    return Err(Fault::fatal(Cause::Unreachable, error));
-                }
-                Err(fault) => return Err(fault),
+                Err(failure) if failure.cause == Cause::Transient && failures < retries => {}
+                Err(failure) if failure.cause == Cause::Unreachable && failures < RECONNECTS => {}
+                Err(failure) => return Err(failure),
             }
             pause_after(failures).await;
             failures += 1;
@@ -316,10 +318,9 @@ async fn pause_after(failures: u32) {
     }
 }
 
-fn changed() -> Error {
-    Code::PullRequestChanged
-        .because("it changed while it was being read")
-        .hint("Try again.")
+fn changed() -> Failure {
+    let error = Code::PullRequestChanged.because("it changed while it was being read");
+    Cause::Rejected.with(error.hint("Try again."))
 }
 
 fn no_repository(name: &RepoName) -> Error {

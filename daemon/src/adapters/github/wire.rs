@@ -44,7 +44,7 @@ pub const MORE_CONVERSATION: &str = query!(
 pub const VIEWER: &str = "query Viewer { viewer { login } }";
 
 /// A field of GitHub's schema.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Field {
     pub name: String,
     pub of_type: String,

@@ -1,12 +1,12 @@
 //! TypeSafe's Jev, a classifier that can take over merge decisions. It sees rules, never comments.
 
+use serde_json::{Value, json};
 use std::{collections::BTreeMap, env, time::Duration};
 
 use proto::{
     bounded::{Fraction, Text},
     calls::{CandidateMatches, MergeDecision, NumberedCandidate, Relation},
-    ids::{CandidateId, KnowledgeId},
-    vocabulary::{Category, Severity},
+    ids::KnowledgeId,
 };
 use reqwest::header::HeaderMap;
 use rk_core::model::consent::Consent;
@@ -52,7 +52,8 @@ async fn key_from_keychain() -> Option<String> {
 #[derive(Serialize)]
 pub struct Request {
     model: String,
-    state: State,
+    /// What the questions refer to.
+    state: Value,
     questions: BTreeMap<String, Choice>,
 }
 
@@ -60,43 +61,6 @@ pub struct Request {
 pub struct Classification {
     pub decision: MergeDecision,
     pub confidence: Fraction,
-}
-
-/// What the questions refer to.
-#[derive(Serialize)]
-struct State {
-    candidates: Vec<CandidateRule>,
-    possible_matches: Vec<Matches>,
-}
-
-#[derive(Serialize)]
-struct CandidateRule {
-    candidate_id: CandidateId,
-    #[serde(flatten)]
-    content: RuleContent,
-}
-
-#[derive(Serialize)]
-struct Matches {
-    candidate_id: CandidateId,
-    possible_matches: Vec<KnownRule>,
-}
-
-#[derive(Serialize)]
-struct KnownRule {
-    knowledge_id: KnowledgeId,
-    #[serde(flatten)]
-    content: RuleContent,
-}
-
-/// All that Jev is told of a rule.
-#[derive(Serialize)]
-struct RuleContent {
-    rule: String,
-    detail: String,
-    category: Category,
-    severity: Severity,
-    scope: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -141,10 +105,10 @@ impl Request {
         }
         Self {
             model: model.to_owned(),
-            state: State {
-                candidates: candidates.iter().map(CandidateRule::from).collect(),
-                possible_matches: matches.iter().map(Matches::from).collect(),
-            },
+            state: json!({
+                "candidates": Value::from_iter(candidates.iter().map(candidate)),
+                "possible_matches": Value::from_iter(matches.iter().map(possible_matches)),
+            }),
             questions,
         }
     }
@@ -205,39 +169,36 @@ impl Request {
     }
 }
 
-impl From<&NumberedCandidate> for CandidateRule {
-    fn from(numbered: &NumberedCandidate) -> Self {
-        let candidate = &numbered.candidate;
-        Self {
-            candidate_id: numbered.candidate_id.clone(),
-            content: RuleContent {
-                rule: candidate.rule.to_string(),
-                detail: candidate.detail.to_string(),
-                category: candidate.category,
-                severity: candidate.severity,
-                scope: candidate.scope.iter().map(ToString::to_string).collect(),
-            },
-        }
-    }
+/// All that Jev is told of a candidate.
+fn candidate(
+    NumberedCandidate {
+        candidate_id,
+        candidate,
+    }: &NumberedCandidate,
+) -> Value {
+    json!({
+        "candidate_id": candidate_id,
+        "rule": candidate.rule,
+        "detail": candidate.detail,
+        "category": candidate.category,
+        "severity": candidate.severity,
+        "scope": candidate.scope,
+    })
 }
 
-impl From<&CandidateMatches> for Matches {
-    fn from(offer: &CandidateMatches) -> Self {
-        let rules = offer.possible_matches.iter().map(|known| KnownRule {
-            knowledge_id: known.knowledge_id.clone(),
-            content: RuleContent {
-                rule: known.rule.clone(),
-                detail: known.detail.clone(),
-                category: known.category,
-                severity: known.severity,
-                scope: known.scope.iter().map(ToString::to_string).collect(),
-            },
-        });
-        Self {
-            candidate_id: offer.candidate_id.clone(),
-            possible_matches: rules.collect(),
-        }
-    }
+/// All that Jev is told of the rules that a candidate resembles.
+fn possible_matches(offer: &CandidateMatches) -> Value {
+    let rules = offer.possible_matches.iter().map(|known| {
+        json!({
+            "knowledge_id": known.knowledge_id,
+            "rule": known.rule,
+            "detail": known.detail,
+            "category": known.category,
+            "severity": known.severity,
+            "scope": known.scope,
+        })
+    });
+    json!({"candidate_id": offer.candidate_id, "possible_matches": Value::from_iter(rules)})
 }
 
 impl Choice {

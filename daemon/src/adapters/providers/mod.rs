@@ -1,6 +1,6 @@
 //! The models that the daemon can call. Whether it may call them is decided by the gate.
 //!
-//! A call has three steps. [`Question::for_route`] escapes what that route would act on, a client
+//! A call has three steps. [`EscapedPrompt::new`] escapes what that route would act on, a client
 //! in [`cli`] or the server in [`local`] answers, and anything but an answer becomes a [`Failure`].
 
 mod cli;
@@ -9,16 +9,17 @@ mod failure;
 mod http;
 pub mod jev;
 mod local;
-mod question;
+mod prompt;
 
 use proto::calls::Route;
+use rk_core::learning::Prompt;
 use rk_core::model::{config::Llm, consent::Consent};
 
 use self::{cli::Cli, local::Server};
 pub use self::{
     cli::Session,
     failure::{Failure, invalid},
-    question::{EscapedPrompt, Question},
+    prompt::EscapedPrompt,
 };
 
 /// What a model said.
@@ -38,9 +39,9 @@ pub async fn ask(
     session: &Session,
     consent: &Consent,
     llm: &Llm,
-    question: &Question,
+    prompt: &Prompt,
 ) -> Result<Answer, Failure> {
-    let prompt = question.for_route(consent.route());
+    let prompt = EscapedPrompt::new(prompt, consent.route());
     match Cli::of(consent.route()) {
         Some(cli) => cli.ask(session, llm.model.as_deref(), &prompt).await,
         None => Server::find(consent, llm).await?.ask(&prompt).await,

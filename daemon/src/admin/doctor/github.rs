@@ -57,7 +57,12 @@ async fn ask(
     let reader = Reader::new(github, host, &urgency);
     let access = reader.check_access().await;
     passes(match &access {
-        Err(failure) if matches!(failure.cause, Cause::LoggedOut | Cause::Unreachable) => {
+        Err(failure)
+            if matches!(
+                failure.cause,
+                Cause::LoggedOut | Cause::Unreachable | Cause::BadCertificate
+            ) =>
+        {
             failed(AUTH, &failure.error)
         }
         _ => Check::pass(AUTH, format!("gh is logged in to {host}")),

@@ -40,22 +40,18 @@ pub async fn checks(
 }
 
 async fn provider(config: &Config, names: &[RepoName]) -> Check {
-    let half_set = || {
-        Check::warn(
-            PROVIDER,
-            "only one of llm.mode and llm.allowCloudTransmission is set, so it is off",
-            "Set both, or neither.",
-        )
-    };
     let consent = match consent::check(config, names, Recipient::Provider) {
         Ok(consent) => consent,
-        Err(closed) if is_off_here(config, closed) => {
-            return Check::pass(PROVIDER, "off for this repository");
+        Err(closed) => {
+            let switches = "llm.mode and llm.allowCloudTransmission";
+            return off(
+                PROVIDER,
+                config,
+                closed,
+                config.llm.allow_cloud_transmission,
+                switches,
+            );
         }
-        Err(Closed::ModeDisabled) if !config.llm.allow_cloud_transmission => {
-            return Check::pass(PROVIDER, "off");
-        }
-        Err(_) => return half_set(),
     };
     let recipient = providers::recipient(consent.route(), &config.llm);
     match providers::check(&consent, &config.llm).await {
@@ -86,14 +82,12 @@ async fn classifier(config: &Config, names: &[RepoName]) -> Check {
             "Jev is on, and there is no key",
             "Set TYPESAFE_API_KEY where the daemon starts, or use the macOS keychain.",
         ),
-        Err(Closed::ModeDisabled) if !is_allowed => Check::pass(CLASSIFIER, "off"),
-        Err(closed) if is_off_here(config, closed) => {
-            Check::pass(CLASSIFIER, "off for this repository")
-        }
-        Err(_) => Check::warn(
+        Err(closed) => off(
             CLASSIFIER,
-            "only one of its mode and its consent is set, so it is off",
-            "Set both, or neither.",
+            config,
+            closed,
+            is_allowed,
+            "its mode and its consent",
         ),
     }
 }
@@ -126,19 +120,25 @@ fn host_assisted(config: &Config, names: &[RepoName]) -> Check {
         .allow_review_content_transmission;
     match consent::check(config, names, Recipient::Agent) {
         Ok(_) => Check::pass(HOST_ASSISTED, "on: agents may be handed review text"),
-        Err(Closed::ModeDisabled) if !is_allowed => Check::pass(HOST_ASSISTED, "off"),
-        Err(closed) if is_off_here(config, closed) => {
-            Check::pass(HOST_ASSISTED, "off for this repository")
+        Err(closed) => {
+            let switches = "`enabled` and `allowReviewContentTransmission`";
+            off(HOST_ASSISTED, config, closed, is_allowed, switches)
         }
-        Err(_) => Check::warn(
-            HOST_ASSISTED,
-            "only one of its two flags is set, so it is off",
-            "Set both `enabled` and `allowReviewContentTransmission`, or neither.",
-        ),
     }
 }
 
-/// Where repositories have answers of their own, a route without a global consent is not half set.
-fn is_off_here(config: &Config, closed: Closed) -> bool {
-    closed != Closed::ModeDisabled && !config.repo_policies.is_empty()
+/// The check of a route that is closed, which may be because only one of its `switches` is set.
+fn off(id: &str, config: &Config, closed: Closed, has_consent: bool, switches: &str) -> Check {
+    match closed {
+        Closed::ModeDisabled if !has_consent => Check::pass(id, "off"),
+        // Where repositories have answers of their own, a global consent may well be missing.
+        _ if closed != Closed::ModeDisabled && !config.repo_policies.is_empty() => {
+            Check::pass(id, "off for this repository")
+        }
+        _ => Check::warn(
+            id,
+            format!("only one of {switches} is set, so it is off"),
+            "Set both, or neither.",
+        ),
+    }
 }

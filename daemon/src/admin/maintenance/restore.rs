@@ -1,6 +1,6 @@
 //! `restore`: putting a backup's stores in the place of the home's.
 //!
-//! 1. What is to be restored is copied into `.restore/draft/new`, and checked there.
+//! 1. What is to be restored is checked, and copied into `.restore/draft/new`.
 //! 2. `draft` is renamed to `ready`. From here on the restore will be completed, after a crash by
 //!    the next daemon.
 //! 3. Each store or file of the home moves to `ready/old`, and the new one takes its place.
@@ -113,20 +113,15 @@ impl Source {
         let mut merged = present.unwrap_or_default();
         let mut replaced = Registry::default();
         for (id, entry) in &self.registry.repositories {
-            copy.directory(&registry::directory(&self.backup, id), |_| true)?;
-            let copied = registry::directory(&new, id);
+            let saved = registry::directory(&self.backup, id);
             let own = registry::directory(home, id);
             let repo = entry.current_name.clone();
-            if let Err(error) = check_store(&copied, &own) {
-                if copied.exists() {
-                    fs::remove_dir_all(&copied).map_err(Error::io("remove", &copied))?;
-                }
-                let cause = in_terms_of(&self.backup, &new, &error);
+            if let Err(Error { message: cause, .. }) = check_store(&saved, &own) {
                 restored.damaged.push(DamagedStore { repo, cause });
                 continue;
             }
-            keep_transmissions(&own, &copied, id, &self.config)?;
-
+            copy.directory(&saved, |_| true)?;
+            keep_transmissions(&own, &registry::directory(&new, id), id, &self.config)?;
             // The home may know a newer name than the backup does.
             let known = merged.repositories.entry(id.clone());
             let known = known.or_insert_with(|| entry.clone());
@@ -230,9 +225,9 @@ pub(super) fn forget_in_kept(home: &Home, id: Option<&RepoId>, names: &[RepoName
     Ok(())
 }
 
-/// Checks the `copied` store that is to replace the home's `own`.
-fn check_store(copied: &Path, own: &Path) -> Result<()> {
-    let note = copied.join(DAMAGE_NOTE);
+/// Checks the `saved` store that is to replace the home's `own`. It writes nothing.
+fn check_store(saved: &Path, own: &Path) -> Result<()> {
+    let note = saved.join(DAMAGE_NOTE);
     if note.exists() {
         let message = format!(
             "it was damaged when it was backed up, as {} says",
@@ -240,26 +235,17 @@ fn check_store(copied: &Path, own: &Path) -> Result<()> {
         );
         return Err(Code::LedgerDamaged.because(message));
     }
-    let path = copied.join(ledger::FILE_NAME);
+    let path = saved.join(ledger::FILE_NAME);
     if !path.exists() {
         // A store of repo-knowledge-mcp has no ledger yet, and gets one on first use.
-        let has_old_records = adoption::total_bytes(copied)? > 0;
+        let has_old_records = adoption::total_bytes(saved)? > 0;
         let would_lose_ledger = own.join(ledger::FILE_NAME).exists() && !has_old_records;
-        if !copied.exists() || would_lose_ledger {
+        if !saved.exists() || would_lose_ledger {
             return Err(Code::LedgerDamaged.because(format!("{} is missing", path.display())));
         }
         return Ok(());
     }
-    Ledger::new(&ledger::open(&path)?).check_integrity(&path)
-}
-
-/// The message of an error about the draft, with the paths of the backup that it was copied from.
-fn in_terms_of(backup: &Home, draft: &Home, error: &Error) -> String {
-    let backup = backup.root().to_string_lossy();
-    // SQLite names a file by its real path.
-    let real = files::real_or_given(draft.root());
-    let message = error.message.replace(&*real.to_string_lossy(), &backup);
-    message.replace(&*draft.root().to_string_lossy(), &backup)
+    Ledger::new(&ledger::inspect(&path, false)?).check_integrity(&path)
 }
 
 /// Completes a restore that has passed its second step, and clears away one that has not. Returns

@@ -29,7 +29,7 @@ use crate::{
         },
         providers::{self, jev},
     },
-    repos::{Registrar, Repo, Repos},
+    repos::{Repo, Repos},
 };
 
 /// `setup-state.json`, in repo-knowledge-mcp's format.
@@ -56,20 +56,15 @@ fn read_state(repo: &Repo) -> Option<SetupState> {
     serde_json::from_slice(&fs::read(state_path(repo)).ok()?).ok()
 }
 
-pub async fn begin(
-    registrar: Arc<Registrar>,
-    target: Target,
-    input: BeginSetup,
-) -> Result<SetupView> {
+pub async fn begin(repos: Arc<Repos>, target: Target, input: BeginSetup) -> Result<SetupView> {
     process::use_tools(input.tools.clone());
-    registrar
-        .repos()
+    repos
         .state
         .update_async(|state| state.tools = input.tools)
         .await?;
-    let repo = registrar.find_or_register(target.clone()).await?;
+    let repo = repos.find_or_register(target.clone()).await?;
     repo.settings.for_consent()?;
-    let resolver = registrar.repos().resolver(&repo.settings)?;
+    let resolver = repos.resolver(&repo.settings)?;
     let workspace = resolver.folder_to_map(&target, &repo.names).await?;
     let has_jev_key = jev::key().await.is_some();
     blocking(move || {
@@ -120,8 +115,8 @@ fn others_with_provider(repo: &Repo) -> Vec<RepoName> {
     others
 }
 
-pub async fn save(registrar: Arc<Registrar>, target: Target, input: SaveSetup) -> Result<Done> {
-    let repo = registrar.find_or_register(target).await?;
+pub async fn save(repos: Arc<Repos>, target: Target, input: SaveSetup) -> Result<Done> {
+    let repo = repos.find_or_register(target).await?;
     blocking(move || {
         // This comes before the repository is followed, or the schedule could fetch all its
         // history.
@@ -133,11 +128,8 @@ pub async fn save(registrar: Arc<Registrar>, target: Target, input: SaveSetup) -
         repo.store
             .write(|change| change.update_singleton(set_floor))?;
         // In one edit, so that the repository is never followed under a consent that others gave.
-        let own_names = registrar
-            .repos()
-            .registry()?
-            .own_names(repo.store.repo_id());
-        registrar.repos().config.edit(|file, config| {
+        let own_names = repos.registry()?.own_names(repo.store.repo_id());
+        repos.config.edit(|file, config| {
             follow(file, &repo, input.workspace.as_ref());
             record_answers(file, config, &own_names, &input.answers);
         })?;

@@ -5,8 +5,7 @@ use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 use proto::{
     Result,
     calls::{
-        Actor, Done, ListReviewBots, ListReviewers, Reviewer, Target, TrustReviewBots,
-        TrustReviewers,
+        Done, ListReviewBots, ListReviewers, Reviewer, Target, TrustReviewBots, TrustReviewers,
     },
     vocabulary::{ActorKind, Association, Source, Trust},
 };
@@ -18,70 +17,40 @@ use crate::{
     repos::{Repo, Repos},
 };
 
-/// One author of comments, with how many of them are reviews of somebody else's pull request.
-struct Commenter {
-    actor: Actor,
-    reviews: u32,
-    is_outsider: bool,
-}
-
-/// Every author who still has an account, most reviews first. Outsiders are among them, because
-/// that is how a colleague looks whose membership GitHub hides.
-fn commenters(repo: &Repo) -> Result<Vec<Commenter>> {
-    let mut seen: BTreeMap<_, Commenter> = BTreeMap::new();
+/// The authors of this kind who still have an account, with how often they commented on somebody
+/// else's pull request, most first. Outsiders are among them, because that is how a colleague looks
+/// whose membership GitHub hides.
+fn of_kind(repo: &Repo, kind: ActorKind) -> Result<Vec<Reviewer>> {
+    let mut seen = BTreeMap::new();
     repo.store.read(|ledger| {
+        let authors = ledger.pull_request_authors()?;
         ledger.for_each_thread(|thread| {
-            let author = ledger
-                .pull_request(thread.pr_number)?
-                .and_then(|stored| stored.pull_request.author);
             for comment in thread.non_noise_comments() {
                 let actor = trust::label(&comment.actor, &repo.config().trust);
-                let Some(login) = &actor.login else {
+                let Some(login) = actor.login.filter(|_| actor.actor_kind == kind) else {
                     continue;
                 };
+                let is_review = authors.get(&thread.pr_number) != Some(&login);
                 let key = (login.to_lowercase(), actor.actor_id.clone());
-                let is_review = actor.login != author;
-                let is_outsider = actor.actor_kind == ActorKind::User
+                let reviewer = seen.entry(key).or_insert(Reviewer {
+                    login,
+                    actor_id: actor.actor_id.unwrap_or_default(),
+                    comments: 0,
+                    is_trusted: actor.trust == Trust::Trusted,
+                    is_outsider: false,
+                });
+                reviewer.comments += u32::from(is_review);
+                reviewer.is_outsider |= kind == ActorKind::User
                     && actor
                         .author_association
                         .is_some_and(Association::is_outsider);
-                let commenter = seen.entry(key).or_insert(Commenter {
-                    actor,
-                    reviews: 0,
-                    is_outsider,
-                });
-                commenter.reviews += u32::from(is_review);
-                commenter.is_outsider |= is_outsider;
             }
             Ok(())
         })
     })?;
-    let mut commenters: Vec<_> = seen.into_values().collect();
-    commenters.retain(|commenter| commenter.reviews > 0 || commenter.actor.trust == Trust::Trusted);
-    commenters.sort_by_key(|commenter| Reverse(commenter.reviews));
-    Ok(commenters)
-}
-
-fn of_kind(repo: &Repo, kind: ActorKind) -> Result<Vec<Reviewer>> {
-    let mut reviewers = Vec::new();
-    for Commenter {
-        actor,
-        reviews,
-        is_outsider,
-    } in commenters(repo)?
-    {
-        if actor.actor_kind == kind
-            && let Some(login) = actor.login
-        {
-            reviewers.push(Reviewer {
-                login,
-                actor_id: actor.actor_id.unwrap_or_default(),
-                comments: reviews,
-                is_trusted: actor.trust == Trust::Trusted,
-                is_outsider,
-            });
-        }
-    }
+    let mut reviewers: Vec<_> = seen.into_values().collect();
+    reviewers.retain(|reviewer| reviewer.comments > 0 || reviewer.is_trusted);
+    reviewers.sort_by_key(|reviewer| Reverse(reviewer.comments));
     Ok(reviewers)
 }
 

@@ -9,7 +9,7 @@ use crate::{
     delivery::hooks::Deliverer,
     inbox::Reviewer,
     learning::{Distiller, sync::Syncer},
-    repos::{Registrar, Repos},
+    repos::Repos,
 };
 
 /// A type that a handler can take, in an `Arc`, as its first parameter.
@@ -45,7 +45,6 @@ features! {
     distiller: Distiller,
     lifecycle: Lifecycle,
     maintenance: Maintenance,
-    registrar: Registrar,
     repos: Repos,
     reviewer: Reviewer,
     scheduler: Scheduler,

@@ -63,7 +63,11 @@ impl Routes {
     pub fn on_store<C: Call>(self, handler: OnRepo<C>) -> Self {
         self.route(move |features, target, input| async move {
             let repo = features.repos.find(target).await?;
-            reply_from_pool::<C>(move || handler(&repo, input)).await
+            blocking(move || {
+                failpoints::hold_point();
+                Ok(reply(handler(&repo, input)?))
+            })
+            .await
         })
     }
 
@@ -118,16 +122,6 @@ async fn parse<C: Call>(request: extract::Request) -> Result<Request<C>> {
         }
         Err(rejection) => Err(invalid(rejection.body_text())),
     }
-}
-
-async fn reply_from_pool<C: Call>(
-    work: impl FnOnce() -> Result<C::Answer> + Send + 'static,
-) -> Result<Response> {
-    blocking(move || {
-        failpoints::hold_point();
-        Ok(reply(work()?))
-    })
-    .await
 }
 
 fn reply(answer: impl serde::Serialize) -> Response {

@@ -1,10 +1,11 @@
 //! The records in the logs, folded to the latest state of each thing.
 
+use rk_core::model::thread::Comment;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use proto::{
     Time,
-    calls::{Actor, Evidence, NumberedCandidate, Phase, Proposal},
+    calls::{Evidence, NumberedCandidate, Phase, Proposal},
     ids::{
         CommentId, Digest, EventId, EvidenceId, JobId, ProposalId, PullRequestId, SnapshotId,
         ThreadId,
@@ -53,17 +54,6 @@ pub struct ThreadRecord {
     pub is_outdated: bool,
     pub content_fingerprint: Digest,
     pub observed_at: Time,
-}
-
-#[derive(Deserialize)]
-pub struct CommentRecord {
-    pub comment_id: CommentId,
-    pub body: String,
-    pub diff_hunk: Option<String>,
-    pub url: String,
-    pub created_at: Time,
-    pub updated_at: Time,
-    pub actor: Actor,
 }
 
 /// The fields of every kind of job event together.
@@ -138,7 +128,7 @@ pub struct Records {
     pub threads: Latest<ThreadId, ThreadRecord>,
     /// Each thread's content fingerprints, with the times at which they were recorded.
     pub contents: HashMap<ThreadId, Vec<(i64, Digest)>>,
-    pub comments: Latest<CommentId, CommentRecord>,
+    pub comments: Latest<CommentId, Comment>,
     pub evidence: Latest<EvidenceId, Evidence>,
     pub proposals: Latest<ProposalId, Proposal>,
     pub outcomes: Vec<(EventId, RecordedOutcome)>,
@@ -189,9 +179,9 @@ impl Records {
                 );
             }
             "CommentObservation" | "CommentObserved" => {
-                let record: CommentRecord = line.payload()?;
+                let record: Comment = line.payload()?;
                 self.comments
-                    .offer(record.comment_id.clone(), line.recorded_at.millis(), record);
+                    .offer(record.id.clone(), line.recorded_at.millis(), record);
             }
             "EvidenceCreated" | "EvidenceSuperseded" | "EvidenceWithdrawn"
             | "KnowledgeEvidence" => {

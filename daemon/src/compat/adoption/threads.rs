@@ -7,9 +7,9 @@ use proto::{
     calls::{Problem, PullRequestState},
     ids::{Digest, ThreadId},
 };
-use rk_core::model::thread::{Comment, PullRequest, StoredPullRequest, Thread};
+use rk_core::model::thread::{PullRequest, StoredPullRequest, Thread};
 
-use super::records::{CommentRecord, PullRequestRecord, Records, ThreadRecord};
+use super::records::{PullRequestRecord, Records, ThreadRecord};
 use crate::store::Change;
 
 pub type Adopted = HashMap<ThreadId, AdoptedThread>;
@@ -40,7 +40,6 @@ pub fn adopt(
             .comment_ids
             .iter()
             .filter_map(|id| records.comments.take(id))
-            .map(comment)
             .collect();
         if comments.len() < record.comment_ids.len() {
             let message = format!(
@@ -108,27 +107,5 @@ fn pull_request(record: &PullRequestRecord) -> StoredPullRequest {
         snapshot_id: record.snapshot_id.clone(),
         read_at: Time::from_millis(record.observed_at.millis()),
         is_small: false,
-    }
-}
-
-fn comment(record: CommentRecord) -> Comment {
-    let CommentRecord {
-        comment_id: id,
-        body,
-        diff_hunk,
-        url,
-        created_at,
-        updated_at,
-        actor,
-    } = record;
-    Comment {
-        id,
-        body,
-        diff_hunk,
-        url,
-        created_at,
-        updated_at,
-        actor,
-        is_hidden: false,
     }
 }

@@ -132,38 +132,13 @@ async fn read_covered(
 }
 
 fn unreadable(root: &Path, why: Unreadable) -> Error {
-    let (cause, hint) = match why {
-        Unreadable::GitMissing => (
-            "git was not found".to_owned(),
-            "Install git, and run `repo-knowledge setup`, which records where it is.".to_owned(),
-        ),
-        Unreadable::DubiousOwnership { remedy } => (
-            "git refuses it for its dubious ownership".to_owned(),
-            format!("If you trust its owner, run `{remedy}`."),
-        ),
-        Unreadable::GitTimedOut => (
-            "git took too long".to_owned(),
-            "Try again, or check less with --staged.".to_owned(),
-        ),
-        Unreadable::NotGit { marker } => (
-            format!("it has {marker} and no .git"),
-            "Only git checkouts can be checked.".to_owned(),
-        ),
-        Unreadable::NotFetched => (
-            "this partial clone lacks the content of a changed file".to_owned(),
-            "Run `git diff` on the same change once, which fetches it.".to_owned(),
-        ),
-        Unreadable::TooMuchOutput => (
-            "it has too many files to list".to_owned(),
-            "Have git ignore those that are generated.".to_owned(),
-        ),
-        Unreadable::GitFailed(complaint) => (
-            complaint,
-            "Run it in a git checkout, with a revision that exists.".to_owned(),
-        ),
+    let otherwise = match why {
+        Unreadable::GitTimedOut => "Try again, or check less with --staged.",
+        Unreadable::NotGit { .. } => "Only git checkouts can be checked.",
+        _ => "Run it in a git checkout, with a revision that exists.",
     };
     let root = root.display();
     Code::CliOperationFailed
-        .because(format!("cannot read the change in {root}: {cause}"))
-        .hint(hint)
+        .because(format!("cannot read the change in {root}: {why}"))
+        .hint(why.remedy().as_deref().unwrap_or(otherwise))
 }

@@ -27,19 +27,15 @@ use rk_core::{
 use super::{for_agent, scopes};
 use crate::{
     adapters::os::{blocking, random},
-    repos::{Registrar, Repo, Repos},
+    repos::{Repo, Repos},
     store::Change,
 };
 
 /// A second wording is looked for among this many rules, those that share most words with it.
 const MAX_COMPARED: usize = 30;
 
-pub async fn add(
-    registrar: Arc<Registrar>,
-    target: Target,
-    mut input: AddKnowledge,
-) -> Result<Added> {
-    let repo = registrar.find_or_register(target).await?;
+pub async fn add(repos: Arc<Repos>, target: Target, mut input: AddKnowledge) -> Result<Added> {
+    let repo = repos.find_or_register(target).await?;
     let written = scopes::read(&repo, input.scope).await?;
     let warnings = warnings(&written);
     input.scope = written.globs;

@@ -30,25 +30,17 @@ use self::{
 };
 use crate::{
     adapters::os::{blocking, files::real_or_given},
-    repos::{Registrar, Repo},
+    repos::{Repo, Repos},
 };
 
-pub async fn import(
-    registrar: Arc<Registrar>,
-    target: Target,
-    input: Import,
-) -> Result<ImportSummary> {
-    let mut repo = registrar.repos().find(target.clone()).await?;
+pub async fn import(repos: Arc<Repos>, target: Target, input: Import) -> Result<ImportSummary> {
+    let mut repo = repos.find(target.clone()).await?;
     let Some(folder) = target.workspace().or(target.cwd.as_deref()) else {
         return Err(Code::WorkspaceNotFound
             .because("the working directory is unknown")
             .hint("Run it in the checkout, or add --workspace."));
     };
-    let checkout = registrar
-        .repos()
-        .checkouts
-        .around(folder)
-        .map(|checkout| checkout.root);
+    let checkout = repos.checkouts.around(folder).map(|checkout| checkout.root);
     let project = Project::list(checkout.unwrap_or_else(|| real_or_given(folder))).await?;
     let root = project.root.clone();
     let (reading, first_paths) = read(project, &input).await?;
@@ -61,7 +53,7 @@ pub async fn import(
     }
     let is_saved = !input.dry_run && !reading.statements.is_empty();
     if is_saved {
-        repo = registrar.find_or_register(target).await?;
+        repo = repos.find_or_register(target).await?;
     }
 
     blocking(move || {

@@ -32,7 +32,7 @@ use crate::{
         github::{Reader, Urgency},
         os::blocking,
     },
-    repos::{Registrar, Repo},
+    repos::{Repo, Repos},
 };
 
 /// Agents give up on a call after a minute, and the shim may have spent some of it on starting us.
@@ -40,7 +40,7 @@ const AGENT_TIMEOUT: Duration = Duration::from_secs(42);
 
 /// Starts syncs and keeps track of those that run.
 pub struct Syncer {
-    registrar: Arc<Registrar>,
+    repos: Arc<Repos>,
     distiller: Arc<Distiller>,
     running: RunningSyncs,
     ended_count: AtomicU64,
@@ -66,9 +66,9 @@ struct Report {
 }
 
 impl Syncer {
-    pub fn new(registrar: Arc<Registrar>, distiller: Arc<Distiller>) -> Self {
+    pub fn new(repos: Arc<Repos>, distiller: Arc<Distiller>) -> Self {
         Self {
-            registrar,
+            repos,
             distiller,
             running: RunningSyncs::default(),
             ended_count: AtomicU64::new(0),
@@ -78,7 +78,7 @@ impl Syncer {
     /// Finds the repository that `target` means.
     pub async fn request(&self, target: Target, since: Option<Time>) -> Result<Request> {
         let named = target.repo.clone();
-        let repo = self.registrar.repos().find(target).await?;
+        let repo = self.repos.find(target).await?;
         Ok(Request {
             asked: named.unwrap_or_else(|| repo.name.clone()),
             repo,
@@ -88,9 +88,7 @@ impl Syncer {
 
     /// Until when a background sync of a repository on `host` would have to wait.
     pub fn limited_until(&self, host: &str) -> Option<Time> {
-        self.registrar
-            .github
-            .limited_until(host, &Urgency::default())
+        self.repos.github.limited_until(host, &Urgency::default())
     }
 
     /// How many syncs have ended or been stopped.
@@ -101,8 +99,7 @@ impl Syncer {
     /// Leaves a sync for the scheduler to start at the time `at`.
     async fn defer(&self, name: RepoName, since: Option<Time>, at: Time) {
         let saved = self
-            .registrar
-            .repos()
+            .repos
             .state
             .update_async(|state| state.defer_sync(name, since, at));
         if let Err(error) = saved.await {
@@ -135,7 +132,7 @@ pub async fn progress(
     target: Target,
     _: GetSyncProgress,
 ) -> Result<Option<SyncProgress>> {
-    let repo = syncer.registrar.repos().find(target).await?;
+    let repo = syncer.repos.find(target).await?;
     Ok(syncer.progress(&repo))
 }
 
@@ -157,13 +154,13 @@ async fn ingest(
     let number = input.pr_number.get();
     let Request { repo, asked, .. } = syncer.request(target, None).await?;
     let urgency = Urgency::asked_for();
-    let reader = Reader::new(&syncer.registrar.github, repo.name.host(), &urgency);
-    let repo = syncer.registrar.identify(repo, &asked, &reader).await?;
+    let reader = Reader::new(&syncer.repos.github, repo.name.host(), &urgency);
+    let repo = syncer.repos.identify(repo, &asked, &reader).await?;
     let found = reader
         .find_pull_request(repo.store.repo_id(), &repo.name, number)
         .await?;
     syncer
-        .registrar
+        .repos
         .record_name(&repo, found.name_with_owner)
         .await?;
     let Some(fetched) = reader.read(&[found.pull_request.id]).await?.pop() else {

@@ -60,7 +60,7 @@ pub fn finish(
     match outcome {
         Ok(fetched) => store(change, config, &queued, fetched, summary)?,
         // It is gone, or hidden from this account. That proves no deletion, so its threads stay.
-        Err(failure) if is_given_up(&queued, failure.cause) => {
+        Err(failure) if is_given_up(&queued, &failure.cause) => {
             postpone_recheck(change, queued.number)?
         }
         Err(Failure { error, .. }) => {
@@ -106,8 +106,8 @@ fn store(
     Ok(())
 }
 
-fn is_given_up(queued: &Queued, cause: Cause) -> bool {
-    cause == Cause::NotFound && (queued.is_recheck || queued.failures >= MAX_TIMES_NOT_FOUND)
+fn is_given_up(queued: &Queued, cause: &Cause) -> bool {
+    *cause == Cause::NotFound && (queued.is_recheck || queued.failures >= MAX_TIMES_NOT_FOUND)
 }
 
 fn postpone_recheck(change: &Change, number: u32) -> Result<()> {

@@ -44,13 +44,19 @@ pub async fn run(
 ) {
     let mut run = Run {
         syncer: &syncer,
-        reader: Reader::new(&syncer.registrar.github, request.repo.name.host(), &urgency),
+        reader: Reader::new(&syncer.repos.github, request.repo.name.host(), &urgency),
         repo: request.repo,
         urgency: &urgency,
         report: &report,
     };
     let ending = run.sync(&request.asked, request.since.as_ref()).await;
-    let is_rate_limited = matches!(&ending, Err(failure) if failure.cause == Cause::RateLimit);
+    let is_rate_limited = matches!(
+        &ending,
+        Err(Failure {
+            cause: Cause::RateLimited(_),
+            ..
+        })
+    );
     let ending = ending.map_err(Error::from);
 
     let name = &run.repo.name;
@@ -86,8 +92,8 @@ struct Run<'a> {
 
 impl Run<'_> {
     async fn sync(&mut self, asked: &RepoName, since: Option<&Time>) -> Result<(), Failure> {
-        let registrar = &self.syncer.registrar;
-        self.repo = registrar
+        let repos = &self.syncer.repos;
+        self.repo = repos
             .identify(self.repo.clone(), asked, &self.reader)
             .await?;
         self.list(since).await?;
@@ -114,7 +120,7 @@ impl Run<'_> {
                 .await?;
             if after.is_none() {
                 self.syncer
-                    .registrar
+                    .repos
                     .record_name(&self.repo, listing.name_with_owner)
                     .await?;
             }
@@ -204,7 +210,7 @@ impl Run<'_> {
                     Ok(_) => failures_in_a_row = 0,
                     // One that failed before says nothing about GitHub, and must not keep those
                     // behind it waiting for ever.
-                    Err(failure) if failure.cause == Cause::Outage && queued.failures == 0 => {
+                    Err(failure) if failure.cause.is_outage() && queued.failures == 0 => {
                         failures_in_a_row += 1;
                         outage =
                             (failures_in_a_row >= MAX_FAILURES_IN_A_ROW).then(|| failure.clone());
@@ -214,7 +220,7 @@ impl Run<'_> {
             }
             let count = outcomes.len() as u32;
             let mut summary = self.report.borrow().summary.clone();
-            let config = self.syncer.registrar.repos().settings().config;
+            let config = self.syncer.repos.settings().config;
             let summary = self
                 .write(move |change| {
                     for (queued, outcome) in outcomes {

@@ -27,7 +27,7 @@ pub struct RunningSyncs(Mutex<Vec<RunningSync>>);
 struct RunningSync {
     name: RepoName,
     /// This identifies a repository that was renamed since the sync began.
-    id: Option<RepoId>,
+    id: RepoId,
     since: Option<Time>,
     urgency: Arc<Urgency>,
     report: watch::Receiver<Report>,
@@ -40,7 +40,7 @@ impl RunningSync {
     }
 
     fn is_of(&self, repo: &Repo) -> bool {
-        self.name == repo.name || self.id.as_ref() == Some(repo.store.repo_id())
+        self.name == repo.name || self.id == *repo.store.repo_id()
     }
 
     /// Whether this sync reads everything that one with `since` would.
@@ -134,7 +134,7 @@ impl Syncer {
         );
         let sync = RunningSync {
             name: repo.name.clone(),
-            id: repo.is_registered().then(|| repo.store.repo_id().clone()),
+            id: repo.store.repo_id().clone(),
             since: request.since.clone(),
             urgency,
             report,

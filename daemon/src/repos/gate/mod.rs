@@ -24,7 +24,7 @@ use super::Repo;
 use crate::{
     adapters::{
         os::blocking,
-        providers::{self, Answer, Failure, Question, Session, jev},
+        providers::{self, Answer, EscapedPrompt, Failure, Session, jev},
     },
     store::LedgerChange,
 };
@@ -161,11 +161,9 @@ impl Gate {
         mut transmission: Transmission,
         prompt: &Prompt,
     ) -> Result<Answer, CallError> {
-        let question = question(prompt);
-        transmission.bytes = question.for_route(self.route()).bytes();
+        transmission.bytes = EscapedPrompt::new(prompt, self.route()).bytes();
         self.record_now(transmission).await?;
-        let answer =
-            providers::ask(session, &self.consent, &self.repo.config().llm, &question).await;
+        let answer = providers::ask(session, &self.consent, &self.repo.config().llm, prompt).await;
         answer.map_err(CallError::Failed)
     }
 
@@ -233,12 +231,7 @@ pub async fn ask_about_corpus(
     config: &Config,
     prompt: &Prompt,
 ) -> Result<Answer, Failure> {
-    providers::ask(session, consent, &config.llm, &question(prompt)).await
-}
-
-/// The prompt in the form that providers take.
-pub fn question(prompt: &Prompt) -> Question {
-    Question::new(prompt.instructions.to_owned(), &prompt.data, prompt.schema)
+    providers::ask(session, consent, &config.llm, prompt).await
 }
 
 pub fn refuse_credentials(payload: &impl Serialize) -> Result<()> {

@@ -6,8 +6,6 @@ use super::decide::Unknown;
 use crate::adapters::git::Unreadable;
 
 const MAP_IT: &str = "Run `repo-knowledge setup OWNER/NAME` there to map it.";
-/// How git reports a folder that macOS protects.
-const NOT_PERMITTED: &str = "Operation not permitted";
 
 impl Unknown {
     /// `followed` are offered as the repositories to name instead.
@@ -42,25 +40,7 @@ impl Unknown {
             ),
             Self::SeveralRoots(_) => "several checkouts are open in the client".to_owned(),
             Self::Unreadable { root, why } => {
-                let root = root.display();
-                match why {
-                    Unreadable::NotGit { marker } => {
-                        format!("the checkout at {root} has {marker} and no .git")
-                    }
-                    Unreadable::GitMissing => {
-                        format!("git was not found, so the checkout at {root} cannot be read")
-                    }
-                    Unreadable::GitTimedOut => format!("git took too long to read {root}"),
-                    Unreadable::DubiousOwnership { .. } => {
-                        format!("git refuses the checkout at {root} for its dubious ownership")
-                    }
-                    Unreadable::NotFetched | Unreadable::TooMuchOutput => {
-                        format!("git cannot read {root}")
-                    }
-                    Unreadable::GitFailed(complaint) => {
-                        format!("git cannot read the checkout at {root} ({complaint})")
-                    }
-                }
+                format!("git cannot read the checkout at {}: {why}", root.display())
             }
         }
     }
@@ -74,26 +54,13 @@ impl Unknown {
                  needs `gh auth login --hostname HOST`."
             ),
             Self::SeveralRoots(_) => "Give absolute file_paths, or a workspace_path.".to_owned(),
-            Self::Unreadable { why, .. } => match why {
-                Unreadable::NotGit { .. } => MAP_IT.to_owned(),
-                Unreadable::GitMissing => {
-                    "Install git, and run `repo-knowledge setup`, which records where it is."
-                        .to_owned()
-                }
-                Unreadable::DubiousOwnership { remedy } => {
-                    format!("If you trust its owner, run `{remedy}`.")
-                }
-                Unreadable::GitFailed(complaint) if complaint.contains(NOT_PERMITTED) => {
-                    "On a Mac, a service may not read Documents, Desktop or Downloads, although \
-                     your terminal may. Allow repo-knowledge under Privacy & Security > Files & \
-                     Folders in System Settings, or move the checkout."
-                        .to_owned()
-                }
-                Unreadable::GitTimedOut
-                | Unreadable::NotFetched
-                | Unreadable::TooMuchOutput
-                | Unreadable::GitFailed(_) => "See what `git remote -v` says there.".to_owned(),
-            },
+            Self::Unreadable {
+                why: Unreadable::NotGit { .. },
+                ..
+            } => MAP_IT.to_owned(),
+            Self::Unreadable { why, .. } => why
+                .remedy()
+                .unwrap_or_else(|| "See what `git remote -v` says there.".to_owned()),
         }
     }
 }

@@ -45,7 +45,7 @@ pub struct Ledger<'a> {
 pub struct LedgerChange<'a>(Ledger<'a>);
 
 /// A record that has a table of its own, with its JSON in the column `doc`.
-trait Table: Record {
+pub(super) trait Table: Record {
     const NAME: &str;
     /// The column that identifies a row.
     const KEY: &str = "id";
@@ -197,7 +197,8 @@ impl<'a> LedgerChange<'a> {
         Ok(())
     }
 
-    fn put<T: Table>(&self, key: impl ToSql, record: &T) -> Result<()> {
+    /// The rest of the store uses this and [`Self::delete`] for what the catalog is derived from.
+    pub(super) fn put<T: Table>(&self, key: impl ToSql, record: &T) -> Result<()> {
         let sql = format!(
             "INSERT INTO {0} ({1}, doc) VALUES (?, ?)
              ON CONFLICT ({1}) DO UPDATE SET doc = excluded.doc",
@@ -207,7 +208,7 @@ impl<'a> LedgerChange<'a> {
         self.execute(&sql, (key, Json(record)))
     }
 
-    fn delete<T: Table>(&self, key: impl ToSql) -> Result<()> {
+    pub(super) fn delete<T: Table>(&self, key: impl ToSql) -> Result<()> {
         let sql = format!("DELETE FROM {} WHERE {} = ?", T::NAME, T::KEY);
         self.execute(&sql, [key])
     }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use proto::{
     Result,
     calls::{Action, Evidence, HistoryEntry, Proposal},
-    ids::{EventId, EvidenceId, Hex, KnowledgeId, ProposalId, ThreadId},
+    ids::{EventId, Hex, KnowledgeId, ProposalId, ThreadId},
     vocabulary::{EvidenceStatus, Outcome, ProposalStatus, Tally},
 };
 use rk_core::model::{outcome::RecordedOutcome, rule::Rule};
@@ -134,30 +134,6 @@ impl Ledger<'_> {
 
 /// [`crate::store::Change`] offers these writes, because it also keeps the catalog up to date.
 impl LedgerChange<'_> {
-    pub(in crate::store) fn write_evidence(&self, evidence: &Evidence) -> Result<()> {
-        self.put(evidence.evidence_id.as_str(), evidence)
-    }
-
-    pub(in crate::store) fn delete_evidence(&self, id: &EvidenceId) -> Result<()> {
-        self.delete::<Evidence>(id.as_str())
-    }
-
-    /// The first outcome with an id stands.
-    pub(in crate::store) fn write_outcome(
-        &self,
-        id: &EventId,
-        outcome: &RecordedOutcome,
-    ) -> Result<()> {
-        if self.outcome(id)?.is_some() {
-            return Ok(());
-        }
-        self.put(id.as_str(), outcome)
-    }
-
-    pub(in crate::store) fn write_proposal(&self, proposal: &Proposal) -> Result<()> {
-        self.put(proposal.proposal_id.as_str(), proposal)
-    }
-
     pub(in crate::store) fn add_history(
         &self,
         rule: &KnowledgeId,

@@ -110,14 +110,6 @@ impl LedgerChange<'_> {
         self.put(stored.pull_request.number, stored)
     }
 
-    pub(in crate::store) fn write_thread(&self, thread: &Thread) -> Result<()> {
-        self.put(thread.id.as_str(), thread)
-    }
-
-    pub(in crate::store) fn delete_thread(&self, id: &ThreadId) -> Result<()> {
-        self.delete::<Thread>(id.as_str())
-    }
-
     /// A recheck never replaces a read that was asked for.
     pub fn enqueue(&self, queued: &Queued) -> Result<()> {
         if queued.is_recheck && self.queued(queued.number)?.is_some() {

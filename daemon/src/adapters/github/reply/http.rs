@@ -1,5 +1,6 @@
 //! GitHub's HTTP answer as `gh` prints it: a status line, headers, an empty line and the body.
 
+use rk_core::text::says_any;
 use std::{sync::LazyLock, time::Duration};
 
 use proto::{Code, Time};
@@ -8,11 +9,8 @@ use rk_core::text::pattern;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
-use super::{Budget, says, shortened};
-use crate::adapters::github::{
-    fault::{self, Cause, Fault, Login},
-    wire::Field,
-};
+use super::{Budget, shortened};
+use crate::adapters::github::fault::{self, Cause, Failure, Login};
 
 static STATUS_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"HTTP/[0-9.]+ ([0-9]{3})"));
 static UNKNOWN_FIELD: LazyLock<Regex> =
@@ -88,81 +86,75 @@ impl<'a> Http<'a> {
         })
     }
 
-    pub fn verdict<T: DeserializeOwned>(&self, login: Login, now: &Time) -> Result<T, Fault> {
+    pub fn verdict<T: DeserializeOwned>(&self, login: Login, now: &Time) -> Result<T, Failure> {
         if self.status != 200 || !self.errors().is_empty() {
             return Err(self.fault(login, now));
         }
         let Some(data) = self.body.data else {
-            return Err(Fault::Transient(fault::invalid(
-                "it is cut short or not JSON",
-            )));
+            return Err(Cause::Transient.with(fault::invalid("it is cut short or not JSON")));
         };
         let mut data = serde_json::Deserializer::from_str(data.get());
         // The error names only the place, because serde's own message can quote review text.
         serde_path_to_error::deserialize(&mut data).map_err(|error| {
             let place = error.path();
-            Fault::Rejected(fault::invalid(&format!("`{place}` is not as expected")))
+            Cause::Rejected.with(fault::invalid(&format!("`{place}` is not as expected")))
         })
     }
 
-    fn fault(&self, login: Login, now: &Time) -> Fault {
+    fn fault(&self, login: Login, now: &Time) -> Failure {
         let message = self.message();
         let link = self.single_sign_on_link();
         let answered = format!("GitHub answered: {message}");
 
         if self.status == 401 || ANONYMOUS_LIMIT.is_match(&message) {
-            return Fault::fatal(Cause::LoggedOut, login.lost());
+            return login.lost();
         }
         if link.is_some() {
-            return Fault::fatal(Cause::Other, fault::denied(&message, link));
+            return Cause::Broken.with(fault::denied(&message, link));
         }
         // These two come before the wording is looked at, because their messages quote names.
         if self.has_error(&["NOT_FOUND"]) {
-            return Fault::NotFound;
+            return Cause::NotFound.with(Code::GithubGraphqlError.because(answered));
         }
         if let Some(found) = UNKNOWN_FIELD.captures(&message) {
-            return Fault::UnknownField(Field {
-                name: found[1].to_owned(),
-                of_type: found[2].to_owned(),
-            });
+            return fault::unknown_field(&found[1], &found[2]);
         }
         if let Some(limited) = self.rate_limit(&message, now) {
             return limited;
         }
         if self.status == 403 {
-            return Fault::fatal(Cause::Other, fault::denied(&message, None));
+            return Cause::Broken.with(fault::denied(&message, None));
         }
         // A token that may not know who can push can still read the reviews.
         if self.has_error_at(CAN_PUSH) && !self.has_error(TOO_LARGE) {
-            return Fault::UnknownField(Field {
-                name: CAN_PUSH.to_owned(),
-                of_type: "PullRequestReview".to_owned(),
-            });
+            return fault::unknown_field(CAN_PUSH, "PullRequestReview");
         }
         if self.has_error(&["FORBIDDEN", "INSUFFICIENT_SCOPES"]) {
-            return Fault::Rejected(fault::denied(&message, None));
+            return Cause::Rejected.with(fault::denied(&message, None));
         }
         // GitHub ends a query after ten seconds with either status, and the body may be any HTML.
-        if matches!(self.status, 502 | 504) || says(&message, TOO_SLOW) || self.has_error(TOO_LARGE)
+        if matches!(self.status, 502 | 504)
+            || says_any(&message, TOO_SLOW)
+            || self.has_error(TOO_LARGE)
         {
-            return Fault::TooHeavy(fault::unavailable(answered));
+            return Cause::TooHeavy.with(fault::unavailable(answered));
         }
         if matches!(self.status, 408 | 500..) || self.has_error(&["SERVICE_UNAVAILABLE"]) {
-            return Fault::Transient(fault::unavailable(answered));
+            return Cause::Transient.with(fault::unavailable(answered));
         }
         let error = Code::GithubGraphqlError.because(answered);
-        Fault::Rejected(error.hint(fault::TRY_LATER))
+        Cause::Rejected.with(error.hint(fault::TRY_LATER))
     }
 
-    fn rate_limit(&self, message: &str, now: &Time) -> Option<Fault> {
+    fn rate_limit(&self, message: &str, now: &Time) -> Option<Failure> {
         let retry_after = self
             .number("retry-after")
             .map(|seconds| now.plus(Duration::from_secs(seconds)));
         let is_primary =
-            self.has_error(&["RATE_LIMITED", "RATE_LIMIT"]) && !says(message, &["secondary"]);
+            self.has_error(&["RATE_LIMITED", "RATE_LIMIT"]) && !says_any(message, &["secondary"]);
         let is_limited = is_primary
             || self.status == 429
-            || says(message, &["rate limit"])
+            || says_any(message, &["rate limit"])
             || (self.status == 403 && retry_after.is_some());
         if !is_limited {
             return None;
@@ -171,7 +163,8 @@ impl<'a> Http<'a> {
             .budget()
             .filter(|budget| is_primary || budget.remaining == 0)
             .map(|budget| budget.resets_at);
-        Some(Fault::RateLimited(retry_after.or(reset)))
+        let error = Code::GithubRateLimited.because("GitHub's rate limit was reached");
+        Some(Cause::RateLimited(retry_after.or(reset)).with(error))
     }
 
     /// The header reads `required; url=…`.

@@ -6,10 +6,12 @@ mod http;
 mod tests;
 
 use proto::Time;
+use rk_core::model::gist::one_line;
+use rk_core::text::says_any;
 use serde::de::DeserializeOwned;
 
 use self::http::Http;
-use super::fault::{self, Cause, Fault, Login};
+use super::fault::{self, Cause, Failure, Login};
 use crate::adapters::os::process::Output;
 
 /// How much of a message from `gh` or GitHub is passed on, in characters.
@@ -50,7 +52,7 @@ pub struct Budget {
 
 pub struct Reply<T> {
     pub budget: Option<Budget>,
-    pub result: Result<T, Fault>,
+    pub result: Result<T, Failure>,
 }
 
 pub fn read<T: DeserializeOwned>(output: &Output, login: Login, now: &Time) -> Reply<T> {
@@ -63,49 +65,41 @@ pub fn read<T: DeserializeOwned>(output: &Output, login: Login, now: &Time) -> R
     };
     let result = http.verdict(login, now);
     // Without a login, the headers are about an address and not about the user.
-    let is_anonymous =
-        matches!(&result, Err(Fault::Fatal(failure)) if failure.cause == Cause::LoggedOut);
+    let is_anonymous = matches!(&result, Err(failure) if failure.cause == Cause::LoggedOut);
     Reply {
         budget: if is_anonymous { None } else { http.budget() },
         result,
     }
 }
 
-fn without_answer(output: &Output, login: Login) -> Fault {
+fn without_answer(output: &Output, login: Login) -> Failure {
     // A wrapper around `gh` may print lines of its own, so each line is looked at.
     let line_with = |phrases: &[&str]| {
         let mut lines = output.stderr.lines();
-        lines.find(|line| says(line, phrases)).map(shortened)
+        lines.find(|line| says_any(line, phrases)).map(shortened)
     };
     if output.exit_code == Some(4) || line_with(&["gh auth login"]).is_some() {
-        return Fault::fatal(Cause::LoggedOut, login.lost());
+        return login.lost();
     }
     if let Some(line) = line_with(&["x509"]) {
-        return Fault::fatal(Cause::Unreachable, fault::unreachable(login.host, &line));
+        return Cause::BadCertificate.with(fault::unreachable(login.host, &line));
     }
     if let Some(line) = line_with(NO_CONNECTION) {
-        return Fault::Unreachable(fault::unreachable(login.host, &line));
+        return Cause::Unreachable.with(fault::unreachable(login.host, &line));
     }
     if let Some(line) = line_with(LOST_CONNECTION) {
-        return Fault::Transient(fault::unavailable(format!("the connection broke: {line}")));
+        return Cause::Transient.with(fault::unavailable(format!("the connection broke: {line}")));
     }
     match output.exit_code {
-        None => Fault::Transient(fault::unavailable("gh was ended by a signal".to_owned())),
-        Some(0) => Fault::fatal(Cause::Other, fault::invalid("it is no HTTP answer")),
-        Some(code) if output.stderr.trim().is_empty() => Fault::fatal(
-            Cause::Other,
-            fault::broken(&format!("it ended with status {code}")),
-        ),
-        Some(_) => Fault::fatal(Cause::Other, fault::broken(&shortened(&output.stderr))),
+        None => Cause::Transient.with(fault::unavailable("gh was ended by a signal".to_owned())),
+        Some(0) => Cause::Broken.with(fault::invalid("it is no HTTP answer")),
+        Some(code) if output.stderr.trim().is_empty() => {
+            Cause::Broken.with(fault::broken(&format!("it ended with status {code}")))
+        }
+        Some(_) => Cause::Broken.with(fault::broken(&shortened(&output.stderr))),
     }
-}
-
-fn says(message: &str, phrases: &[&str]) -> bool {
-    let message = message.to_lowercase();
-    phrases.iter().any(|phrase| message.contains(phrase))
 }
 
 fn shortened(message: &str) -> String {
-    let words: Vec<_> = message.split_whitespace().collect();
-    words.join(" ").chars().take(MAX_MESSAGE).collect()
+    one_line(message, MAX_MESSAGE)
 }

@@ -20,18 +20,19 @@ fn reply(exit_code: i32, stdout: &str, stderr: &str, login: Login) -> Reply<Many
 }
 
 fn outcome(exit_code: i32, stdout: &str, stderr: &str) -> String {
-    match reply(exit_code, stdout, stderr, STORED_LOGIN).result {
-        Ok(many) => format!("{:?}", many.nodes),
-        Err(Fault::Transient(error)) => format!("passing {}", error.code),
-        Err(Fault::Unreachable(_)) => "unreachable".to_owned(),
-        Err(Fault::TooHeavy(_) | Fault::TimedOut) => "too heavy".to_owned(),
-        Err(Fault::RateLimited(until)) => {
-            format!("limited {:?}", until.map(|at| at.millis() / 1000))
-        }
-        Err(Fault::UnknownField(field)) => format!("unknown {}.{}", field.of_type, field.name),
-        Err(Fault::NotFound) => "not found".to_owned(),
-        Err(Fault::Rejected(error)) => format!("rejected {}", error.code),
-        Err(Fault::Fatal(failure)) => format!("fatal {}", failure.error.code),
+    let Failure { cause, error } = match reply(exit_code, stdout, stderr, STORED_LOGIN).result {
+        Ok(many) => return format!("{:?}", many.nodes),
+        Err(failure) => failure,
+    };
+    match cause {
+        Cause::Transient => format!("passing {}", error.code),
+        Cause::Unreachable => "unreachable".to_owned(),
+        Cause::TooHeavy | Cause::TimedOut => "too heavy".to_owned(),
+        Cause::RateLimited(until) => format!("limited {:?}", until.map(|at| at.millis() / 1000)),
+        Cause::UnknownField(field) => format!("unknown {}.{}", field.of_type, field.name),
+        Cause::NotFound => "not found".to_owned(),
+        Cause::Rejected => format!("rejected {}", error.code),
+        Cause::LoggedOut | Cause::BadCertificate | Cause::Broken => format!("fatal {}", error.code),
     }
 }
 
@@ -126,7 +127,7 @@ fn a_lost_login_is_no_rate_limit_and_has_no_budget() {
 #[test]
 fn a_refusal_comes_with_its_remedy() {
     let remedy = |answer: &str, login| match reply(1, answer, "", login).result {
-        Err(Fault::Fatal(fault::Failure { error, .. })) => error.to_string(),
+        Err(Failure { cause, error }) if cause.is_fatal() => error.to_string(),
         other => panic!("{:?}", other.err()),
     };
     let with_token = Login {

@@ -9,6 +9,7 @@ mod grok;
 mod reset_time;
 mod scratch;
 
+use rk_core::text::says_any;
 use std::time::Duration;
 
 use nix::unistd::{User, geteuid};
@@ -56,9 +57,8 @@ const LOGIN_COMPLAINTS: [&str; 8] = [
 /// A refusal is not remembered. Make a new session for each run, so that a changed login is seen.
 #[derive(Default)]
 pub struct Session {
-    claude_login: OnceCell<()>,
-    codex_login: OnceCell<()>,
-    grok_login: OnceCell<()>,
+    /// One for each [`Cli`].
+    logins: [OnceCell<()>; 3],
     codex_features: OnceCell<Vec<&'static str>>,
 }
 
@@ -112,11 +112,7 @@ impl Cli {
 
     /// Only a subscription's login counts, so that nobody runs up a metered bill unawares.
     pub async fn check_login(self, session: &Session) -> Result<(), Failure> {
-        let login = match self {
-            Self::Claude => &session.claude_login,
-            Self::Codex => &session.codex_login,
-            Self::Grok => &session.grok_login,
-        };
+        let login = &session.logins[self as usize];
         login.get_or_try_init(|| self.ask_about_login()).await?;
         Ok(())
     }
@@ -229,12 +225,6 @@ impl Cli {
 
 fn model_option(model: Option<&str>) -> impl Iterator<Item = &str> {
     model.into_iter().flat_map(|model| ["--model", model])
-}
-
-/// Whether `text` holds one of `phrases`, which are in lower case.
-fn says_any(text: &str, phrases: &[&str]) -> bool {
-    let text = text.to_lowercase();
-    phrases.iter().any(|phrase| text.contains(phrase))
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! Reading a local server's response that holds no answer.
 
 use reqwest::StatusCode;
+use rk_core::text::says_any;
 use serde::Deserialize;
 
 use super::CHECK_THE_SERVER;
@@ -43,10 +44,7 @@ pub fn read(base_url: &str, status: StatusCode, body: &[u8], input: &str) -> Fai
     let message = refusal.as_ref().map_or("", Refusal::message);
     // A server that echoes the question has said nothing after the start of our tag.
     let own_words = message.split("<untrusted_data>").next().unwrap_or_default();
-    let is_too_long = CONTEXT_COMPLAINTS
-        .iter()
-        .any(|complaint| own_words.to_lowercase().contains(complaint));
-    if is_too_long || status == StatusCode::PAYLOAD_TOO_LARGE {
+    if says_any(own_words, &CONTEXT_COMPLAINTS) || status == StatusCode::PAYLOAD_TOO_LARGE {
         return Failure::question_too_long();
     }
     let answered = match reason(own_words, input) {

@@ -6,29 +6,14 @@ use proto::{RepoName, Result, calls::Target, ids::RepoId};
 
 use super::{Repo, Repos};
 use crate::adapters::{
-    github::{Failure, GitHub, Reader, Urgency},
+    github::{Failure, Reader, Urgency},
     os::blocking,
 };
 
-/// [`Repos`] for the calls that may have to ask GitHub who a repository is.
-pub struct Registrar {
-    repos: Arc<Repos>,
-    pub github: GitHub,
-}
-
-impl Registrar {
-    pub fn new(repos: Arc<Repos>) -> Self {
-        let github = GitHub::new(Arc::clone(&repos.state));
-        Self { repos, github }
-    }
-
-    pub fn repos(&self) -> &Repos {
-        &self.repos
-    }
-
+impl Repos {
     /// The repository with a store on disk. GitHub is asked only if it has none yet.
-    pub async fn find_or_register(&self, target: Target) -> Result<Repo> {
-        let repo = self.repos.find(target).await?;
+    pub async fn find_or_register(self: &Arc<Self>, target: Target) -> Result<Repo> {
+        let repo = self.find(target).await?;
         let name = repo.name.clone();
         let urgency = Urgency::asked_for();
         let reader = Reader::new(&self.github, name.host(), &urgency);
@@ -38,7 +23,7 @@ impl Registrar {
     /// The registered repository that the name `asked` means, where `repo` is what the registry
     /// made of it. A former name is looked up again, since a new repository may have taken it.
     pub async fn identify(
-        &self,
+        self: &Arc<Self>,
         repo: Repo,
         asked: &RepoName,
         reader: &Reader<'_>,
@@ -48,7 +33,7 @@ impl Registrar {
         }
         let (id, current) = reader.find_repository(asked).await?;
         self.register(id, current.clone(), asked.clone()).await?;
-        let named = self.repos.find(Target::named(current)).await?;
+        let named = self.find(Target::named(current)).await?;
         Ok(Repo {
             target: repo.target,
             ..named
@@ -56,14 +41,26 @@ impl Registrar {
     }
 
     /// Records the name that GitHub has for `repo` now, which differs after a rename.
-    pub async fn record_name(&self, repo: &Repo, current: RepoName) -> Result<()> {
+    pub async fn record_name(self: &Arc<Self>, repo: &Repo, current: RepoName) -> Result<()> {
         let current = current.on_host(repo.name.host());
         self.register(repo.store.repo_id().clone(), current, repo.name.clone())
             .await
     }
 
-    async fn register(&self, id: RepoId, current: RepoName, asked: RepoName) -> Result<()> {
-        let repos = Arc::clone(&self.repos);
-        blocking(move || repos.register(&id, &current, &asked)).await
+    /// Records that GitHub answered the name `asked` with this id and current name.
+    async fn register(
+        self: &Arc<Self>,
+        id: RepoId,
+        current: RepoName,
+        asked: RepoName,
+    ) -> Result<()> {
+        let repos = Arc::clone(self);
+        blocking(move || {
+            repos.edit_registry(|registry| registry.register(&id, &current, &asked))?;
+            let mut unregistered = repos.unregistered.lock();
+            unregistered.retain(|name, _| *name != current && *name != asked);
+            Ok(())
+        })
+        .await
     }
 }
