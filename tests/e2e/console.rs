@@ -1,6 +1,7 @@
 //! Setup, suggestions and the review console, on a real terminal.
 
 mod deciding;
+mod doubts;
 
 use std::fs;
 
@@ -307,7 +308,7 @@ fn every_decision_can_be_made_and_undone() {
     answer(&mut pty, "Restored", "1");
     let known = &mcp.ok("get_knowledge", json!({"id": kept}))["knowledge"];
     mcp.ok("update_knowledge", json!({"id": kept, "expected_revision": known["revision"], "expected_etag": known["etag"], "patch": {"rule": "Indent with one tab."}}));
-    answer(&mut pty, "Inbox 2", "j");
+    answer(&mut pty, "Inbox 2", "g");
     answer(&mut pty, "+ Indent with one tab.", "g  a");
     answer(&mut pty, "2 items", "3");
     answer(&mut pty, "2 active", "R");

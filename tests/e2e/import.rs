@@ -329,6 +329,8 @@ fn a_candidate_that_the_files_state_is_marked_with_how_often_it_was_still_asked(
     );
     assert_eq!(waiting[1].get("stated_in"), None);
     let mut console = sandbox.pty(&["review"]);
+    console.wait_for("thin evidence");
+    console.send("j");
     console.wait_for("AGENTS.md:2 already says");
     console.send("q");
     assert_eq!(console.finish(), 0);

@@ -79,6 +79,8 @@ fn the_inbox_is_replayed_by_the_dates_of_its_comments() {
     assert_eq!(sandbox.run(&["report", "--markdown", "--json"]).code, 2);
 
     let mut console = sandbox.pty(&["review"]);
+    console.wait_for("thin evidence");
+    console.send("j");
     console.wait_for("would have covered 3 later threads");
     console.send("4");
     console.wait_for("asked for again in 3 later threads");
@@ -201,14 +203,9 @@ fn each_rule_has_its_own_deliveries_and_caught_lines() {
 fn a_name_is_gone_only_if_the_default_branch_had_it_and_no_longer_has() {
     let mut sandbox = Sandbox::new();
     let rule = "Call `add_context`, `old_helper` or `still_here`, never `made_up_name`.";
-    let mut github = sandbox.github();
-    let thread = github.thread(1, "src/a.rs", &[("reviewer", "Only here: a typo.")]);
-    thread["comments"][0]["diffHunk"] = json!("@@ -1 +1,2 @@\n old_helper();\n+made_up_name();");
-    drop(github);
-    sandbox.ok(&["sync"]);
     let checkout = sandbox.checkout("app", ORIGIN, &["src/a.rs"]);
     let code = checkout.join("src/a.rs");
-    write(&code, "add_context(); still_here();\n");
+    write(&code, "add_context(); old_helper(); still_here();\n");
     // An export names whatever the rules name.
     write(&checkout.join("README.md"), rule);
     sandbox.git(&checkout, &["commit", "-am", "Add helpers"]);
@@ -216,13 +213,12 @@ fn a_name_is_gone_only_if_the_default_branch_had_it_and_no_longer_has() {
     assert_eq!(sandbox.ok(&["report"])["is_checkout_searched"], false);
 
     sandbox.cwd = checkout.clone();
-    let expect_gone = |sandbox: &Sandbox, names: &[&str]| {
-        let expected = json!([{"id": id, "names": names}]);
-        assert_has(&advice(sandbox, "names_gone"), expected);
-    };
     write(&code, "add_context_v2(); still_here();\n");
-    expect_gone(&sandbox, &["old_helper"]);
+    assert_eq!(advice(&sandbox, "names_gone"), json!([]));
     sandbox.set("GIT_COMMITTER_DATE", days_ago(-1));
     sandbox.git(&checkout, &["commit", "-am", "Rename a helper"]);
-    expect_gone(&sandbox, &["add_context", "old_helper"]);
+    assert_has(
+        &advice(&sandbox, "names_gone"),
+        json!([{"id": id, "names": ["add_context", "old_helper"]}]),
+    );
 }

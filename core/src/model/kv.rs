@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, path::PathBuf};
 
 use proto::{
     Time,
-    calls::{Deliveries, Evidence, Problem},
+    calls::{CodeCount, Deliveries, Evidence, Problem},
     ids::{Glob, Hex, KnowledgeId, ThreadId},
 };
 use serde::{Deserialize, Serialize};
@@ -53,6 +53,7 @@ kinds! {
     "agent_batch" => AgentBatch: KvRecord,
     "asked_again" => AskedAgain: KvRecord,
     "catch" => Catch: KvRecord,
+    "code_usage" => CodeUsage: KvRecord,
     "confirmation" => Confirmation: KvRecord,
     "contradiction" => Contradiction: KvRecord,
     "convention" => Convention: KvRecord,
@@ -103,6 +104,16 @@ pub struct Catch {
     /// command has none.
     pub agent: Option<String>,
     pub is_by_model: bool,
+}
+
+/// How often the default branch has the code that a rule names. The key is the rule's id.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct CodeUsage {
+    /// When the rule was last asked for, which is the counts' `then`.
+    pub asked: Time,
+    /// The tip of the branch, which is their `now`.
+    pub commit: String,
+    pub counts: Vec<CodeCount>,
 }
 
 /// The concerns in spite of which a person has kept a rule. The key is the rule's id.

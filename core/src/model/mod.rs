@@ -9,6 +9,7 @@ pub mod frontmatter;
 pub mod gist;
 pub mod job;
 pub mod kv;
+pub mod named_code;
 pub mod noise;
 pub mod outcome;
 pub mod quality;

@@ -10,7 +10,6 @@
 //! - [`names`] finds rules that may be out of date.
 
 mod hook;
-pub mod names;
 pub mod rates;
 pub mod replay;
 #[cfg(test)]

@@ -1,11 +1,12 @@
-//! Reasons to doubt an active rule. It stays served until a person decides; nothing expires by age.
+//! Reasons to doubt a rule. An active one stays served until a person decides; nothing expires by age.
 
 use proto::{
+    Result,
     ids::{Glob, Hex},
     vocabulary::Outcome,
 };
 use rk_core::{
-    model::scope,
+    model::{named_code, scope},
     text::{
         canonical,
         glob::{self, Pattern},
@@ -14,7 +15,11 @@ use rk_core::{
 };
 use serde::Serialize;
 
-use crate::{repos::tree::Tree, store::Entry};
+use super::usage;
+use crate::{
+    repos::tree::Tree,
+    store::{Entry, Ledger},
+};
 
 /// A rule is rechecked after this many reports that it was wrong.
 const FALSE_POSITIVES: u64 = 3;
@@ -30,6 +35,7 @@ pub enum Concern {
     /// The number is rounded down to a step, so that a rule which was kept returns only after as
     /// many again.
     FalsePositives(u64),
+    CodeDropped(String),
 }
 
 impl Concern {
@@ -49,16 +55,19 @@ impl Concern {
             Self::FalsePositives(count) => {
                 format!("Agents have reported it as a false positive {count} times or more.")
             }
+            Self::CodeDropped(code) => {
+                format!("The project has dropped `{code}` since this was last asked for.")
+            }
         }
     }
 }
 
-pub fn about(entry: &Entry, tree: Option<&Tree>) -> Vec<Concern> {
+pub fn about(ledger: Ledger, entry: &Entry, tree: Option<&Tree>) -> Result<Vec<Concern>> {
     let outcomes = |outcome| entry.outcomes.get(&outcome).copied().unwrap_or(0);
     let wrong = outcomes(Outcome::FalsePositive);
     let is_mostly_wrong = wrong >= FALSE_POSITIVES
         && wrong > outcomes(Outcome::Applied) + outcomes(Outcome::Violated);
-    let mut concerns = Vec::new();
+    let mut concerns = about_code(ledger, entry)?;
     if let Some(tree) = tree {
         concerns.extend(about_scope(&entry.file.front().scope, tree));
     }
@@ -68,7 +77,13 @@ pub fn about(entry: &Entry, tree: Option<&Tree>) -> Vec<Concern> {
     if is_mostly_wrong {
         concerns.push(Concern::FalsePositives(wrong - wrong % FALSE_POSITIVES));
     }
-    concerns
+    Ok(concerns)
+}
+
+pub fn about_code(ledger: Ledger, entry: &Entry) -> Result<Vec<Concern>> {
+    let counts = usage::of(ledger, entry)?.into_iter();
+    let dropped = counts.filter(|count| named_code::is_dropped(&entry.file.front().rule, count));
+    Ok(dropped.map(|it| Concern::CodeDropped(it.code)).collect())
 }
 
 /// Returns a concern if no file of `tree` is in `scope`.
@@ -141,6 +156,7 @@ mod tests {
             (Concern::FilesMoved(scope()), r#"{"FilesMoved":["a/**"]}"#),
             (Concern::EvidenceWithdrawn, r#""EvidenceWithdrawn""#),
             (Concern::FalsePositives(3), r#"{"FalsePositives":3}"#),
+            (Concern::CodeDropped("a".into()), r#"{"CodeDropped":"a"}"#),
         ] {
             assert_eq!(concern.key(), Hex::of(json));
         }

@@ -13,11 +13,11 @@ use proto::{
     vocabulary::EvidenceStatus,
 };
 use rk_core::{
-    model::{config::Config, example, kv::Contradiction, scope, thread::Thread, trust},
+    model::{config::Config, kv::Contradiction, scope, thread::Thread, trust},
     text::{markdown, terms::TermCounts},
 };
 
-use super::{Checkout, Reviewer, Snapshot, item::Item, reach};
+use super::{Checkout, Reviewer, Snapshot, item::Item, reach, usage};
 use crate::{adapters::os::blocking, learning::similar, store::Ledger};
 
 const MAX_RELATIVES: usize = 5;
@@ -48,12 +48,10 @@ pub async fn show(reviewer: Arc<Reviewer>, target: Target, input: ShowItem) -> R
 
 fn details(snapshot: &Snapshot, item: &Item) -> Result<ItemView> {
     let row = snapshot.row(item)?;
-    let (reason, example) = example::split(&row.current.detail);
     let mut view = ItemView {
         repo: snapshot.repo.name.clone(),
         document: None,
-        reason: reason.to_owned(),
-        example,
+        code: Vec::new(),
         row,
         threads: threads(snapshot, item)?,
         outcomes: Default::default(),
@@ -67,6 +65,10 @@ fn details(snapshot: &Snapshot, item: &Item) -> Result<ItemView> {
         view.document = Some(entry.file.document());
         view.outcomes = entry.outcomes.clone();
         view.history = snapshot.ledger.history(entry.file.id())?;
+        view.code = usage::of(snapshot.ledger, entry)?;
+    }
+    if let Item::Doubted(_, concerns) = item {
+        view.warnings = concerns.iter().map(|it| it.describe()).collect();
     }
     Ok(view)
 }
@@ -81,15 +83,12 @@ fn add_advice(view: &mut ItemView, snapshot: &Snapshot, item: &Item) -> Result<(
         matching: tree.count_in(&rule.scope),
         files: tree.files.len(),
     });
-    view.warnings = warnings(item, view);
+    view.warnings.extend(warnings(view));
     Ok(())
 }
 
-fn warnings(item: &Item, view: &ItemView) -> Vec<String> {
+fn warnings(view: &ItemView) -> Vec<String> {
     let mut warnings = Vec::new();
-    if let Item::Recheck(_, concerns) = item {
-        warnings.extend(concerns.iter().map(|concern| concern.describe()));
-    }
     let kind = view.row.kind;
     if kind == Kind::Candidate {
         let matcher = scope::Matcher::new(&view.row.current.scope);
@@ -132,7 +131,7 @@ fn threads(snapshot: &Snapshot, item: &Item) -> Result<Vec<ThreadView>> {
     let config = snapshot.repo.config();
     let mut views = Vec::new();
     match item {
-        Item::Rule(entry) | Item::Revision(entry, _) | Item::Recheck(entry, _) => {
+        Item::Rule(entry) | Item::Revision(entry, _) | Item::Doubted(entry, _) => {
             let mut evidence = snapshot.ledger.evidence_for(entry.file.id())?;
             evidence.retain(|evidence| evidence.status != EvidenceStatus::Superseded);
             for evidence in evidence.iter().take(MAX_THREADS) {

@@ -8,13 +8,16 @@ use std::{
 
 use proto::{
     Code, Error, Result,
-    calls::{ItemKey, Kind, Patch, Proposal, Row, RuleDraft, Seen, StatedIn},
+    calls::{Doubt, ItemKey, Kind, Patch, Proposal, Row, RuleDraft, Seen, StatedIn},
     ids::{KnowledgeId, ProposalId},
     vocabulary::{Category, ProposalStatus, Severity, Status},
 };
 use rk_core::{
     learning::suggestions::Cluster,
-    model::kv::{AskedAgain, Confirmation},
+    model::{
+        example,
+        kv::{AskedAgain, Confirmation},
+    },
     text::canonical,
 };
 
@@ -30,7 +33,8 @@ const MAX_PATHS: usize = 10;
 pub enum Item {
     Rule(Arc<Entry>),
     Revision(Arc<Entry>, Proposal),
-    Recheck(Arc<Entry>, Vec<Concern>),
+    /// A rule with concerns that no person has seen yet. If it is active, this is its recheck.
+    Doubted(Arc<Entry>, Vec<Concern>),
     Suggestion(Cluster),
 }
 
@@ -42,7 +46,7 @@ impl Snapshot<'_> {
                 .ok_or_else(|| self.catalog.not_found(id))
         };
         let item = match key {
-            ItemKey::Rule(id) => Some(Item::Rule(Arc::clone(entry(id)?))),
+            ItemKey::Rule(id) => Some(self.rule(entry(id)?)?),
             ItemKey::Revision(id) => {
                 let proposal = self.ledger.proposal(id)?.ok_or_else(|| no_proposal(id))?;
                 if proposal.status != ProposalStatus::Pending {
@@ -72,7 +76,7 @@ impl Snapshot<'_> {
     /// The threads that ask for the item.
     pub fn requests(&self, item: &Item) -> Result<Arc<[Request]>> {
         let cluster = match item {
-            Item::Rule(entry) | Item::Revision(entry, _) | Item::Recheck(entry, _) => {
+            Item::Rule(entry) | Item::Revision(entry, _) | Item::Doubted(entry, _) => {
                 return entry.requests(self.ledger);
             }
             Item::Suggestion(cluster) => cluster,
@@ -97,11 +101,15 @@ impl Snapshot<'_> {
         let dates = || requests.iter().map(|request| &request.at);
         let period = dates().min().zip(dates().max());
         let Seen { key, stamp } = item.seen();
+        let current = item.draft()?;
+        let (reason, example) = example::split(&current.detail);
+        let reason_and_example = example.map(|example| (reason.to_owned(), example));
         let mut row = Row {
             key,
             stamp,
             kind: item.kind(),
-            current: item.draft()?,
+            current,
+            reason_and_example,
             change: item.change(),
             score: 0.0,
             evidence: Vec::new(),
@@ -112,9 +120,10 @@ impl Snapshot<'_> {
             asked_again: Vec::new(),
             stated_in: None,
             imported_from: None,
+            doubts: Vec::new(),
         };
         match item {
-            Item::Rule(entry) | Item::Revision(entry, _) | Item::Recheck(entry, _) => {
+            Item::Rule(entry) | Item::Revision(entry, _) | Item::Doubted(entry, _) => {
                 row.repeats = approval::repeats(self.ledger, entry)?;
                 row.imported_from = entry.file.front().imported_from();
                 let AskedAgain(again) = self
@@ -124,6 +133,9 @@ impl Snapshot<'_> {
                 row.asked_again = again.into_iter().map(|wording| wording.rule).collect();
             }
             Item::Suggestion(cluster) => row.score = cluster.score.into(),
+        }
+        if matches!(item, Item::Doubted(..)) && row.kind == Kind::Candidate {
+            row.doubts.push(Doubt::DroppedCode);
         }
         row.stated_in = self.stated_in(&row, paths);
         Ok(row)
@@ -161,23 +173,30 @@ impl Snapshot<'_> {
         Some(Item::Revision(Arc::clone(entry), proposal))
     }
 
-    /// Returns the item for an active rule with concerns that no person has seen yet.
+    /// The item that stands for the rule's own file.
+    pub fn rule(&self, entry: &Arc<Entry>) -> Result<Item> {
+        let mut doubted = None;
+        if entry.file.status().awaits_review() {
+            doubted = self.doubted(entry, concerns::about_code(self.ledger, entry)?)?;
+        }
+        Ok(doubted.unwrap_or_else(|| Item::Rule(Arc::clone(entry))))
+    }
+
     pub fn recheck(&self, entry: &Arc<Entry>) -> Result<Option<Item>> {
         if entry.file.status() != Status::Active {
             return Ok(None);
         }
-        let mut open = concerns::about(entry, self.checkout.tree.as_deref());
+        let tree = self.checkout.tree.as_deref();
+        self.doubted(entry, concerns::about(self.ledger, entry, tree)?)
+    }
+
+    fn doubted(&self, entry: &Arc<Entry>, mut open: Vec<Concern>) -> Result<Option<Item>> {
         if !open.is_empty() {
-            let Confirmation(seen) = self
-                .ledger
-                .record(entry.file.id().as_str())?
-                .unwrap_or_default();
+            let confirmed = self.ledger.record(entry.file.id().as_str())?;
+            let Confirmation(seen) = confirmed.unwrap_or_default();
             open.retain(|concern| !seen.contains(&concern.key()));
         }
-        if open.is_empty() {
-            return Ok(None);
-        }
-        Ok(Some(Item::Recheck(Arc::clone(entry), open)))
+        Ok((!open.is_empty()).then(|| Item::Doubted(Arc::clone(entry), open)))
     }
 }
 
@@ -197,16 +216,16 @@ pub fn no_proposal(id: &ProposalId) -> Error {
 impl Item {
     pub fn entry(&self) -> Option<&Arc<Entry>> {
         match self {
-            Self::Rule(entry) | Self::Revision(entry, _) | Self::Recheck(entry, _) => Some(entry),
+            Self::Rule(entry) | Self::Revision(entry, _) | Self::Doubted(entry, _) => Some(entry),
             Self::Suggestion(_) => None,
         }
     }
 
     fn kind(&self) -> Kind {
         match self {
-            Self::Rule(entry) => entry.file.status().into(),
+            Self::Doubted(entry, _) if entry.file.status() == Status::Active => Kind::Recheck,
+            Self::Rule(entry) | Self::Doubted(entry, _) => entry.file.status().into(),
             Self::Revision(..) => Kind::Revision,
-            Self::Recheck(..) => Kind::Recheck,
             Self::Suggestion(_) => Kind::Suggestion,
         }
     }
@@ -222,8 +241,11 @@ impl Item {
                 ItemKey::Revision(proposal.proposal_id.clone()),
                 canonical::hex(&(&entry.file.etag, proposal)),
             ),
-            Self::Recheck(entry, open) => (
-                ItemKey::Recheck(entry.file.id().clone()),
+            Self::Doubted(entry, open) => (
+                match self.kind() {
+                    Kind::Recheck => ItemKey::Recheck(entry.file.id().clone()),
+                    _ => ItemKey::Rule(entry.file.id().clone()),
+                },
                 canonical::hex(&(&entry.file.etag, open)),
             ),
             Self::Suggestion(cluster) => (
@@ -237,7 +259,7 @@ impl Item {
     /// The rule as it is, or as accepting a suggestion would write it.
     pub fn draft(&self) -> Result<RuleDraft> {
         Ok(match self {
-            Self::Rule(entry) | Self::Revision(entry, _) | Self::Recheck(entry, _) => {
+            Self::Rule(entry) | Self::Revision(entry, _) | Self::Doubted(entry, _) => {
                 let front = entry.file.front().clone();
                 RuleDraft {
                     rule: front.rule,
@@ -265,7 +287,7 @@ impl Item {
     pub fn change(&self) -> Option<Patch> {
         match self {
             Self::Revision(_, proposal) => Some(proposal.patch.clone()),
-            Self::Recheck(_, open) => open.iter().find_map(|concern| match concern {
+            Self::Doubted(_, open) => open.iter().find_map(|concern| match concern {
                 Concern::FilesMoved(scope) => Some(Patch {
                     scope: Some(scope.clone()),
                     ..Patch::default()

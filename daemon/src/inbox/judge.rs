@@ -40,12 +40,12 @@ type Citation = (ThreadId, Vec<CommentId>);
 pub async fn judge(reviewer: Arc<Reviewer>, target: Target, mut input: Judge) -> Result<Judged> {
     let repo = match input {
         Judge::NewRule(_) => reviewer.repos.find_or_register(target).await?,
-        Judge::Item(..) => reviewer.repos.find(target).await?,
+        Judge::Item(..) | Judge::Together(_) => reviewer.repos.find(target).await?,
     };
     let typed_scope = match &mut input {
         Judge::NewRule(draft) => Some(&mut draft.scope),
         Judge::Item(_, Judgement::Edit(patch)) => patch.scope.as_mut(),
-        Judge::Item(..) => None,
+        Judge::Item(..) | Judge::Together(_) => None,
     };
     if let Some(scope) = typed_scope {
         let written = scopes::read(&repo, scope.clone()).await?;
@@ -59,18 +59,23 @@ pub async fn judge(reviewer: Arc<Reviewer>, target: Target, mut input: Judge) ->
     let write = move || {
         repo.store.write(|change| {
             let mut writer = Writer::new(change, repo.config(), checkout.tree.as_deref());
-            match input {
-                Judge::NewRule(draft) => drop(writer.add_active(draft, &Patch::default())?),
-                Judge::Item(seen, judgement) => {
-                    let snapshot = Snapshot {
-                        reviewer: &reviewer,
-                        repo: &repo,
-                        catalog: writer.change.catalog,
-                        ledger: writer.change.ledger(),
-                        checkout: &checkout,
-                    };
-                    writer.judge(&snapshot.find(&seen.key)?, &seen, &judgement)?;
+            let (shown, judgement) = match input {
+                Judge::Item(seen, judgement) => (vec![seen], judgement),
+                Judge::Together(shown) => (shown, Judgement::Approve),
+                Judge::NewRule(draft) => {
+                    writer.add_active(draft, &Patch::default())?;
+                    return Ok(writer.judged);
                 }
+            };
+            for seen in shown {
+                let snapshot = Snapshot {
+                    reviewer: &reviewer,
+                    repo: &repo,
+                    catalog: writer.change.catalog,
+                    ledger: writer.change.ledger(),
+                    checkout: &checkout,
+                };
+                writer.judge(&snapshot.find(&seen.key)?, &seen, &judgement)?;
             }
             Ok(writer.judged)
         })
@@ -121,14 +126,15 @@ impl<'a, 'change> Writer<'a, 'change> {
             (Item::Suggestion(cluster), _) => {
                 self.judge_suggestion(cluster, item.draft()?, judgement)
             }
-            (Item::Recheck(entry, concerns), Judgement::Approve) => {
+            (Item::Doubted(entry, concerns), Judgement::Approve) => {
                 self.confirm(entry.file.id(), concerns)?;
                 match item.change() {
                     Some(patch) => self.revise(&entry.file.rule, &patch),
-                    None => Ok(()),
+                    None if entry.file.status() == Status::Active => Ok(()),
+                    None => self.judge_rule(&entry.file.rule, judgement),
                 }
             }
-            (Item::Rule(entry) | Item::Recheck(entry, _), _) => {
+            (Item::Rule(entry) | Item::Doubted(entry, _), _) => {
                 self.judge_rule(&entry.file.rule, judgement)
             }
         }

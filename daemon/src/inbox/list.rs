@@ -10,14 +10,15 @@ use proto::{
     },
 };
 
-use super::{Reviewer, Snapshot, item::Item};
+use super::{Reviewer, Snapshot, doubts, item::Item, usage};
 use crate::repos::{Repo, Repos};
 
 const LONG_POLL: Duration = Duration::from_secs(20);
 
 pub async fn inbox(reviewer: Arc<Reviewer>, target: Target, input: GetInbox) -> Result<Inbox> {
     // The version comes first, so that the console hears of all that changes after this point.
-    let version = version_of(&reviewer.repos.find(target.clone()).await?);
+    let repo = reviewer.repos.find(target.clone()).await?;
+    let version = version_of(&repo);
     let list = move |snapshot: &Snapshot| {
         let mut rows = Vec::new();
         for item in items(snapshot, input.with_rules)? {
@@ -28,6 +29,7 @@ pub async fn inbox(reviewer: Arc<Reviewer>, target: Target, input: GetInbox) -> 
             }
             rows.push(row);
         }
+        doubts::add(snapshot, &mut rows)?;
         rows.sort_by_cached_key(|row| (group(row.kind), Reverse(demand(row))));
         let (waiting, settled) = rows.into_iter().partition(|row| row.kind.is_waiting());
         Ok(Inbox {
@@ -37,14 +39,16 @@ pub async fn inbox(reviewer: Arc<Reviewer>, target: Target, input: GetInbox) -> 
             settled,
         })
     };
-    reviewer.read(&target, list).await
+    let inbox = reviewer.read(&target, list).await?;
+    tokio::spawn(async move { usage::recount(&reviewer, &repo).await });
+    Ok(inbox)
 }
 
 fn items(snapshot: &Snapshot, with_settled: bool) -> Result<Vec<Item>> {
     let mut items = Vec::new();
     for entry in snapshot.catalog.entries() {
         if with_settled || entry.file.status().awaits_review() {
-            items.push(Item::Rule(Arc::clone(entry)));
+            items.push(snapshot.rule(entry)?);
         }
         items.extend(snapshot.recheck(entry)?);
     }

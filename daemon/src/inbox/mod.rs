@@ -3,6 +3,7 @@
 pub mod approval;
 mod concerns;
 pub mod details;
+mod doubts;
 pub mod export;
 mod item;
 pub mod judge;
@@ -12,6 +13,7 @@ pub mod suggestions;
 #[cfg(test)]
 mod tests;
 pub mod undo;
+pub mod usage;
 
 use std::sync::Arc;
 
@@ -29,6 +31,8 @@ use crate::{
 /// What a person's calls work with.
 pub struct Reviewer {
     pub code: CodeCache,
+    /// This is held while the code that rules name is counted.
+    pub counting: tokio::sync::Mutex<()>,
     pub repos: Arc<Repos>,
     pub suggester: Suggester,
     pub written: Arc<Written>,

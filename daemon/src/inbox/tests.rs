@@ -37,7 +37,7 @@ fn undoing_one_keep_leaves_the_earlier_ones() {
     let store = TestStore::new();
     let id = store.add(1, Status::Active);
     let keep = |concerns| {
-        let item = Item::Recheck(store.entry(&id), concerns);
+        let item = Item::Doubted(store.entry(&id), concerns);
         judge(&store, &item, &Judgement::Approve).unwrap()
     };
     keep(vec![Concern::EvidenceWithdrawn]);

@@ -1,10 +1,8 @@
 //! `report`: what the rules would have saved reviewers, what they have done since their approval,
 //! and which of them need attention.
 //!
-//! `impact` does the counting. This module reads what that needs from the ledger ([`records`]) and
-//! from the checkout ([`departed`]), and writes nothing.
+//! `impact` does the counting. This module reads what that needs from the ledger ([`records`]).
 
-mod departed;
 mod records;
 
 use std::{cmp::Reverse, path::Path, sync::Arc};
@@ -28,7 +26,7 @@ use self::records::Records;
 use crate::{
     adapters::os::blocking,
     delivery::hooks::exported::Exported,
-    inbox::{Reviewer, list},
+    inbox::{Reviewer, list, usage},
 };
 
 /// About as many as a person decides in one sitting.
@@ -37,28 +35,27 @@ const INBOX_ITEMS: usize = 20;
 pub async fn report(reviewer: Arc<Reviewer>, target: Target, _: GetReport) -> Result<ImpactReport> {
     let repo = reviewer.repos.find(target.clone()).await?;
     let checkout = repo.checkout().await;
-    let tree = reviewer.repos.trees.wait_for(&repo).await;
+    let is_counted = usage::recount(&reviewer, &repo).await;
     let reading = {
         let repo = repo.clone();
         blocking(move || Records::read(&repo))
     };
     let listing = list::inbox(reviewer, target, GetInbox { with_rules: false });
     let (records, inbox) = tokio::try_join!(reading, listing)?;
-    let records = Arc::new(records);
-
-    let counting = {
-        let (records, name) = (Arc::clone(&records), repo.name.clone());
-        blocking(move || Ok(count(name, &records, &inbox.waiting, checkout.as_deref())))
+    let counting = move || {
+        Ok(count(
+            repo.name,
+            &records,
+            &inbox.waiting,
+            checkout.as_deref(),
+        ))
     };
-    let searching = departed::advice(&repo, tree, &records.rules);
-    let (mut report, departed) = tokio::try_join!(counting, searching)?;
-    report.is_checkout_searched = departed.is_some();
-    report.advice.extend(departed.into_iter().flatten());
+    let mut report = blocking(counting).await?;
+    report.is_checkout_searched = is_counted;
     report.advice.sort_by_key(|advice| urgency(&advice.symptom));
     Ok(report)
 }
 
-/// All of the report that needs no search of the checkout.
 fn count(
     repo: RepoName,
     records: &Records,
@@ -95,6 +92,10 @@ fn count(
         let repeats = comparison.after.repeats;
         if repeats > 0 {
             advice.push(rule.advice(Symptom::StillRepeated { repeats }));
+        }
+        if !rule.names_gone.is_empty() {
+            let names = rule.names_gone.clone();
+            advice.push(rule.advice(Symptom::NamesGone { names }));
         }
         // A check that names a line has put the rule in front of somebody too, and a hook leaves
         // out what an agent loads from an export.

@@ -7,7 +7,7 @@ use std::{
 
 use proto::{
     Result, Time,
-    calls::{Advice, Symptom},
+    calls::{Advice, CodeCount, Symptom},
     ids::{KnowledgeId, ThreadId},
     vocabulary::Status,
 };
@@ -23,7 +23,7 @@ use rk_core::{
 };
 
 use crate::{
-    inbox::approval,
+    inbox::{approval, usage},
     repos::Repo,
     store::{Catalog, Ledger, evidence},
 };
@@ -44,6 +44,8 @@ pub struct RuleRecord {
     pub active_since: Option<Time>,
     pub deliveries: u64,
     pub lines_caught: u64,
+    /// The code that it names and that the default branch no longer has.
+    pub names_gone: Vec<String>,
 }
 
 impl RuleRecord {
@@ -109,12 +111,16 @@ fn rules(catalog: &Catalog, ledger: Ledger) -> Result<Vec<RuleRecord>> {
             Status::Stale | Status::Deprecated | Status::Rejected => continue,
         };
         let evidence = evidence::active_for(ledger, id)?;
+        let gone = usage::of(ledger, entry)?
+            .into_iter()
+            .filter(CodeCount::is_gone);
         rules.push(RuleRecord {
             file: Arc::clone(&entry.file),
             threads: evidence.into_iter().map(|item| item.thread_id).collect(),
             active_since,
             deliveries: recorded.get(id.as_str()).map_or(0, |record| record.count),
             lines_caught: caught.get(id).copied().unwrap_or(0),
+            names_gone: gone.map(|count| count.code).collect(),
         });
     }
     Ok(rules)

@@ -79,6 +79,9 @@ impl fmt::Display for ItemKey {
 
 words!(Kind in "snake_case" { Candidate, Revision, Stale, Recheck, Suggestion, Active, Retired, Rejected });
 
+// Why a candidate is to be judged by itself, and not on a page with others. The gravest comes first.
+words!(Doubt in "snake_case" { Contradiction, DroppedCode, NoFiles, Must, ThinEvidence, OldEvidence });
+
 impl Kind {
     pub fn is_waiting(self) -> bool {
         !matches!(self, Self::Active | Self::Retired | Self::Rejected)
@@ -105,6 +108,8 @@ pub struct Row {
     pub kind: Kind,
     /// The rule as it is, or as a suggestion would make it.
     pub current: RuleDraft,
+    /// The two parts of its `detail`, if that ends in an example.
+    pub reason_and_example: Option<(String, CodeExample)>,
     /// What approving would change in it.
     pub change: Option<Patch>,
     /// How much a suggestion reads like a rule.
@@ -124,9 +129,27 @@ pub struct Row {
     /// Where the team's instruction files say this already.
     pub stated_in: Option<StatedIn>,
     pub imported_from: Option<ImportSource>,
+    /// Only a candidate in an [`Inbox`] has any.
+    pub doubts: Vec<Doubt>,
 }
 
 impl Row {
+    /// Whether it needs a person's eye before the rest.
+    pub fn is_doubtful(&self) -> bool {
+        matches!(self.kind, Kind::Recheck | Kind::Revision) || !self.doubts.is_empty()
+    }
+
+    /// Whether it may be approved together with others.
+    pub fn is_routine(&self) -> bool {
+        self.kind == Kind::Candidate && self.doubts.is_empty()
+    }
+
+    /// The rule's `detail` without its example.
+    pub fn reason(&self) -> &str {
+        let parts = self.reason_and_example.as_ref();
+        parts.map_or(&self.current.detail, |(reason, _)| reason)
+    }
+
     /// The rule as approving would leave it.
     pub fn approved(&self) -> RuleDraft {
         let (rule, change) = (
@@ -156,7 +179,7 @@ impl Row {
 pub struct ShowItem {
     pub key: ItemKey,
     /// Whether to hold the item against past reviews, the other rules and the checkout too, which
-    /// gives `reach`, `relatives`, `coverage` and `warnings`. The first such call takes longer.
+    /// gives `reach`, `relatives`, `coverage` and most `warnings`. The first such call takes longer.
     pub with_advice: bool,
 }
 
@@ -180,9 +203,8 @@ pub struct ItemView {
     pub row: Row,
     /// A suggestion has no file yet.
     pub document: Option<RuleDocument>,
-    /// The two parts of the rule's `detail`.
-    pub reason: String,
-    pub example: Option<CodeExample>,
+    /// The code that the rule names, as far as the default branch has or had it.
+    pub code: Vec<CodeCount>,
     /// This is measured with the scope and the triggers that approving would give.
     pub reach: Reach,
     pub warnings: Vec<String>,
@@ -200,6 +222,23 @@ impl ItemView {
         self.relatives
             .iter()
             .filter(|other| other.contradicts && other.status == Status::Active)
+    }
+}
+
+/// How often the default branch has a piece of code that a rule names.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CodeCount {
+    pub code: String,
+    /// When the rule was last asked for. The checkout may not have the files of that time.
+    pub then: Option<u32>,
+    pub now: u32,
+    /// Stands in for `then`: whether the code was around the lines where the rule was asked for.
+    pub was_reviewed: bool,
+}
+
+impl CodeCount {
+    pub fn is_gone(&self) -> bool {
+        self.now == 0 && self.then.map_or(self.was_reviewed, |then| then > 0)
     }
 }
 
@@ -275,6 +314,8 @@ pub struct MatchedLine {
 #[serde(rename_all = "snake_case")]
 pub enum Judge {
     Item(Seen, Judgement),
+    /// Approves all of these rules, or none.
+    Together(Vec<Seen>),
     /// A rule that the person has written, which is active at once.
     NewRule(RuleDraft),
 }

@@ -9,6 +9,7 @@ use proto::{
 
 use super::{
     Console,
+    batch::Choice,
     input::Effect,
     picker::Picker,
     state::{Notice, Overlay, Tab},
@@ -30,6 +31,7 @@ impl Console<'_> {
     pub(super) fn carry_out(&mut self, effect: Effect, screen: &mut Screen) -> Result<()> {
         match effect {
             Effect::Decide(rows, judgement) => self.judge(&rows, &judgement)?,
+            Effect::ApproveBatch => self.approve_batch()?,
             Effect::SaveForm => self.save_form()?,
             Effect::EditExternally => self.edit_externally(screen)?,
             Effect::Undo => self.undo()?,
@@ -88,6 +90,32 @@ impl Console<'_> {
             return Err(error);
         }
         Ok(())
+    }
+
+    /// If a rule has changed, nothing is approved, and the page stays open with that rule left out.
+    fn approve_batch(&mut self) -> Result<()> {
+        let Some(Overlay::Batch(batch)) = &self.state.overlay else {
+            return Ok(());
+        };
+        let shown = Vec::from_iter(batch.with(Choice::Approve).map(|it| it.row.seen()));
+        let Some(first_item) = shown.first().map(|seen| seen.key.clone()) else {
+            self.state.close_approved_batch();
+            return Ok(());
+        };
+        let decided = shown.len();
+        let judged = self.session.call(&self.target, Judge::Together(shown));
+        if judged.is_ok() {
+            self.state.close_approved_batch();
+        }
+        let reloaded = self.reload();
+        let entry = UndoEntry {
+            undo: judged?.undo,
+            first_item,
+            decided,
+            subject: count(decided, "rule"),
+        };
+        self.record("Approved", entry);
+        reloaded
     }
 
     /// Names what was judged, which is `number` rows from `first` on.

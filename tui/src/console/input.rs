@@ -9,6 +9,7 @@ use proto::{
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::{
+    batch::{Batch, Choice},
     form::{Form, neighbour},
     picker::Picker,
     state::{Overlay, State, Tab, Zoom},
@@ -21,6 +22,8 @@ const PAGE_LINES: i16 = 10;
 #[derive(Clone)]
 pub enum Effect {
     Decide(Vec<Row>, Judgement),
+    /// Approves the chosen rules of the open page.
+    ApproveBatch,
     /// Saves the open form.
     SaveForm,
     /// Hands the open form's text to `$EDITOR`.
@@ -54,6 +57,7 @@ impl State {
                 None
             }
             Some(Overlay::Picker(picker)) => self.press_in_picker(picker, key.code),
+            Some(Overlay::Batch(batch)) => self.press_in_batch(batch, key),
             None if !(key.modifiers - KeyModifiers::SHIFT).is_empty() => None,
             None => self.press_in_view(key.code),
         }
@@ -71,7 +75,7 @@ impl State {
                 self.query += &one_line(text);
                 self.update_visible_rows();
             }
-            Some(Overlay::Help { .. }) | None => {}
+            Some(Overlay::Help { .. } | Overlay::Batch(_)) | None => {}
         }
     }
 
@@ -122,6 +126,52 @@ impl State {
         None
     }
 
+    fn press_in_batch(&mut self, mut batch: Batch, key: KeyEvent) -> Option<Effect> {
+        use KeyCode::Char;
+        let mut effect = None;
+        match key.code {
+            _ if !(key.modifiers - KeyModifiers::SHIFT).is_empty() => {}
+            KeyCode::Esc | Char('q') => return None,
+            Char('j') | KeyCode::Down => batch.move_cursor(1),
+            Char('k') | KeyCode::Up => batch.move_cursor(-1),
+            Char('G') | KeyCode::End => batch.move_cursor(isize::MAX),
+            Char('g') | KeyCode::Home => batch.move_cursor(isize::MIN),
+            Char('J') | KeyCode::PageDown => batch.turn(1),
+            Char('K') | KeyCode::PageUp => batch.turn(-1),
+            KeyCode::Enter => batch.read_on(),
+            Char(' ') => batch.toggle(),
+            Char('a') if batch.first_unseen().is_some() => {
+                self.notify("You have not seen all of this page yet. enter shows the rest.");
+            }
+            Char('a') => effect = Some(Effect::ApproveBatch),
+            _ => {}
+        }
+        self.overlay = Some(Overlay::Batch(batch));
+        effect
+    }
+
+    /// Opens the page of the selected rule, or else the first page.
+    fn open_batch(&mut self) {
+        let rows = self.routine_rows();
+        let selected = self.selected().map(|row| &row.key);
+        let wanted = rows.iter().position(|row| Some(&row.key) == selected);
+        self.overlay = Batch::around(&rows, wanted.unwrap_or(0)).map(Overlay::Batch);
+        if self.overlay.is_none() {
+            self.notify(
+                "Pages are for the inbox's candidates that raise no doubt and were not skipped.",
+            );
+        }
+    }
+
+    /// What was left out goes to the end of the inbox, to be judged by itself.
+    pub fn close_approved_batch(&mut self) {
+        if let Some(Overlay::Batch(batch)) = self.overlay.take() {
+            let left_out = batch.with(Choice::LeaveOut);
+            self.skipped.extend(left_out.map(|it| it.row.key.clone()));
+        }
+        self.show_first_row();
+    }
+
     /// A key that needs the selected item does nothing until that has been fetched.
     fn press_in_view(&mut self, key: KeyCode) -> Option<Effect> {
         use KeyCode::Char;
@@ -143,6 +193,7 @@ impl State {
             KeyCode::Tab => self.show_tab(neighbour(self.tab, 1)),
             Char('a') => return self.decide(Judgement::Approve),
             Char('A') => self.offer_replacement(),
+            Char('p') => self.open_batch(),
             Char('r') => return self.decide(Judgement::Reject),
             Char('s') => self.skip(),
             Char('e') => self.open_form(Form::new(Some(self.selected()?.clone()))),

@@ -4,6 +4,7 @@
 //! the loop in this file and `effects` reach the terminal and the daemon, so all the rest, `draw`
 //! included, is tested without either.
 
+mod batch;
 mod draft;
 mod draw;
 mod effects;

@@ -26,7 +26,7 @@ pub enum Spot {
     Field(Field),
     Severity(Severity),
     Category(Category),
-    /// A position among the picker's matching entries.
+    /// A position among the picker's matching entries, or the rules of a page.
     Entry(usize),
 }
 
@@ -82,6 +82,10 @@ impl State {
                     Spot::Category(word) => (form.focus, form.category) = (Field::Category, word),
                     _ => {}
                 }
+            }
+            (Some(Overlay::Batch(batch)), Spot::Entry(entry)) => {
+                batch.cursor = entry;
+                batch.toggle();
             }
             // The first click shows an entry in full, and only the second chooses it.
             (Some(Overlay::Picker(picker)), Spot::Entry(entry)) if entry != picker.cursor => {

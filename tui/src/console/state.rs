@@ -11,6 +11,7 @@ use proto::{
 };
 
 use super::{
+    batch::Batch,
     form::Form,
     mouse::Spots,
     picker::{Picker, matches_query},
@@ -37,7 +38,7 @@ impl Tab {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray)]
 pub enum Order {
-    /// The daemon's own order.
+    /// What is doubtful first, and otherwise the daemon's own order.
     #[strum(to_string = "priority")]
     Priority,
     #[strum(to_string = "pull requests")]
@@ -72,6 +73,7 @@ pub enum Overlay {
     Search,
     Form(Box<Form>),
     Picker(Picker),
+    Batch(Batch),
 }
 
 /// Which pane has the window to itself.
@@ -179,6 +181,13 @@ impl State {
         self.visible.iter().map(|&position| &self.rows[position])
     }
 
+    /// The rows that pages are made of.
+    pub fn routine_rows(&self) -> Vec<&Row> {
+        let rows = self.visible_rows().filter(|_| self.tab == Tab::Inbox);
+        rows.filter(|row| row.is_routine() && !self.skipped.contains(&row.key))
+            .collect()
+    }
+
     pub fn selected(&self) -> Option<&Row> {
         let position = *self.visible.get(self.cursor)?;
         self.rows.get(position)
@@ -232,6 +241,11 @@ impl State {
                     row.current.severity,
                 )
             });
+        } else {
+            visible.sort_by_key(|&position| {
+                let row = &rows[position];
+                (!row.is_doubtful(), row.doubts.iter().min())
+            });
         }
         visible.sort_by(|&a, &b| self.order.compare(&rows[a], &rows[b]));
         if self.tab == Tab::Inbox {
@@ -262,10 +276,11 @@ impl State {
         self.is_selection_unseen = false;
     }
 
-    /// Scrolls the details, or the threads beside an open form.
+    /// Scrolls the details, a page, or the threads beside an open form.
     pub fn scroll_by(&mut self, lines: i16) {
         let scroll = match &mut self.overlay {
             Some(Overlay::Form(form)) => &mut form.scroll,
+            Some(Overlay::Batch(batch)) => &mut batch.scroll,
             _ => &mut self.scroll,
         };
         *scroll = scroll.saturating_add_signed(lines);
@@ -288,6 +303,11 @@ impl State {
         self.rows.extend(inbox.settled);
         self.item = None;
         self.update_visible_rows();
+        if let Some(Overlay::Batch(batch)) = &mut self.overlay
+            && batch.compare_with(&self.rows)
+        {
+            self.notify("A rule on this page has just changed. It is marked [!] and left out.");
+        }
         let Some(selected) = selected else {
             return false;
         };
@@ -311,7 +331,9 @@ impl State {
         let has_selection_changed = self.replace_inbox(inbox);
         if has_selection_changed {
             self.is_selection_unseen = true;
-            self.notify("The selected item has just changed.");
+            if !matches!(self.overlay, Some(Overlay::Batch(_))) {
+                self.notify("The selected item has just changed.");
+            }
         }
     }
 

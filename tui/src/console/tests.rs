@@ -15,6 +15,7 @@ use ratatui::{
 use serde_json::{Value, json};
 
 use super::{
+    batch::{Batch, Choice},
     draft::Draft,
     draw::{self, Colours},
     input::Effect,
@@ -22,16 +23,17 @@ use super::{
 };
 
 /// Each screen's name, and the keys that lead to it.
-const SCREENS: [(&str, &str); 11] = [
+const SCREENS: [(&str, &str); 12] = [
     ("inbox", ""),
     ("help", "?"),
+    ("page", "p "),
     ("form", "e\t\t"),
     ("new_rule", "n"),
     ("replace", "A"),
     ("threads", "zt"),
     ("whole_list", "zzS"),
     ("merge", "m"),
-    ("rules", "2"),
+    ("rules", "2g"),
     ("status", "3"),
     ("search", "/number 1"),
 ];
@@ -77,6 +79,7 @@ fn row(number: u128, kind: &str, title: &str) -> Value {
             _ => json!(["services/billing/invoices/", "web/"]),
         },
         "repeats": u8::from(kind == "active"),
+        "doubts": if number == 1 { json!(["contradiction"]) } else { json!([]) },
     })
 }
 
@@ -109,7 +112,7 @@ fn state() -> State {
         "row": state.selected(),
         "warnings": [],
         "coverage": {"matching": 3, "files": 40},
-        "reason": "Panics lose work.",
+        "code": [{"code": "Result", "then": 12, "now": 40, "was_reviewed": false}],
         "reach": {
             "repeats": {"first_pull_request": 3, "count": 2, "in_scope": 1},
             "own_hunks": 2,
@@ -436,4 +439,96 @@ fn the_report_is_counted_anew_each_time_and_scrolls() {
     assert!(shows(&mut state, "Counting…"));
     state.impact = Some(Err(proto::Error::internal("it broke")));
     assert!(shows(&mut state, "it broke"));
+}
+
+fn batch(state: &State) -> &Batch {
+    let Some(Overlay::Batch(batch)) = &state.overlay else {
+        panic!("no page is open");
+    };
+    batch
+}
+
+fn approves(state: &mut State) -> bool {
+    matches!(press(state, "a"), Some(Effect::ApproveBatch))
+}
+
+#[test]
+fn what_is_doubtful_comes_first_and_is_on_no_page() {
+    let mut inbox = inbox(1, "First.", 3);
+    inbox.waiting.reverse();
+    let mut state = State::new(inbox);
+    assert_eq!(state.selected().unwrap().current.rule.to_string(), "First.");
+    press(&mut state, "p");
+    let entries = batch(&state).entries.iter();
+    let titles: Vec<_> = entries.map(|it| it.row.current.rule.to_string()).collect();
+    assert_eq!(titles, ["Rule number 2", "Rule number 1", "Rule number 0"]);
+}
+
+#[test]
+fn small_areas_join_the_folder_around_them_and_large_ones_take_several_pages() {
+    let mut state = State::new(inbox(1, "First.", 12));
+    press(&mut state, "p");
+    assert_eq!(
+        (batch(&state).area.as_str(), batch(&state).entries.len()),
+        ("src/", 6)
+    );
+    let mut state = State::new(inbox(1, "First.", 5));
+    press(&mut state, "p");
+    assert_eq!(
+        (batch(&state).area.as_str(), batch(&state).entries.len()),
+        ("", 5)
+    );
+    let mut state = State::new(inbox(1, "First.", 5000));
+    press(&mut state, "ljjjjp");
+    assert_eq!(batch(&state).area, "services/billing/invoices/");
+    assert_eq!(batch(&state).entries.len(), 40);
+}
+
+#[test]
+fn a_page_is_approved_only_after_each_line_was_shown() {
+    for (width, height) in [(80, 24), (40, 8), (24, 5)] {
+        let mut inbox = inbox(1, "First.", 5);
+        let words: Vec<_> = (0..200).map(|number| format!("w{number}.")).collect();
+        inbox.waiting[4].current.detail = words.join(" ");
+        let mut state = State::new(inbox);
+        // Neither keys on a screen that is too small nor a jump to the end count as reading.
+        for key in "p\r\r\r\r\r\r\r\r\r".chars() {
+            press(&mut state, &key.to_string());
+            lines(&mut state, 10, 30);
+        }
+        press(&mut state, "G");
+        let mut shown = lines(&mut state, width, height).concat();
+        for _ in 0..100 {
+            if approves(&mut state) {
+                break;
+            }
+            press(&mut state, "\r");
+            shown += &lines(&mut state, width, height).concat();
+        }
+        assert!(approves(&mut state), "{width}x{height}");
+        assert!(words.iter().all(|word| shown.contains(word)), "{shown}");
+        assert!((0..5).all(|number| shown.contains(&format!("number {number}"))));
+    }
+}
+
+#[test]
+fn a_rule_that_changes_or_becomes_doubtful_leaves_the_open_page_for_good() {
+    let mut state = State::new(inbox(1, "First.", 3));
+    look_and_press(&mut state, "pg");
+    let mut newer = inbox(2, "First.", 4);
+    newer.waiting[2].stamp = Hex::of("edited");
+    newer.waiting[3]
+        .doubts
+        .push(proto::calls::Doubt::DroppedCode);
+    state.receive_update(newer);
+    assert!(
+        lines(&mut state, 80, 24)
+            .concat()
+            .contains("has just changed")
+    );
+    look_and_press(&mut state, " j ");
+    assert!(approves(&mut state));
+    let chosen = batch(&state).with(Choice::Approve);
+    let titles: Vec<_> = chosen.map(|it| it.row.current.rule.to_string()).collect();
+    assert_eq!(titles, ["Rule number 2"]);
 }

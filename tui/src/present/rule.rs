@@ -30,6 +30,7 @@ pub fn details(view: &ItemView, document: &RuleDocument) -> String {
             text += &format!("asked for in: {}\n", one_line(link));
         }
     }
+    text += &warnings(&view.warnings);
     text += "\n";
     text += &indented(&document.body, "");
     for evidence in view.threads.iter().take(MAX_THREADS) {

@@ -23,8 +23,8 @@ use crate::{
         convention::{AgentBatch, Convention, GeneralPractice},
         job::{Job, Receipt},
         kv::{
-            self, Adoption, AskedAgain, Catch, Confirmation, Contradiction, Conversation,
-            Dismissal, Exclusion, Imported, ImportedFiles, PilotCandidate, Reminder,
+            self, Adoption, AskedAgain, Catch, CodeUsage, Confirmation, Contradiction,
+            Conversation, Dismissal, Exclusion, Imported, ImportedFiles, PilotCandidate, Reminder,
             RuleDeliveries,
         },
         outcome::RecordedOutcome,
@@ -64,6 +64,7 @@ fn each_record_keeps_its_json() {
         rewritten::<Reminder>("reminder"),
         rewritten::<AskedAgain>("asked_again"),
         rewritten::<Catch>("catch"),
+        rewritten::<CodeUsage>("code_usage"),
         rewritten::<Confirmation>("confirmation"),
         rewritten::<Contradiction>("contradiction"),
         rewritten::<Conversation>("conversation"),

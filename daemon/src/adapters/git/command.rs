@@ -112,23 +112,17 @@ pub fn in_checkout(root: &Path) -> Command {
 }
 
 pub async fn output(command: Command, input: &str, limits: Limits) -> Result<String, Unreadable> {
-    text_of(run(command, input, limits).await?)
+    let bytes = bytes(command, input, limits).await?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-/// The output of a search, which says that nothing matches by failing without a complaint.
-pub async fn matches(command: Command) -> Result<String, Unreadable> {
-    let output = run(command, "", LIMITS).await?;
-    if output.exit_code == Some(1) && output.stderr.is_empty() {
-        return Ok(String::new());
-    }
-    text_of(output)
-}
-
-fn text_of(output: Output) -> Result<String, Unreadable> {
+/// For output that need not be text.
+pub async fn bytes(command: Command, input: &str, limits: Limits) -> Result<Vec<u8>, Unreadable> {
+    let output = run(command, input, limits).await?;
     if !output.succeeded() {
         return Err(Unreadable::from_stderr(&output.stderr));
     }
-    Ok(output.text())
+    Ok(output.stdout)
 }
 
 async fn run(command: Command, input: &str, limits: Limits) -> Result<Output, Unreadable> {

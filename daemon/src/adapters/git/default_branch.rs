@@ -1,13 +1,10 @@
-//! The files on a checkout's default branch, the words in them, and their past.
+//! The files on a checkout's default branch, their content, and their past.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    path::Path,
-};
+use std::{collections::HashMap, path::Path};
 
 use proto::Time;
 
-use super::command::{self, Unreadable, git};
+use super::command::{self, LIMITS, Unreadable, git};
 
 /// `HEAD` is not among them: a feature branch that deletes a folder has not made its rules untrue.
 const CANDIDATES: [&str; 6] = [
@@ -19,6 +16,7 @@ const CANDIDATES: [&str; 6] = [
     "refs/heads/master",
 ];
 const COMMITS_SEARCHED: &str = "--max-count=300";
+const COMMITS_DATED: &str = "--max-count=200000";
 
 pub struct Rename {
     pub from: String,
@@ -71,34 +69,63 @@ pub async fn renames(root: &Path, commit: &str) -> Vec<Rename> {
     renames
 }
 
-/// The commit at which the branch that now ends in `tip` stood at `time`.
-pub async fn as_of(root: &Path, tip: &str, time: &Time) -> Option<String> {
-    let before = format!("--min-age={}", time.millis() / 1000);
-    let arguments = ["rev-list", "--first-parent", "--max-count=1", &before, tip];
+/// The commits at which the branch has stood, from `tip` back to where the clone's history begins.
+pub async fn timeline(root: &Path, tip: &str) -> Option<Vec<(Time, String)>> {
+    let arguments = [
+        "rev-list",
+        "--first-parent",
+        "--timestamp",
+        COMMITS_DATED,
+        tip,
+    ];
     let listing = git(root, &arguments).await.ok()?;
-    listing.lines().next().map(str::to_owned)
+    let dated = listing.lines().map(|line| {
+        let (seconds, commit) = line.split_once(' ')?;
+        let millis = seconds.parse::<i64>().ok()?.checked_mul(1000)?;
+        Some((Time::from_millis(millis), commit.to_owned()))
+    });
+    dated.collect()
 }
 
-/// Those of `words` that a text file of `commit` has, apart from files with `skipped_suffixes`.
-pub async fn words_in(
-    root: &Path,
-    commit: &str,
-    words: &BTreeSet<String>,
-    skipped_suffixes: &[&str],
-) -> Option<BTreeSet<String>> {
-    if words.is_empty() {
-        return Some(BTreeSet::new());
+/// The path of each file of `commit`, with the id of its content.
+pub async fn blobs(root: &Path, commit: &str) -> Option<Vec<(String, String)>> {
+    let listing = git(root, &["ls-tree", "-r", "-z", commit]).await.ok()?;
+    let files = listing.split_terminator('\0').filter_map(|entry| {
+        let (facts, path) = entry.split_once('\t')?;
+        Some((path.to_owned(), facts.split_once(" blob ")?.1.to_owned()))
+    });
+    Some(files.collect())
+}
+
+/// The size of each of these blobs that the clone has. A partial clone lacks some.
+pub async fn sizes(root: &Path, blobs: &[&str]) -> Option<Vec<(String, usize)>> {
+    let listing = cat_file(root, "--batch-check=%(objectname) %(objectsize)", blobs).await?;
+    let listing = String::from_utf8(listing).ok()?;
+    let sizes = listing.lines().filter_map(|line| {
+        let (blob, size) = line.split_once(' ')?;
+        Some((blob.to_owned(), size.parse().ok()?))
+    });
+    Some(sizes.collect())
+}
+
+/// The content of each of these blobs, whose [`sizes`] are known.
+pub async fn contents(root: &Path, blobs: &[(String, usize)]) -> Option<Vec<Vec<u8>>> {
+    let ids: Vec<_> = blobs.iter().map(|(id, _)| id.as_str()).collect();
+    let output = cat_file(root, "--batch=-", &ids).await?;
+    let mut rest = output.as_slice();
+    let mut contents = Vec::new();
+    for (_, size) in blobs {
+        let (content, after) = rest.strip_prefix(b"-\n")?.split_at_checked(*size)?;
+        contents.push(content.to_vec());
+        rest = after.strip_prefix(b"\n")?;
     }
-    let mut grep = command::in_checkout(root);
-    grep.args(["grep", "--fixed-strings", "--word-regexp", "-I"]);
-    // Nothing but the word is printed, whatever the user has configured.
-    grep.args(["--only-matching", "-h"]);
-    grep.args(["--no-line-number", "--no-column", "--no-color"]);
-    for word in words {
-        grep.args(["-e", word]);
-    }
-    grep.args([commit, "--", "."]);
-    grep.args(skipped_suffixes.iter().map(|end| format!(":!*{end}")));
-    let found = command::matches(grep).await.ok()?;
-    Some(found.lines().map(str::to_owned).collect())
+    Some(contents)
+}
+
+async fn cat_file(root: &Path, format: &str, blobs: &[&str]) -> Option<Vec<u8>> {
+    let mut command = command::in_checkout(root);
+    command.args(["cat-file", "--buffer", format]);
+    command::bytes(command, &blobs.join("\n"), LIMITS)
+        .await
+        .ok()
 }

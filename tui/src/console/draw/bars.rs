@@ -1,6 +1,6 @@
 //! The lines above and below the body: the tabs, the notice and the keys.
 
-use proto::calls::Kind;
+use proto::calls::{Kind, Row};
 use ratatui::{
     Frame,
     crossterm::event::{KeyCode, KeyEvent, KeyModifiers},
@@ -12,6 +12,7 @@ use ratatui::{
 use super::page;
 use crate::{
     console::{
+        batch::{Batch, Choice, MIN_RULES},
         draft::Field,
         form::Form,
         mouse::Spot,
@@ -97,10 +98,33 @@ fn selection(state: &State) -> String {
     if let Some(kind) = state.filter {
         parts.push(format!("only: {kind}"));
     }
+    if state.overlay.is_none() && state.marked.is_empty() {
+        parts.extend(advice(state));
+    }
     if !state.marked.is_empty() {
         parts.push(format!("{} marked", state.marked.len()));
     }
     parts.join("   ")
+}
+
+/// Points to the pages, once there is enough to fill one.
+fn advice(state: &State) -> Option<String> {
+    let routine = state.routine_rows().len();
+    if routine < MIN_RULES {
+        return None;
+    }
+    Some(
+        match state
+            .visible_rows()
+            .take_while(|row| row.is_doubtful())
+            .count()
+        {
+            0 => format!("{routine} raise no doubt. p shows them a page at a time."),
+            doubtful => {
+                format!("{doubtful} to judge one by one, then {routine} a page at a time with p.")
+            }
+        },
+    )
 }
 
 pub fn draw_keys(frame: &mut Frame, state: &mut State, area: Rect) {
@@ -135,6 +159,7 @@ fn key_event(name: &str) -> Option<KeyEvent> {
     Some(match name {
         "esc" => KeyCode::Esc.into(),
         "enter" => KeyCode::Enter.into(),
+        "space" => KeyCode::Char(' ').into(),
         "tab" => KeyCode::Tab.into(),
         "ctrl-s" => KeyEvent::new(KeyCode::Char('s'), KeyModifiers::CONTROL),
         _ => KeyCode::Char(name.parse().ok()?).into(),
@@ -150,9 +175,22 @@ fn overlay_hints(overlay: &Overlay) -> Vec<KeyHint> {
             ("enter", "choose"),
             CANCEL,
         ],
+        Overlay::Batch(batch) => batch_hints(batch),
         Overlay::Search => vec![("enter", "keep"), ("esc", "clear")],
         Overlay::Help { .. } => vec![("↑↓", "scroll"), ("esc", "close")],
     }
+}
+
+fn batch_hints(batch: &Batch) -> Vec<KeyHint> {
+    let toggle = match batch.entries[batch.cursor].choice {
+        Choice::LeaveOut => "put back",
+        Choice::Approve | Choice::Changed => "leave out",
+    };
+    let next = match batch.first_unseen() {
+        Some(_) => ("enter", "read on"),
+        None => ("a", "approve all with [x]"),
+    };
+    vec![("space", toggle), ("↑↓", "move"), next, CANCEL]
 }
 
 fn form_hints(form: &Form) -> Vec<KeyHint> {
@@ -186,6 +224,9 @@ fn list_hints(state: &State) -> Vec<KeyHint> {
             vec![("a", "approve"), ("r", "reject"), SKIP, EDIT]
         }
     };
+    if state.tab == Tab::Inbox && state.selected().is_some_and(Row::is_routine) {
+        hints.insert(0, ("p", "page"));
+    }
     if let Some(item) = state.selected_item() {
         if kind != Kind::Active && item.contradicted_rules().next().is_some() {
             hints.insert(1, ("A", "approve and replace"));

@@ -2,7 +2,7 @@
 
 use proto::{
     Time,
-    calls::{ItemView, MatchedLine, Patch, Reach, Relative},
+    calls::{CodeCount, Doubt, ItemView, MatchedLine, Patch, Reach, Relative, Row},
     vocabulary::Status,
 };
 use ratatui::{
@@ -24,10 +24,11 @@ const MAX_HISTORY_ENTRIES: usize = 10;
 
 const PLAIN: Style = Style::new();
 
-pub fn write_rule(page: &mut Page, item: &ItemView) {
+pub fn write_rule(page: &mut Page, item: &ItemView, doubts: &[Doubt]) {
     write_summary(page, item);
     write_repeats(page, &item.reach);
-    write_warnings(page, item);
+    write_warnings(page, item, doubts);
+    write_code(page, &item.code);
     if let Some(patch) = &item.row.change {
         write_change(page, item, patch);
     }
@@ -67,11 +68,11 @@ pub fn write_background(page: &mut Page, item: &ItemView, now: &Time) {
 }
 
 fn write_reason(page: &mut Page, item: &ItemView) {
-    if !item.reason.trim().is_empty() {
+    if !item.row.reason().trim().is_empty() {
         page.gap();
-        page.spans(&[], &[], &markdown::verbatim(&item.reason, PLAIN));
+        page.spans(&[], &[], &markdown::verbatim(item.row.reason(), PLAIN));
     }
-    if let Some(example) = &item.example {
+    if let Some((_, example)) = &item.row.reason_and_example {
         page.prefixed("  ", &example.content, markdown::CODE);
     }
 }
@@ -94,6 +95,9 @@ fn write_summary(page: &mut Page, item: &ItemView) {
         );
     }
     page.text(&facts, PLAIN.dim());
+    if let Some(requests) = requests(&item.row) {
+        page.text(&requests, PLAIN.dim());
+    }
     if let Some(source) = &item.row.imported_from {
         page.prefixed("imported from: ", &source.to_string(), PLAIN.dim());
         for link in &source.evidence_links {
@@ -102,7 +106,48 @@ fn write_summary(page: &mut Page, item: &ItemView) {
     }
 }
 
-fn write_warnings(page: &mut Page, item: &ItemView) {
+/// Gives "asked in 3 PRs, 2023-01-05 to 2024-11-19".
+pub fn requests(row: &Row) -> Option<String> {
+    let asked = row.asked.as_ref()?;
+    let mut days = vec![asked.start().day(), asked.end().day()];
+    days.dedup();
+    let pull_requests = count(row.pull_requests, "PR");
+    Some(format!("asked in {pull_requests}, {}", days.join(" to ")))
+}
+
+fn write_code(page: &mut Page, counts: &[CodeCount]) {
+    let mut text = Vec::new();
+    for CodeCount {
+        code, then, now, ..
+    } in counts
+    {
+        let uses = match then {
+            Some(then) => format!(" {then} → {now}"),
+            None => format!(" ? → {now}"),
+        };
+        let before = if text.is_empty() {
+            "Uses when last asked → now: "
+        } else {
+            ", "
+        };
+        text.extend([
+            before.dim(),
+            Span::styled(code, markdown::CODE),
+            uses.into(),
+        ]);
+    }
+    if !text.is_empty() {
+        page.spans(&[], &[], &text);
+    }
+}
+
+fn write_warnings(page: &mut Page, item: &ItemView, doubts: &[Doubt]) {
+    if doubts.contains(&Doubt::ThinEvidence) {
+        page.warning("It has not been asked for a second time.");
+    }
+    if doubts.contains(&Doubt::OldEvidence) {
+        page.warning("Reviews went on for 18 months without anybody asking for it again.");
+    }
     for warning in &item.warnings {
         page.warning(warning);
     }

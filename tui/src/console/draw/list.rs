@@ -1,6 +1,6 @@
 //! The list of items. A row takes two lines beside the details, and one where the list is wide.
 
-use proto::calls::{Kind, Place, Row};
+use proto::calls::{Doubt, Kind, Place, Row};
 use ratatui::{
     Frame,
     layout::{Constraint, Layout, Rect},
@@ -15,7 +15,7 @@ use crate::{
         mouse::Spot,
         state::{Order, State, Tab},
     },
-    present::count,
+    present::{count, words},
     sanitize::one_line,
 };
 
@@ -109,7 +109,8 @@ fn facts(state: &State, row: &Row, width: usize) -> Line<'static> {
         facts.push(pull_requests(row).green());
     }
     facts.extend(tags(state, row));
-    if row.kind != Kind::Suggestion && state.order != Order::Severity {
+    let is_tagged = state.order == Order::Severity || row.doubts.contains(&Doubt::Must);
+    if row.kind != Kind::Suggestion && !is_tagged {
         facts.push(row.current.severity.to_string().dim());
     }
     let mut line = Line::default();
@@ -143,7 +144,8 @@ fn tags(state: &State, row: &Row) -> Vec<Span<'static>> {
     if row.kind != usual {
         tags.push(row.kind.to_string().fg(colour(row.kind)));
     }
-    if state.order == Order::Severity {
+    tags.extend(row.doubts.iter().map(|doubt| words(doubt).yellow()));
+    if state.order == Order::Severity && !row.doubts.contains(&Doubt::Must) {
         tags.push(row.current.severity.to_string().dim());
     }
     if row.repeats > 0 {

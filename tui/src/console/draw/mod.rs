@@ -2,6 +2,7 @@
 //! that light and dark themes both work. No meaning rests on colour alone.
 
 mod bars;
+mod batch;
 mod details;
 mod form;
 mod list;
@@ -54,6 +55,8 @@ pub fn draw(frame: &mut Frame, state: &mut State, now: &Time, colours: Colours) 
     bars::draw_tabs(frame, state, tabs);
     if matches!(state.overlay, Some(Overlay::Form(_))) {
         form::draw(frame, state, body);
+    } else if let Some(Overlay::Batch(open)) = &mut state.overlay {
+        batch::draw(frame, open, &mut state.spots, body);
     } else if state.tab == Tab::Status {
         let mut page = Page::new(body, Borders::TOP);
         write_status(&mut page, &state.status, now);
@@ -108,7 +111,8 @@ fn draw_details(frame: &mut Frame, state: &mut State, now: &Time, mut page: Page
         page.draw(frame, &mut 0);
         return;
     };
-    details::write_rule(&mut page, item);
+    let doubts = state.selected().map_or(&[][..], |row| &row.doubts);
+    details::write_rule(&mut page, item, doubts);
     let ranges = threads::write(&mut page, &item.threads, &item.reach, state.zoom);
     details::write_background(&mut page, item, now);
     threads::select(&mut page, &ranges, state);

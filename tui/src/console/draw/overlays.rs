@@ -28,6 +28,7 @@ const DECIDING: HelpGroup = (
     &[
         ("a", "approve, keep or restore"),
         ("A", "approve and replace a rule"),
+        ("p", "approve a page of rules"),
         ("r", "reject, dismiss or retire"),
         ("s", "skip for now"),
         ("e  E", "edit here, or in $EDITOR"),
@@ -72,8 +73,8 @@ pub fn draw(frame: &mut Frame, state: &mut State, body: Rect) {
     match &mut state.overlay {
         Some(Overlay::Help { scroll }) => draw_help(frame, scroll, body),
         Some(Overlay::Picker(picker)) => draw_picker(frame, picker, &mut state.spots, body),
-        // The search is typed in the notice line, and the form takes the place of the body.
-        Some(Overlay::Search | Overlay::Form(_)) | None => {}
+        // The search is typed in the notice line, and the others take the place of the body.
+        Some(Overlay::Search | Overlay::Form(_) | Overlay::Batch(_)) | None => {}
     }
 }
 

@@ -35,6 +35,12 @@ impl Page {
         }
     }
 
+    /// The caller has sanitized the title.
+    pub fn titled(mut self, title: String) -> Self {
+        self.block = self.block.title(title.bold().not_dim());
+        self
+    }
+
     /// Adds a line as it is. The caller has sanitized it, and what does not fit is cut off.
     pub fn line(&mut self, line: impl Into<Line<'static>>) {
         self.lines.push(line.into());

@@ -1,0 +1,139 @@
+//! A page of rules, each with all that approving it gives to agents. Drawing notes what was shown.
+
+use std::ops::Range;
+
+use proto::calls::Row;
+use ratatui::{
+    Frame,
+    layout::Rect,
+    style::{Style, Stylize},
+    text::Span,
+    widgets::Borders,
+};
+
+use super::{details, markdown, page::Page};
+use crate::{
+    console::{
+        batch::{Batch, Choice, Entry},
+        mouse::{Spot, Spots},
+    },
+    present::{count, scope},
+    sanitize::one_line,
+};
+
+/// In a narrower pane the margin leaves no room to read.
+const MIN_WIDTH: u16 = 16;
+
+pub fn draw(frame: &mut Frame, batch: &mut Batch, spots: &mut Spots, area: Rect) {
+    let mut page = Page::new(area, Borders::TOP).titled(title(batch));
+    page.scroll_hint = " more ↓ ";
+    let mut ranges = Vec::new();
+    for entry in &batch.entries {
+        page.gap();
+        let start = page.height();
+        write_rule(&mut page, &entry.row);
+        ranges.push(start..page.height());
+    }
+    let Rect { width, height, .. } = page.inner();
+    if width != batch.size.0 {
+        // The lines now break in other places.
+        batch.is_cursor_wanted = true;
+        for entry in &mut batch.entries {
+            entry.lines_seen = 0;
+        }
+    }
+    batch.size = (width, height);
+    if std::mem::take(&mut batch.is_cursor_wanted) {
+        batch.scroll = scroll_to_cursor(batch, &ranges[batch.cursor]);
+    }
+    batch.scroll = batch.scroll.min(page.max_scroll());
+
+    let shown = batch.scroll..batch.scroll.saturating_add(height);
+    let mut in_view = Vec::new();
+    for (position, (entry, range)) in batch.entries.iter_mut().zip(&ranges).enumerate() {
+        let Some(place) = page.area_of(range, batch.scroll) else {
+            continue;
+        };
+        spots.add(place, Spot::Entry(position));
+        in_view.push(position);
+        let is_continued = shown.start <= range.start.saturating_add(entry.lines_seen);
+        if is_continued && width >= MIN_WIDTH {
+            entry.lines_seen = entry.lines_seen.max(shown.end.min(range.end) - range.start);
+            // A page's lines are numbered up to `u16::MAX`, and what is beyond cannot be shown.
+            entry.is_seen |= entry.lines_seen == range.end - range.start && range.end < u16::MAX;
+        }
+    }
+    if let (Some(&first), Some(&last)) = (in_view.first(), in_view.last()) {
+        batch.cursor = batch.cursor.clamp(first, last);
+    }
+    for position in in_view {
+        let line = ranges[position].start.max(shown.start);
+        page.replace_prefix(
+            line,
+            mark(&batch.entries[position], position == batch.cursor),
+        );
+    }
+    page.draw(frame, &mut batch.scroll);
+}
+
+/// A rule that is not wholly in view goes to the top, so that a screenful follows it. One that is
+/// taller than the pane is shown from where the reading has got to.
+fn scroll_to_cursor(batch: &Batch, lines: &Range<u16>) -> u16 {
+    let (entry, height) = (&batch.entries[batch.cursor], batch.size.1);
+    if batch.scroll <= lines.start && lines.end <= batch.scroll.saturating_add(height) {
+        batch.scroll
+    } else if !entry.is_seen && lines.end - lines.start > height {
+        lines.start + entry.lines_seen
+    } else {
+        lines.start
+    }
+}
+
+fn title(batch: &Batch) -> String {
+    let area = match batch.area.as_str() {
+        "" => "Anywhere".to_owned(),
+        folder => one_line(folder),
+    };
+    let approved = batch.with(Choice::Approve).count();
+    format!(
+        " {area} · {approved} of {} ",
+        count(batch.entries.len(), "rule")
+    )
+}
+
+fn mark(entry: &Entry, is_selected: bool) -> Span<'static> {
+    let pointer = if is_selected { '▶' } else { ' ' };
+    match entry.choice {
+        Choice::Approve => format!("{pointer}[x] ").green(),
+        Choice::LeaveOut => format!("{pointer}[ ] ").yellow(),
+        Choice::Changed => format!("{pointer}[!] ").red(),
+    }
+}
+
+fn write_rule(page: &mut Page, row: &Row) {
+    let mut write = |text: &[Span]| page.hanging("     ".into(), text);
+    let rule = &row.current;
+    write(&markdown::verbatim(&rule.rule, Style::new().bold()));
+    let mut facts = vec![rule.severity.to_string(), scope(&rule.scope)];
+    facts.extend(details::requests(row));
+    facts.extend(
+        row.imported_from
+            .iter()
+            .map(|source| format!("from {source}")),
+    );
+    facts.extend(
+        row.stated_in
+            .iter()
+            .map(|stated| format!("already in {stated}")),
+    );
+    write(&[facts.join(" · ").dim()]);
+    if !row.reason().trim().is_empty() {
+        write(&markdown::verbatim(row.reason(), Style::new()));
+    }
+    if let Some((_, example)) = &row.reason_and_example {
+        write(&[Span::styled(&*example.content, markdown::CODE)]);
+    }
+    for trigger in &rule.triggers {
+        write(&["Trigger ".dim(), Span::styled(trigger, markdown::CODE)]);
+    }
+}
