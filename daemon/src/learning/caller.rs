@@ -58,7 +58,7 @@ impl Caller {
         prompt: &Prompt,
     ) -> Result<Answer, CallError> {
         let distiller = Arc::clone(&self.distiller);
-        let _permit = distiller.call_permit().await;
+        let _permit = distiller.calls.acquire().await;
         let gate = self.gate(Recipient::Provider).await?;
         gate.check_login(&self.session).await?;
         self.count_call(&gate).await?;

@@ -14,7 +14,7 @@ use rk_core::model::{
     config::Config,
     consent::{self, Recipient},
 };
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -39,8 +39,8 @@ const INGEST_TIMEOUT: Duration = Duration::from_secs(30);
 pub struct Distiller {
     pub(super) repos: Arc<Repos>,
     pub(super) state: Arc<StateFile>,
-    calls: Semaphore,
-    runs: Mutex<HashMap<RepoId, RepoRuns>>,
+    pub(super) calls: Semaphore,
+    runs: Mutex<HashMap<RepoId, Arc<RepoRuns>>>,
     cooldown: Mutex<Option<Cooldown>>,
 }
 
@@ -48,12 +48,10 @@ pub struct Distiller {
 #[derive(Default)]
 struct RepoRuns {
     /// A run holds this, so that two do not pay for the same batch.
-    turn: Arc<tokio::sync::Mutex<()>>,
-    /// How many runs have begun or wait for their turn.
-    count: usize,
-    progress: Arc<Mutex<DistillProgress>>,
-    stop: CancellationToken,
-    last_look: Option<Look>,
+    turn: tokio::sync::Mutex<()>,
+    progress: Mutex<DistillProgress>,
+    stop: Mutex<CancellationToken>,
+    last_look: Mutex<Option<Look>>,
 }
 
 /// When the background last looked for work, and what it saw.
@@ -69,23 +67,6 @@ struct Cooldown {
     until: Time,
     /// A changed configuration is worth another try at once.
     config: Arc<Config>,
-}
-
-/// Counts one run of a repository for as long as it lives, however the run ends.
-struct Registration {
-    distiller: Arc<Distiller>,
-    repo_id: RepoId,
-    turn: Arc<tokio::sync::Mutex<()>>,
-    progress: Arc<Mutex<DistillProgress>>,
-    stop: CancellationToken,
-}
-
-impl Drop for Registration {
-    fn drop(&mut self) {
-        if let Some(runs) = self.distiller.runs.lock().get_mut(&self.repo_id) {
-            runs.count -= 1;
-        }
-    }
 }
 
 impl Distiller {
@@ -110,8 +91,7 @@ impl Distiller {
             None => {
                 let limited = repo.clone();
                 let selection = blocking(move || queue::newest(&limited, input.limit)).await?;
-                self.register(&repo)
-                    .run(repo.clone(), selection, Priority::Foreground)
+                self.run(repo.clone(), selection, Priority::Foreground)
                     .await
             }
         };
@@ -141,7 +121,7 @@ impl Distiller {
             pr_number: Some(pr_number),
             ..Selection::default()
         };
-        let run = tokio::spawn(self.register(&repo).run(repo.clone(), selection, priority));
+        let run = tokio::spawn(self.run(repo.clone(), selection, priority));
         let _ = tokio::time::timeout(INGEST_TIMEOUT, run).await;
         let pending = open_jobs(&repo, pr_number).await?;
         Ok(Ingested {
@@ -165,27 +145,17 @@ impl Distiller {
             store_version: *repo.store.version().borrow(),
             config: Arc::clone(&repo.settings.config),
         };
-        {
-            let mut all = self.runs.lock();
-            let runs = all.entry(repo.store.repo_id().clone()).or_default();
-            if runs.count > 0
-                || runs
-                    .last_look
-                    .as_ref()
-                    .is_some_and(|last| look.repeats(last))
-            {
-                return;
-            }
-            runs.last_look = Some(look);
+        let runs = self.runs_of(&repo);
+        let mut last_look = runs.last_look.lock();
+        if runs.is_running() || last_look.as_ref().is_some_and(|last| look.repeats(last)) {
+            return;
         }
+        *last_look = Some(look);
         let selection = Selection {
             heeds_backoff: true,
             ..Selection::default()
         };
-        tokio::spawn(
-            self.register(&repo)
-                .run(repo, selection, Priority::Background),
-        );
+        tokio::spawn(self.run(repo, selection, Priority::Background));
     }
 
     /// How far the repository's run is, if one is going on.
@@ -195,9 +165,8 @@ impl Distiller {
         _: GetDistillProgress,
     ) -> Result<Option<DistillProgress>> {
         let repo = self.repos.find(target).await?;
-        let all = self.runs.lock();
-        let runs = all.get(repo.store.repo_id()).filter(|runs| runs.count > 0);
-        Ok(runs.map(|runs| *runs.progress.lock()))
+        let runs = self.runs_of(&repo);
+        Ok(runs.is_running().then(|| *runs.progress.lock()))
     }
 
     /// Why jobs are waiting although a provider is on.
@@ -209,70 +178,55 @@ impl Distiller {
     }
 
     pub fn any_running(&self) -> bool {
-        self.runs.lock().values().any(|runs| runs.count > 0)
+        self.runs.lock().values().any(|runs| runs.is_running())
     }
 
     /// Ends every run, and with it the call that it is making.
     pub fn stop_all(&self) {
-        for runs in self.runs.lock().values_mut() {
-            runs.stop_all();
-        }
+        self.runs.lock().values().for_each(|runs| runs.stop());
     }
 
     /// Ends the runs of one repository.
     pub fn stop(&self, repo_id: &RepoId) {
-        if let Some(runs) = self.runs.lock().get_mut(repo_id) {
-            runs.stop_all();
+        if let Some(runs) = self.runs.lock().get(repo_id) {
+            runs.stop();
         }
     }
 
-    pub(super) async fn call_permit(&self) -> Option<SemaphorePermit<'_>> {
-        self.calls.acquire().await.ok()
-    }
-
-    fn register(self: &Arc<Self>, repo: &Repo) -> Registration {
-        let repo_id = repo.store.repo_id().clone();
+    fn runs_of(&self, repo: &Repo) -> Arc<RepoRuns> {
         let mut all = self.runs.lock();
-        let runs = all.entry(repo_id.clone()).or_default();
-        runs.count += 1;
-        Registration {
-            distiller: Arc::clone(self),
-            repo_id,
-            turn: Arc::clone(&runs.turn),
-            progress: Arc::clone(&runs.progress),
-            stop: runs.stop.clone(),
+        Arc::clone(all.entry(repo.store.repo_id().clone()).or_default())
+    }
+
+    /// A stop ends the run from now on, even before it is first awaited.
+    fn run(
+        self: &Arc<Self>,
+        repo: Repo,
+        selection: Selection,
+        priority: Priority,
+    ) -> impl Future<Output = Distilled> + use<> {
+        let (distiller, runs) = (Arc::clone(self), self.runs_of(&repo));
+        let stop = runs.stop.lock().clone();
+        async move {
+            let caller = Caller::new(Arc::clone(&distiller), repo.name.clone(), priority);
+            let mut run = Run::new(caller, selection, &runs.progress);
+            let work = async {
+                let _turn = runs.turn.lock().await;
+                run.work().await
+            };
+            let ending = stop.run_until_cancelled(work).await;
+            distiller.end(repo, run.summary(), ending)
         }
     }
-}
 
-impl RepoRuns {
-    fn stop_all(&mut self) {
-        std::mem::take(&mut self.stop).cancel();
-        self.last_look = None;
-    }
-}
-
-impl Look {
-    fn repeats(&self, last: &Self) -> bool {
-        self.store_version == last.store_version
-            && Arc::ptr_eq(&self.config, &last.config)
-            && self.at.since(&last.at) < RECHECK
-    }
-}
-
-impl Registration {
-    async fn run(self, repo: Repo, selection: Selection, priority: Priority) -> Distilled {
-        let caller = Caller::new(Arc::clone(&self.distiller), repo.name.clone(), priority);
-        let mut run = Run::new(caller, selection, Arc::clone(&self.progress));
-        let work = async {
-            let _turn = self.turn.lock().await;
-            *self.progress.lock() = DistillProgress::default();
-            run.work().await
-        };
-        let ending = self.stop.run_until_cancelled(work).await;
-
-        let mut summary = run.summary();
-        let mut cooldown = self.distiller.cooldown.lock();
+    /// Adds to `summary` why its run has ended, and starts or ends a cooldown.
+    fn end(
+        &self,
+        repo: Repo,
+        mut summary: Distilled,
+        ending: Option<Result<(), Stop>>,
+    ) -> Distilled {
+        let mut cooldown = self.cooldown.lock();
         match ending {
             None => summary.error = Some(run::stopped()),
             Some(Err(Stop::Refused(error))) => summary.error = Some(error),
@@ -288,6 +242,25 @@ impl Registration {
             Some(Ok(())) => {}
         }
         summary
+    }
+}
+
+impl RepoRuns {
+    fn is_running(&self) -> bool {
+        self.turn.try_lock().is_err()
+    }
+
+    fn stop(&self) {
+        std::mem::take(&mut *self.stop.lock()).cancel();
+        *self.last_look.lock() = None;
+    }
+}
+
+impl Look {
+    fn repeats(&self, last: &Self) -> bool {
+        self.store_version == last.store_version
+            && Arc::ptr_eq(&self.config, &last.config)
+            && self.at.since(&last.at) < RECHECK
     }
 }
 

@@ -50,22 +50,18 @@ impl From<Error> for Stop {
     }
 }
 
-pub struct Run {
+pub struct Run<'a> {
     caller: Caller,
     selection: Selection,
-    progress: Arc<Mutex<DistillProgress>>,
+    progress: &'a Mutex<DistillProgress>,
     /// A smaller budget than the route's, after a prompt proved too long.
     reduced_budget: Option<Budget>,
     consecutive_failures: u32,
     summary: Distilled,
 }
 
-impl Run {
-    pub fn new(
-        caller: Caller,
-        selection: Selection,
-        progress: Arc<Mutex<DistillProgress>>,
-    ) -> Self {
+impl<'a> Run<'a> {
+    pub fn new(caller: Caller, selection: Selection, progress: &'a Mutex<DistillProgress>) -> Self {
         Self {
             caller,
             selection,
@@ -85,6 +81,7 @@ impl Run {
     }
 
     pub async fn work(&mut self) -> Result<(), Stop> {
+        *self.progress.lock() = DistillProgress::default();
         loop {
             let gate = self.caller.gate(Recipient::Provider).await?;
             let repo = gate.repo().clone();
@@ -212,31 +209,24 @@ impl Run {
         budget: Budget,
         failure: Failure,
     ) -> Result<(), Stop> {
-        match failure {
+        let (setback, error) = match failure {
             // These are no fault of the batch, so they spend none of its retries.
             Failure::LoggedOut(error) | Failure::Misconfigured(error) => {
-                Err(Stop::Unusable { error, until: None })
+                return Err(Stop::Unusable { error, until: None });
             }
-            Failure::UsageLimit { until, error } => Err(Stop::Unusable { error, until }),
+            Failure::UsageLimit { until, error } => return Err(Stop::Unusable { error, until }),
             Failure::QuestionTooLong(error) | Failure::AnswerTooLong(error) => {
                 let halved = Budget::clamped(budget.bytes.min(planned.prompt.bytes()) / 2);
-                if halved == budget {
-                    return self
-                        .set_back(repo, planned.batch, Setback::InvalidAnswer, error)
-                        .await;
+                if halved != budget {
+                    self.reduced_budget = Some(halved);
+                    return Ok(());
                 }
-                self.reduced_budget = Some(halved);
-                Ok(())
+                (Setback::InvalidAnswer, error)
             }
-            Failure::InvalidAnswer(error) => {
-                self.set_back(repo, planned.batch, Setback::InvalidAnswer, error)
-                    .await
-            }
-            Failure::Transient(error) => {
-                self.set_back(repo, planned.batch, Setback::FailedCall, error)
-                    .await
-            }
-        }
+            Failure::InvalidAnswer(error) => (Setback::InvalidAnswer, error),
+            Failure::Transient(error) => (Setback::FailedCall, error),
+        };
+        self.set_back(repo, planned.batch, setback, error).await
     }
 
     /// Counts a failed call against what it was about, and ends the run if calls keep failing.
