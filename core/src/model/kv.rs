@@ -57,7 +57,6 @@ kinds! {
     "confirmation" => Confirmation: KvRecord,
     "contradiction" => Contradiction: KvRecord,
     "convention" => Convention: KvRecord,
-    "conversation" => Conversation: KvRecord,
     "deliveries" => Deliveries: KvRecord,
     "dismissal" => Dismissal: KvRecord,
     "exclusion" => Exclusion: KvRecord,
@@ -126,14 +125,7 @@ pub struct Contradiction {
     pub rule: KnowledgeId,
 }
 
-/// What an agent has been given. The key is the agent's id for the conversation.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Conversation {
-    pub at: Time,
-    #[serde(flatten)]
-    pub given: Given,
-}
-
+/// What a conversation has been given. It is kept in a file of its own, and not in the ledger.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Given {
     pub rules: BTreeSet<KnowledgeId>,

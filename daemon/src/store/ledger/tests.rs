@@ -9,7 +9,7 @@ use proto::{
 use rk_core::{
     model::{
         job::Job,
-        kv::Conversation,
+        kv::Catch,
         sync_record::{Queued, SyncRecord},
         thread::Thread,
     },
@@ -32,7 +32,7 @@ fn filled_store() -> (TestStore, KnowledgeId) {
         change.put_outcome(&EventId::from(1), &stored_sample("outcome"))?;
         change.put_proposal(&stored_sample("proposal"))?;
         change.add_transmission(&stored_sample("transmission"))?;
-        change.put_record::<Conversation>("c1", &stored_sample("conversation"))?;
+        change.put_record::<Catch>("c1", &stored_sample("catch"))?;
         change.put_singleton::<SyncRecord>(&stored_sample("sync"))
     });
     filled.unwrap();
@@ -82,8 +82,7 @@ fn an_unreadable_row_of_any_table_is_named_and_the_rules_are_served() {
     insta::assert_snapshot!("unreadable_rows", problems(&store).join("\n"));
     let jobs = store.read(|ledger| ledger.jobs_by_state()).unwrap();
     assert_eq!(jobs.values().sum::<u64>(), 0);
-    let pruned =
-        store.write_ledger(|ledger| ledger.remove_records_before::<Conversation>(&Time::now()));
+    let pruned = store.write_ledger(|ledger| ledger.remove_records_before::<Catch>(&Time::now()));
     pruned.unwrap();
 }
 
