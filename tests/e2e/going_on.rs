@@ -145,3 +145,17 @@ fn a_second_wording_changes_an_active_rule_only_through_a_revision() {
         json!({"kind": "revision", "text": "Never log tokens."}),
     );
 }
+
+#[test]
+fn a_sentence_alone_makes_a_rule_for_the_whole_repository() {
+    let sandbox = after_first_run();
+    let mut pty = sandbox.pty(&["add", "日時は UTC で保存する"]);
+    pty.wait_for("to confirm");
+    pty.send("add\r");
+    assert_eq!(pty.finish(), 0, "{}", pty.screen());
+    let rules = sandbox.ok(&["rules", "notes.txt"])["rules"].take();
+    assert_has(
+        &rules[0],
+        json!({"rule": "日時は UTC で保存する", "severity": "should"}),
+    );
+}
