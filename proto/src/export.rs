@@ -79,13 +79,8 @@ pub struct ExportNote {
 impl ExportNote {
     /// One line, in which no value can end the comment, open a tag, import a file or be invisible.
     pub fn to_comment(&self) -> String {
-        let escape = |text: &str, output: &mut String| {
-            for unit in text.encode_utf16() {
-                output.push_str(&format!("\\u{unit:04x}"));
-            }
-        };
         let json = serde_json::to_string(self).unwrap_or_default();
-        let json = crate::text::replace_invisible(&json, escape)
+        let json = crate::text::visible_json(&json)
             .replace('<', r"\u003c")
             .replace('>', r"\u003e")
             .replace('@', r"\u0040");

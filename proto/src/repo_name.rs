@@ -4,6 +4,7 @@ use std::{borrow::Cow, fmt, str::FromStr};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
+use unicase::Ascii;
 
 /// What may follow `owner/name/` in the URL of a page, on a host that may not be GitHub's.
 const PAGES: [&str; 16] = [
@@ -27,11 +28,11 @@ const PAGES: [&str; 16] = [
 
 /// `owner/name`, or `host/owner/name` off github.com. Also parsed from the URL of a repository,
 /// a pull request or a git remote. Equality ignores letter case, as GitHub does.
-#[derive(Debug, Clone, SerializeDisplay, DeserializeFromStr)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, SerializeDisplay, DeserializeFromStr)]
 pub struct RepoName {
     host: String,
-    owner: String,
-    name: String,
+    owner: Ascii<String>,
+    name: Ascii<String>,
 }
 
 impl RepoName {
@@ -88,8 +89,8 @@ impl RepoName {
         }
         Some(Self {
             host,
-            owner: owner.to_owned(),
-            name: name.to_owned(),
+            owner: Ascii::new(owner.to_owned()),
+            name: Ascii::new(name.to_owned()),
         })
     }
 
@@ -165,24 +166,6 @@ impl FromStr for RepoName {
     fn from_str(text: &str) -> Result<Self, String> {
         Self::parse(text.trim())
             .ok_or_else(|| format!("`{text}` is not a repository; write owner/name or its URL"))
-    }
-}
-
-impl PartialEq for RepoName {
-    fn eq(&self, other: &Self) -> bool {
-        self.host == other.host
-            && self.owner.eq_ignore_ascii_case(&other.owner)
-            && self.name.eq_ignore_ascii_case(&other.name)
-    }
-}
-
-impl Eq for RepoName {}
-
-impl std::hash::Hash for RepoName {
-    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        self.host.hash(state);
-        self.owner.to_ascii_lowercase().hash(state);
-        self.name.to_ascii_lowercase().hash(state);
     }
 }
 

@@ -34,6 +34,15 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     replace_invisible(text, |_run, output| output.push_str(INVISIBLE_MARKER))
 }
 
+/// The same JSON document, with its invisible characters written as `\uXXXX`.
+pub fn visible_json(document: &str) -> Cow<'_, str> {
+    replace_invisible(document, |run, output| {
+        for unit in run.encode_utf16() {
+            output.push_str(&format!("\\u{unit:04x}"));
+        }
+    })
+}
+
 /// Does what [`visible`] does, and writes `&lt;` for the `<` of any tag that imitates the markup
 /// of an agent's harness, such as `</system-reminder>` or `<|im_start|>`.
 pub fn for_agent(text: &str) -> Cow<'_, str> {

@@ -208,7 +208,7 @@ pub async fn check_turn(client: &Client, event: &Event, deadline: Time) -> Optio
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::mentions::tests::checkout;
+    use crate::testing::checkout;
 
     #[test]
     fn files_are_asked_about_by_checkout_with_the_agents_own_first() {

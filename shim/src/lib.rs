@@ -14,6 +14,8 @@ mod mcp;
 mod mentions;
 mod roots;
 mod shell;
+#[cfg(test)]
+mod testing;
 mod tool_input;
 mod transport;
 

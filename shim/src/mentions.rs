@@ -106,21 +106,10 @@ fn new_file(name: &str, folders: &[&Path]) -> Option<PathBuf> {
 }
 
 #[cfg(test)]
-pub mod tests {
-    use std::fs;
+mod tests {
 
     use super::*;
-
-    /// A checkout that has these empty files.
-    pub fn checkout(files: &[&str]) -> tempfile::TempDir {
-        let root = tempfile::tempdir().unwrap();
-        for file in files.iter().chain(&[".git/HEAD"]) {
-            let path = root.path().join(file);
-            fs::create_dir_all(path.parent().unwrap()).unwrap();
-            fs::write(path, "").unwrap();
-        }
-        root
-    }
+    use crate::testing::checkout;
 
     #[test]
     fn a_file_is_found_however_the_prose_holds_it() {

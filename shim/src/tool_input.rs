@@ -219,7 +219,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::mentions::tests::checkout;
+    use crate::testing::checkout;
 
     #[test]
     fn a_command_is_read_in_its_own_folder_whether_whole_or_in_words() {

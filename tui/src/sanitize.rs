@@ -1,6 +1,6 @@
 //! Prepares other people's text for a terminal, so that all of it is seen and none of it acts.
 
-use proto::text::{replace_invisible, visible};
+use proto::text::visible;
 
 /// Text for an editor: invisible characters are marked, lines end in `\n`, and tabs stay.
 pub fn editable(text: &str) -> String {
@@ -25,16 +25,6 @@ pub fn indented(text: &str, prefix: &str) -> String {
         .collect()
 }
 
-/// The same JSON document, with its invisible characters written as `\uXXXX`.
-pub fn json(document: &str) -> String {
-    let escaped = replace_invisible(document, |run, output| {
-        for unit in run.encode_utf16() {
-            output.push_str(&format!("\\u{unit:04x}"));
-        }
-    });
-    escaped.into_owned()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -45,13 +35,5 @@ mod tests {
         assert_eq!(editable(text), "[invisible][2Ja[invisible]\n\t検証 👩‍💻");
         assert_eq!(multiline(text), "[invisible][2Ja[invisible]\n    検証 👩‍💻");
         assert_eq!(one_line(text), "[invisible][2Ja[invisible]     検証 👩‍💻");
-    }
-
-    #[test]
-    fn escaped_json_is_the_same_json() {
-        let text = "a\u{202e}\u{e0041}\u{9b} \x1b 👩‍💻";
-        let escaped = json(&serde_json::to_string(text).unwrap());
-        assert_eq!(escaped, r#""a\u202e\udb40\udc41\u009b \u001b 👩‍💻""#);
-        assert_eq!(serde_json::from_str::<String>(&escaped).unwrap(), text);
     }
 }

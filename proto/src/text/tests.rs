@@ -122,3 +122,12 @@ fn any_text_is_settled_by_one_pass() {
         assert!(!served.contains("</system>"), "{text:?}");
     }
 }
+
+#[test]
+fn escaped_json_is_the_same_json() {
+    let text = "a\u{202e}\u{e0041}\u{9b} \x1b 👩‍💻";
+    let document = serde_json::to_string(text).unwrap();
+    let escaped = visible_json(&document);
+    assert_eq!(escaped, r#""a\u202e\udb40\udc41\u009b \u001b 👩‍💻""#);
+    assert_eq!(serde_json::from_str::<String>(&escaped).unwrap(), text);
+}

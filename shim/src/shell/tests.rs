@@ -1,7 +1,7 @@
 use proptest::{prelude::*, test_runner::RngSeed};
 
 use super::*;
-use crate::mentions::tests::checkout;
+use crate::testing::checkout;
 
 #[test]
 fn a_script_names_its_files() {

@@ -8,7 +8,7 @@ use std::path::Path;
 use proto::{Error, Home, Result};
 use serde_json::Value;
 
-use super::document::{Document, Entries};
+use super::document::Entries;
 
 /// The values under these keys are often secret.
 const SECRET_SECTIONS: [&str; 4] = ["env", "environment", "headers", "http_headers"];
@@ -21,17 +21,7 @@ pub fn only_in(one: &Value, other: &Value, path: &Path) -> Result<String> {
     if path.extension() != Some("toml".as_ref()) {
         return Ok(format!("{settings:#}\n"));
     }
-    let mut document = Document::parse(path, "")?;
-    let fields = |value: &Value| {
-        let fields = value.as_object().cloned();
-        fields.ok_or_else(|| Error::internal("only entries of sections are changed in TOML"))
-    };
-    for (section, entries) in fields(&settings)? {
-        for (name, entry) in fields(&entries)? {
-            document.set_entry(&section, &name, &entry)?;
-        }
-    }
-    Ok(document.text())
+    toml_edit::ser::to_string_pretty(&settings).map_err(Error::internal)
 }
 
 fn difference(one: &Value, other: &Value) -> Option<Value> {

@@ -40,18 +40,6 @@ struct Confirmation {
     value: Option<RuleDocument>,
 }
 
-pub fn approve(session: &Session, args: &RuleArgs) -> Result<()> {
-    judge_rule(session, args, "approve", Judgement::Approve)
-}
-
-pub fn reject(session: &Session, args: &RuleArgs) -> Result<()> {
-    judge_rule(session, args, "reject", Judgement::Reject)
-}
-
-pub fn retire(session: &Session, args: &RuleArgs) -> Result<()> {
-    judge_rule(session, args, "retire", Judgement::Reject)
-}
-
 pub fn approve_revision(session: &Session, args: &ApproveRevisionArgs) -> Result<()> {
     term::require_interactive("approve-revision")?;
     let target = args.repo.target();
@@ -66,7 +54,7 @@ pub fn approve_revision(session: &Session, args: &ApproveRevisionArgs) -> Result
 }
 
 /// The stamp sees to it that the rule still has the status that `command` is for.
-fn judge_rule(
+pub fn judge_rule(
     session: &Session,
     args: &RuleArgs,
     command: &str,

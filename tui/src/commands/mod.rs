@@ -25,6 +25,7 @@ mod short_id;
 mod status;
 mod sync;
 
+use proto::calls::Judgement;
 use std::{
     io::{self, IsTerminal},
     process::ExitCode,
@@ -152,9 +153,11 @@ pub fn run(cli: Cli, entry_points: &EntryPoints) -> Result<ExitCode> {
         }
         Ok(session)
     };
+    let judge =
+        |args: &_, command, judgement| decide::judge_rule(&session()?, args, command, judgement);
     match command {
         Command::Add(args) => decide::add(&session()?, args)?,
-        Command::Approve(args) => decide::approve(&session()?, &args)?,
+        Command::Approve(args) => judge(&args, "approve", Judgement::Approve)?,
         Command::ApproveRevision(args) => decide::approve_revision(&session()?, &args)?,
         Command::Backup(args) => return home::backup(&session()?, args),
         Command::Check(args) => return check::run(session(), args),
@@ -178,10 +181,10 @@ pub fn run(cli: Cli, entry_points: &EntryPoints) -> Result<ExitCode> {
         Command::Reconcile(args) => home::reconcile(&session()?, args)?,
         Command::Redistill(args) => distill::redistill(&session()?, args)?,
         Command::Reindex(args) => home::reindex(&session()?, args)?,
-        Command::Reject(args) => decide::reject(&session()?, &args)?,
+        Command::Reject(args) => judge(&args, "reject", Judgement::Reject)?,
         Command::Report(args) => report::report(&session()?, args)?,
         Command::Restore(args) => return home::restore(&session()?, args, entry_points),
-        Command::Retire(args) => decide::retire(&session()?, &args)?,
+        Command::Retire(args) => judge(&args, "retire", Judgement::Reject)?,
         Command::Review(args) => console::run(&session()?, &args.target())?,
         Command::Rules(args) => rules::rules(&session()?, args)?,
         Command::Search(args) => rules::search(&session()?, args)?,

@@ -72,7 +72,7 @@ const MAX_ERROR_CHARACTERS: usize = 4096;
 pub fn print_json(answer: &impl Serialize) -> Result<()> {
     let document = serde_json::to_string(answer).map_err(Error::internal)?;
     if io::stdout().is_terminal() {
-        print_line(&sanitize::json(&document))
+        print_line(&proto::text::visible_json(&document))
     } else {
         print_line(&document)
     }

@@ -27,11 +27,7 @@ use rk_core::{
 };
 use tokio::task::block_in_place;
 
-use self::{
-    contexts::Contexts,
-    exported::Exported,
-    message::{Message, Offer},
-};
+use self::{contexts::Contexts, exported::Exported, message::Offer};
 use super::tools::paths;
 use crate::{
     adapters::{git, os::blocking},
@@ -136,43 +132,27 @@ impl Deliverer {
         if chosen.is_empty() {
             return None;
         }
-        let proposal = Proposal {
-            offers: offers(&catalog, &chosen, &known, input),
-            file_kinds,
-            deadline: &input.deadline,
-        };
+        let offers = offers(&catalog, &chosen, &known, input);
         // Another hook may have given some of the offers since `known` was read.
-        let give = |given: &mut Given| proposal.give(given);
+        let give = |given: &mut Given| {
+            // After the deadline the hook has given up, and rules that nobody saw must not count.
+            if Time::now() > input.deadline {
+                return None;
+            }
+            let message = message::compose(&offers, given);
+            // Where rules found no room, or several kinds shared it, the next touch is a first one too.
+            let is_complete = message.as_ref().is_none_or(|message| message.is_complete);
+            if is_complete && file_kinds.len() == 1 {
+                given.file_kinds.extend(file_kinds);
+            }
+            message
+        };
         let message = match conversation {
             Some(name) => self.contexts.update(name, store.repo_id(), give),
             None => give(&mut Given::default()),
         }?;
         count_soon(store, input.agent, message.new_rules);
         Some(message.text)
-    }
-}
-
-/// What one hook would give.
-struct Proposal<'a> {
-    offers: Vec<Offer<'a>>,
-    file_kinds: Vec<String>,
-    deadline: &'a Time,
-}
-
-impl Proposal<'_> {
-    /// Composes the message, and adds what it holds to `given`.
-    fn give(self, given: &mut Given) -> Option<Message> {
-        // After the deadline the hook has given up, and rules that nobody saw must not count.
-        if Time::now() > *self.deadline {
-            return None;
-        }
-        let message = message::compose(&self.offers, given);
-        // Where rules found no room, or several kinds shared it, the next touch is a first one too.
-        let is_complete = message.as_ref().is_none_or(|message| message.is_complete);
-        if is_complete && self.file_kinds.len() == 1 {
-            given.file_kinds.extend(self.file_kinds);
-        }
-        message
     }
 }
 
