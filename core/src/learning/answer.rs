@@ -60,7 +60,10 @@ pub fn parse<T: DeserializeOwned>(entry: &RawValue) -> Result<T, InvalidAnswer> 
                 "`{}` is not as the instructions ask",
                 super::clipped(&key.to_string(), 30)
             ),
-            None => "it lacks a required key".to_owned(),
+            None => match error.inner().to_string().strip_prefix("missing field ") {
+                Some(rest) => format!("it lacks {}", rest.split(' ').next().unwrap_or_default()),
+                None => "it is not an object".to_owned(),
+            },
         })
     })
 }

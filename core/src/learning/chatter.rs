@@ -11,7 +11,7 @@ use crate::{
 
 const SMALL_TALK: &str = "a above ack addressed again agreed ah all also and approved as awesome below by catch \
     change changes contribution cool ditto done excellent fine fix fixed for good great here i idea is it job lgtm \
-    look looking looks lot makes me much nice nit now oh ok okay oops otherwise overall perfect point pr really review \
+    look looking looks lot makes me much nice nit now oh ok okay oops otherwise overall perfect point pr ptal really review \
     right s same sense sgtm ship so sounds sure thank thanks that the this thx to too ty typo typos updated very welcome \
     well will work yeah yep yes you your \
     修正 対応 確認 了解 承知 指摘 同上 良 思 問題 誤字 タイポ ナイス レビュー";

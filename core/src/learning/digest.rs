@@ -9,7 +9,7 @@ use proto::{
 };
 use regex::Regex;
 
-use super::{clipped, one_line};
+use super::{chatter, clipped, one_line};
 use crate::text::{
     diff::{self, LineKind},
     markdown::{self, Block},
@@ -21,7 +21,7 @@ const REQUEST: usize = 1000;
 /// A bot lists many findings in one review.
 const BOTS_REVIEW: usize = 4000;
 const REPLY: usize = 240;
-const BRIEF_REQUEST: usize = 200;
+const BRIEF_REQUEST: usize = 170;
 const CODE: usize = 90;
 /// How much of what a suggestion leaves unchanged is shown before its first change.
 const LEAD_IN: usize = 24;
@@ -159,7 +159,11 @@ impl Discussion {
         for (position, reply) in replies.iter().enumerate() {
             let is_author = reply.speaker == Speaker::Author;
             let mut later = replies[position + 1..].iter();
-            if later.all(|later| (later.speaker == Speaker::Author) != is_author) {
+            let is_last = later.all(|later| (later.speaker == Speaker::Author) != is_author);
+            // "Done" says no more than that the lines were changed.
+            let is_done =
+                is_author && self.ending.thread_outdated && chatter::is_small_talk(&reply.text);
+            if is_last && !is_done {
                 parts.extend(reply.said(REPLY));
             }
         }

@@ -32,9 +32,9 @@ use crate::{
 pub const INSTRUCTIONS: &str = include_str!("prompts/write_up.md");
 pub const SCHEMA: &str = include_str!("prompts/write_up.schema.json");
 /// So many threads are shown whole, the first of them with the code before it. The others are brief.
-const WHOLE_THREADS: usize = 4;
-const MAX_THREADS: usize = 40;
-const MAX_PLACES: usize = 8;
+const WHOLE_THREADS: usize = 3;
+const MAX_THREADS: usize = 80;
+const MAX_PLACES: usize = 6;
 
 /// Puts the clearest thread of each pull request first.
 pub fn clearest_first(threads: &mut [(ThreadId, Discussion)]) {
