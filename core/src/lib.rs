@@ -1,6 +1,7 @@
 //! What repo-knowledge works out from plain values. Nothing here uses the disk, the network, the
 //! environment, the clock or randomness.
 
+pub mod check;
 pub mod compat;
 pub mod learning;
 pub mod model;

@@ -72,6 +72,7 @@ pub async fn rules(client: &Client, event: &Event, deadline: &Time) -> Option<St
                 files: edits.cloned().collect(),
             },
             prepares_commit,
+            nears_review: tool.is_some_and(|tool| tool.nears_review),
             own_checkout: group.checkout.clone().filter(|_| group.is_own(&folders)),
             deadline: deadline.clone(),
         };

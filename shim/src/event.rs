@@ -68,4 +68,5 @@ pub struct ToolUse {
     pub edits: Diff,
     pub script: Script,
     pub prepares_commit: bool,
+    pub nears_review: bool,
 }

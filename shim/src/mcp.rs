@@ -174,12 +174,10 @@ impl ServerHandler for Server {
     }
 }
 
-/// The limit to keep to, if this client has a low one. Only `distill_reviews` comes near it, and a
-/// batch that is cut would lose threads without anybody noticing.
+/// The limit to keep to, if this client has a low one and the tool comes near it. A text that is cut
+/// would lose threads or lines without anybody noticing.
 fn result_size(tool: &Tool, context: &RequestContext<RoleServer>) -> Option<ResultSize> {
-    if tool.name != "distill_reviews" {
-        return None;
-    }
+    tool.input_schema.get("properties")?.get("max_characters")?;
     // A client gives a name such as `codex-mcp-client`.
     let client = context.client_info()?;
     let first_word = client.name.split(|c: char| !c.is_alphabetic()).next()?;

@@ -72,6 +72,7 @@ impl ToolInput {
             }
             tool.paths.extend(effects.files);
             tool.prepares_commit = effects.prepares_commit;
+            tool.nears_review = effects.nears_review;
             tool.script = effects.script;
         } else {
             for file in &mut files {

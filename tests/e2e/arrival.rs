@@ -83,11 +83,11 @@ fn rules_about_commits_come_once_before_the_agent_makes_one() {
     ] {
         let event = with(&event, json!({"session_id": event.to_string()}));
         assert_says(context(&hook(&sandbox, "claude", &event)), RULE);
-        let push = with(
-            &running("git push"),
+        let next = with(
+            &running("git add -A"),
             json!({"session_id": event["session_id"]}),
         );
-        assert_eq!(hook(&sandbox, "claude", &push), None);
+        assert_eq!(hook(&sandbox, "claude", &next), None);
     }
     let status = hook(&sandbox, "claude", &running("git status"));
     assert!(!context(&status).contains("tokens"));

@@ -1,7 +1,10 @@
 //! `repo-knowledge check`, in real checkouts.
 
+mod any_change;
+mod dismissal;
 mod hooks;
 mod model;
+mod review;
 mod turn;
 mod unread;
 
@@ -97,9 +100,10 @@ fn a_line_is_named_with_its_rule_and_where_it_was_asked_before() {
         "src/a.rs:4: new.unwrap();\n    [should] {UNWRAP}\n    \
          Asked before: https://github.com/acme/app/pull/0#discussion_r1\n    {id}\n\n\
          No trigger can judge these:\n  - [should] Name things [invisible][2Jwell.\n\n\
-         1 finding in 2 added lines of 2 changed files."
+         1 finding in 2 added lines of 2 changed files.\n\
+         If one is wrong, add --dismiss PATH:LINE.\nOnly patterns were tried"
     );
-    assert_eq!(pty.screen().trim_end(), expected);
+    assert!(pty.screen().starts_with(&expected), "{}", pty.screen());
 
     // The line has been checked three times, and counts once.
     sandbox.ok(&["ctl", "stop"]);

@@ -32,7 +32,7 @@ fn every_connection_is_proved_without_a_daemon_or_a_home() {
     for agent in AGENTS {
         assert_eq!(
             verdict(&report, &format!("agents.{agent}.server")),
-            "pass it answered the handshake and lists 5 tools"
+            "pass it answered the handshake and lists 7 tools"
         );
         let hook = verdict(&report, &format!("agents.{agent}.hook"));
         assert_eq!(hook, "pass it answered a trial");

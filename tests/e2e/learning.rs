@@ -367,7 +367,7 @@ fn a_prompt_starts_the_learning() {
             &mcp.request("prompts/list", json!({}))["result"]["prompts"],
             "name"
         ),
-        ["learn"]
+        ["learn", "review"]
     );
     let prompt = mcp.request("prompts/get", json!({"name": "learn"}));
     assert_says(

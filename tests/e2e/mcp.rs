@@ -29,7 +29,7 @@ fn tools_are_listed_without_a_daemon_by_both_programs() {
             .iter()
             .map(|tool| format!("{} {}", text(&tool["name"]), hints(tool)))
             .collect();
-        let expected = "get_rules ynyn, search_knowledge ynyn, get_knowledge ynyn, stats ynyn, ingest_pr nnyy, sync_repo nnyy, distill_reviews nnyn, \
+        let expected = "get_rules ynyn, search_knowledge ynyn, get_knowledge ynyn, check_change ynyy, stats ynyn, ingest_pr nnyy, sync_repo nnyy, distill_reviews nnyn, \
             prepare_distillation nnnn, submit_distillation nyyn, add_knowledge nnnn, update_knowledge nnnn, record_outcome nnyn";
         assert_eq!(listed.join(", "), expected);
         for schema in mcp.tools.iter().map(|tool| &tool["inputSchema"]) {
@@ -52,7 +52,7 @@ fn characters_for_the_model(mcp: &Mcp) -> usize {
 }
 
 #[test]
-fn the_core_tools_cost_less_than_half_and_can_still_serve_and_learn() {
+fn the_core_tools_cost_less_and_can_still_serve_and_learn() {
     let sandbox = Sandbox::new();
     let mut core = Mcp::connect(sandbox.command(SHIM, &["--tools", "core"]));
     assert_eq!(
@@ -61,15 +61,17 @@ fn the_core_tools_cost_less_than_half_and_can_still_serve_and_learn() {
             "get_rules",
             "search_knowledge",
             "get_knowledge",
+            "check_change",
             "distill_reviews",
-            "add_knowledge"
+            "add_knowledge",
+            "record_outcome"
         ]
     );
     let served = Mcp::connect(sandbox.command(CLI, &["serve", "--tools", "core"]));
     assert_eq!(served.tools, core.tools);
     let size = characters_for_the_model(&core);
-    assert!(size < 4000, "{size}");
-    assert!(2 * size < characters_for_the_model(&sandbox.mcp()));
+    assert!(size < 6000, "{size}");
+    assert!(3 * size < 2 * characters_for_the_model(&sandbox.mcp()));
 
     sandbox.active_rule(&mut core, "Never log tokens.", json!({}));
     assert_eq!(core.rules_for("src/a.rs"), ["Never log tokens."]);

@@ -62,6 +62,7 @@ kinds! {
     "exclusion" => Exclusion: KvRecord,
     "general_practice" => GeneralPractice: KvRecord,
     "imported" => Imported: KvRecord,
+    "muted" => Muted: KvRecord,
     "pilot_candidate" => PilotCandidate: KvRecord,
     "rule_deliveries" => RuleDeliveries: KvRecord,
 }
@@ -96,13 +97,29 @@ pub struct Wording {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Catch {
     pub at: Time,
-    pub rule: KnowledgeId,
+    /// A model may name a line for no rule.
+    pub rule: Option<KnowledgeId>,
     pub path: String,
     pub line: u32,
     /// The agent that was about to stop, as a word that a newer version may have added. The `check`
     /// command has none.
     pub agent: Option<String>,
     pub is_by_model: bool,
+    /// The branch that was checked out, on which the line would be mended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    /// Whether it is old code or somebody else's change, which the report does not count.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_audit: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_dismissed: bool,
+}
+
+/// The findings of these triggers were mostly dismissed. The key is their rule's id.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Muted {
+    pub at: Time,
+    pub triggers: Vec<String>,
 }
 
 /// How often the default branch has the code that a rule names. The key is the rule's id.
@@ -135,6 +152,8 @@ pub struct Given {
     /// The kinds of file whose likely rules it has had.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub file_kinds: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_told_of_review: bool,
 }
 
 /// A suggestion that a person turned down. The key is the suggestion's id.

@@ -24,6 +24,13 @@ pub struct Trigger {
     regex: OnceLock<Result<Regex>>,
 }
 
+/// The code before a comment that asks for its line to be ignored, if there is such a comment.
+pub fn ignored_code(line: &str) -> Option<&str> {
+    let (before, after) = line.rsplit_once("repo-knowledge:")?;
+    let code = before.trim_end_matches(['/', '#', '*', '-', '<', '!', '%', ' ', '\t']);
+    after.trim_start().starts_with("ignore").then_some(code)
+}
+
 impl Trigger {
     /// A trigger that somebody enters, which is refused unless it compiles.
     pub fn entered(source: &str) -> Result<Self> {

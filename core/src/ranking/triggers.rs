@@ -1,9 +1,12 @@
 //! Which added lines of a change trip which rules.
 
 use super::{Question, RuleDoc, RuleIndex};
-use crate::text::{
-    composed,
-    diff::{self, Diff, FileDiff, Hunk, Line, LineKind},
+use crate::{
+    model::trigger::ignored_code,
+    text::{
+        composed,
+        diff::{self, Diff, FileDiff, Hunk, Line, LineKind},
+    },
 };
 
 /// An added line is compared with this many of the lines that it may have replaced.
@@ -90,6 +93,7 @@ fn new_matches<'a>(doc: &RuleDoc, hunk: &'a Hunk) -> Vec<&'a Line> {
     let count = |line: &Line| -> usize { triggers().map(|each| each.count(&line.text)).sum() };
 
     let mut added = matching(LineKind::Added);
+    added.retain(|line| ignored_code(&line.text).is_none());
     if added.is_empty() {
         return added;
     }

@@ -3,33 +3,31 @@
 use std::sync::Arc;
 
 use proto::{
-    Result,
-    calls::{CheckChange, CheckedChange, Target},
+    Code, Result,
+    calls::{CheckChange, CheckedChange, LineFinding, Problem, Target},
 };
 use rk_core::{
     model::consent::Recipient,
     ranking::{Question, RuleDoc},
-    text::{
-        composed,
-        diff::{FileDiff, LineKind},
-        sorted_set,
-    },
+    text::{composed, diff::LineKind, sorted_set},
 };
 use tokio::task::block_in_place;
 
 use super::{
-    Checker, catches,
+    Checker,
     findings::{self, Findings},
-    judge,
+    review,
 };
 use crate::{
+    adapters::git,
     delivery::tools::{
-        change::{self, ReadChange},
+        change::{self, Purpose, ReadChange},
         for_agent,
         paths::MAX_PATHS,
     },
     repos::{Repo, gate::Gate},
     store::Catalog,
+    store::catches::{self, Dismissals, Occasion},
 };
 
 const MAX_ALSO_CONSIDER: usize = 5;
@@ -38,9 +36,10 @@ const MAX_ALSO_CONSIDER: usize = 5;
 pub(super) struct Examined {
     pub catalog: Arc<Catalog>,
     pub change: ReadChange,
-    /// The rules whose scope covers a file with new lines, the likeliest first.
+    /// The rules whose scope covers a changed file, the likeliest first.
     pub likely_rules: Vec<Arc<RuleDoc>>,
     pub findings: Findings,
+    pub dismissals: Dismissals,
 }
 
 pub async fn check(
@@ -48,80 +47,154 @@ pub async fn check(
     target: Target,
     input: CheckChange,
 ) -> Result<CheckedChange> {
-    let checkout = change::checkout(&checker.repos, &target)?;
     let repo = checker.repos.find(target.clone()).await?;
     let gate = if input.asks_model {
         Some(Gate::open(&repo, Recipient::Judge)?)
     } else {
         None
     };
-    let catalog = repo.store.catalog();
-    let is_checked = |doc: &RuleDoc| input.asks_model || doc.has_triggers();
-    let read = change::read(
-        &checkout,
-        &target,
-        &input.change,
-        catalog.index(),
-        is_checked,
-    )
-    .await?;
-    let mut examined = block_in_place(|| examine(catalog, read));
-
-    let mut judgement = None;
-    if let Some(gate) = gate {
-        judgement = Some(judge::judge(&gate, &checker.repos.state, &mut examined).await);
+    let purpose = if input.asks_model || !input.dismiss.is_empty() {
+        Purpose::Review
+    } else {
+        Purpose::Triggers
+    };
+    let read = change::read(&checker.repos, &repo, &target, &input.change, purpose).await?;
+    let mut examined = block_in_place(|| Examined::of(&repo, read))?;
+    let mut occasion = Occasion {
+        is_audit: !examined.change.is_in_hand,
+        ..Occasion::default()
+    };
+    let may_record = input.asks_model || !examined.findings.listed.is_empty();
+    if may_record && let Some(checkout) = checker.repos.callers_checkout(&target) {
+        occasion.branch = git::branch(&checkout.root).await;
     }
-    catches::record_soon(&repo.store, &examined.findings.listed, None);
+    if !input.dismiss.is_empty() {
+        examined = block_in_place(|| dismiss(&repo, examined, &input.dismiss, &occasion))?;
+    }
+    let mut model = None;
+    if let Some(gate) = gate {
+        let (found, review) = review::ask_provider(&gate, &checker.repos.state, &examined).await;
+        found
+            .into_iter()
+            .for_each(|finding| examined.findings.add(finding));
+        model = Some(review);
+    }
+    if !examined.findings.listed.is_empty() {
+        catches::record_soon(&repo.store, &examined.findings.listed, &occasion);
+    }
     Ok(CheckedChange {
-        model: judgement,
+        model,
         ..block_in_place(|| answer(&repo, examined))
     })
 }
 
-fn examine(catalog: Arc<Catalog>, change: ReadChange) -> Examined {
-    let diff = &change.diff;
-    let with_new_lines = diff.files.iter().filter(|file| file.has_added_lines());
-    let paths = with_new_lines.filter_map(FileDiff::path).take(MAX_PATHS);
-    let paths = sorted_set(paths.map(composed).collect());
-    let mut likely_rules = Vec::new();
-    if !paths.is_empty() {
-        let question = Question::new(&paths, None, Some(diff));
-        for ranked in catalog.index().rank(&question) {
-            if ranked.applies() {
-                likely_rules.push(Arc::clone(&catalog.entry_of(ranked.doc).doc));
+/// Dismisses whatever is found at `places`, or was by a model, and looks at the change again.
+fn dismiss(
+    repo: &Repo,
+    examined: Examined,
+    places: &[(String, u32)],
+    occasion: &Occasion,
+) -> Result<Examined> {
+    let mut meant = Vec::new();
+    for (path, number) in places {
+        let mut files = examined.change.diff.files.iter();
+        let file = files.find(|file| file.path().map(composed) == Some(composed(path)));
+        let mut lines = file
+            .iter()
+            .flat_map(|file| &file.hunks)
+            .flat_map(|hunk| &hunk.lines);
+        let Some(line) = lines.find(|line| line.new_number == Some(*number)) else {
+            return Err(Code::RequestInvalid
+                .because(format!(
+                    "{path}:{number} is no line of this change, and nothing was dismissed"
+                ))
+                .hint("Give it as `check` printed it, with the same --staged, --diff or --pr."));
+        };
+        let is_here = |found: &&LineFinding| (&found.path, found.line) == (path, *number);
+        meant.extend(examined.findings.listed.iter().filter(is_here).cloned());
+        meant.push(findings::by_model(path, line));
+    }
+    catches::record_soon(&repo.store, &examined.findings.listed, occasion);
+    repo.store.flush();
+    repo.store
+        .write(|change| catches::dismiss_lines(change, &meant, occasion))?;
+    Examined::of(
+        repo,
+        ReadChange {
+            catalog: repo.store.catalog(),
+            ..examined.change
+        },
+    )
+}
+
+impl Examined {
+    pub fn of(repo: &Repo, change: ReadChange) -> Result<Self> {
+        let catalog = Arc::clone(&change.catalog);
+        let diff = &change.diff;
+        let changed = diff.files.iter().filter(|file| !file.hunks.is_empty());
+        let paths = changed
+            .filter_map(|file| file.new_path.as_deref())
+            .take(MAX_PATHS);
+        let paths = sorted_set(paths.map(composed).collect());
+        let mut likely_rules = Vec::new();
+        if !paths.is_empty() {
+            let question = Question::new(&paths, None, Some(diff));
+            for ranked in catalog.index().rank(&question) {
+                if ranked.applies() {
+                    likely_rules.push(Arc::clone(&catalog.entry_of(ranked.doc).doc));
+                }
             }
         }
+        let dismissals = repo.store.read(Dismissals::read)?;
+        Ok(Self {
+            findings: Findings::of(&catalog, catalog.index().tripped(diff), &dismissals),
+            dismissals,
+            catalog,
+            change,
+            likely_rules,
+        })
     }
-    Examined {
-        findings: Findings::of(&catalog, catalog.index().tripped(diff)),
-        catalog,
-        change,
-        likely_rules,
+
+    /// Whatever could hide a finding.
+    pub fn problems(&self) -> Vec<Problem> {
+        let Self {
+            catalog, change, ..
+        } = self;
+        if change.paths.is_empty() {
+            return Vec::new();
+        }
+        // Nobody knows what a rule file that cannot be read would cover.
+        let all = [
+            &catalog.problems,
+            &catalog.flaws_for(&change.paths),
+            &change.unread,
+        ];
+        all.into_iter().flatten().map(for_agent::problem).collect()
     }
 }
 
 fn answer(repo: &Repo, examined: Examined) -> CheckedChange {
+    let problems = examined.problems();
     let Findings { listed, omitted } = examined.findings;
     let mut also_consider = Vec::new();
     for doc in &examined.likely_rules {
         if also_consider.len() == MAX_ALSO_CONSIDER {
             break;
         }
-        if !doc.has_triggers() && !listed.iter().any(|found| found.rule.rule_id == doc.id) {
+        if !doc.has_triggers()
+            && !listed
+                .iter()
+                .flat_map(|found| &found.rule)
+                .any(|rule| rule.rule_id == doc.id)
+        {
             also_consider.push(findings::rule(&examined.catalog, doc));
         }
     }
     let (catalog, change) = (&examined.catalog, &examined.change);
     let has_trigger = catalog.index().coverage(RuleDoc::has_triggers);
     let binary = change.diff.binary_paths().filter(|path| has_trigger(path));
-    let skipped = binary.chain(change.unread.iter().map(|file| file.path.as_str()));
-    let mut problems = Vec::new();
-    if !change.paths.is_empty() {
-        // Nobody knows what a rule file that cannot be read would cover.
-        problems.extend(catalog.problems.iter().cloned());
-        problems.extend(catalog.flaws_for(&change.paths));
-        problems.extend(change.unread.iter().cloned());
-    }
+    let unread = change.unread.iter().map(|file| &file.path);
+    let skipped = binary.chain(unread.chain(&change.generated).map(String::as_str));
     let files = change.diff.files.iter();
     let moved =
         files.filter(|file| file.old_path.is_some() && file.old_path.as_deref() != file.path());
@@ -129,6 +202,8 @@ fn answer(repo: &Repo, examined: Examined) -> CheckedChange {
         .diff
         .lines()
         .filter(|line| line.kind == LineKind::Added);
+    let likely = examined.likely_rules.iter();
+    let muted = likely.filter(|doc| catalog.entry_of(doc).muted.is_some());
     CheckedChange {
         repo: repo.name.clone(),
         findings: listed,
@@ -138,8 +213,9 @@ fn answer(repo: &Repo, examined: Examined) -> CheckedChange {
         added_line_count: added.count(),
         unread_file_count: change.unread.len(),
         skipped_files: sorted_set(skipped.map(str::to_owned).collect()),
-        problems: problems.iter().map(for_agent::problem).collect(),
+        problems,
         active_rule_count: catalog.active().len(),
+        muted_rules: muted.map(|doc| doc.id.clone()).collect(),
         model: None,
     }
 }

@@ -1,17 +1,14 @@
 //! The lines of a change that trip a trigger, in the form that callers get.
 
-use proto::{
-    calls::{CheckedRule, FoundBy, LineFinding},
-    text::visible,
-};
+use proto::calls::{CheckedRule, FoundBy, LineFinding};
 use rk_core::{
     ranking::{RuleDoc, Trip},
-    text::{for_agent, shortened},
+    text::for_agent,
 };
 
 use crate::store::Catalog;
-
-const MAX_LINE_CHARACTERS: usize = 160;
+use crate::store::catches::Dismissals;
+use rk_core::{check::excerpt, text::diff::Line};
 
 /// The first of a change's findings, by path and line.
 #[derive(Default)]
@@ -24,17 +21,19 @@ impl Findings {
     /// One careless trigger can match every line of a generated file.
     const MAX_LISTED: usize = 5_000;
 
-    pub fn of(catalog: &Catalog, trips: Vec<Trip>) -> Self {
+    pub fn of(catalog: &Catalog, mut trips: Vec<Trip>, dismissals: &Dismissals) -> Self {
+        trips.retain(|trip| !dismissals.has(trip));
         let omitted = trips.len().saturating_sub(Self::MAX_LISTED);
         let mut listed = Vec::new();
         for trip in trips.into_iter().take(Self::MAX_LISTED) {
             listed.push(LineFinding {
-                rule: rule(catalog, trip.doc),
+                rule: Some(rule(catalog, trip.doc)),
                 path: trip.path.to_owned(),
                 line: trip.line.unwrap_or_default(),
                 text: excerpt(trip.text),
                 found_by: FoundBy::Trigger,
                 reason: None,
+                confidence: None,
             });
         }
         Self { listed, omitted }
@@ -43,10 +42,11 @@ impl Findings {
     /// Adds a model's finding. If a trigger has found the same, that finding only gains the reason.
     pub fn add(&mut self, finding: LineFinding) {
         let is_same = |other: &&mut LineFinding| {
-            (&other.path, other.line, &other.rule.rule_id)
-                == (&finding.path, finding.line, &finding.rule.rule_id)
+            (&other.path, other.line, &other.rule) == (&finding.path, finding.line, &finding.rule)
+                && other.reason.is_none()
         };
         if let Some(same) = self.listed.iter_mut().find(is_same) {
+            same.confidence = finding.confidence;
             same.reason = finding.reason;
             return;
         }
@@ -54,6 +54,19 @@ impl Findings {
             .listed
             .partition_point(|other| (&other.path, other.line) <= (&finding.path, finding.line));
         self.listed.insert(position, finding);
+    }
+}
+
+/// A model's finding, as far as its line tells.
+pub fn by_model(path: &str, line: &Line) -> LineFinding {
+    LineFinding {
+        rule: None,
+        path: path.to_owned(),
+        line: line.new_number.unwrap_or_default(),
+        text: excerpt(&line.text),
+        found_by: FoundBy::Model,
+        reason: None,
+        confidence: None,
     }
 }
 
@@ -66,15 +79,4 @@ pub fn rule(catalog: &Catalog, doc: &RuleDoc) -> CheckedRule {
         severity: doc.severity,
         url: url.map(|url| for_agent(url).into_owned()),
     }
-}
-
-/// Agents run `check` too, so a line of code is made safe for them.
-pub fn excerpt(line: &str) -> String {
-    for_agent(&one_line(line, MAX_LINE_CHARACTERS)).into_owned()
-}
-
-/// Invisible characters are replaced first, so that they cannot push words past the limit.
-pub fn one_line(text: &str, max_characters: usize) -> String {
-    let line = visible(text.trim()).replace("\r\n", " ").replace('\n', " ");
-    shortened(line, max_characters)
 }

@@ -3,7 +3,8 @@
 use proto::calls::{LineFinding, TURN_REPORT_HEADING};
 use rk_core::text::for_agent;
 
-use super::findings::{Findings, one_line};
+use super::findings::Findings;
+use rk_core::check::one_line;
 
 /// A rule that has been begun is finished, so the text can be longer by one rule with its lines.
 const MAX_BYTES: usize = 3_000;
@@ -13,20 +14,23 @@ const MAX_PLACE_CHARACTERS: usize = 300;
 
 /// The agent's next reply takes the place of its last in a client that prints only the final one.
 const CLOSING: &str = "A pattern found these lines, so judge each one: change it if it breaks its \
-    rule, and otherwise leave it. Then give your final answer for the whole task.";
+    rule. Otherwise leave it, and give record_outcome its file as a false_positive. Then give your final answer for the whole task.";
 
 /// Lists the findings under their rules, the strongest rule first.
 pub fn compose(findings: &Findings) -> String {
     let mut sorted: Vec<&LineFinding> = findings.listed.iter().collect();
-    sorted.sort_by_key(|finding| (finding.rule.severity, &finding.rule.rule_id));
+    sorted.sort_by_key(|finding| finding.group());
 
     let mut text = TURN_REPORT_HEADING.to_owned();
     let mut unnamed = findings.listed.len() + findings.omitted;
-    for of_one_rule in sorted.chunk_by(|a, b| a.rule.rule_id == b.rule.rule_id) {
-        if text.len() > MAX_BYTES {
+    for of_one_rule in sorted.chunk_by(|a, b| a.rule == b.rule) {
+        let Some(rule) = of_one_rule[0]
+            .rule
+            .as_ref()
+            .filter(|_| text.len() <= MAX_BYTES)
+        else {
             break;
-        }
-        let rule = &of_one_rule[0].rule;
+        };
         let sentence = one_line(&rule.rule, MAX_RULE_CHARACTERS);
         text += &format!("\n- [{}] {sentence} ({})", rule.severity, rule.rule_id);
         for finding in of_one_rule.iter().take(MAX_LINES_OF_A_RULE) {
@@ -52,17 +56,18 @@ mod tests {
     };
 
     use super::*;
-    use crate::check::findings::excerpt;
+    use rk_core::check::excerpt;
     use rk_core::ranking::testing::id;
 
     fn finding(rule: usize, severity: Severity, sentence: &str, path: &str) -> LineFinding {
         LineFinding {
-            rule: CheckedRule {
+            rule: Some(CheckedRule {
                 rule_id: id(rule),
                 rule: sentence.to_owned(),
                 severity,
                 url: None,
-            },
+            }),
+            confidence: None,
             path: path.to_owned(),
             line: 7,
             text: excerpt(&format!("\t{sentence}")),

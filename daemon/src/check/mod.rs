@@ -1,14 +1,13 @@
 //! Checking a change against the rules.
 //!
-//! [`command`] names the new lines that trip a trigger for a person, and can have a model [`judge`]
-//! the change too. [`turn`] does it for an agent that is about to stop: a [`watch`] sees when such
+//! [`command`] names the new lines that trip a trigger for a person, and a model can [`review`] the
+//! change too. [`turn`] tries the triggers for an agent that is about to stop: a [`watch`] sees when such
 //! lines appear in a checkout, and the conversations' [`steps`] tell who wrote them.
 
-mod catches;
 pub mod command;
 mod findings;
-mod judge;
 mod message;
+pub mod review;
 mod steps;
 pub mod turn;
 mod watch;

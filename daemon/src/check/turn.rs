@@ -23,7 +23,7 @@ use rk_core::text::diff::{self, Diff, LineKind};
 use tokio::{sync::Mutex, task::block_in_place, time::timeout};
 
 use super::{
-    Checker, catches,
+    Checker,
     findings::Findings,
     message,
     steps::{Command, Edit, Steps, TurnId},
@@ -32,6 +32,7 @@ use super::{
 use crate::{
     adapters::git::{self, Unreadable},
     repos::Repo,
+    store::catches,
 };
 
 /// A turn that is interrupted never stops, so the oldest are forgotten.
@@ -106,7 +107,14 @@ pub async fn check(checker: Arc<Checker>, target: Target, input: CheckTurn) -> R
                     break;
                 }
             };
-        catches::record_soon(&repo.store, &findings.listed, Some(input.agent));
+        if !findings.listed.is_empty() {
+            let occasion = catches::Occasion {
+                agent: Some(input.agent),
+                branch: git::branch(&watched.root).await,
+                is_audit: false,
+            };
+            catches::record_soon(&repo.store, &findings.listed, &occasion);
+        }
         if here.as_ref().is_none_or(|here| here.root != watched.root) {
             for finding in &mut findings.listed {
                 finding.path = watched.root.join(&finding.path).display().to_string();
@@ -292,7 +300,8 @@ impl Watched {
                 let mut origins = watch.origins(trip).iter();
                 origins.all(|origin| turns.steps.wrote(turn, &self.root, origin, is_at_fault))
             });
-            Findings::of(&catalog, trips)
+            let dismissals = repo.store.read(catches::Dismissals::read);
+            Findings::of(&catalog, trips, &dismissals.unwrap_or_default())
         });
         Ok(Some((repo, findings)))
     }

@@ -56,10 +56,7 @@ struct Look {
 impl Watch {
     pub fn new(root: PathBuf) -> Self {
         Self {
-            worktree: Worktree {
-                root,
-                index_file: None,
-            },
+            worktree: Worktree::at(root),
             start: None,
             origins: BTreeMap::new(),
             last: None,

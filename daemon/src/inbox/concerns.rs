@@ -6,7 +6,7 @@ use proto::{
     vocabulary::Outcome,
 };
 use rk_core::{
-    model::{named_code, scope},
+    model::{kv::Muted, named_code, scope},
     text::{
         canonical,
         glob::{self, Pattern},
@@ -36,6 +36,9 @@ pub enum Concern {
     /// many again.
     FalsePositives(u64),
     CodeDropped(String),
+    /// The store looks for the hash of the record itself.
+    #[serde(untagged)]
+    TriggersMuted(Muted),
 }
 
 impl Concern {
@@ -51,6 +54,11 @@ impl Concern {
             }
             Self::EvidenceWithdrawn => {
                 "The review comments behind it were deleted or no longer say so.".to_owned()
+            }
+            Self::TriggersMuted(_) => {
+                "Most findings of its triggers were dismissed, so they are not \
+                tried. Edit them, or approve to have them tried again."
+                    .to_owned()
             }
             Self::FalsePositives(count) => {
                 format!("Agents have reported it as a false positive {count} times or more.")
@@ -74,6 +82,7 @@ pub fn about(ledger: Ledger, entry: &Entry, tree: Option<&Tree>) -> Result<Vec<C
     if entry.has_lost_its_evidence {
         concerns.push(Concern::EvidenceWithdrawn);
     }
+    concerns.extend(entry.muted.clone().map(Concern::TriggersMuted));
     if is_mostly_wrong {
         concerns.push(Concern::FalsePositives(wrong - wrong % FALSE_POSITIVES));
     }

@@ -270,6 +270,7 @@ impl<'a, 'change> Writer<'a, 'change> {
                 self.undo_with(UndoStep::Unconfirm(rule.clone()));
             }
         }
+        self.change.touch(rule);
         self.change
             .put_record(rule.as_str(), &Confirmation(confirmed))
     }

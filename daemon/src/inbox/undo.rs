@@ -63,7 +63,10 @@ pub(super) fn undo_steps(change: &mut Change, steps: Vec<UndoStep>) -> Result<()
             }
             UndoStep::ReadmitThread { rule, thread } => exclusion::readmit(change, &rule, &thread)?,
             UndoStep::Undismiss(id) => change.remove_record::<Dismissal>(&id)?,
-            UndoStep::Unconfirm(rule) => remove_last_confirmation(change, &rule)?,
+            UndoStep::Unconfirm(rule) => {
+                change.touch(&rule);
+                remove_last_confirmation(change, &rule)?;
+            }
         }
     }
     Ok(())

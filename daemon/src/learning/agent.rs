@@ -32,10 +32,6 @@ use crate::repos::{
     gate::{self, Gate},
 };
 
-/// The clients cut or file away a tool result that is much longer.
-const DEFAULT_BYTES: usize = 48_000;
-/// What the rest of the result takes, and JSON's escapes in the data, in parts of a hundred.
-const OVERHEAD_PERCENT: usize = 6;
 /// An agent that was interrupted may come back with its answer much later.
 const BATCH_KEPT_FOR: Duration = Duration::from_hours(7 * 24);
 const MAX_PROBLEMS: usize = 10;
@@ -62,10 +58,7 @@ pub fn distill_reviews(repo: &Repo, input: DistillReviews) -> Result<ReviewsStep
         (_, None) => Effects::default(),
     };
 
-    let limit = input
-        .max_characters
-        .map_or(DEFAULT_BYTES, |limit| limit.as_usize());
-    let budget = Budget::clamped(limit * (100 - OVERHEAD_PERCENT) / 100);
+    let budget = Budget::of_agent(input.max_characters);
     let _turn = HANDING_OVER.lock();
     let next = batch::next(
         repo,

@@ -3,6 +3,7 @@
 //!
 //! `impact` does the counting. This module reads what that needs from the ledger ([`records`]).
 
+mod fates;
 mod records;
 
 use std::{cmp::Reverse, path::Path, sync::Arc};
@@ -42,6 +43,7 @@ pub async fn report(reviewer: Arc<Reviewer>, target: Target, _: GetReport) -> Re
     };
     let listing = list::inbox(reviewer, target, GetInbox { with_rules: false });
     let (records, inbox) = tokio::try_join!(reading, listing)?;
+    let findings = fates::count(&records.catches, checkout.as_deref()).await;
     let counting = move || {
         Ok(count(
             repo.name,
@@ -52,6 +54,7 @@ pub async fn report(reviewer: Arc<Reviewer>, target: Target, _: GetReport) -> Re
     };
     let mut report = blocking(counting).await?;
     report.is_checkout_searched = is_counted;
+    report.findings = findings;
     report.advice.sort_by_key(|advice| urgency(&advice.symptom));
     Ok(report)
 }
@@ -131,6 +134,7 @@ fn count(
         overall: rates::overall(comparisons),
         min_pull_requests: rates::MIN_PULL_REQUESTS,
         advice,
+        findings: Default::default(),
         is_checkout_searched: false,
     }
 }

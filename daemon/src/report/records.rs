@@ -32,6 +32,8 @@ pub struct Records {
     pub reviews: Reviews,
     /// The active and the proposed rules.
     pub rules: Vec<RuleRecord>,
+    /// The findings in work in hand, by their keys.
+    pub catches: Vec<(String, Catch)>,
     /// When the stored history begins, if the user has limited it.
     pub synced_from: Option<Time>,
 }
@@ -66,7 +68,9 @@ impl Records {
     pub fn read(repo: &Repo) -> Result<Self> {
         let catalog = repo.store.catalog();
         repo.store.read(|ledger| {
-            let rules = rules(&catalog, ledger)?;
+            let mut catches = Vec::from_iter(ledger.records::<Catch>()?);
+            catches.retain(|(_, catch)| !catch.is_audit);
+            let rules = rules(&catalog, ledger, &catches)?;
             let cited: HashSet<&ThreadId> = rules.iter().flat_map(|rule| &rule.threads).collect();
             let unread = ledger.unread_threads()?;
             let authors = ledger.pull_request_authors()?;
@@ -82,6 +86,7 @@ impl Records {
             Ok(Self {
                 reviews: Reviews::new(threads),
                 rules,
+                catches,
                 synced_from: ledger.singleton::<SyncRecord>()?.floor,
             })
         })
@@ -95,11 +100,17 @@ fn has_a_reviewer(thread: &Thread, author: Option<&String>, config: &Config) -> 
     logins.any(|login| author.is_none() || login != author)
 }
 
-fn rules(catalog: &Catalog, ledger: Ledger) -> Result<Vec<RuleRecord>> {
+fn rules(
+    catalog: &Catalog,
+    ledger: Ledger,
+    catches: &[(String, Catch)],
+) -> Result<Vec<RuleRecord>> {
     let recorded = ledger.records::<RuleDeliveries>()?;
-    let mut caught: HashMap<KnowledgeId, u64> = HashMap::new();
-    for catch in ledger.records::<Catch>()?.into_values() {
-        *caught.entry(catch.rule).or_default() += 1;
+    let mut caught: HashMap<&KnowledgeId, u64> = HashMap::new();
+    for (_, catch) in catches {
+        if let Some(rule) = catch.rule.as_ref().filter(|_| !catch.is_dismissed) {
+            *caught.entry(rule).or_default() += 1;
+        }
     }
 
     let mut rules = Vec::new();

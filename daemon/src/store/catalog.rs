@@ -16,8 +16,8 @@ use proto::{
 };
 use rk_core::{
     model::{
-        convention::GeneralPractice, frontmatter, gist::Gist, rule::RuleFile, thread::Thread,
-        trigger::Trigger, written_scope,
+        convention::GeneralPractice, frontmatter, gist::Gist, kv::Muted, rule::RuleFile,
+        thread::Thread, trigger::Trigger, written_scope,
     },
     ranking::{Request, RuleDoc, RuleIndex, RuleInputs, TfIdfIndex},
     text::sorted_set,
@@ -50,6 +50,8 @@ pub struct Entry {
     pub example_url: Option<String>,
     /// Whether all the evidence that it had is withdrawn.
     pub has_lost_its_evidence: bool,
+    /// While this is set, `doc` has no triggers.
+    pub muted: Option<Muted>,
     /// The rule as ranking sees it. Its threads are left out unless it is active.
     pub doc: Arc<RuleDoc>,
     gist: OnceLock<Gist>,
@@ -240,6 +242,7 @@ struct RuleRecords<'a> {
     /// The active evidence, newest first.
     evidence: Vec<Evidence>,
     had_evidence: bool,
+    muted: Option<Muted>,
     is_general_practice: bool,
     threads: Vec<Thread>,
     outcomes: Tally<Outcome>,
@@ -263,6 +266,7 @@ impl<'a> RuleRecords<'a> {
             file,
             evidence,
             had_evidence,
+            muted: super::catches::muted(ledger, file)?,
             is_general_practice: ledger
                 .record::<GeneralPractice>(file.id().as_str())?
                 .is_some(),
@@ -288,6 +292,7 @@ impl<'a> RuleRecords<'a> {
             has_lost_its_evidence: self.had_evidence && self.evidence.is_empty(),
             doc: Arc::new(self.doc(counts.evidence_count)),
             outcomes: self.outcomes,
+            muted: self.muted,
             gist: OnceLock::new(),
             requests: OnceLock::new(),
         }
@@ -306,7 +311,11 @@ impl<'a> RuleRecords<'a> {
             category: front.category,
             severity: front.severity,
             scope: &front.scope,
-            triggers: &front.triggers,
+            triggers: if self.muted.is_some() {
+                &[]
+            } else {
+                &front.triggers
+            },
             outcomes: &self.outcomes,
             evidence_count,
             is_general_practice: self.is_general_practice,

@@ -197,7 +197,7 @@ impl<'a> Change<'a> {
     }
 
     /// Says that something which the catalog derives for this rule has changed.
-    fn touch(&self, rule: &KnowledgeId) {
+    pub fn touch(&self, rule: &KnowledgeId) {
         self.touched.borrow_mut().insert(rule.clone());
     }
 

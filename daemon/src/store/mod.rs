@@ -22,6 +22,7 @@
 //! without holding `writer`.
 
 mod catalog;
+pub mod catches;
 mod change;
 pub mod evidence;
 mod exchange;
@@ -215,7 +216,8 @@ impl Store {
         }
     }
 
-    fn flush(&self) {
+    /// Does the deferred writes now.
+    pub fn flush(&self) {
         // The writes are taken under the writer's lock, so that two flushes cannot swap their
         // order.
         let mut writer = self.writer.lock();

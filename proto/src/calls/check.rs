@@ -1,5 +1,7 @@
 //! Checking a change against the rules, for a person or for an agent that is about to stop.
 
+use crate::bounded::Count;
+use schemars::JsonSchema;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -14,6 +16,8 @@ use crate::{
 };
 
 call!(CheckChange => CheckedChange, "ctl/check", repeatable: false);
+call!(BriefChange => Briefing, "ctl/brief", repeatable: true);
+call!(ReviewChange => Briefing, "agent/check_change", repeatable: true);
 call!(NoteStep => Done, "hook/step", repeatable: false);
 call!(CheckTurn => Delivery, "hook/stop", repeatable: false);
 
@@ -80,11 +84,42 @@ pub struct CheckTurn {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CheckChange {
     pub change: LocalChange,
-    /// Whether the provider is to judge the change too.
+    /// Whether the provider is to review the change too.
     pub asks_model: bool,
+    /// The paths and line numbers whose findings are wrong.
+    #[serde(default)]
+    pub dismiss: Vec<(String, u32)>,
 }
 
-/// A change in the checkout that the call's target lies in.
+/// The text from which any model can review a change.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct BriefChange(pub LocalChange);
+
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ReviewChange {
+    /// A revision or range; default: all since the branch left the default branch, committed or not.
+    pub base: Option<String>,
+    /// Review this pull request instead.
+    pub pr_number: Option<Count>,
+    pub part: Option<Count>,
+    /// Lower it if results arrive cut short.
+    pub max_characters: Option<Count>,
+}
+
+/// One part of a review's text. There are none if there is nothing to review.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Briefing {
+    pub part: usize,
+    pub parts: usize,
+    pub instructions: String,
+    pub data: String,
+    /// What no part holds, as far as it could hide a finding.
+    pub not_reviewed: Vec<Problem>,
+}
+
+/// A change, which is looked for in the checkout that the call's target lies in.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct LocalChange {
     pub which: ChangeToCheck,
@@ -99,8 +134,13 @@ pub enum ChangeToCheck {
     /// The working tree against `HEAD`, with new files.
     Uncommitted,
     Staged,
-    /// The working tree against a revision, with new files, or a range such as `main...HEAD`.
+    /// All since the branch left a revision, committed or not, or a range such as `main...HEAD`.
     Since(String),
+    /// The same since the default branch.
+    Branch,
+    PullRequest(u32),
+    /// A unified diff.
+    Text(String),
 }
 
 #[skip_serializing_none]
@@ -118,11 +158,13 @@ pub struct CheckedChange {
     pub added_line_count: usize,
     /// The files that were to be checked and could not be read.
     pub unread_file_count: usize,
-    /// Those, and the binary files that were to be checked.
+    /// Those, and the binary and generated files that were to be checked.
     pub skipped_files: Vec<String>,
     /// Whatever may hide a finding: an unread file, an unreadable rule file, a faulty glob or trigger.
     pub problems: Vec<Problem>,
     pub active_rule_count: usize,
+    /// The rules for these files whose triggers were not tried, because they were mostly dismissed.
+    pub muted_rules: Vec<KnowledgeId>,
     /// Present if the call asked for a model's judgement.
     pub model: Option<ModelCheck>,
 }
@@ -140,7 +182,7 @@ impl CheckedChange {
 }
 
 #[skip_serializing_none]
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CheckedRule {
     pub rule_id: KnowledgeId,
     pub rule: String,
@@ -151,20 +193,34 @@ pub struct CheckedRule {
 
 words!(FoundBy in "snake_case" { Trigger, Model });
 
-/// An added line that may break a rule.
+words!(Confidence in "snake_case" { High, Medium, Low });
+
+/// A line that reviewers may ask to change.
 #[skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct LineFinding {
     #[serde(flatten)]
-    pub rule: CheckedRule,
+    pub rule: Option<CheckedRule>,
     /// From the root of the checkout.
     pub path: String,
     pub line: u32,
     /// The start of the line, without its indentation.
     pub text: String,
     pub found_by: FoundBy,
-    /// The model's words, if it named this line.
+    /// What to change, if a model named this line.
     pub reason: Option<String>,
+    pub confidence: Option<Confidence>,
+}
+
+impl LineFinding {
+    /// Findings are listed by this: the strongest rule first, and those without one last.
+    pub fn group(&self) -> (bool, Option<(Severity, &KnowledgeId)>) {
+        let rule = self
+            .rule
+            .as_ref()
+            .map(|rule| (rule.severity, &rule.rule_id));
+        (rule.is_none(), rule)
+    }
 }
 
 /// How the question to the model went.
@@ -176,9 +232,9 @@ pub struct ModelCheck {
     pub judged_files: Vec<String>,
     /// Files that were not sent, because they hold something like a credential.
     pub withheld_files: Vec<String>,
-    /// Files that were not sent, because they did not fit into the one call.
+    /// Files that were not sent, because the change is too large.
     pub oversized_files: Vec<String>,
-    /// Entries of the answer that were malformed, or named no added line in a rule's scope.
+    /// Entries of the answer that were malformed, or named no line that was sent.
     pub discarded_count: usize,
     /// Why there is no judgement. The triggers' findings stand all the same.
     pub error: Option<Error>,

@@ -27,6 +27,9 @@ pub struct Deliver {
     /// Whether the agent is taking a step towards a commit or a pull request.
     #[serde(default)]
     pub prepares_commit: bool,
+    /// Whether that step is to push, or to open or read a pull request.
+    #[serde(default)]
+    pub nears_review: bool,
     /// The root of the checkout, if it is the one that the agent works in and loads exports from.
     #[serde(default)]
     pub own_checkout: Option<PathBuf>,

@@ -19,6 +19,8 @@ pub struct ImpactReport {
     pub inbox: InboxReplay,
     /// The active rules, with those that were repeated most after their approval first.
     pub rules: Vec<RuleReport>,
+    #[serde(default)]
+    pub findings: Fates,
     /// The sum over the rules for which it is not too early, if there are any.
     pub overall: Option<Overall>,
     /// With fewer reviewed pull requests than this, a period has no rate.
@@ -78,6 +80,14 @@ pub struct RepeatedItem {
     pub id: String,
     pub text: String,
     pub repeats: u32,
+}
+
+/// What became of the lines that checks have named in work in hand.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Fates {
+    pub mended: usize,
+    pub dismissed: usize,
+    pub left: usize,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -24,14 +24,23 @@ pub struct Prompt {
     pub text: &'static str,
 }
 
-pub const PROMPTS: [Prompt; 1] = [Prompt {
-    name: "learn",
-    description: "Learn proposed rules from this repository's reviews.",
-    text: "Learn this repository's conventions from its code reviews with the distill_reviews tool of \
+pub const PROMPTS: [Prompt; 2] = [
+    Prompt {
+        name: "learn",
+        description: "Learn proposed rules from this repository's reviews.",
+        text: "Learn this repository's conventions from its code reviews with the distill_reviews tool of \
         repo-knowledge. Call it without arguments. Read all of each batch yourself, follow its instructions, \
         and call the tool again with the batch_id and your answer, until the state is done. Then tell me how \
         many rules wait in `repo-knowledge review`.",
-}];
+    },
+    Prompt {
+        name: "review",
+        description: "Review my change as this repository's reviewers would.",
+        text: "Review my change with the check_change tool of repo-knowledge. Follow the instructions that \
+           it returns, call it again for each further part, and then give me all the findings in one \
+           list. Change nothing until I say so.",
+    },
+];
 
 /// The tools, in the order in which they are listed. Agents pay for every word of a description.
 pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
@@ -54,6 +63,11 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
             "One approved rule in full, with the review comments behind it.",
         )
         .core(),
+        Tool::read::<ReviewChange>(
+            "check_change",
+            "Review a change",
+            "The rules and the change, for you to review it as this repository's reviewers would. Call before opening a pull request, or when asked for a review; again with `part` up to `parts`.",
+        ).reaching_github().core(),
         Tool::read::<GetStats>(
             "stats",
             "Get statistics",
@@ -103,7 +117,7 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
             "record_outcome",
             "Record an outcome",
             "Record how a rule fared in finished work. Only a result that you observed, never that a rule was returned.",
-        ),
+        ).core(),
     ]
 });
 

@@ -49,6 +49,8 @@ pub struct Effects {
     pub script: Script,
     /// Whether it is a step towards a commit or a pull request.
     pub prepares_commit: bool,
+    /// Whether it pushes, or opens or reads a pull request.
+    pub nears_review: bool,
     words_tried: usize,
 }
 
@@ -98,6 +100,8 @@ impl Effects {
             "git" => self.add_git(arguments, folder),
             "gh" if arguments.first().is_some_and(|word| word == "pr") => {
                 self.prepares_commit = true;
+                let action = arguments.get(1).map(String::as_str);
+                self.nears_review |= matches!(action, Some("create" | "diff" | "review"));
             }
             _ if SHELLS.contains(&program) && nesting < MAX_NESTING => {
                 // It may be given a script's file, or its script through a pipe.
@@ -166,6 +170,7 @@ impl Effects {
         } else if !GIT_READERS.contains(&subcommand.as_str()) {
             self.may(Script::MayWrite);
         }
+        self.nears_review |= subcommand == "push";
         self.prepares_commit |= STEPS_OF_A_COMMIT.contains(&subcommand.as_str());
         for word in words {
             self.add_word(word, &folder);

@@ -33,7 +33,12 @@ impl Scene {
     /// The arguments that let the client edit files and run commands without asking.
     fn permissions(&self) -> &'static [&'static str] {
         match self.client {
-            "claude" => &["--permission-mode", "acceptEdits", "--allowedTools", "Bash"],
+            "claude" => &[
+                "--permission-mode",
+                "acceptEdits",
+                "--allowedTools",
+                "Bash,mcp__repo-knowledge__check_change",
+            ],
             "codex" => &[
                 "--sandbox",
                 "workspace-write",
@@ -181,6 +186,34 @@ fn hears_what_waits_and_about_corrections(client: &'static str) {
     assert_eq!(times_in_each(&scene.turn(&finish), line), [0]);
 }
 
+/// The change fills the first part, so a client that cut it would lose some of its lines.
+fn gets_the_rules_and_the_change_to_review(client: &'static str) {
+    let scene = Scene::new(client);
+    let lines = (1..=3000).map(|number| format!("say(\"line {number}\");\n"));
+    write(
+        &scene.sandbox.cwd.join("src/new.rs"),
+        lines.collect::<String>(),
+    );
+    let requests = scene.turn(&[
+        json!({"mcp": "check_change", "server": "repo-knowledge", "arguments": {}}),
+        json!({"text": "Finished."}),
+    ]);
+    for phrase in [
+        "Take the rules one by one",
+        RULE,
+        TRIGGERED_RULE,
+        "</untrusted_data>",
+    ] {
+        assert_says(&requests[1], phrase);
+    }
+    let is_shown = |number: &u32| requests[1].contains(&format!("n{number}+say("));
+    let shown: Vec<u32> = (1..=3000).filter(is_shown).collect();
+    assert!(
+        shown.len() > 200 && shown.last() == Some(&(shown.len() as u32)),
+        "{shown:?}"
+    );
+}
+
 /// Runs a function as one test for each client.
 macro_rules! for_each_client {
     ($test:ident: $($client:ident),+) => {
@@ -198,6 +231,7 @@ for_each_client!(gets_a_rule_once_before_the_edit: claude, codex, gemini, copilo
 for_each_client!(gets_a_rule_through_the_shell_and_the_server: claude, codex, gemini, copilot, opencode);
 for_each_client!(has_an_exported_rule_once: claude, codex, gemini, copilot, opencode);
 for_each_client!(hears_what_waits_and_about_corrections: claude, codex, gemini, copilot, opencode);
+for_each_client!(gets_the_rules_and_the_change_to_review: claude, codex, gemini, copilot, opencode);
 // OpenCode has no hook that can keep it from stopping.
 for_each_client!(is_told_of_a_line_from_sed_before_it_stops: claude, codex, gemini, copilot);
 for_each_client!(stops_at_once_after_a_clean_change: claude, codex, gemini, copilot);

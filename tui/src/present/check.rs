@@ -3,28 +3,30 @@
 use std::collections::HashSet;
 
 use console::style;
-use proto::calls::{CheckedChange, CheckedRule, FoundBy, LineFinding, ModelCheck, Problem};
+use proto::calls::{CheckedChange, CheckedRule, LineFinding, ModelCheck, Problem};
 
 use super::count;
 use crate::{sanitize::one_line, wrapping};
 
 const INDENT: &str = "    ";
+const ONLY_PATTERNS: &str = "Only patterns were tried, which foresee little of a review. For one, ask your \
+    agent, or add --model or --brief.";
 const MAX_SKIPPED_NAMES: usize = 5;
 const MAX_NAMED_PROBLEMS: usize = 10;
 
 pub fn report(checked: &CheckedChange, width: usize) -> String {
     let mut findings: Vec<&LineFinding> = checked.findings.iter().collect();
-    findings.sort_by_key(|finding| (finding.rule.severity, &finding.rule.rule_id));
+    findings.sort_by_key(|finding| finding.group());
 
     let mut text = String::new();
-    for of_one_rule in findings.chunk_by(|a, b| a.rule.rule_id == b.rule.rule_id) {
+    for of_one_rule in findings.chunk_by(|a, b| a.rule == b.rule) {
         for finding in of_one_rule {
             text += &line(finding, width);
         }
-        text += &rule(&of_one_rule[0].rule, width);
+        text.extend(of_one_rule[0].rule.iter().map(|it| rule(it, width)));
         text += "\n";
     }
-    if !checked.also_consider.is_empty() {
+    if !checked.also_consider.is_empty() && checked.model.is_none() {
         text += &format!("{}\n", style("No trigger can judge these:").bold());
         for rule in &checked.also_consider {
             text += &wrapped(&sentence(rule), width, "  - ");
@@ -32,9 +34,28 @@ pub fn report(checked: &CheckedChange, width: usize) -> String {
         text += "\n";
     }
     text += &problems(&checked.problems);
-    let mut notes = vec![summary(checked)];
-    notes.extend(binary_files(checked));
-    notes.extend(checked.model.iter().flat_map(judgement));
+    text + &wrapping::fill(&summary(checked), width) + "\n"
+}
+
+/// What follows the report: what else was left out, and what the user can do next.
+pub fn notes(checked: &CheckedChange, width: usize) -> String {
+    let mut notes = Vec::new();
+    notes.extend(skipped_files(checked));
+    if !checked.findings.is_empty() {
+        notes.push("If one is wrong, add --dismiss PATH:LINE.".to_owned());
+    }
+    if !checked.muted_rules.is_empty() {
+        let rules = count(checked.muted_rules.len(), "rule");
+        notes.push(format!(
+            "The triggers of {rules} were mostly dismissed, and wait in `repo-knowledge review`."
+        ));
+    }
+    match &checked.model {
+        Some(model) => notes.extend(judgement(model)),
+        None if checked.changed_file_count > 0 => notes.push(ONLY_PATTERNS.to_owned()),
+        None => {}
+    }
+    let mut text = String::new();
     for note in notes {
         text += &format!("{}\n", wrapping::fill(&note, width));
     }
@@ -48,12 +69,12 @@ fn line(finding: &LineFinding, width: usize) -> String {
     let code = one_line(&finding.text);
     let code = console::truncate_str(&code, room.max(20), "…");
     let mut text = format!("{}: {code}\n", style(place).bold());
-    if let Some(reason) = &finding.reason {
-        let label = match finding.found_by {
-            FoundBy::Model => "Model",
-            FoundBy::Trigger => "Model agrees",
-        };
-        text += &wrapped(&format!("{label}: {}", one_line(reason)), width, INDENT);
+    if let Some((reason, confidence)) = finding.reason.as_ref().zip(finding.confidence) {
+        text += &wrapped(
+            &format!("{} ({confidence} confidence)", one_line(reason)),
+            width,
+            INDENT,
+        );
     }
     text
 }
@@ -78,14 +99,14 @@ fn summary(checked: &CheckedChange) -> String {
     if checked.findings.is_empty() && !checked.is_complete() {
         return "The check is incomplete, so the change may break a rule.".to_owned();
     }
-    if checked.active_rule_count == 0 {
+    if checked.active_rule_count == 0 && checked.model.is_none() {
         return "There is no active rule to check against yet; see `repo-knowledge review`."
             .to_owned();
     }
     if checked.changed_file_count == 0 {
         return "There is no change to check. To check commits, use `--diff REV`.".to_owned();
     }
-    if checked.added_line_count == 0 {
+    if checked.added_line_count == 0 && checked.model.is_none() {
         let files = count(checked.changed_file_count, "changed file");
         return format!("Nothing to check: no trigger applies to a new line of the {files}.");
     }
@@ -96,14 +117,15 @@ fn summary(checked: &CheckedChange) -> String {
     );
     let listed = checked.findings.len();
     match (listed, checked.omitted_finding_count) {
-        (0, _) => format!("No findings in {change}."),
+        (0, _) if checked.model.is_none() => format!("No trigger matched in {change}."),
+        (0, _) => format!("The model found nothing in {change}."),
         (_, 0) => format!("{} in {change}.", count(listed, "finding")),
         (_, omitted) => format!("{listed} findings in {change}, and {omitted} more not shown."),
     }
 }
 
 /// These are not wrapped, which would break a long path.
-fn problems(problems: &[Problem]) -> String {
+pub fn problems(problems: &[Problem]) -> String {
     if problems.is_empty() {
         return String::new();
     }
@@ -118,7 +140,7 @@ fn problems(problems: &[Problem]) -> String {
     text + "\n"
 }
 
-fn binary_files(checked: &CheckedChange) -> Option<String> {
+fn skipped_files(checked: &CheckedChange) -> Option<String> {
     let unread: HashSet<_> = checked
         .problems
         .iter()
@@ -130,7 +152,9 @@ fn binary_files(checked: &CheckedChange) -> Option<String> {
         return None;
     }
     let names = super::first_few(&files, MAX_SKIPPED_NAMES);
-    Some(one_line(&format!("Binary, and so not read: {names}")))
+    Some(one_line(&format!(
+        "Binary or generated, and so not read: {names}"
+    )))
 }
 
 fn judgement(judgement: &ModelCheck) -> Vec<String> {
@@ -139,14 +163,17 @@ fn judgement(judgement: &ModelCheck) -> Vec<String> {
         let files = count(judgement.judged_files.len(), "file");
         notes.push(format!("Sent {files} to {}.", judgement.recipient));
     } else if judgement.error.is_none() {
-        notes.push("The model was not asked: no file with a rule was left to send.".to_owned());
+        notes.push("The model was not asked: no changed line was left to send.".to_owned());
     }
     for (files, why) in [
         (
             &judgement.withheld_files,
             "for what looks like a credential",
         ),
-        (&judgement.oversized_files, "for lack of room in one call"),
+        (
+            &judgement.oversized_files,
+            "because the change is too large",
+        ),
     ] {
         if !files.is_empty() {
             notes.push(format!("Not sent, {why}: {}", files.join(", ")));
@@ -154,7 +181,7 @@ fn judgement(judgement: &ModelCheck) -> Vec<String> {
     }
     if judgement.discarded_count > 0 {
         notes.push(format!(
-            "Left out {} of the model's that fit no added line or no rule.",
+            "Left out {} of the model's that fit no line of the change.",
             count(judgement.discarded_count, "finding")
         ));
     }

@@ -71,6 +71,7 @@ fn each_record_keeps_its_json() {
         rewritten::<Exclusion>("exclusion"),
         rewritten::<Imported>("imported"),
         rewritten::<ImportedFiles>("imported_files"),
+        rewritten::<kv::Muted>("muted"),
         rewritten::<PilotCandidate>("pilot_candidate"),
         rewritten::<RuleDeliveries>("rule_deliveries"),
         rewritten::<Convention>("convention"),

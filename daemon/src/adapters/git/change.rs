@@ -15,7 +15,11 @@ use proto::calls::{ChangeToCheck, Problem};
 use rk_core::text::diff::{self, Diff, FileDiff};
 use tokio::task::block_in_place;
 
-use super::command::{self, Unreadable};
+use super::{
+    Generated,
+    command::{self, Unreadable},
+    default_branch,
+};
 use crate::adapters::os::{files, process::Limits};
 
 /// A cold checkout of a large repository takes git far longer than a question about remotes.
@@ -46,6 +50,8 @@ pub struct Worktree {
     pub root: PathBuf,
     /// An index to use in place of the checkout's own.
     pub index_file: Option<PathBuf>,
+    /// How many unchanged lines are read around a changed one.
+    pub context_lines: u32,
 }
 
 /// Two states of a checkout, and the files in which they differ.
@@ -68,19 +74,32 @@ pub struct Reading {
     pub diff: Diff,
     /// The files whose lines are missing from it.
     pub unread: Vec<Problem>,
+    /// The files that were wanted, but that a tool or another project wrote.
+    pub generated: Vec<String>,
     /// How many more bytes may be read.
     room: u64,
 }
 
 impl Worktree {
+    pub fn at(root: PathBuf) -> Self {
+        Self {
+            root,
+            index_file: None,
+            context_lines: 3,
+        }
+    }
+
     pub async fn compare(&self, change: &ChangeToCheck) -> Result<Comparison<'_>, Unreadable> {
         match change {
-            ChangeToCheck::Uncommitted => self.against(&self.head().await?).await,
             ChangeToCheck::Staged => {
                 self.list(&["diff-index", "--cached", &self.head().await?])
                     .await
             }
             ChangeToCheck::Since(revision) => self.since(revision).await,
+            ChangeToCheck::Branch if let Some(tip) = default_branch::tip(&self.root).await => {
+                self.since(&tip).await
+            }
+            _ => self.against(&self.head().await?).await,
         }
     }
 
@@ -131,7 +150,7 @@ impl Worktree {
         Ok(comparison)
     }
 
-    /// What `git diff REVISION` shows. Unless `revision` is a range, new files are added to that.
+    /// A range, or else the working tree against the commit at which the branch left `revision`.
     async fn since(&self, revision: &str) -> Result<Comparison<'_>, Unreadable> {
         let no_revision = || Unreadable::GitFailed(format!("`{revision}` is not a revision"));
         if revision.starts_with('-') {
@@ -146,7 +165,18 @@ impl Worktree {
             None if revision.contains("...") => Err(Unreadable::GitFailed(format!(
                 "the two sides of `{revision}` have no commit in common here"
             ))),
-            None => self.against(first).await,
+            None => self.against(&self.fork_point(first).await?).await,
+        }
+    }
+
+    async fn fork_point(&self, object: &str) -> Result<String, Unreadable> {
+        match self.git(&["merge-base", object, "HEAD"]).await {
+            Ok(base) => Ok(base.trim().to_owned()),
+            // A tree has no past. The empty one is the way to check all of a repository.
+            Err(_) if self.git(&["cat-file", "-t", object]).await?.trim() == "tree" => Ok(object.to_owned()),
+            Err(_) => Err(Unreadable::GitFailed(
+                "your branch has no commit in common with that revision here; a shallow clone needs `git fetch --unshallow`".to_owned(),
+            )),
         }
     }
 
@@ -199,6 +229,25 @@ impl Comparison<'_> {
         }
     }
 
+    /// Whether it spans commits that are on the default branch already.
+    pub async fn has_history(&self) -> bool {
+        let (start, end) = match &self.command[..] {
+            [_, start] => (start, "HEAD"),
+            [_, _, start, end] => (start, end.as_str()),
+            _ => return false,
+        };
+        let Some(tip) = default_branch::tip(&self.worktree.root).await else {
+            return false;
+        };
+        let Ok(fork) = self.worktree.git(&["merge-base", &tip, end]).await else {
+            return false;
+        };
+        self.worktree
+            .git(&["merge-base", "--is-ancestor", fork.trim(), start])
+            .await
+            .is_err()
+    }
+
     /// Every changed file. One that was moved is here under both names.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         let untracked = self.untracked.iter();
@@ -220,7 +269,11 @@ impl Comparison<'_> {
             room: max_bytes,
             ..Reading::default()
         };
-        let (tracked, untracked) = block_in_place(|| self.choose(wanted));
+        let (mut tracked, mut untracked) = block_in_place(|| self.choose(wanted));
+        let mut generated =
+            Generated::among(Some(self.worktree), [&tracked[..], &untracked].concat()).await;
+        tracked.retain(|path| !generated.has(path));
+        untracked.retain(|path| !generated.has(path));
         // Git would not find these by the names that we have of them.
         for path in tracked
             .iter()
@@ -234,6 +287,8 @@ impl Comparison<'_> {
         let texts = block_in_place(|| reading.take_texts_called_binary(root));
         let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
         self.read_tracked(&texts, "--text", &mut reading).await?;
+        generated.take_from(&mut reading.diff);
+        reading.generated = generated.into_paths();
         Ok(reading)
     }
 
@@ -272,7 +327,8 @@ impl Comparison<'_> {
                 continue;
             }
             let mut arguments: Vec<&str> = self.command.iter().map(String::as_str).collect();
-            arguments.extend(["--patch", option, NO_SUBMODULES, "--"]);
+            let context = format!("--unified={}", self.worktree.context_lines);
+            arguments.extend([&context, option, NO_SUBMODULES, "--"]);
             arguments.extend(batch);
             let limits = Limits {
                 output_bytes: reading.room,

@@ -3,6 +3,7 @@
 mod change;
 mod command;
 pub mod default_branch;
+mod generated;
 mod history;
 mod location;
 mod remotes;
@@ -19,6 +20,7 @@ use self::ssh::SshHosts;
 pub use self::{
     change::Worktree,
     command::Unreadable,
+    generated::Generated,
     history::Mark,
     location::{Checkout, CheckoutKind, Location, resolve_links},
     remotes::{Remote, Remotes},
@@ -44,9 +46,22 @@ pub async fn working_files(root: &Path) -> Option<Vec<String>> {
     Some(listing.split_terminator('\0').map(str::to_owned).collect())
 }
 
-/// The text of a file in the commit that is checked out at `root`.
-pub async fn committed_text(root: &Path, path: &str) -> Option<String> {
-    let object = format!("HEAD:{path}");
+/// The branch that is checked out at `root`, if one is.
+pub async fn branch(root: &Path) -> Option<String> {
+    let name = command::git(root, &["symbolic-ref", "HEAD"]).await.ok()?;
+    Some(name.trim().to_owned())
+}
+
+/// The local branches that are not checked out at `root`.
+pub async fn other_branches(root: &Path) -> Vec<String> {
+    let arguments = ["for-each-ref", "--format=%(HEAD)%(refname)", "refs/heads"];
+    let listing = command::git(root, &arguments).await.unwrap_or_default();
+    let others = listing.lines().filter_map(|line| line.strip_prefix(' '));
+    others.map(str::to_owned).collect()
+}
+
+pub async fn committed_text(root: &Path, revision: &str, path: &str) -> Option<String> {
+    let object = format!("{revision}:{path}");
     command::git(root, &["cat-file", "blob", &object])
         .await
         .ok()

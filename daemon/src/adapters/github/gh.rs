@@ -61,6 +61,33 @@ pub async fn request<T: DeserializeOwned>(host: &str, body: &[u8]) -> Reply<T> {
     }
 }
 
+/// A pull request's whole change, which only the REST API has.
+pub async fn diff(repo: &RepoName, number: u32) -> proto::Result<String> {
+    let mut gh = command();
+    gh.args([
+        "api",
+        "--hostname",
+        repo.host(),
+        "--header",
+        "Accept: application/vnd.github.diff",
+    ]);
+    gh.arg(format!(
+        "repos/{}/{}/pulls/{number}",
+        repo.owner(),
+        repo.name()
+    ));
+    let cause = match process::run(gh, b"", LIMITS).await {
+        Ok(output) if output.succeeded() => return Ok(output.text()),
+        Ok(output) => output.stderr.lines().next().unwrap_or_default().to_owned(),
+        Err(Failure::NotInstalled) => return Err(fault::not_installed()),
+        Err(Failure::TimedOut) => "GitHub took too long".to_owned(),
+        Err(Failure::TooMuchOutput) => "it is larger than 16 MiB".to_owned(),
+        Err(Failure::Io(error)) => error.to_string(),
+    };
+    Err(fault::unavailable(format!("cannot read pull request {number} of {repo}: {cause}"))
+        .hint("Check its number and `gh auth status`. A very large one needs `gh pr checkout`, and then `check --diff` with its base."))
+}
+
 /// The variables are those of `gh help environment`, in its order.
 fn login(host: &str) -> Login<'_> {
     let variables = if host == RepoName::GITHUB || host.ends_with(".ghe.com") {

@@ -65,6 +65,8 @@ fn routes() -> Routes {
         .call(check::turn::note)
         .call(check::turn::check)
         .long(check::command::check)
+        .long(check::review::brief)
+        .long(check::review::brief_agent)
         .long(sync::ingest_pr)
         .long(sync::sync_repo)
         .call(lifecycle::hello)

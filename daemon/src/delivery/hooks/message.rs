@@ -22,6 +22,9 @@ const MAX_OPENING_CHARACTERS: usize = 40;
 const HEADING: &str =
     "Reviewers of this repository have agreed on these conventions (from repo-knowledge):";
 
+pub const REVIEW_SUGGESTION: &str = "The check_change tool of repo-knowledge reviews a branch or a pull \
+request as this repository's reviewers would. It is meant for the last look before they see it.";
+
 /// A rule that the hook may give.
 #[derive(Clone, Copy)]
 pub struct Offer<'a> {

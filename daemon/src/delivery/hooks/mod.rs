@@ -18,6 +18,7 @@ use proto::{
     vocabulary::Agent,
 };
 use rk_core::{
+    check::moment::calls_for_review,
     model::kv::{Given, RuleDeliveries},
     ranking::{
         MatchKind, Question, Ranked,
@@ -51,8 +52,16 @@ pub async fn deliver(
     if !edits.files.is_empty() {
         diff = Some(deliverer.new_lines(&repo, &target, edits).await);
     }
-    let context = blocking(move || Ok(deliverer.context_for(&repo, &input, diff.as_ref()))).await?;
-    Ok(Delivery { context })
+    blocking(move || {
+        let rules = deliverer.context_for(&repo, &input, diff.as_ref());
+        let texts = rules
+            .into_iter()
+            .chain(deliverer.review_suggestion(&repo, &input));
+        Ok(Delivery {
+            context: texts.reduce(|rules, more| format!("{rules}\n{more}")),
+        })
+    })
+    .await
 }
 
 /// This also opens the checkout's store, so that the next hook does not have to wait for it.
@@ -98,7 +107,7 @@ impl Deliverer {
             if block_in_place(|| catalog.index().is_tripped_by(file))
                 && let Some(checkout) = self.repos.callers_checkout(target)
                 && let Some(path) = file.path()
-                && let Some(text) = git::committed_text(&checkout.root, path).await
+                && let Some(text) = git::committed_text(&checkout.root, "HEAD", path).await
             {
                 committed.files.push(FileDiff::new_file(path, &text));
             }
@@ -109,6 +118,20 @@ impl Deliverer {
     /// Forgets the conversations that have long been silent.
     pub fn prune(&self) {
         self.contexts.remove_old();
+    }
+
+    /// It comes once in a conversation, when a review is near.
+    fn review_suggestion(&self, repo: &Repo, input: &Deliver) -> Option<String> {
+        let conversation = input.conversation.as_deref()?;
+        let is_due = input.nears_review || input.prompt.as_deref().is_some_and(calls_for_review);
+        if !is_due || repo.store.catalog().active().is_empty() || Time::now() > input.deadline {
+            return None;
+        }
+        let tell = |given: &mut Given| std::mem::replace(&mut given.was_told_of_review, true);
+        let was_told = self
+            .contexts
+            .update(conversation, repo.store.repo_id(), tell);
+        (!was_told).then(|| message::REVIEW_SUGGESTION.to_owned())
     }
 
     fn context_for(&self, repo: &Repo, input: &Deliver, diff: Option<&Diff>) -> Option<String> {

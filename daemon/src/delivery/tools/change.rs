@@ -1,6 +1,6 @@
 //! Reads the change that `check` or `rules` is asked about, as far as rules cover it.
 
-use std::{collections::HashSet, path::Path};
+use std::{collections::HashSet, path::Path, sync::Arc};
 
 use proto::{
     Code, Error, Result,
@@ -18,8 +18,12 @@ use tokio::task::block_in_place;
 
 use super::paths::MAX_PATHS;
 use crate::{
-    adapters::git::{Checkout, Unreadable, Worktree},
-    repos::Repos,
+    adapters::{
+        git::{Checkout, Generated, Unreadable, Worktree},
+        github::gh,
+    },
+    repos::{Repo, Repos},
+    store::Catalog,
 };
 
 const MAX_CHECKED_BYTES: u64 = 32 << 20;
@@ -27,13 +31,31 @@ const MAX_CHECKED_BYTES: u64 = 32 << 20;
 const MAX_SAMPLED_BYTES: u64 = 1 << 20;
 const MAX_SAMPLED_FILES: usize = 500;
 
+/// A reviewer needs more of the code around a change than git's three lines.
+const REVIEW_CONTEXT_LINES: u32 = 10;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// The files that a trigger applies to are read whole, or are named as unread.
+    Triggers,
+    /// All files are.
+    Review,
+}
+
+#[derive(Default)]
 pub struct ReadChange {
+    /// The rules for which it was read.
+    pub catalog: Arc<Catalog>,
     /// Every changed file, covered or not.
     pub paths: Vec<String>,
     /// Only its new lines are added ones.
     pub diff: Diff,
     /// The files that were to be checked and could not be read.
     pub unread: Vec<Problem>,
+    /// Those that were passed over because a tool or another project wrote them.
+    pub generated: Vec<String>,
+    /// Whether it is the work in hand, and neither old code nor a change from elsewhere.
+    pub is_in_hand: bool,
 }
 
 impl ReadChange {
@@ -45,22 +67,59 @@ impl ReadChange {
     }
 }
 
-pub fn checkout(repos: &Repos, target: &Target) -> Result<Checkout> {
-    repos.callers_checkout(target).ok_or_else(|| {
-        Code::WorkspaceNotFound
-            .because("there is no checkout here, and so no change")
-            .hint("Run it in a git checkout, or name one with --workspace.")
+pub async fn read(
+    repos: &Repos,
+    repo: &Repo,
+    target: &Target,
+    change: &LocalChange,
+    purpose: Purpose,
+) -> Result<ReadChange> {
+    let checkout = repos.callers_checkout(target);
+    let catalog = repo.store.catalog();
+    let read = match &change.which {
+        ChangeToCheck::Text(text) => read_text(text, checkout).await?,
+        ChangeToCheck::PullRequest(number) => {
+            read_text(&gh::diff(&repo.name, *number).await?, checkout).await?
+        }
+        _ => {
+            let checkout = checkout.ok_or_else(|| {
+                Code::WorkspaceNotFound
+                    .because("there is no checkout here, and so no change")
+                    .hint("Run it in a git checkout, or name one with --workspace.")
+            })?;
+            let mut worktree = worktree(&checkout, target, change)?;
+            if purpose == Purpose::Review {
+                worktree.context_lines = REVIEW_CONTEXT_LINES;
+            }
+            let read = read_covered(&worktree, &change.which, catalog.index(), purpose).await;
+            read.map_err(|why| unreadable(&checkout.root, why))?
+        }
+    };
+    Ok(ReadChange { catalog, ..read })
+}
+
+/// A checkout, if there is one, tells which files are generated.
+async fn read_text(text: &str, checkout: Option<Checkout>) -> Result<ReadChange> {
+    let mut diff = block_in_place(|| diff::parse(text));
+    let has_names = diff.files.iter().all(|file| file.path().is_some());
+    if !has_names || (diff.files.is_empty() && !text.trim().is_empty()) {
+        return Err(Code::RequestInvalid
+            .because("this is not a unified diff with the names of its files")
+            .hint("Pipe in the output of `git diff --no-color`."));
+    }
+    let paths: Vec<String> = diff.paths().map(composed).collect();
+    let worktree = checkout.map(|checkout| Worktree::at(checkout.root));
+    let mut generated = Generated::among(worktree.as_ref(), diff.paths().collect()).await;
+    generated.take_from(&mut diff);
+    Ok(ReadChange {
+        paths,
+        diff: block_in_place(|| diff::keep_new_lines(diff, &Diff::default())),
+        generated: generated.into_paths(),
+        ..ReadChange::default()
     })
 }
 
-/// The files of the rules that `is_checked` picks are read whole, or are named as unread.
-pub async fn read(
-    checkout: &Checkout,
-    target: &Target,
-    change: &LocalChange,
-    index: &RuleIndex,
-    is_checked: impl Fn(&RuleDoc) -> bool,
-) -> Result<ReadChange> {
+fn worktree(checkout: &Checkout, target: &Target, change: &LocalChange) -> Result<Worktree> {
     let index_file = change
         .index_file
         .as_ref()
@@ -76,22 +135,21 @@ pub async fn read(
             ))
             .hint("Unset it, or name this checkout with --workspace."));
     }
-    let worktree = Worktree {
-        root: checkout.root.clone(),
+    Ok(Worktree {
         index_file,
-    };
-    let read = read_covered(&worktree, &change.which, index, is_checked).await;
-    read.map_err(|why| unreadable(&checkout.root, why))
+        ..Worktree::at(checkout.root.clone())
+    })
 }
 
 async fn read_covered(
     worktree: &Worktree,
     which: &ChangeToCheck,
     index: &RuleIndex,
-    is_checked: impl Fn(&RuleDoc) -> bool,
+    purpose: Purpose,
 ) -> Result<ReadChange, Unreadable> {
     let (comparison, merge) = tokio::try_join!(worktree.compare(which), worktree.being_merged())?;
-    let checks = block_in_place(|| index.coverage(is_checked));
+    let has_trigger = block_in_place(|| index.coverage(RuleDoc::has_triggers));
+    let checks = |path: &str| purpose == Purpose::Review || has_trigger(path);
     let sampled: HashSet<&str> = block_in_place(|| {
         let covers = index.coverage(|_| true);
         let others = comparison
@@ -99,7 +157,8 @@ async fn read_covered(
             .filter(|path| !checks(path) && covers(path));
         others.take(MAX_SAMPLED_FILES).collect()
     });
-    let (checked, sample) = tokio::join!(
+    let (has_history, checked, sample) = tokio::join!(
+        async { matches!(which, ChangeToCheck::Since(_)) && comparison.has_history().await },
         comparison.read(&checks, MAX_CHECKED_BYTES),
         comparison.read(|path| sampled.contains(path), MAX_SAMPLED_BYTES)
     );
@@ -120,7 +179,9 @@ async fn read_covered(
     checked.diff.files.extend(sample.files);
 
     // The lines of an unfinished merge are uncommitted, but are not the user's to mend.
-    let theirs = match merge.filter(|_| !matches!(which, ChangeToCheck::Since(_))) {
+    let theirs = match merge
+        .filter(|_| matches!(which, ChangeToCheck::Uncommitted | ChangeToCheck::Staged))
+    {
         Some(merge) => merge.read(&checks, MAX_CHECKED_BYTES).await?.diff,
         None => Diff::default(),
     };
@@ -128,6 +189,9 @@ async fn read_covered(
         paths: comparison.paths().map(composed).collect(),
         diff: block_in_place(|| diff::keep_new_lines(checked.diff, &theirs)),
         unread: checked.unread,
+        generated: checked.generated,
+        is_in_hand: !has_history,
+        ..ReadChange::default()
     })
 }
 

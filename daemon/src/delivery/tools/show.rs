@@ -38,9 +38,7 @@ pub async fn show(repos: Arc<Repos>, target: Target, input: ShowRules) -> Result
     let mut paths = paths::normalize(&repo, files.iter().map(String::as_str))?;
     let mut read = None;
     if let Some(asked) = &input.change {
-        let checkout = change::checkout(&repos, &target)?;
-        let index = catalog.index();
-        let change = change::read(&checkout, &target, asked, index, RuleDoc::has_triggers).await?;
+        let change = change::read(&repos, &repo, &target, asked, change::Purpose::Triggers).await?;
         paths = sorted_set([paths, change.ranked_paths()].concat());
         read = Some(change);
     }

@@ -16,6 +16,7 @@ use std::{
 
 use proto::{
     Error, Result, Time,
+    bounded::Count,
     calls::Route,
     ids::{JobId, KnowledgeId, ThreadId},
 };
@@ -59,6 +60,12 @@ impl Budget {
     const ANSWER_TOKENS: usize = 4_000;
     /// The answer to a write-up is long, so it limits the batch before the prompt does.
     const BYTES_PER_WRITE_UP: usize = 2_000;
+
+    /// Clients cut or file away a long tool result. The rest of it, and JSON's escapes, need room too.
+    pub fn of_agent(max_characters: Option<Count>) -> Self {
+        let limit = max_characters.map_or(48_000, |limit| limit.as_usize());
+        Self::clamped(limit * 94 / 100)
+    }
 
     pub fn of_provider(route: Route, config: &Config) -> Self {
         if route != Route::Local {

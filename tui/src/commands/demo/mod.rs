@@ -99,11 +99,12 @@ fn tour(session: &Session, target: &Target, topics: &[Topic]) -> Result<()> {
             index_file: None,
         },
         asks_model: false,
+        dismiss: Vec::new(),
     };
     let checked = session.call(target, check)?;
     let report = present::check::report(&checked, step_width());
     print_step(
-        "4. `repo-knowledge check` names the line, so that no reviewer has to",
+        "4. `repo-knowledge check` names the line, since a pattern can tell this one",
         &report,
     )?;
 

@@ -7,7 +7,7 @@ pub mod plain;
 pub mod tests;
 
 use proto::{
-    calls::{Advice, ImpactReport, InboxReplay, Month, Period, Replay, RuleReport, Symptom},
+    calls::{Advice, Fates, ImpactReport, InboxReplay, Month, Period, Replay, RuleReport, Symptom},
     ids::KnowledgeId,
 };
 
@@ -169,6 +169,16 @@ fn since_approval(report: &ImpactReport, max_rules: usize) -> Vec<Block<'_>> {
         count(sum(|rule| rule.lines_caught), "line"),
         comparison(report)
     ))];
+    let Fates {
+        mended,
+        dismissed,
+        left,
+    } = report.findings;
+    if mended + dismissed + left > 0 {
+        blocks.push(Block::Text(format!(
+            "Findings of checks: {mended} mended, {dismissed} dismissed, {left} left."
+        )));
+    }
     blocks.push(Block::Table {
         columns: &["Given", "Caught", "Before", "After"],
         rows: report.rules.iter().take(max_rules).map(row).collect(),
