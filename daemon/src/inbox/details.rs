@@ -13,12 +13,12 @@ use proto::{
     vocabulary::EvidenceStatus,
 };
 use rk_core::{
-    model::{config::Config, kv::Contradiction, scope, thread::Thread, trust},
+    model::{config::Config, scope, thread::Thread, trust},
     text::{markdown, terms::TermCounts},
 };
 
-use super::{Checkout, Reviewer, Snapshot, item::Item, reach, usage};
-use crate::{adapters::os::blocking, learning::similar, store::Ledger};
+use super::{Checkout, Reviewer, Snapshot, doubts, item::Item, reach, usage};
+use crate::{adapters::os::blocking, learning::similar};
 
 const MAX_RELATIVES: usize = 5;
 const MAX_THREADS: usize = 100;
@@ -192,10 +192,9 @@ fn relatives(
     own: Option<&KnowledgeId>,
     rule: &RuleDraft,
 ) -> Result<Vec<Relative>> {
-    let opposed = match own {
-        Some(id) => opposed_to(snapshot.ledger, id)?,
-        None => Vec::new(),
-    };
+    let pairs = doubts::contradictions(snapshot.ledger)?.into_iter();
+    let opposed =
+        Vec::from_iter(pairs.filter_map(|(it, other)| (Some(&it) == own).then_some(other)));
     // A suggestion's detail is mostly the same words as every other's.
     let detail = if own.is_some() { &rule.detail } else { "" };
     let similar = similar::rules(snapshot.catalog, &TermCounts::of_rule(&rule.rule, detail));
@@ -220,16 +219,4 @@ fn relatives(
         }
     }
     Ok(relatives)
-}
-
-fn opposed_to(ledger: Ledger, rule: &KnowledgeId) -> Result<Vec<KnowledgeId>> {
-    let mut opposed = Vec::new();
-    for (later, Contradiction { rule: earlier }) in ledger.records()? {
-        if later == rule.as_str() {
-            opposed.push(earlier);
-        } else if earlier == *rule {
-            opposed.extend(later.parse::<KnowledgeId>());
-        }
-    }
-    Ok(opposed)
 }

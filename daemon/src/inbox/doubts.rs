@@ -1,6 +1,6 @@
 //! Which candidates need a person's eye, and so are not approved on a page with others.
 
-use std::{collections::HashSet, time::Duration};
+use std::time::Duration;
 
 use proto::{
     Result,
@@ -11,13 +11,21 @@ use proto::{
 use rk_core::model::kv::Contradiction;
 
 use super::Snapshot;
+use crate::store::Ledger;
 
 /// Evidence is old if it ends this long before the newest request for anything.
 const OLD: Duration = Duration::from_hours(18 * 30 * 24);
 
 /// Adds the doubts that do not come from a candidate's own concerns.
 pub fn add(snapshot: &Snapshot, rows: &mut [Row]) -> Result<()> {
-    let contradicting = contradicting(snapshot)?;
+    let mut contradictions = contradictions(snapshot.ledger)?;
+    // Rejecting or retiring the other rule settles a contradiction.
+    contradictions.retain(|(_, other)| {
+        snapshot
+            .catalog
+            .get(other)
+            .is_some_and(|it| it.file.status().is_open())
+    });
     let mut newest = None;
     for entry in snapshot.catalog.entries() {
         let requests = entry.requests(snapshot.ledger)?;
@@ -34,7 +42,10 @@ pub fn add(snapshot: &Snapshot, rows: &mut [Row]) -> Result<()> {
         let dates = newest.as_ref().zip(row.asked.as_ref());
         let is_old = dates.is_some_and(|(newest, asked)| newest.since(asked.end()) > OLD);
         for (doubt, applies) in [
-            (Doubt::Contradiction, contradicting.contains(id)),
+            (
+                Doubt::Contradiction,
+                contradictions.iter().any(|(it, _)| it == id),
+            ),
             (Doubt::NoFiles, has_no_files),
             (Doubt::Must, row.current.severity == Severity::Must),
             (
@@ -49,22 +60,13 @@ pub fn add(snapshot: &Snapshot, rows: &mut [Row]) -> Result<()> {
     Ok(())
 }
 
-/// Both sides of each contradiction that rejecting or retiring has not settled.
-fn contradicting(snapshot: &Snapshot) -> Result<HashSet<KnowledgeId>> {
-    let is_open = |id: &_| {
-        snapshot
-            .catalog
-            .get(id)
-            .is_some_and(|it| it.file.status().is_open())
-    };
-    let mut rules = HashSet::new();
-    for (later, Contradiction { rule: earlier }) in snapshot.ledger.records()? {
-        if let Ok(later) = later.parse()
-            && is_open(&later)
-            && is_open(&earlier)
-        {
-            rules.extend([later, earlier]);
+/// Each rule with one that it contradicts or that contradicts it.
+pub fn contradictions(ledger: Ledger) -> Result<Vec<(KnowledgeId, KnowledgeId)>> {
+    let mut pairs = Vec::new();
+    for (later, Contradiction { rule: earlier }) in ledger.records()? {
+        if let Ok(later) = later.parse::<KnowledgeId>() {
+            pairs.extend([(later.clone(), earlier.clone()), (earlier, later)]);
         }
     }
-    Ok(rules)
+    Ok(pairs)
 }

@@ -225,3 +225,19 @@ fn nothing_is_approved_if_the_rule_to_replace_has_changed() {
     assert_eq!(judged.unwrap_err().code, Code::ReviewItemChanged);
     assert_eq!(store.entry(&new).file.status(), Status::Proposed);
 }
+
+#[test]
+fn rules_that_are_approved_together_stay_candidates_if_one_has_changed() {
+    let store = TestStore::new();
+    let ids = [1, 2].map(|number| store.add(number, Status::Proposed));
+    let shown = ids.each_ref().map(|id| Item::Rule(store.entry(id)));
+    store.edit_by_hand(&ids[1], " Edited.");
+    let judged = store.write(|change| {
+        let config = Config::default();
+        let mut writer = Writer::new(change, &config, None);
+        let mut items = shown.iter();
+        items.try_for_each(|item| writer.judge(item, &item.seen(), &Judgement::Approve))
+    });
+    assert_eq!(judged.unwrap_err().code, Code::ReviewItemChanged);
+    assert_eq!(store.entry(&ids[0]).file.status(), Status::Proposed);
+}

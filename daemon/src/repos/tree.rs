@@ -78,10 +78,10 @@ fn moves(renames: &[Rename], files: &[String]) -> Vec<(String, String)> {
 
 impl Tree {
     async fn read(root: PathBuf, commit: String, catalog: Arc<Catalog>) -> Option<Self> {
-        let files = default_branch::files(&root, &commit).await?;
+        let files = default_branch::blobs(&root, &commit).await?;
         let renames = default_branch::renames(&root, &commit).await;
         let tree = blocking(move || {
-            let files: Vec<String> = files.iter().map(|path| composed(path)).collect();
+            let files: Vec<String> = files.iter().map(|(path, _)| composed(path)).collect();
             let tree = Self {
                 moves: moves(&renames, &files),
                 root,

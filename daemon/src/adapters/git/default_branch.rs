@@ -35,12 +35,6 @@ pub async fn tip(root: &Path) -> Option<String> {
     Some((*commit).to_owned())
 }
 
-pub async fn files(root: &Path, commit: &str) -> Option<Vec<String>> {
-    let arguments = ["ls-tree", "-r", "-z", "--name-only", commit];
-    let listing = git(root, &arguments).await.ok()?;
-    Some(listing.split_terminator('\0').map(str::to_owned).collect())
-}
-
 /// The recent renames in the history of `commit`, newest first.
 pub async fn renames(root: &Path, commit: &str) -> Vec<Rename> {
     let log = async |similarity| {

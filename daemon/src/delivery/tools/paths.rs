@@ -73,11 +73,6 @@ fn relative(path: &str, workspace: &Workspace) -> Result<String, &'static str> {
     Ok(composed(&segments.join("/")))
 }
 
-/// Whether `path` names a file from the repository's root.
-pub fn is_inside_repository(path: &str) -> bool {
-    relative(path, &Workspace::default()).is_ok()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

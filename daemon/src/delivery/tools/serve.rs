@@ -46,10 +46,7 @@ fn paths_of(repo: &Repo, input: &GetRules, diff: Option<&Diff>) -> Result<Vec<St
     if let Some(diff) = diff
         && input.file_paths.is_empty()
     {
-        let changed = diff
-            .paths()
-            .filter(|path| paths::is_inside_repository(path));
-        return paths::normalize(repo, changed.take(paths::MAX_PATHS));
+        return Ok(paths::those_inside(repo, diff.paths()));
     }
     paths::normalize(repo, input.file_paths.iter().map(|path| &**path))
 }

@@ -49,29 +49,20 @@ pub fn draw(frame: &mut Frame, batch: &mut Batch, spots: &mut Spots, area: Rect)
     batch.scroll = batch.scroll.min(page.max_scroll());
 
     let shown = batch.scroll..batch.scroll.saturating_add(height);
-    let mut in_view = Vec::new();
-    for (position, (entry, range)) in batch.entries.iter_mut().zip(&ranges).enumerate() {
-        let Some(place) = page.area_of(range, batch.scroll) else {
-            continue;
-        };
-        spots.add(place, Spot::Entry(position));
-        in_view.push(position);
+    let in_view = page.place(&ranges, batch.scroll, spots, Spot::Entry);
+    if let (Some(&first), Some(&last)) = (in_view.first(), in_view.last()) {
+        batch.cursor = batch.cursor.clamp(first, last);
+    }
+    for position in in_view {
+        let (entry, range) = (&mut batch.entries[position], &ranges[position]);
+        let mark = mark(entry, position == batch.cursor);
+        page.replace_prefix(range.start.max(shown.start), mark);
         let is_continued = shown.start <= range.start.saturating_add(entry.lines_seen);
         if is_continued && width >= MIN_WIDTH {
             entry.lines_seen = entry.lines_seen.max(shown.end.min(range.end) - range.start);
             // A page's lines are numbered up to `u16::MAX`, and what is beyond cannot be shown.
             entry.is_seen |= entry.lines_seen == range.end - range.start && range.end < u16::MAX;
         }
-    }
-    if let (Some(&first), Some(&last)) = (in_view.first(), in_view.last()) {
-        batch.cursor = batch.cursor.clamp(first, last);
-    }
-    for position in in_view {
-        let line = ranges[position].start.max(shown.start);
-        page.replace_prefix(
-            line,
-            mark(&batch.entries[position], position == batch.cursor),
-        );
     }
     page.draw(frame, &mut batch.scroll);
 }

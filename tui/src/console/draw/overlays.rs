@@ -121,11 +121,7 @@ fn draw_picker(frame: &mut Frame, picker: &Picker, spots: &mut Spots, body: Rect
         let to_show_its_end = selected.end.saturating_sub(page.inner().height);
         to_show_its_end.min(selected.start)
     });
-    for (position, range) in ranges.iter().enumerate() {
-        if let Some(place) = page.area_of(range, scroll) {
-            spots.add(place, Spot::Entry(position));
-        }
-    }
+    page.place(&ranges, scroll, spots, Spot::Entry);
     page.draw(frame, &mut scroll);
 }
 

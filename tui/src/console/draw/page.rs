@@ -10,7 +10,10 @@ use ratatui::{
     widgets::{Block, Borders, Padding, Paragraph},
 };
 
-use crate::{sanitize, wrapping};
+use crate::{
+    console::mouse::{Spot, Spots},
+    sanitize, wrapping,
+};
 
 /// Text is wrapped as it is added, not by the widget, so that each line can keep a prefix.
 pub struct Page {
@@ -111,12 +114,26 @@ impl Page {
         }
     }
 
-    /// Where these lines are on the screen, if any of them is in view.
-    pub fn area_of(&self, lines: &Range<u16>, scroll: u16) -> Option<Rect> {
+    /// Notes for the mouse where each of these parts is. Returns the positions of those in view.
+    pub fn place(
+        &self,
+        parts: &[Range<u16>],
+        scroll: u16,
+        spots: &mut Spots,
+        spot: fn(usize) -> Spot,
+    ) -> Vec<usize> {
         let inner = self.inner();
-        let top = lines.start.saturating_sub(scroll);
-        let bottom = lines.end.saturating_sub(scroll).min(inner.height);
-        (top < bottom).then(|| Rect::new(inner.x, inner.y + top, inner.width, bottom - top))
+        let mut in_view = Vec::new();
+        for (position, lines) in parts.iter().enumerate() {
+            let top = lines.start.saturating_sub(scroll);
+            let bottom = lines.end.saturating_sub(scroll).min(inner.height);
+            if top < bottom {
+                let area = Rect::new(inner.x, inner.y + top, inner.width, bottom - top);
+                spots.add(area, spot(position));
+                in_view.push(position);
+            }
+        }
+        in_view
     }
 
     /// Draws the page, after bringing `scroll` back within the text.

@@ -122,13 +122,7 @@ pub fn select(page: &mut Page, ranges: &[Range<u16>], state: &mut State) {
         state.scroll = range.start;
     }
     state.scroll = state.scroll.min(page.max_scroll());
-    let mut in_view = Vec::new();
-    for (position, range) in ranges.iter().enumerate() {
-        if let Some(area) = page.area_of(range, state.scroll) {
-            state.spots.add(area, Spot::Thread(position));
-            in_view.push(position);
-        }
-    }
+    let in_view = page.place(ranges, state.scroll, &mut state.spots, Spot::Thread);
     if let (Some(&first), Some(&last)) = (in_view.first(), in_view.last()) {
         cursor.position = cursor.position.clamp(first, last);
     }
