@@ -32,12 +32,13 @@ const MAX_THREADS: usize = 600;
 pub struct Suggester {
     /// Best first.
     threads: Memo<RepoName, ThreadsStamp, Arc<[ThreadQuotes]>>,
-    /// The stamp has the positions of the threads that were clustered.
-    clusters: Memo<RepoName, (ThreadsStamp, Vec<usize>, Vec<Dismissal>), Arc<[Cluster]>>,
+    clusters: Memo<RepoName, ClustersStamp, Arc<[Cluster]>>,
 }
 
 /// The pull requests' snapshots, and the settings that say whose comments count.
 type ThreadsStamp = (Vec<String>, TrustPolicy, Ingest);
+/// The numbers are the positions of the threads that were clustered.
+type ClustersStamp = (ThreadsStamp, Vec<usize>, Vec<Dismissal>);
 
 impl Suggester {
     /// There are none once a model has learned from the history and may go on. The unread threads
