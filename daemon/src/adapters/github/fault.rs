@@ -23,7 +23,7 @@ pub enum Cause {
     /// A smaller request may work, but finding out takes long.
     TimedOut,
     /// The server's schema is older than our query.
-    UnknownField(Field),
+    UnknownField(Box<Field>),
     /// It is gone, or hidden from this account.
     NotFound,
     /// This request will not work, but others may.
@@ -168,5 +168,5 @@ pub fn unknown_field(name: &str, of_type: &str) -> Failure {
         ))
         .hint("Ask its administrator to upgrade it.");
     let (name, of_type) = (name.to_owned(), of_type.to_owned());
-    Cause::UnknownField(Field { name, of_type }).with(error)
+    Cause::UnknownField(Box::new(Field { name, of_type })).with(error)
 }

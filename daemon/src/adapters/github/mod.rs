@@ -123,7 +123,7 @@ impl GitHub {
                 return Err(Cause::Broken.with(failure.error));
             };
             query = shorter;
-            self.with_host(host, |host| host.unknown_fields.push(field));
+            self.with_host(host, |host| host.unknown_fields.push(*field));
         }
     }
 
