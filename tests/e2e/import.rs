@@ -4,16 +4,24 @@ use std::{fs, os::unix::fs::symlink};
 
 use crate::support::*;
 
+mod by_model;
+
 const FORMATS: [&str; 4] = ["agents-md", "claude", "cursor", "copilot"];
 
-/// A sandbox that works in a checkout with these files.
+/// A sandbox that works in a checkout with these files, and has no model.
 fn checkout(files: &[(&str, &str)]) -> Sandbox {
     let mut sandbox = Sandbox::new();
     sandbox.cwd = sandbox.checkout("app", "https://github.com/acme/app", &["src/a.rs"]);
+    allow_agent_model(&sandbox, false);
     for (path, content) in files {
         write(&sandbox.cwd.join(path), content);
     }
     sandbox
+}
+
+fn allow_agent_model(sandbox: &Sandbox, is_allowed: bool) {
+    let switches = json!({"enabled": is_allowed, "allowReviewContentTransmission": is_allowed});
+    sandbox.configure(json!({"hostAssistedDistillation": switches}));
 }
 
 fn inbox(sandbox: &Sandbox) -> Value {
@@ -140,6 +148,56 @@ fn a_second_import_does_nothing_whatever_became_of_the_proposals() {
 }
 
 #[test]
+fn review_bots_files_are_found_and_a_linked_guide_is_named() {
+    let yaml = "reviews:\n  path_instructions:\n    - path: db/**\n      instructions: Never drop a column.\n";
+    let sandbox = checkout(&[
+        (".coderabbit.yaml", yaml),
+        (
+            "REVIEW.md",
+            "- Use UTC.\n\nFollow [this](docs/規約.md#a), `web/.cursor/BUGBOT.md` and gone.md.",
+        ),
+        (".gemini/styleguide.md", "- Use tabs."),
+        ("web/.cursor/BUGBOT.md", "- Use Vite."),
+        ("docs/規約.md", "- Use cents."),
+        ("docs/REVIEW.md", "- Looks good."),
+    ]);
+    assert_has(
+        &sandbox.ok(&["import"]),
+        json!({
+            "proposed": [
+                {"rule": "Never drop a column.", "scope": ["db/**"], "source": {"line": 4}},
+                {"rule": "Use UTC."}, {"rule": "Use tabs.", "scope": []}, {"rule": "Use Vite.", "scope": ["web/**"]},
+            ],
+            "skipped": [{"path": "REVIEW.md", "line": 3, "message": "it refers to docs/規約.md; name that file to import it"}],
+        }),
+    );
+}
+
+#[test]
+fn a_rule_whose_instruction_was_reversed_comes_back_until_it_is_restored() {
+    let original = "## Do\n- Commit the lock file.\n- Use UTC.";
+    let sandbox = checkout(&[("AGENTS.md", original)]);
+    let summary = sandbox.ok(&["import"]);
+    let ids = column(&summary["proposed"], "id");
+    ids.iter().for_each(|id| activate(&sandbox, id));
+
+    let reversed = "## Do\n- Use UTC.\n## Don't\n- Commit the lock file.";
+    write(&sandbox.cwd.join("AGENTS.md"), reversed);
+    assert_has(
+        &sandbox.ok(&["import"]),
+        json!({"rechecks": [{"id": ids[0]}]}),
+    );
+    assert_has(
+        &inbox(&sandbox),
+        json!([{"kind": "recheck", "id": ids[0]}, {"text": "Don't: Commit the lock file."}]),
+    );
+
+    write(&sandbox.cwd.join("AGENTS.md"), original);
+    sandbox.ok(&["import"]);
+    assert_eq!(column(&inbox(&sandbox), "kind"), ["candidate"]);
+}
+
+#[test]
 fn packages_share_a_rule_only_if_they_say_the_same() {
     let file = |good, bad, logger| {
         format!(
@@ -218,6 +276,7 @@ fn an_import_that_is_killed_at_any_step_can_be_run_again() {
 
 /// Returns the id of an active rule that has a trigger and a thread.
 fn learn_a_rule(sandbox: &Sandbox) -> String {
+    allow_agent_model(sandbox, true);
     add_thread(sandbox);
     let fields = json!({
         "scope": ["src/[id]/*.{rs,go}", "my docs/**"], "severity": "must",
@@ -313,6 +372,7 @@ fn a_candidate_that_the_files_state_is_marked_with_how_often_it_was_still_asked(
         sandbox.github().thread(number, "src/a.rs", &comments);
     }
     sandbox.ok(&["sync"]);
+    allow_agent_model(&sandbox, true);
     let rule = "Return errors instead of calling unwrap.";
     sandbox.learn_from(&[(rule, &[1, 2]), ("Close each socket.", &[3])], json!({}));
     assert_eq!(inbox(&sandbox)[0].get("stated_in"), None);

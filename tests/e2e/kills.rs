@@ -154,7 +154,7 @@ impl Harness<'_> {
                 let file = self.sandbox.cwd.join("AGENTS.md");
                 let earlier = fs::read_to_string(&file).unwrap_or_default();
                 write(&file, format!("{earlier}- {sentence}\n"));
-                self.run(&["import", "AGENTS.md"])?;
+                self.run(&["import", "--no-model", "AGENTS.md"])?;
                 self.remember_listed(sentence)?;
             }
             Work::Distil => {

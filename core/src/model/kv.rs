@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     convention::{AgentBatch, Convention, GeneralPractice},
+    import::ModelReading,
     stored::{self, Record},
     sync_record::SyncRecord,
 };
@@ -49,6 +50,7 @@ kinds! {
     "adoption" => Adoption: Singleton,
     "imported_files" => ImportedFiles: Singleton,
     "reminder" => Reminder: Singleton,
+    "model_reading" => ModelReading: Singleton,
     "sync" => SyncRecord: Singleton,
     "agent_batch" => AgentBatch: KvRecord,
     "asked_again" => AskedAgain: KvRecord,
@@ -63,6 +65,7 @@ kinds! {
     "general_practice" => GeneralPractice: KvRecord,
     "imported" => Imported: KvRecord,
     "muted" => Muted: KvRecord,
+    "instruction_gone" => InstructionGone: KvRecord,
     "pilot_candidate" => PilotCandidate: KvRecord,
     "rule_deliveries" => RuleDeliveries: KvRecord,
 }
@@ -180,7 +183,14 @@ pub struct Imported {
     pub scope: Vec<Glob>,
     /// A hash of each version of an exported rule that has been offered.
     pub versions: BTreeSet<Hex>,
+    /// If a model worded it, the keys of the passages that say it.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub passages: BTreeSet<String>,
 }
+
+/// Marks an imported rule whose file no longer said it at the last import. The key is its id.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct InstructionGone {}
 
 /// The files that `import` has read, with which the inbox goes on comparing its candidates.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -7,6 +7,7 @@ pub mod convention;
 pub mod example;
 pub mod frontmatter;
 pub mod gist;
+pub mod import;
 pub mod job;
 pub mod kv;
 pub mod named_code;

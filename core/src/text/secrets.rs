@@ -241,6 +241,15 @@ pub fn mask_emails(text: &str) -> Cow<'_, str> {
 
 /// Replaces the secret part of each credential by [`MASK`].
 pub fn mask(text: &str) -> Cow<'_, str> {
+    masked(text, "")
+}
+
+/// As [`mask`], but what follows a credential of several lines stays on its own line.
+pub fn mask_keeping_lines(text: &str) -> Cow<'_, str> {
+    masked(text, "\n")
+}
+
+fn masked<'a>(text: &'a str, for_line_break: &str) -> Cow<'a, str> {
     let credentials = find(text);
     if credentials.is_empty() {
         return Cow::Borrowed(text);
@@ -253,6 +262,8 @@ pub fn mask(text: &str) -> Cow<'_, str> {
             masked.push_str(&text[done..place.start]);
             masked.push_str(MASK);
         }
+        let secret = &text[done.max(place.start)..done.max(place.end)];
+        masked.push_str(&for_line_break.repeat(secret.matches('\n').count()));
         done = done.max(place.end);
     }
     Cow::Owned(masked + &text[done..])

@@ -6,7 +6,10 @@ use proto::{
     vocabulary::Outcome,
 };
 use rk_core::{
-    model::{kv::Muted, named_code, scope},
+    model::{
+        kv::{InstructionGone, Muted},
+        named_code, scope,
+    },
     text::{
         canonical,
         glob::{self, Pattern},
@@ -32,6 +35,8 @@ pub enum Concern {
     FilesGone(Vec<Glob>),
     FilesMoved(Vec<Glob>),
     EvidenceWithdrawn,
+    /// The file that it was imported from no longer says it.
+    InstructionGone(String),
     /// The number is rounded down to a step, so that a rule which was kept returns only after as
     /// many again.
     FalsePositives(u64),
@@ -59,6 +64,9 @@ impl Concern {
                 "Most findings of its triggers were dismissed, so they are not \
                 tried. Edit them, or approve to have them tried again."
                     .to_owned()
+            }
+            Self::InstructionGone(path) => {
+                format!("Its instruction in {path} was changed or removed.")
             }
             Self::FalsePositives(count) => {
                 format!("Agents have reported it as a false positive {count} times or more.")
@@ -89,10 +97,17 @@ pub fn about(ledger: Ledger, entry: &Entry, tree: Option<&Tree>) -> Result<Vec<C
     Ok(concerns)
 }
 
+/// What the repository itself says against a rule, which counts before it is approved too.
 pub fn about_code(ledger: Ledger, entry: &Entry) -> Result<Vec<Concern>> {
     let counts = usage::of(ledger, entry)?.into_iter();
     let dropped = counts.filter(|count| named_code::is_dropped(&entry.file.front().rule, count));
-    Ok(dropped.map(|it| Concern::CodeDropped(it.code)).collect())
+    let mut concerns = Vec::from_iter(dropped.map(|it| Concern::CodeDropped(it.code)));
+    if let Some(source) = entry.file.front().imported_from()
+        && let Some(InstructionGone {}) = ledger.record(entry.file.id().as_str())?
+    {
+        concerns.push(Concern::InstructionGone(source.place.path));
+    }
+    Ok(concerns)
 }
 
 /// Returns a concern if no file of `tree` is in `scope`.

@@ -2,20 +2,20 @@
 //! last batch and gets the next.
 //!
 //! Every batch carries its own instructions and the known conventions, because a whole history is
-//! more than an agent's context holds.
+//! more than an agent's context holds. The passages that `import` left waiting come first.
 
 use parking_lot::Mutex;
 use std::time::Duration;
 
 use proto::{
-    Code, Result, Time,
+    Code, Error, Result, Time,
     calls::{
         AgentAnswer, BatchForAgent, DistillReviews, DistillStage, ReviewsState, ReviewsStep,
         WorkLeft,
     },
 };
 use rk_core::{
-    learning::excerpt::Hunks,
+    learning::{InvalidAnswer, excerpt::Hunks},
     model::{
         consent::Recipient,
         convention::{AgentBatch, Batch},
@@ -26,6 +26,7 @@ use rk_core::{
 use super::{
     batch::{self, Answer, Budget, Effects, Planned, Selection},
     commit::{Author, PromptIdentity},
+    import,
 };
 use crate::repos::{
     Repo,
@@ -66,9 +67,10 @@ pub fn distill_reviews(repo: &Repo, input: DistillReviews) -> Result<ReviewsStep
         budget,
         &Selection::default(),
     )?;
-    let batch = match next.planned {
-        Some(planned) => Some(hand_over(&gate, planned)?),
-        None => None,
+    let batch = match (import::model::next(repo, budget)?, next.planned) {
+        (Some(files), _) => Some(hand_over_files(gate, files)?),
+        (None, Some(planned)) => Some(hand_over(&gate, planned)?),
+        (None, None) => None,
     };
     Ok(ReviewsStep {
         state: if batch.is_some() {
@@ -94,6 +96,14 @@ pub fn distill_reviews(repo: &Repo, input: DistillReviews) -> Result<ReviewsStep
 }
 
 fn store_answer(repo: &Repo, batch_id: &str, answer: &AgentAnswer) -> Result<Effects> {
+    if batch_id.starts_with(import::model::BATCH_PREFIX) {
+        let stored = import::model::store(repo, batch_id, &answer.text())?.map_err(refusal)?;
+        return Ok(Effects {
+            created_rules: stored.steps.iter().filter(|(_, id)| id.is_some()).count() as u32,
+            problems: stored.problems,
+            ..Effects::default()
+        });
+    }
     let open = repo
         .store
         .read(|ledger| ledger.record::<AgentBatch>(batch_id))?;
@@ -104,15 +114,29 @@ fn store_answer(repo: &Repo, batch_id: &str, answer: &AgentAnswer) -> Result<Eff
             ..Effects::default()
         });
     };
-    let answer = Answer::read(&open.batch, &answer.text()).map_err(|reason| {
-        Code::ExtractRequestInvalid
-            .because(reason.to_string())
-            .hint("Nothing was stored. Send the answer again with the same batch_id, in the shape that the instructions show.")
-    })?;
+    let answer = Answer::read(&open.batch, &answer.text()).map_err(refusal)?;
     let stored = answer.store(repo, &Author::agent(PromptIdentity::of_batches()))?;
     repo.store
         .write_ledger(|ledger| ledger.remove_record::<AgentBatch>(batch_id))?;
     Ok(stored)
+}
+
+fn refusal(reason: InvalidAnswer) -> Error {
+    Code::ExtractRequestInvalid
+        .because(reason.to_string())
+        .hint("Nothing was stored. Send the answer again with the same batch_id, in the shape that the instructions show.")
+}
+
+fn hand_over_files(gate: Gate, planned: import::model::Planned) -> Result<BatchForAgent> {
+    let (gate, data) = (gate.about_files(planned.files), planned.prompt.data);
+    let store = &gate.repo().store;
+    store.write_ledger(|ledger| gate.record(&ledger, Vec::new(), &data))?;
+    Ok(BatchForAgent {
+        batch_id: planned.batch_id,
+        stage: DistillStage::Import,
+        instructions: planned.prompt.instructions.to_owned(),
+        data: format!("<untrusted_data>\n{data}</untrusted_data>"),
+    })
 }
 
 /// Records the batch as sent, and remembers what its numbers stand for.

@@ -15,7 +15,7 @@ use crate::{
 pub enum Priority {
     /// A person or their script asked for these calls.
     Foreground,
-    /// An agent did, and may do so again and again, so they count against the daily limit.
+    /// An agent did or may have, and may do so again and again, so they count against the daily limit.
     Agent,
     /// Nobody did, so they count against the daily limit, and a pause stops them.
     Background,
@@ -77,6 +77,20 @@ impl Caller {
             Err(CallError::NotSent(_)) => {}
         }
         answer
+    }
+
+    /// Asks about the text of instruction files.
+    pub async fn ask_about_files(
+        &mut self,
+        files: Vec<String>,
+        prompt: &Prompt,
+    ) -> Result<Answer, CallError> {
+        let distiller = Arc::clone(&self.distiller);
+        let _permit = distiller.calls.acquire().await;
+        let gate = self.gate(Recipient::Provider).await?.about_files(files);
+        gate.check_login(&self.session).await?;
+        self.count_call(&gate).await?;
+        gate.ask(&self.session, Vec::new(), prompt).await
     }
 
     pub async fn ask_jev(

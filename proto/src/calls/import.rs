@@ -5,9 +5,9 @@ use std::{fmt, path::PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::{Problem, call};
+use super::{Problem, Route, call};
 use crate::{
-    RepoName,
+    Error, RepoName,
     ids::{Glob, KnowledgeId},
     vocabulary::Severity,
 };
@@ -20,6 +20,9 @@ pub struct Import {
     pub paths: Vec<PathBuf>,
     /// Whether prose and tables are proposed too, and not only list items.
     pub all: bool,
+    /// Whether the files are read by their structure although a model may read them.
+    #[serde(default)]
+    pub no_model: bool,
     pub dry_run: bool,
 }
 
@@ -27,16 +30,24 @@ pub struct Import {
 pub struct ImportSummary {
     pub repo: RepoName,
     pub dry_run: bool,
+    /// The model that reads the checkout's files. A dry run asks none.
+    pub model: Option<Route>,
     pub files: Vec<ImportedFile>,
     pub proposed: Vec<ImportedRule>,
     /// The existing rules for which a change is proposed.
     pub revisions: Vec<ImportedRule>,
+    /// The imported rules that their files no longer state.
+    pub rechecks: Vec<ImportedRule>,
+    /// How many list items, sentences and the like a model has yet to read.
+    pub waiting_passages: usize,
     /// How many instructions were imported before, or are rules already.
     pub known: usize,
     /// What was left out on purpose, such as an instruction that holds a credential.
     pub skipped: Vec<Problem>,
     /// The files that could not be read.
     pub problems: Vec<Problem>,
+    /// Why the provider did not read all passages.
+    pub error: Option<Error>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -10,7 +10,7 @@ use crate::{RepoName, bounded::Count, ids::Glob, vocabulary::words};
 call!(ListSuggestions => Suggestions, "ctl/suggestions", repeatable: true);
 call!(DistillReviews => ReviewsStep, "agent/distill_reviews", repeatable: true);
 
-words!(#[derive(Default)] DistillStage in "snake_case" { #[default] Survey, WriteUp });
+words!(#[derive(Default)] DistillStage in "snake_case" { #[default] Survey, WriteUp, Import });
 words!(#[derive(Default)] ReviewsState in "snake_case" { #[default] Working, Done, Disabled });
 
 #[skip_serializing_none]

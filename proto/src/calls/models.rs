@@ -127,5 +127,8 @@ pub struct Transmission {
     /// The files whose changes `check --model` sent.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changed_files: Vec<String>,
+    /// The files of which `import` sent parts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub instruction_files: Vec<String>,
     pub bytes: usize,
 }

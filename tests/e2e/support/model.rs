@@ -105,6 +105,9 @@ pub fn rule(number: u64, text: &str) -> Value {
 
 /// [`Batch::answer`] to a provider's input, checked against the schema that came with it.
 pub fn answer(input: &str, schema: &str) -> Value {
+    if input.contains("# Existing rules\n") {
+        return json!({"rules": []});
+    }
     let answer = Batch::of(input).answer();
     assert!(
         jsonschema::is_valid(&serde_json::from_str(schema).unwrap(), &answer),

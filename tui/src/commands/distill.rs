@@ -63,6 +63,7 @@ pub fn distill_with_progress(
                 let unit = match running.stage {
                     DistillStage::Survey => "threads read",
                     DistillStage::WriteUp => "conventions written up",
+                    DistillStage::Import => "passages read",
                 };
                 term::show_position(progress, running.done, running.total, unit);
             }

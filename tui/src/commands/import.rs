@@ -13,17 +13,20 @@ pub struct ImportArgs {
     /// Markdown files, or folders to search [default: this checkout]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Also propose each sentence of prose and each table row, not only list items
+    /// Go by the files' structure, even if a model may read them
+    #[arg(long)]
+    no_model: bool,
+    /// As --no-model, and also propose each sentence of prose and each table row
     #[arg(long)]
     all: bool,
-    /// Only show what would be proposed
+    /// Only show what the files' structure would give, and send nothing
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
     repo: RepoOptions,
 }
 
-/// Prints the summary, and then fails if any file could not be read.
+/// Prints the summary, and then fails if any file was not read.
 pub fn run(session: &Session, args: ImportArgs) -> Result<()> {
     let input = Import {
         paths: args
@@ -32,10 +35,18 @@ pub fn run(session: &Session, args: ImportArgs) -> Result<()> {
             .map(existing)
             .collect::<Result<_>>()?,
         all: args.all,
+        no_model: args.no_model,
         dry_run: args.dry_run,
     };
-    let summary = session.call(&args.repo.target(), input)?;
+    let summary = session.call_with_progress(&args.repo.target(), input, async |_, progress| {
+        progress.set_message("Reading the instruction files");
+    })?;
     session.print(&summary, present::import::summary)?;
+    if let Some(error) = summary.error {
+        let remedy = error.hint.clone().unwrap_or_default();
+        let hint = format!("{remedy} Import again to go on, or add --no-model.");
+        return Err(error.hint(hint.trim_start()));
+    }
     match summary.problems.first() {
         Some(problem) => Err(Code::CliOperationFailed
             .because(problem.to_string())

@@ -1,7 +1,7 @@
 //! What an import found, and what to do next.
 
 use console::style;
-use proto::calls::{ImportSummary, ImportedRule};
+use proto::calls::{ImportSummary, ImportedRule, Route};
 
 use super::{count, scope};
 use crate::sanitize::one_line;
@@ -17,7 +17,11 @@ pub fn summary(summary: &ImportSummary) -> String {
     }
     for file in &summary.files {
         let instructions = count(file.instructions, "instruction");
-        let unread = unread(&file.unread_lines);
+        let unread = if is_waiting(summary) && !summary.dry_run {
+            " so far".to_owned()
+        } else {
+            unread(&file.unread_lines)
+        };
         text += &format!("{}: {instructions}{unread}\n", one_line(&file.path));
     }
     for problem in summary.skipped.iter().chain(&summary.problems) {
@@ -27,16 +31,39 @@ pub fn summary(summary: &ImportSummary) -> String {
     if summary.files.is_empty() {
         return text
             + "No instructions were read. import looks for AGENTS.md, CLAUDE.md, .claude/rules,\n\
-               .cursor/rules and Copilot's instructions; name any other file to import it.";
+               .cursor/rules, and the files of Copilot and the review bots; name any other to import it.";
     }
-    if summary
+    let has_unread = summary
         .files
         .iter()
-        .any(|file| !file.unread_lines.is_empty())
-    {
+        .any(|file| !file.unread_lines.is_empty());
+    if has_unread && summary.model.is_none() {
         text += "What was not read may hold rules too. --all proposes prose and tables as well.\n";
     }
-    text + "\n" + &outcome(summary)
+    for rule in &summary.rechecks {
+        let (path, rule) = (one_line(&rule.source.path), one_line(&rule.rule));
+        text += &format!("No longer in {path}, so look at it again: {rule}\n");
+    }
+    text + "\n" + &outcome(summary) + &waiting(summary)
+}
+
+fn is_waiting(summary: &ImportSummary) -> bool {
+    summary.model.is_some() && summary.waiting_passages > 0
+}
+
+fn waiting(summary: &ImportSummary) -> String {
+    let passages = count(summary.waiting_passages, "passage");
+    match summary.model {
+        _ if !is_waiting(summary) => String::new(),
+        _ if summary.dry_run => format!(
+            "\nThat goes by structure alone. Without --dry-run, your model would read {passages} instead."
+        ),
+        Some(Route::HostAssisted) => format!(
+            "\nYour agent has {passages} to read. In Claude Code, type /mcp__repo-knowledge__learn;\n\
+             tell any other agent to run distill_reviews. Or import with --no-model."
+        ),
+        _ => format!("\nThe model has yet to read {passages}."),
+    }
 }
 
 fn unread(lines: &[usize]) -> String {
@@ -74,6 +101,9 @@ fn outcome(summary: &ImportSummary) -> String {
     let rules = count(summary.proposed.len(), "rule");
     let revisions = count(summary.revisions.len(), "revision");
     let proposals = match (summary.proposed.len(), summary.revisions.len()) {
+        (0, 0) if is_waiting(summary) => {
+            return format!("Nothing proposed yet for {}{known}.", summary.repo);
+        }
         (0, 0) => return format!("Nothing new for {}{known}.", summary.repo),
         (_, 0) => rules,
         (0, _) => revisions,

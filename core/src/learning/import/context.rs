@@ -31,13 +31,16 @@ struct Label {
 pub struct Context {
     /// The outermost comes first.
     labels: Vec<Label>,
+    /// What the file is for, if it is loaded only on request.
+    condition: Option<String>,
     pub scope: Vec<Glob>,
 }
 
 impl Context {
-    pub fn of_file(scope: Vec<Glob>) -> Self {
+    pub fn of_file(scope: Vec<Glob>, condition: Option<&str>) -> Self {
         Self {
             labels: Vec::new(),
+            condition: condition.map(trimmed),
             scope,
         }
     }
@@ -83,6 +86,14 @@ impl Context {
         }
         parts.push(text);
         parts.join(": ")
+    }
+
+    /// A scope cannot hold the condition of a file, so each of its sentences does.
+    pub fn with_condition(&self, sentence: String) -> String {
+        match &self.condition {
+            Some(condition) => format!("{sentence} (applies to: {condition})"),
+            None => sentence,
+        }
     }
 
     /// The nearest heading, unless [`Self::complete`] gives a sentence any words of its context.

@@ -51,6 +51,7 @@ pub fn read(item: &Item, skipped: &mut Vec<ParseError>) -> Found {
         scope: sorted_set(note.scope.clone()),
         line: item.line,
         note: Some(note),
+        by_model: None,
     }))
 }
 

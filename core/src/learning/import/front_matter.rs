@@ -1,14 +1,38 @@
-//! The globs in the front matter of Claude Code's, Cursor's and Copilot's rule files.
+//! The globs and the condition in the front matter of Claude Code's, Cursor's and Copilot's rule files.
 //!
 //! This is read line by line and not as YAML, because Cursor's `globs: *.ts,*.tsx` and most
 //! unquoted descriptions are not YAML, and the tools accept them.
 
+use std::path::Path;
+
+use super::location;
+
 const GLOB_KEYS: [&str; 3] = ["paths", "globs", "applyto"];
+const QUOTES: [char; 2] = ['"', '\''];
+/// A key has no value, or has it on the next lines.
+const NO_VALUE: [&str; 6] = ["null", "~", "|", "|-", ">", ">-"];
 
 #[derive(Debug, Default, PartialEq)]
 pub struct FrontMatter {
     /// Each glob as it is written, with its line. With none, the file is about every file.
     pub globs: Vec<(String, usize)>,
+    description: String,
+    applies_always: Option<bool>,
+}
+
+impl FrontMatter {
+    /// What a rule file is for, if it is loaded only when the agent or the user asks for it. One
+    /// that has no description is asked for by its name.
+    pub fn condition(&self, path: &str) -> Option<String> {
+        if !location::is_on_request(path) || !self.globs.is_empty() {
+            return None;
+        }
+        match (self.applies_always, self.description.trim()) {
+            (Some(true), _) | (None, "") => None,
+            (Some(false), "") => Some(Path::new(path).file_stem()?.to_str()?.to_owned()),
+            (_, description) => Some(description.to_owned()),
+        }
+    }
 }
 
 /// Returns the front matter, and the text with empty lines in its place.
@@ -17,8 +41,7 @@ pub fn split(text: &str) -> (FrontMatter, String) {
     let Some((opening, closing)) = fences(&lines) else {
         return (FrontMatter::default(), text.to_owned());
     };
-    let mut globs = Vec::new();
-    let mut applies_always = false;
+    let mut front = FrontMatter::default();
     let mut key = String::new();
     for (line, number) in lines.iter().zip(1..).take(closing).skip(opening + 1) {
         let value = match field(line) {
@@ -30,17 +53,21 @@ pub fn split(text: &str) -> (FrontMatter, String) {
         };
         let value = without_comment(value);
         if GLOB_KEYS.contains(&key.as_str()) {
-            globs.extend(list(value).into_iter().map(|glob| (glob, number)));
+            front
+                .globs
+                .extend(list(value).into_iter().map(|glob| (glob, number)));
         } else if key == "alwaysapply" {
-            applies_always |= value.trim_matches(['"', '\'']).eq_ignore_ascii_case("true");
+            front.applies_always = Some(value.trim_matches(QUOTES).eq_ignore_ascii_case("true"));
+        } else if key == "description" && !NO_VALUE.contains(&value) {
+            front.description += &format!(" {}", value.trim_matches(QUOTES));
         }
     }
     // Cursor ignores the globs of a rule that always applies.
-    if applies_always {
-        globs.clear();
+    if front.applies_always == Some(true) {
+        front.globs.clear();
     }
     let body = "\n".repeat(closing + 1) + &lines[closing + 1..].join("\n");
-    (FrontMatter { globs }, body)
+    (front, body)
 }
 
 /// The positions of the two `---` lines. Without a field after it, the first is a horizontal rule.
@@ -62,7 +89,7 @@ fn fences(lines: &[&str]) -> Option<(usize, usize)> {
 
 fn field(line: &str) -> Option<(&str, &str)> {
     let (name, value) = line.split_once([':', '：'])?;
-    let name = name.trim().trim_matches(['"', '\'']);
+    let name = name.trim().trim_matches(QUOTES);
     let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic())
         && name
             .chars()
@@ -82,7 +109,7 @@ fn without_comment(value: &str) -> &str {
 
 /// The globs on one line, whether that is a comma list, one string of them or part of `[…]`.
 fn list(value: &str) -> Vec<String> {
-    if ["null", "~", "|", "|-", ">", ">-"].contains(&value) {
+    if NO_VALUE.contains(&value) {
         return Vec::new();
     }
     let mut globs = Vec::new();

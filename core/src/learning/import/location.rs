@@ -15,13 +15,19 @@ use crate::{
 };
 
 /// The files that instruct for the folder that they are in, longest first.
-pub const FILES: [&str; 6] = [
+pub const FILES: [&str; 12] = [
     ".github/copilot-instructions.md",
+    ".gemini/styleguide.md",
     ".claude/CLAUDE.md",
+    ".cursor/BUGBOT.md",
+    ".coderabbit.yaml",
+    ".coderabbit.yml",
     ".cursorrules",
     "AGENTS.md",
+    "BUGBOT.md",
     "CLAUDE.md",
     "GEMINI.md",
+    "REVIEW.md",
 ];
 /// The folders whose Markdown files instruct for the folder that they are in.
 pub const FOLDERS: [&str; 3] = [CLAUDE_RULES.path, CURSOR_RULES.path, COPILOT_RULES.path];
@@ -48,13 +54,22 @@ pub fn folder_of(path: &str) -> Option<&str> {
     })
 }
 
-/// Whether `path` is an instruction file of the project's own.
+/// Whether `path` is an instruction file of the project's own. Review bots read `REVIEW.md` only
+/// at the root, and elsewhere a file of that name is mostly the record of one review.
 pub fn is_instruction_file(path: &str) -> bool {
+    let is_foreign = |name| FOREIGN_FOLDERS.contains(&name);
     folder_of(path).is_some_and(|folder| {
-        !folder
-            .split('/')
-            .any(|name| FOREIGN_FOLDERS.contains(&name))
-    })
+        !folder.split('/').any(is_foreign) && path != format!("{folder}REVIEW.md")
+    }) || path == "REVIEW.md"
+}
+
+pub fn is_coderabbit(path: &str) -> bool {
+    path.ends_with(".coderabbit.yaml") || path.ends_with(".coderabbit.yml")
+}
+
+/// Whether the file's tool loads it only on request, unless its front matter says when else.
+pub(super) fn is_on_request(path: &str) -> bool {
+    path.ends_with(".mdc") || path.contains(CURSOR_RULES.path) || path.contains(COPILOT_RULES.path)
 }
 
 pub fn is_markdown(path: &str) -> bool {
@@ -66,6 +81,7 @@ pub fn is_markdown(path: &str) -> bool {
 pub fn is_prose(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
     is_markdown(&name)
+        || is_coderabbit(&name)
         || name.ends_with(".txt")
         || (name.starts_with('.') && name.ends_with("rules"))
 }

@@ -1,11 +1,14 @@
-//! Reads the instruction files that teams write for their agents, without a model.
+//! Reads the instruction files that teams write for their agents and review bots.
 //!
 //! A file's [`location`] and its [`front_matter`] give its scope. Its Markdown becomes an
 //! [`outline`], which the [`reader`] walks: a list item is an instruction, in the [`context`] of
 //! the headings above it, and an item of our own export is an [`exported`] rule already. Which
-//! prose is a rule cannot be told from its form, so a [`Document`] hands that on unjudged. Last,
-//! [`stated`] finds the passage that says what a candidate says.
+//! prose is a rule cannot be told from its form, so a [`Document`] hands that on unjudged, and
+//! [`by_model`] has a model judge and word all of its passages. Last, [`stated`] finds the passage
+//! that says what a candidate says.
 
+pub mod by_model;
+mod coderabbit;
 mod context;
 mod exported;
 mod front_matter;
@@ -17,11 +20,15 @@ pub mod stated;
 mod tests;
 mod wording;
 
-use std::{collections::HashSet, sync::LazyLock};
+use crate::text::canonical;
+use std::{
+    collections::{BTreeSet, HashSet},
+    sync::LazyLock,
+};
 
 use proto::{
     export::ExportNote,
-    ids::Glob,
+    ids::{Glob, KnowledgeId},
     vocabulary::{Category, Severity},
 };
 use pulldown_cmark::{Event, Parser};
@@ -35,6 +42,11 @@ use crate::text::{ParseError, pattern, terms};
 /// after a hyphen.
 static BULLET: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?m)^( *)([•・●◦▪][ \u3000]?|-\u3000)"));
+
+/// The path of a Markdown file, in a link, a code span or a sentence.
+static MENTION: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?:[(`]|mdc:)([^\s()`:]+\.md[cx]?)[)`#]|((?-u:[\w./-]+\.md[cx]?\b))")
+});
 
 /// One thing that a file tells an agent to do.
 #[derive(Debug, Clone, PartialEq)]
@@ -52,6 +64,16 @@ pub struct Instruction {
     pub line: usize,
     /// Only a rule from our own export has this.
     pub note: Option<ExportNote>,
+    pub by_model: Option<ByModel>,
+}
+
+/// What ties a model's wording to the file.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ByModel {
+    /// The [`Instruction::key`] of each passage that says it.
+    pub passages: BTreeSet<String>,
+    /// A rule that says it already.
+    pub same_as: Option<KnowledgeId>,
 }
 
 impl Instruction {
@@ -69,6 +91,17 @@ impl Instruction {
         parts.join("\n\n")
     }
 
+    /// What it is known by in the ledger. The detail counts, because "Use this logger:" means
+    /// another thing in each package.
+    pub fn key(&self) -> String {
+        let words = (essence(&self.rule()), essence(&self.detail));
+        match (&self.note, &self.by_model) {
+            (Some(note), _) => note.id.to_string(),
+            (None, Some(by_model)) => canonical::hex(&(words, &by_model.passages)).to_string(),
+            (None, None) => canonical::hex(&words).to_string(),
+        }
+    }
+
     pub fn triggers(&self) -> &[String] {
         self.note.as_ref().map_or(&[], |note| &note.triggers)
     }
@@ -79,10 +112,18 @@ pub struct Document {
     pub instructions: Vec<Instruction>,
     /// Every other sentence, table row and entry of a catalogue, any of which may be a rule too.
     pub prose: Vec<Instruction>,
+    /// The code and the headings that stand by themselves. Only a model can make rules of these.
+    pub fragments: Vec<Instruction>,
     /// The lines at which there is something that is in none of the instructions.
     pub unread_lines: Vec<usize>,
     /// The files that it pulls in with `@path`.
     pub includes: Vec<Include>,
+    /// The Markdown files that it links to or names.
+    pub mentions: Vec<Include>,
+    /// The text that the lines of its passages refer to.
+    pub text: String,
+    /// What the file is for, if its tool loads it only on request.
+    pub condition: Option<String>,
     /// The scope of the file as a whole.
     pub scope: Vec<Glob>,
     /// What was left out, and why.
@@ -104,21 +145,12 @@ pub enum Selection {
 
 /// Reads a file whose lines end in LF.
 pub fn read(text: &str, location: &Location, selection: Selection) -> Result<Document, ParseError> {
-    if !location::is_markdown(location.path) && is_data(text) {
-        return Err(not_prose());
-    }
-    // Pasted text has no-break spaces.
-    let text = text.replace('\u{a0}', " ");
-    let (front_matter, body) = front_matter::split(&BULLET.replace_all(&text, "$1- "));
-    let outline = outline::of(&body);
-    let mut skipped = Vec::new();
-    let mut document = Document {
-        scope: location.scope_of(&front_matter.globs, &mut skipped),
-        includes: outline.includes,
-        skipped,
-        ..Document::default()
+    // Each sentence among CodeRabbit's instructions is one.
+    let (mut document, selection) = if location::is_coderabbit(location.path) {
+        (coderabbit::read(text, location)?, Selection::Everything)
+    } else {
+        (read_markdown(text, location)?, selection)
     };
-    reader::read(&outline.nodes, location, &mut document);
     document.unread_lines.dedup();
     if selection == Selection::Everything {
         let read: HashSet<usize> = document.prose.iter().map(|prose| prose.line).collect();
@@ -126,7 +158,39 @@ pub fn read(text: &str, location: &Location, selection: Selection) -> Result<Doc
         document.instructions.append(&mut document.prose);
         document.instructions.sort_by_key(|found| found.line);
     }
+    for (text, line) in document.text.lines().zip(1..) {
+        for found in MENTION.captures_iter(text) {
+            let path = found.extract::<1>().1[0].to_owned();
+            document.mentions.push(Include { path, line });
+        }
+    }
     Ok(document)
+}
+
+fn read_markdown(text: &str, location: &Location) -> Result<Document, ParseError> {
+    if !location::is_markdown(location.path) && is_data(text) {
+        return Err(not_prose());
+    }
+    let (front_matter, body) = front_matter::split(&with_plain_bullets(text));
+    let outline = outline::of(&body, 1);
+    let mut skipped = Vec::new();
+    let scope = location.scope_of(&front_matter.globs, &mut skipped);
+    let mut document = Document {
+        scope: scope.clone(),
+        condition: front_matter.condition(location.path),
+        includes: outline.includes,
+        text: body,
+        skipped,
+        ..Document::default()
+    };
+    reader::read(&outline.nodes, scope, location, &mut document);
+    Ok(document)
+}
+
+/// Pasted text also has no-break spaces.
+fn with_plain_bullets(text: &str) -> String {
+    let text = text.replace('\u{a0}', " ");
+    BULLET.replace_all(&text, "$1- ").into_owned()
 }
 
 pub fn not_prose() -> ParseError {

@@ -115,8 +115,8 @@ pub struct Item {
     pub source: String,
 }
 
-pub fn of(markdown: &str) -> Outline {
-    let mut builder = Builder::new(markdown, 1);
+pub fn of(markdown: &str, first_line: usize) -> Outline {
+    let mut builder = Builder::new(markdown, first_line);
     Outline {
         nodes: builder.blocks(0),
         includes: builder.includes,

@@ -2,6 +2,7 @@
 
 use std::{slice, sync::LazyLock};
 
+use proto::ids::Glob;
 use regex::Regex;
 
 use super::{
@@ -36,8 +37,8 @@ static ENTRY: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Adds the instructions and the prose of `nodes` to `document`.
-pub fn read(nodes: &[Node], location: &Location, document: &mut Document) {
-    let file = Context::of_file(document.scope.clone());
+pub fn read(nodes: &[Node], scope: Vec<Glob>, location: &Location, document: &mut Document) {
+    let file = Context::of_file(scope, document.condition.as_deref());
     let mut reader = Reader { location, document };
     // The sections that the reader is in, each with its heading's level.
     let mut sections: Vec<(usize, Context)> = Vec::new();
@@ -51,6 +52,9 @@ pub fn read(nodes: &[Node], location: &Location, document: &mut Document) {
             let title = text.one_line();
             if wording::has_own_verdict(&title) && !wording::is_prohibition(&title) {
                 reader.prose(&title, text.line, &[], outer);
+            } else if level == BOLD_LEVEL || matches!(section, [] | [Node::Code(..), ..]) {
+                let fragment = reader.passage(&title, text.line, &[], outer);
+                reader.document.fragments.extend(fragment);
             }
             let kind = if level == 1 && has_one_title {
                 Kind::Remark
@@ -93,7 +97,11 @@ impl Reader<'_> {
                 }
                 Node::List(list) => self.list(list, context),
                 Node::Table(rows) => self.table(rows, context),
-                Node::Code(line, _) => self.document.unread_lines.push(*line),
+                Node::Code(line, fenced) => {
+                    self.document.unread_lines.push(*line);
+                    let code = self.passage(fenced, *line, &[], context);
+                    self.document.fragments.extend(code);
+                }
             }
         }
     }
@@ -241,7 +249,8 @@ impl Reader<'_> {
             scope: context.scope.clone(),
             line,
             note: None,
-            sentence,
+            by_model: None,
+            sentence: context.with_condition(sentence),
         })
     }
 }

@@ -344,6 +344,69 @@ fn each_tools_front_matter_gives_the_scope() {
 }
 
 #[test]
+fn a_rule_that_is_loaded_on_request_keeps_its_condition() {
+    let (cursor, copilot) = (
+        ".cursor/rules/logos.mdc",
+        ".github/instructions/a.instructions.md",
+    );
+    for (path, front_matter, condition) in [
+        (
+            cursor,
+            "description: Adding a logo\nglobs:\nalwaysApply: false",
+            " (applies to: Adding a logo)",
+        ),
+        (
+            cursor,
+            "description: >\n  ロゴを\n  追加するとき。",
+            " (applies to: ロゴを 追加するとき)",
+        ),
+        (
+            cursor,
+            "description:\nalwaysApply: false",
+            " (applies to: logos)",
+        ),
+        (
+            copilot,
+            "description: 'Adding a logo'",
+            " (applies to: Adding a logo)",
+        ),
+        (cursor, "description: Logos\nalwaysApply: true", ""),
+        (cursor, "description: Logos\nglobs: web/**", ""),
+        (".claude/rules/logos.md", "description: Logos", ""),
+    ] {
+        let text = format!("---\n{front_matter}\n---\n- Use SVG.");
+        let found = read_as(path, &text, Selection::ListItems).instructions;
+        assert_eq!(found[0].rule(), format!("Use SVG.{condition}"));
+    }
+}
+
+#[test]
+fn each_sentence_of_coderabbits_path_instructions_has_its_scope_and_line() {
+    let yaml = "language: ja\nreviews:\n  path_instructions:\n    - path: api/**\n      instructions: |\n        \
+        Keep old columns.\n\n        - Use UTC.\n    - instructions: \"Use alt texts.\"\n      path: '**/*'\n";
+    let found = read_as(".coderabbit.yaml", yaml, Selection::ListItems).instructions;
+    let found = found
+        .iter()
+        .map(|found| (found.rule(), found.line, found.scope.len()));
+    assert_eq!(
+        format!("{:?}", Vec::from_iter(found)),
+        r#"[("Keep old columns.", 6, 1), ("Use UTC.", 8, 1), ("Use alt texts.", 9, 0)]"#
+    );
+    for other in [
+        "",
+        "# nothing",
+        "language: ja",
+        "reviews:\n  path_instructions:",
+    ] {
+        assert!(
+            read_as(".coderabbit.yml", other, Selection::ListItems)
+                .instructions
+                .is_empty()
+        );
+    }
+}
+
+#[test]
 fn the_place_of_a_file_and_its_headings_give_the_scope() {
     for (path, text, expected) in [
         (".claude/CLAUDE.md", "Use tabs.", ""),

@@ -21,10 +21,12 @@ use super::{Record, from_json};
 use crate::{
     model::{
         convention::{AgentBatch, Convention, GeneralPractice},
+        import::ModelReading,
         job::{Job, Receipt},
         kv::{
             self, Adoption, AskedAgain, Catch, CodeUsage, Confirmation, Contradiction, Dismissal,
-            Exclusion, Imported, ImportedFiles, PilotCandidate, Reminder, RuleDeliveries,
+            Exclusion, Imported, ImportedFiles, InstructionGone, PilotCandidate, Reminder,
+            RuleDeliveries,
         },
         outcome::RecordedOutcome,
         sync_record::{Queued, SyncRecord},
@@ -72,6 +74,8 @@ fn each_record_keeps_its_json() {
         rewritten::<Imported>("imported"),
         rewritten::<ImportedFiles>("imported_files"),
         rewritten::<kv::Muted>("muted"),
+        rewritten::<InstructionGone>("instruction_gone"),
+        rewritten::<ModelReading>("model_reading"),
         rewritten::<PilotCandidate>("pilot_candidate"),
         rewritten::<RuleDeliveries>("rule_deliveries"),
         rewritten::<Convention>("convention"),

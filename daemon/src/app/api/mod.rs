@@ -88,7 +88,7 @@ fn routes() -> Routes {
         .long(tools::show::show)
         .on_store(inbox::export::active)
         .on_store(inbox::export::superseded)
-        .call(import::import)
+        .long(import::import)
         .call(inbox::suggestions::list)
         .call(report::report)
         .call(inbox::list::inbox)

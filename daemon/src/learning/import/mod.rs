@@ -1,7 +1,11 @@
 //! `import`: the instructions that a team has written for its agents become proposals.
 //!
-//! All of an import is one change to the store, so a crash leaves all of it or none.
+//! The files are read by their structure first, in one change to the store. Where a model may read
+//! them, that change leaves their passages waiting for [`model`] instead of proposing them.
 
+mod earlier;
+mod first_pass;
+pub mod model;
 mod plan;
 mod project;
 mod reading;
@@ -15,25 +19,33 @@ use std::{
 
 use proto::{
     Code, Result,
-    calls::{Import, ImportSummary, ImportedRule, Target},
+    calls::{Import, ImportSummary, ImportedRule, Route, Target},
     ids::KnowledgeId,
 };
 use rk_core::{
-    learning::import::{Selection, stated::Statement},
-    model::kv::ImportedFiles,
+    learning::import::Selection,
+    model::{consent::Recipient, import::ModelReading, kv::ImportedFiles},
 };
 
 use self::{
+    first_pass::Plan,
     plan::{Action, Step},
     project::Project,
     reading::{MAX_INSTRUCTIONS, Reading},
 };
+use super::{Distiller, Priority, caller::Caller};
 use crate::{
     adapters::os::{blocking, files::real_or_given},
-    repos::{Repo, Repos},
+    repos::{Repo, gate::Gate},
+    store::Change,
 };
 
-pub async fn import(repos: Arc<Repos>, target: Target, input: Import) -> Result<ImportSummary> {
+pub async fn import(
+    distiller: Arc<Distiller>,
+    target: Target,
+    input: Import,
+) -> Result<ImportSummary> {
+    let repos = &distiller.repos;
     let mut repo = repos.find(target.clone()).await?;
     let Some(folder) = target.workspace().or(target.cwd.as_deref()) else {
         return Err(Code::WorkspaceNotFound
@@ -44,44 +56,104 @@ pub async fn import(repos: Arc<Repos>, target: Target, input: Import) -> Result<
     let project = Project::list(checkout.unwrap_or_else(|| real_or_given(folder))).await?;
     let root = project.root.clone();
     let (reading, first_paths) = read(project, &input).await?;
-    if reading.statements.len() > MAX_INSTRUCTIONS {
+    if reading.is_too_long() {
         return Err(Code::RequestTooLarge
             .because(format!(
                 "the files hold more than {MAX_INSTRUCTIONS} instructions, and nothing was imported"
             ))
             .hint("Name the files that matter."));
     }
-    let is_saved = !input.dry_run && !reading.statements.is_empty();
+    // A repository's consent says nothing about the files of another.
+    let wants_model =
+        !input.all && !input.no_model && repo.checkout().await.as_ref() == Some(&root);
+    let has_content = reading
+        .documents
+        .iter()
+        .any(|document| !document.text.trim().is_empty());
+    let is_saved = !input.dry_run && has_content;
     if is_saved {
         repo = repos.find_or_register(target).await?;
     }
+    let model = model_of(&repo).filter(|_| wants_model && has_content);
 
-    blocking(move || {
-        let mut summary = ImportSummary {
-            repo: repo.name.clone(),
-            dry_run: input.dry_run,
-            files: reading.files,
-            proposed: Vec::new(),
-            revisions: Vec::new(),
-            known: 0,
-            skipped: reading.skipped,
-            problems: reading.problems,
-        };
+    let mut summary = ImportSummary {
+        repo: repo.name.clone(),
+        dry_run: input.dry_run,
+        model,
+        files: reading.files.clone(),
+        proposed: Vec::new(),
+        revisions: Vec::new(),
+        rechecks: Vec::new(),
+        known: 0,
+        waiting_passages: 0,
+        skipped: reading
+            .skipped
+            .iter()
+            .cloned()
+            .chain(reading.unread_guides())
+            .collect(),
+        problems: reading.problems.clone(),
+        error: None,
+    };
+    let own = repo.clone();
+    summary = blocking(move || {
         if is_saved {
-            save_all(&repo, reading.statements, &root, &first_paths, &mut summary)?;
+            // A rule that was edited a moment ago is compared as it is now.
+            own.store.rescan()?;
+            own.store.write(|change| {
+                let plan = Plan::of(&reading, change.catalog, change.ledger(), &mut summary)?;
+                plan.save(change, &own, &mut summary)?;
+                remember_files(change, &root, &first_paths)
+            })?;
         } else {
-            let catalog = repo.store.catalog();
-            let statements = reading.statements;
-            for step in repo
+            let catalog = own.store.catalog();
+            let plan = own
                 .store
-                .read(|ledger| plan::steps(statements, &catalog, ledger))?
-            {
-                count(&mut summary, step, None);
-            }
+                .read(|ledger| Plan::of(&reading, &catalog, ledger, &mut summary))?;
+            plan.steps
+                .into_iter()
+                .for_each(|step| count(&mut summary, step, None));
         }
         Ok(summary)
     })
-    .await
+    .await?;
+    if is_saved && model.is_some_and(|route| route != Route::HostAssisted) {
+        let caller = Caller::new(distiller, repo.name.clone(), Priority::Agent);
+        return with_provider(caller, repo, summary).await;
+    }
+    Ok(summary)
+}
+
+fn model_of(repo: &Repo) -> Option<Route> {
+    let open = |recipient| Gate::open(repo, recipient).ok();
+    let gate = open(Recipient::Provider).or_else(|| open(Recipient::Agent));
+    gate.map(|gate| gate.route())
+}
+
+async fn with_provider(
+    caller: Caller,
+    repo: Repo,
+    mut summary: ImportSummary,
+) -> Result<ImportSummary> {
+    let asked = model::ask_provider(caller, |stored| {
+        for (step, id) in stored.steps {
+            let mut files = summary.files.iter_mut();
+            if let Some(file) = files.find(|file| file.path == step.statement.path) {
+                file.instructions += 1;
+            }
+            if let Action::Remember(record) = &step.action {
+                summary
+                    .rechecks
+                    .retain(|rule| rule.id.as_ref() != Some(&record.rule));
+            }
+            count(&mut summary, step, id);
+        }
+    });
+    summary.error = asked.await.err();
+    let reading: ModelReading =
+        blocking(move || repo.store.read(|ledger| ledger.singleton())).await?;
+    summary.waiting_passages = reading.waiting_passages();
+    Ok(summary)
 }
 
 /// Also returns the files that the reading began with, apart from those outside the project.
@@ -130,33 +202,19 @@ fn with_real_folder(path: &Path) -> PathBuf {
     }
 }
 
-fn save_all(
-    repo: &Repo,
-    statements: Vec<Statement>,
-    root: &Path,
-    paths: &[PathBuf],
-    summary: &mut ImportSummary,
-) -> Result<()> {
-    // A rule that was edited a moment ago is compared as it is now.
-    repo.store.rescan()?;
-    repo.store.write(|change| {
-        for step in plan::steps(statements, change.catalog, change.ledger())? {
-            let id = save::step(change, repo, &step)?;
-            count(summary, step, id);
-        }
-        let before: ImportedFiles = change.singleton()?;
-        let mut after = before.clone();
-        if !paths.is_empty() {
-            after.root = Some(root.to_owned());
-            after
-                .paths
-                .extend(paths.iter().map(|path| reading::from_root(path, root)));
-        }
-        if after != before {
-            change.put_singleton(&after)?;
-        }
-        Ok(())
-    })
+fn remember_files(change: &Change, root: &Path, paths: &[PathBuf]) -> Result<()> {
+    let before: ImportedFiles = change.singleton()?;
+    let mut after = before.clone();
+    if !paths.is_empty() {
+        after.root = Some(root.to_owned());
+        after
+            .paths
+            .extend(paths.iter().map(|path| reading::from_root(path, root)));
+    }
+    if after != before {
+        change.put_singleton(&after)?;
+    }
+    Ok(())
 }
 
 fn count(summary: &mut ImportSummary, step: Step, new_id: Option<KnowledgeId>) {

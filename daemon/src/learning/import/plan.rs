@@ -44,15 +44,27 @@ pub fn steps(statements: Vec<Statement>, catalog: &Catalog, ledger: Ledger) -> R
         let rules = wordings
             .iter()
             .flat_map(|text| by_essence.get(&essence(text)));
+        let by_model = instruction.by_model.as_ref();
+        let named = by_model
+            .and_then(|by_model| by_model.same_as.as_ref())
+            .into_iter()
+            .flat_map(|named| {
+                by_essence
+                    .values()
+                    .flatten()
+                    .filter(|(id, _)| id == named)
+                    .collect::<Vec<_>>()
+            });
         let mut covering = rules
             .flatten()
+            .chain(named)
             .filter(|(_, scope)| includes(scope, &instruction.scope));
         covering.next().map(|(id, _)| id)
     };
     let mut steps = Vec::new();
     for statement in without_repeats(statements) {
         let instruction = &statement.instruction;
-        let key = key_of(instruction);
+        let key = instruction.key();
         let action = match ledger.record::<Imported>(&key)? {
             Some(record) => compare(instruction, record, catalog, ledger)?,
             None => {
@@ -71,17 +83,6 @@ pub fn steps(statements: Vec<Statement>, catalog: &Catalog, ledger: Ledger) -> R
         });
     }
     Ok(steps)
-}
-
-/// The detail counts, because "Use this logger:" means another thing in each package.
-fn key_of(instruction: &Instruction) -> String {
-    match &instruction.note {
-        Some(note) => note.id.to_string(),
-        None => {
-            let words = (essence(&instruction.rule()), essence(&instruction.detail));
-            canonical::hex(&words).to_string()
-        }
-    }
 }
 
 type RulesByEssence = HashMap<String, Vec<(KnowledgeId, Vec<Glob>)>>;
@@ -110,7 +111,12 @@ fn includes(scope: &[Glob], other: &[Glob]) -> bool {
 /// The record that says that `instruction`, as it is now, has been offered as the rule `id`.
 pub fn record(instruction: &Instruction, id: &KnowledgeId) -> Imported {
     let version = instruction.note.is_some().then(|| version_of(instruction));
+    let passages = instruction
+        .by_model
+        .iter()
+        .flat_map(|by_model| &by_model.passages);
     Imported {
+        passages: passages.cloned().collect(),
         rule: id.clone(),
         scope: instruction.scope.clone(),
         versions: version.into_iter().collect(),
@@ -247,7 +253,7 @@ fn without_repeats(mut statements: Vec<Statement>) -> Vec<Statement> {
         {
             continue;
         }
-        let position = *positions.entry(key_of(instruction)).or_insert(kept.len());
+        let position = *positions.entry(instruction.key()).or_insert(kept.len());
         match kept.get_mut(position).map(|first| &mut first.instruction) {
             None => kept.push(statement),
             Some(first) if first.note.is_none() => {

@@ -84,7 +84,10 @@ impl Project {
 fn files_below(start: &Path, root: &Path) -> Vec<String> {
     let is_searched = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
-        let holds_rules = FOLDERS.iter().any(|folder| folder.starts_with(&*name));
+        let holds_rules = FILES
+            .iter()
+            .chain(&FOLDERS)
+            .any(|path| path.starts_with(&*name));
         let is_foreign = FOREIGN_FOLDERS.contains(&&*name) || entry.path().join(".git").exists();
         let is_hidden = name.starts_with('.') && !holds_rules;
         entry.depth() == 0 || !entry.file_type().is_dir() || !(is_foreign || is_hidden)

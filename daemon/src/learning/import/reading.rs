@@ -4,7 +4,7 @@
 //! to a Markdown file of the same project, and an instruction with a credential is left out.
 
 use std::{
-    collections::{BTreeSet, VecDeque},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     path::{Path, PathBuf},
 };
 
@@ -35,11 +35,14 @@ pub const MAX_INSTRUCTIONS: usize = 5000;
 #[derive(Default)]
 pub struct Reading {
     pub files: Vec<ImportedFile>,
-    pub statements: Vec<Statement>,
+    /// What each of the `files` holds.
+    pub documents: Vec<Document>,
     pub skipped: Vec<Problem>,
     pub problems: Vec<Problem>,
     /// Every file that was looked at, whether or not it could be read.
     pub paths: Vec<PathBuf>,
+    /// The real paths of the Markdown files that were linked to, each with its first mention.
+    mentioned: BTreeMap<PathBuf, Problem>,
     /// Each real file, with the folder that it was read for.
     seen: BTreeSet<(PathBuf, String, Option<Vec<Glob>>)>,
 }
@@ -73,17 +76,61 @@ impl Reading {
         });
         let mut queue = VecDeque::from_iter(first);
         while let Some(pending) = queue.pop_front()
-            && self.statements.len() <= MAX_INSTRUCTIONS
+            && !self.is_too_long()
         {
             let name = from_root(&pending.path, shown_from);
             self.paths.push(pending.path.clone());
             match self.read(project, &pending, &name, selection) {
                 Ok(Some(document)) => {
                     queue.extend(self.included(project, &pending, &name, &document));
+                    self.note_mentions(project, &pending, &name, &document);
                     self.keep(name, document);
                 }
                 Ok(None) => {}
                 Err(error) => self.problems.push(error.in_file(name.as_ref())),
+            }
+        }
+    }
+
+    pub fn is_too_long(&self) -> bool {
+        let counts = self.files.iter().map(|file| file.instructions);
+        counts.sum::<usize>() > MAX_INSTRUCTIONS
+    }
+
+    pub fn statements(&self) -> Vec<Statement> {
+        let mut statements = Vec::new();
+        for (file, document) in self.files.iter().zip(&self.documents) {
+            statements.extend(document.instructions.iter().map(|instruction| Statement {
+                path: file.path.clone(),
+                instruction: instruction.clone(),
+            }));
+        }
+        statements
+    }
+
+    /// A link may lead to a binding guide or to any other page, and only a person can tell which.
+    pub fn unread_guides(&self) -> impl Iterator<Item = Problem> {
+        let read: BTreeSet<&PathBuf> = self.seen.iter().map(|(real, ..)| real).collect();
+        let unread = self
+            .mentioned
+            .iter()
+            .filter(move |(real, _)| !read.contains(real));
+        unread.map(|(_, mention)| mention.clone())
+    }
+
+    fn note_mentions(
+        &mut self,
+        project: &Project,
+        from: &Pending,
+        name: &str,
+        document: &Document,
+    ) {
+        for mention in &document.mentions {
+            if let Some(real) = target(project, &from.path, &mention.path) {
+                let path = from_root(&real, &project.root);
+                let message = format!("it refers to {path}; name that file to import it");
+                let problem = ParseError::at(mention.line, message).in_file(name.as_ref());
+                self.mentioned.entry(real).or_insert(problem);
             }
         }
     }
@@ -144,11 +191,7 @@ impl Reading {
     ) -> Vec<Pending> {
         let mut included = Vec::new();
         for include in &document.includes {
-            // Claude Code starts from the file's folder, and Cursor from the root.
-            let beside = pending.path.with_file_name(&include.path);
-            let places = [beside, project.root.join(&include.path)];
-            let real = places.iter().find_map(|path| path.canonicalize().ok());
-            let cause = match real.filter(|real| may_follow(project, real)) {
+            let cause = match target(project, &pending.path, &include.path) {
                 Some(_) if pending.hops == MAX_HOPS => "is included too indirectly",
                 Some(path) => {
                     included.push(Pending {
@@ -168,26 +211,21 @@ impl Reading {
     }
 
     fn keep(&mut self, name: String, mut document: Document) {
-        let count_before = self.statements.len();
-        for instruction in document.instructions {
-            match objection(&instruction) {
-                Some(cause) => document
-                    .skipped
-                    .push(ParseError::at(instruction.line, cause)),
-                None => self.statements.push(Statement {
-                    path: name.clone(),
-                    instruction,
-                }),
-            }
-        }
-        let skipped = document.skipped.into_iter();
+        let mut skipped = std::mem::take(&mut document.skipped);
+        document.instructions.retain(|instruction| {
+            let cause = objection(instruction);
+            skipped.extend(cause.map(|cause| ParseError::at(instruction.line, cause)));
+            cause.is_none()
+        });
+        let skipped = skipped.into_iter();
         self.skipped
             .extend(skipped.map(|skipped| skipped.in_file(name.as_ref())));
         self.files.push(ImportedFile {
             path: name,
-            instructions: self.statements.len() - count_before,
-            unread_lines: document.unread_lines,
+            instructions: document.instructions.len(),
+            unread_lines: document.unread_lines.clone(),
         });
+        self.documents.push(document);
     }
 }
 
@@ -198,6 +236,15 @@ fn objection(instruction: &Instruction) -> Option<&'static str> {
     }
     let has_credential = !secrets::scan(&texts).is_empty();
     has_credential.then_some("this instruction or its example seems to hold a credential")
+}
+
+/// The Markdown file of the project that `written` means in the file at `from`. Claude Code starts
+/// from that file's folder, and Cursor from the root.
+fn target(project: &Project, from: &Path, written: &str) -> Option<PathBuf> {
+    let from_top = project.root.join(written.trim_start_matches('/'));
+    let places = [from.with_file_name(written), from_top];
+    let real = places.iter().find_map(|path| path.canonicalize().ok());
+    real.filter(|real| may_follow(project, real))
 }
 
 fn may_follow(project: &Project, real: &Path) -> bool {

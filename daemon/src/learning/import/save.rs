@@ -5,7 +5,10 @@ use proto::{
     calls::{self, ImportSource, Origin, RuleDraft},
     ids::KnowledgeId,
 };
-use rk_core::{learning::import::stated::Statement, model::rule::Rule};
+use rk_core::{
+    learning::import::stated::Statement,
+    model::{kv::InstructionGone, rule::Rule},
+};
 
 use super::plan::{self, Action, Step};
 use crate::{
@@ -30,7 +33,10 @@ pub fn step(change: &mut Change, repo: &Repo, step: &Step) -> Result<Option<Know
             curate::propose(change, &record.rule, patch.clone(), Vec::new())?;
             change.put_record(&step.key, record)?;
         }
-        Action::Remember(record) => change.put_record(&step.key, record)?,
+        Action::Remember(record) => {
+            change.put_record(&step.key, record)?;
+            change.remove_record::<InstructionGone>(record.rule.as_str())?;
+        }
         Action::Nothing => {}
     }
     Ok(None)

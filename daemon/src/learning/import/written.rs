@@ -69,8 +69,8 @@ impl Written {
             let mut reading = Reading::default();
             reading.add(project, first_paths.clone(), root, Selection::Everything);
             let mut watched = Watched::at_most(Duration::from_hours(1));
+            let statements = Arc::new(Statements::new(reading.statements()));
             reading.paths.into_iter().for_each(|path| watched.add(path));
-            let statements = Arc::new(Statements::new(reading.statements));
             self.statements
                 .keep(root, (first_paths, watched), statements)
         })

@@ -57,6 +57,7 @@ impl From<CallError> for Error {
 pub struct Gate {
     repo: Repo,
     consent: Consent,
+    instruction_files: Vec<String>,
 }
 
 /// Why `recipient` may not get the repository's text, if that is so. A configuration that cannot be
@@ -80,6 +81,7 @@ impl Gate {
             Ok(consent) => Ok(Self {
                 repo: repo.clone(),
                 consent,
+                instruction_files: Vec::new(),
             }),
             Err(closed) if recipient == Recipient::Judge => Err(change_not_allowed(repo, closed)),
             Err(closed) => Err(Code::TransmissionNotAllowed
@@ -91,6 +93,14 @@ impl Gate {
                     "The user can switch a route on with `repo-knowledge setup {}`.",
                     repo.name
                 ))),
+        }
+    }
+
+    /// Has the record of what is sent name these files.
+    pub fn about_files(self, instruction_files: Vec<String>) -> Self {
+        Self {
+            instruction_files,
+            ..self
         }
     }
 
@@ -200,6 +210,7 @@ impl Gate {
             model,
             thread_ids,
             changed_files: Vec::new(),
+            instruction_files: self.instruction_files.clone(),
             bytes,
         }
     }

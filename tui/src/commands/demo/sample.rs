@@ -201,7 +201,7 @@ pub fn learn(session: &Session, target: &Target, topics: &[Topic]) -> Result<()>
     while let Some(batch) = step.batch {
         let answer = match batch.stage {
             DistillStage::Survey => survey(&batch, topics),
-            DistillStage::WriteUp => write_up(&batch, topics),
+            DistillStage::WriteUp | DistillStage::Import => write_up(&batch, topics),
         };
         let call = DistillReviews {
             batch_id: Some(batch.batch_id),

@@ -16,17 +16,17 @@ use crate::{
 
 const ABOUT_PROVIDER: &str = "\
     A model can read your reviews and propose the rules that reviewers keep repeating. It would be \
-    sent your team's review comments, the commented lines of code, file paths, and your existing \
-    rules: to Anthropic, OpenAI or xAI through the CLI that you are logged in to, or to a server \
-    on this machine. Without one, you get suggestions and nothing is sent.";
+    sent your team's review comments, the commented lines of code, file paths, your existing \
+    rules, and any instruction files that you import: to Anthropic, OpenAI or xAI through the CLI \
+    that you are logged in to, or to a server on this machine. Without one, you get suggestions and nothing is sent.";
 const ABOUT_JEV: &str = "\
     Jev can decide which rules are duplicates. TypeSafe would be sent proposed and existing \
     rules, and no comments.";
 
 const ABOUT_AGENT_MODEL: &str = "\
-    Your coding agent's own model can do the same. It would be handed review comments, file paths \
-    and logins when it asks for them, and they would go wherever that agent sends its \
-    conversations.";
+    Your coding agent's own model can do the same. It would be handed review comments, file paths, \
+    logins and imported instruction files when it asks for them, and they would go wherever that \
+    agent sends its conversations.";
 
 const LOCAL_ADDRESSES: [&str; 3] = ["http://127.", "http://localhost", "http://[::1]"];
 

@@ -145,6 +145,7 @@ impl Setup<'_> {
         let preview = Import {
             paths: Vec::new(),
             all: false,
+            no_model: true,
             dry_run: true,
         };
         let summary = self.session.call(&target, preview);
