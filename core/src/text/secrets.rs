@@ -8,7 +8,7 @@ use std::{borrow::Cow, ops::Range, sync::LazyLock};
 
 use aho_corasick::AhoCorasick;
 use proto::calls::Finding;
-use regex::{Captures, Regex};
+use regex::{Captures, Match, Regex};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -199,8 +199,8 @@ static FORMS: [Form; 15] = [
 const PLACEHOLDER_WORDS: &str = "a access account admin an and ant api api03 app auth aws bar base64 bearer bot \
     change changeit changeme client credential credentials database db default dev dummy empty encoded env \
     example fake false foo for gh github goes guest header headers here hidden id in insert invalid is jwt \
-    key me my mypass mypassword mysecret mysql name new nil none not null oauth of old openai optional or pass \
-    passwd password pat personal placeholder postgres proj put pw pwd real redacted refresh removed replace \
+    key me my mypass mypassword mysecret mysql name new nil none not null oauth of old openai optional or p pass \
+    passphrase passwd password pat personal placeholder postgres proj put pw pwd real redacted refresh removed replace \
     required root sample scheme secret service session slack some string test the this to todo token tokens \
     true undefined user username value with wrong your";
 
@@ -210,7 +210,7 @@ static PART: LazyLock<Regex> = LazyLock::new(|| pattern("[A-Z]?[a-z0-9]+|[A-Z0-9
 /// What stands for a value that is filled in elsewhere, or names the place where it is kept.
 static TEMPLATE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"\{.*\}|^<[\w -]*[ _-][\w -]*>$|^\$(?:\(|[A-Z_][A-Z0-9_]*$|[A-Za-z_.:]+$)|^%(?:\(|\w+%?$)|^(?:[~.]*/|\w+://)[a-z./_-]",
+        r"\{.*\}|^<[\w -]*[ _-][\w -]*>$|^\$(?:\(|[A-Z_][A-Z0-9_]*$|[A-Za-z_.:]+$)|^%(?:\(|\w+%?$)|\(\)$|^(?:[~.]*/|\w+://)[a-z./_-]",
     )
 });
 
@@ -320,7 +320,13 @@ fn find(text: &str) -> Vec<(&'static str, Range<usize>)> {
             let Some(value) = found.name("value").or(found.name("bare")) else {
                 break;
             };
-            if (form.is_real)(&found, value.as_str()) && !is_placeholder(value.as_str()) {
+            let is_public = found
+                .name("name")
+                .is_some_and(|name| names_public_key(text, name));
+            if (form.is_real)(&found, value.as_str())
+                && !is_public
+                && !is_placeholder(value.as_str())
+            {
                 credentials.push((form.kind, value.range()));
                 from = value.end();
             } else {
@@ -334,6 +340,14 @@ fn find(text: &str) -> Vec<(&'static str, Range<usize>)> {
     credentials.sort_by_key(|(_, place)| place.start);
     credentials.dedup_by_key(|(_, place)| place.start);
     credentials
+}
+
+/// As in `scriptPubKey` or `SSH_PUBLIC_KEY`.
+fn names_public_key(text: &str, name: Match) -> bool {
+    let before = &text[text.floor_char_boundary(name.start().saturating_sub(7))..name.start()];
+    let before = before.trim_end_matches(['_', '-']).to_ascii_lowercase();
+    name.as_str().eq_ignore_ascii_case("key")
+        && (before.ends_with("pub") || before.ends_with("public"))
 }
 
 fn is_password(found: &Captures) -> bool {
@@ -513,6 +527,9 @@ mod tests {
             "https://example.com:8080/a@b",
             "Pass `sha256sum` the file.",
             "npm_package_config_output_folder",
+            "Or pass `GetMappedAS2()`.",
+            "scriptPubKey: \"00149551411e0f0f106545cf2d7b4ffd\"",
+            "SSH_PUBLIC_KEY=q8Zt1vB7q8Zt1vB7q8Zt1vB7",
         ] {
             assert_eq!(scan(&text), [], "{text}");
         }
@@ -538,6 +555,8 @@ mod tests {
             "postgres://user:password@localhost/db",
             "postgres://app:${DB_PASSWORD}@db/app",
             "mysql://%s:%s@%s/app",
+            "http://u:p@localhost",
+            "passphrase=\"passphrase\"",
             "https://x-access-token:$GH_TOKEN@github.com",
             "SECRET_KEY = os.environ[\"SECRET_KEY\"]",
             "SECRET_KEY = \"change-me\"",
