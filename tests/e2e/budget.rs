@@ -91,6 +91,19 @@ fn an_agent_is_spared_the_rules_of_an_export_that_it_loads() {
 }
 
 #[test]
+fn a_conversation_that_began_before_an_export_still_gets_its_rules() {
+    let sandbox = in_checkout();
+    let said = |session: &str, path: &str| {
+        let event = with(&reading(&sandbox, path), json!({"session_id": session}));
+        hook(&sandbox, "claude", &event).is_some_and(|output| output.to_string().contains(RULE))
+    };
+    assert!(!said("early", "notes.txt"));
+    sandbox.ok(&["export", "--format", "agents-md", "--out", "."]);
+    assert!(said("early", "src/a.rs"));
+    assert!(!said("late", "src/a.rs"));
+}
+
+#[test]
 fn a_rule_is_given_if_the_agent_may_not_understand_its_exported_scope() {
     let sandbox = in_checkout();
     let scope = json!({"scope": ["@(src|lib)/**"]});

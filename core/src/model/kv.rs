@@ -157,6 +157,9 @@ pub struct Given {
     pub file_kinds: BTreeSet<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub was_told_of_review: bool,
+    /// When a hook first ran in this context. The agent had loaded its instruction files by then.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since: Option<Time>,
 }
 
 /// A suggestion that a person turned down. The key is the suggestion's id.

@@ -68,7 +68,7 @@ fn count(
     let exports_in = |root| {
         Agent::VARIANTS
             .iter()
-            .map(move |agent| Exported::find(*agent, root))
+            .map(move |agent| Exported::find(*agent, root, None))
     };
     let mut exports: Vec<Exported> = checkout.into_iter().flat_map(exports_in).collect();
     let reviews = &records.reviews;

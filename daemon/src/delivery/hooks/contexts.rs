@@ -7,7 +7,7 @@
 use std::{collections::BTreeMap, fs, io::Write, os::unix::fs::OpenOptionsExt, time::Duration};
 
 use parking_lot::Mutex;
-use proto::{Error, Home, Result, ids::RepoId};
+use proto::{Error, Home, Result, Time, ids::RepoId};
 use rk_core::model::kv::Given;
 
 use crate::adapters::os::files;
@@ -32,9 +32,12 @@ impl Contexts {
         }
     }
 
+    /// The first call for a conversation notes when it began.
     pub fn given(&self, conversation: &str, repo: &RepoId) -> Given {
-        let _whole = self.updating.lock();
-        self.read(conversation).remove(repo).unwrap_or_default()
+        self.update(conversation, repo, |given| {
+            given.since.get_or_insert_with(Time::now);
+            given.clone()
+        })
     }
 
     /// Lets `give` add to what the conversation has had.
@@ -105,7 +108,7 @@ mod tests {
         old.set_modified(SystemTime::now() - 2 * RETENTION).unwrap();
         contexts.remove_old();
         assert_eq!(contexts.given("../new", &one).rules, [id(1)].into());
-        assert_eq!(contexts.given("../new", &other), Given::default());
-        assert_eq!(contexts.given("old", &one), Given::default());
+        assert!(contexts.given("../new", &other).rules.is_empty());
+        assert!(contexts.given("old", &one).rules.is_empty());
     }
 }

@@ -1,14 +1,17 @@
 //! The rules that an agent loads by itself, from what `export` wrote into its checkout.
 //!
-//! A rule counts only if the export says what the rule says now. Whatever cannot be read or
-//! recognised counts as not loaded, because a repeated rule costs less than a missing one.
+//! A rule counts only if the export says what the rule says now, and is older than the
+//! conversation. Whatever cannot be read or recognised counts as not loaded, because a repeated
+//! rule costs less than a missing one.
 
 use std::{
     collections::{HashMap, HashSet},
     path::{Path, PathBuf},
+    time::UNIX_EPOCH,
 };
 
 use proto::{
+    Time,
     agents::Instructions,
     export::{AGENTS_MD, file_stem},
     ids::Glob,
@@ -33,11 +36,12 @@ pub struct Exported {
     /// The folders that exist, each with the extension of its files.
     folders: Vec<(PathBuf, &'static str)>,
     files_read: HashMap<PathBuf, Items>,
+    loaded_at: Option<Time>,
 }
 
 impl Exported {
     /// `checkout` is the root of the checkout in which the agent works.
-    pub fn find(agent: Agent, checkout: &Path) -> Self {
+    pub fn find(agent: Agent, checkout: &Path, loaded_at: Option<Time>) -> Self {
         let facts = agent.facts();
         let folders = facts
             .rule_folders
@@ -45,9 +49,13 @@ impl Exported {
             .map(|folder| (checkout.join(folder.path), folder.extension))
             .filter(|(folder, _)| folder.is_dir());
         Self {
-            always_loaded: items(&instructions(&facts.instructions, checkout).unwrap_or_default()),
+            always_loaded: items(
+                &instructions(&facts.instructions, checkout, loaded_at.as_ref())
+                    .unwrap_or_default(),
+            ),
             folders: folders.collect(),
             files_read: HashMap::new(),
+            loaded_at,
         }
     }
 
@@ -70,33 +78,40 @@ impl Exported {
         self.folders.iter().any(|(folder, extension)| {
             let path = folder.join(format!("{}.{extension}", file_stem(&front.scope)));
             let file = self.files_read.entry(path);
-            file.or_insert_with_key(|path| items(&read(path).unwrap_or_default()))
-                .contains(&wanted)
+            file.or_insert_with_key(|path| {
+                items(&read(path, self.loaded_at.as_ref()).unwrap_or_default())
+            })
+            .contains(&wanted)
         })
     }
 }
 
 /// As much of `AGENTS.md` as the agent loads. Its own file may import that, or be a link to it.
-fn instructions(loads: &Instructions, checkout: &Path) -> Option<String> {
+fn instructions(loads: &Instructions, checkout: &Path, loaded_at: Option<&Time>) -> Option<String> {
+    let read = |name: &str| read(&checkout.join(name), loaded_at);
     let mut own_files = loads.own_files.iter().map(|name| checkout.join(name));
     let mut text = if own_files.any(|path| path.exists()) {
-        read(&checkout.join(loads.own_files[0]))?
+        read(loads.own_files[0])?
     } else if loads.falls_back_to_agents_md {
-        read(&checkout.join(AGENTS_MD))?
+        read(AGENTS_MD)?
     } else {
         return None;
     };
     let is_import = |word| matches!(word, "@AGENTS.md" | "@./AGENTS.md");
     if loads.follows_imports && text.split_whitespace().any(is_import) {
-        text = read(&checkout.join(AGENTS_MD))?;
+        text = read(AGENTS_MD)?;
     }
     text.truncate(text.floor_char_boundary(loads.max_bytes));
     Some(text)
 }
 
-fn read(path: &Path) -> Option<String> {
-    let bytes = files::read_regular(&files::real_or_given(path), MAX_FILE_BYTES).ok()?;
-    String::from_utf8(bytes).ok()
+fn read(path: &Path, loaded_at: Option<&Time>) -> Option<String> {
+    let path = files::real_or_given(path);
+    let changed_at = files::modified(&path)?.duration_since(UNIX_EPOCH).ok()?;
+    if loaded_at.is_some_and(|time| changed_at.as_millis() as i64 > time.millis()) {
+        return None;
+    }
+    String::from_utf8(files::read_regular(&path, MAX_FILE_BYTES).ok()?).ok()
 }
 
 fn items(document: &str) -> Items {

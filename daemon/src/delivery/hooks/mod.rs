@@ -141,7 +141,10 @@ impl Deliverer {
         let question = Question::new(&paths, input.prompt.as_deref(), diff);
         let ranked = catalog.index().rank(&question);
 
-        let conversation = input.conversation.as_deref();
+        let conversation = input
+            .conversation
+            .as_deref()
+            .filter(|_| repo.is_registered());
         let known = conversation.map(|name| self.contexts.given(name, store.repo_id()));
         let known = known.unwrap_or_default();
         let file_kinds = select::file_kinds(&question);
@@ -195,7 +198,8 @@ fn offers<'a>(
             continue;
         }
         if let Some(checkout) = &input.own_checkout {
-            let exported = exported.get_or_insert_with(|| Exported::find(input.agent, checkout));
+            let exported = exported
+                .get_or_insert_with(|| Exported::find(input.agent, checkout, known.since.clone()));
             // A prompt that points to a rule is about work that will be within its scope.
             let is_within_scope = ranked.applies() || ranked.match_kind == MatchKind::ByWords;
             if exported.has(&entry.file.rule, is_within_scope) {
