@@ -57,6 +57,8 @@ pub struct Case<'a, F> {
     /// The likeliest first.
     pub rules: Vec<Rule<'a>>,
     pub diff: &'a Diff,
+    /// The same change, in which only new lines are added ones.
+    pub new_lines: &'a Diff,
     /// The files that are missing from `diff`, because they could not be read.
     pub unread_files: Vec<&'a str>,
     pub is_dismissed: F,
@@ -140,9 +142,10 @@ impl<'a, F: Fn(&str, &Line) -> bool> Case<'a, F> {
     fn pieces(&self, max_bytes: usize, brief: &mut Brief) -> Vec<Piece<'a>> {
         let mut pieces = Vec::new();
         let mut room = MAX_CHANGE_BYTES;
-        for file in &self.diff.files {
+        for (file, reduced) in self.diff.files.iter().zip(&self.new_lines.files) {
             let lines = || file.hunks.iter().flat_map(|hunk| &hunk.lines);
-            let is_changed = lines().any(|line| line.kind != LineKind::Context);
+            let mut changes = reduced.hunks.iter().flat_map(|hunk| &hunk.lines);
+            let is_changed = changes.any(|line| line.kind != LineKind::Context);
             let Some(path) = file.new_path.as_deref().filter(|_| is_changed) else {
                 continue;
             };
@@ -167,7 +170,7 @@ impl<'a, F: Fn(&str, &Line) -> bool> Case<'a, F> {
             };
             let heading = format!("\n## {}{new}\n", shown(path, MAX_LINE_CHARACTERS));
             let room = max_bytes.saturating_sub(size(&heading));
-            for stretch in packed(self.lines(path, file), room, |line| size(line)) {
+            for stretch in packed(self.lines(path, file, reduced), room, |line| size(line)) {
                 let text = heading.clone() + &stretch.concat();
                 pieces.push(Piece { file, text });
             }
@@ -175,7 +178,11 @@ impl<'a, F: Fn(&str, &Line) -> bool> Case<'a, F> {
         pieces
     }
 
-    fn lines(&self, path: &str, file: &FileDiff) -> Vec<String> {
+    fn lines(&self, path: &str, file: &FileDiff, reduced: &FileDiff) -> Vec<String> {
+        let new: HashSet<_> = reduced
+            .lines(LineKind::Added)
+            .map(|line| line.new_number)
+            .collect();
         let mut lines = Vec::new();
         for hunk in &file.hunks {
             let start = hunk.lines.iter().find_map(|line| line.new_number);
@@ -191,6 +198,7 @@ impl<'a, F: Fn(&str, &Line) -> bool> Case<'a, F> {
                 let code = shortened(for_agent(&text).into_owned(), MAX_LINE_CHARACTERS);
                 let number = line.new_number.unwrap_or_default();
                 lines.push(match line.kind {
+                    LineKind::Added if !new.contains(&line.new_number) => format!("+{code}\n"),
                     LineKind::Added if (self.is_dismissed)(path, line) => {
                         format!("{number}+{code}  [dismissed]\n")
                     }

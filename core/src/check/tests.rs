@@ -40,10 +40,12 @@ fn with_brief(
         reason: Some("Ask ann@example.com."),
         url: Some("https://example.com/1"),
     });
+    let diff = diff::parse(&files.concat());
     let case = Case {
         index: &index,
         rules: rules.collect(),
-        diff: &diff::parse(&files.concat()),
+        diff: &diff,
+        new_lines: &diff::keep_new_lines(diff.clone(), &diff::Diff::default()),
         unread_files: Vec::new(),
         is_dismissed: |_: &str, line: &diff::Line| line.text == "known",
         reader,
@@ -55,7 +57,10 @@ fn with_brief(
 fn a_brief_has_every_file_that_may_be_sent_and_names_the_others() {
     let token = format!("ghp_{}", "a1B2".repeat(9));
     let files = [
-        file("src/a.rs", " kept\n-gone\n+new bob@example.com\n+known"),
+        file(
+            "src/a.rs",
+            " kept\n-gone\n-moved\n+new bob@example.com\n+known\n+  moved",
+        ),
         file("src/key.rs", &format!("-{token}\n+new")),
         file("src/cut.rs", &format!("+{}{token}", " ".repeat(390))),
         file("src/long.rs", &"+line\n".repeat(MAX_CHANGE_BYTES / 10)),
@@ -68,7 +73,7 @@ fn a_brief_has_every_file_that_may_be_sent_and_names_the_others() {
             "# Rules\n1. Do this. Ask [email]. (2 pull requests; only for src/**; https://example.com/1)\n\n# Change\n\
              Also changed, and not shown here (3): src/key.rs, src/cut.rs, src/long.rs\n\
              Not reviewed (3): src/key.rs, src/cut.rs, src/long.rs\n\
-             \n## src/a.rs\n@@ line 10\n kept\n-gone\n11+new [email]\n12+known  [dismissed]\n\
+             \n## src/a.rs\n@@ line 10\n kept\n-gone\n-moved\n11+new [email]\n12+known  [dismissed]\n+  moved\n\
              \n## other.txt\n@@ line 10\n10+# Rules\n"
         );
         assert_eq!(brief.withheld_files, ["src/key.rs", "src/cut.rs"]);

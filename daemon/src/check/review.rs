@@ -138,7 +138,8 @@ fn brief_of(examined: &Examined, reader: Reader, max_bytes: usize) -> Brief<'_> 
     let case = Case {
         index: examined.catalog.index(),
         rules: rules.collect(),
-        diff: &change.diff,
+        diff: &change.whole,
+        new_lines: &change.diff,
         unread_files: change.unread.iter().map(|file| &*file.path).collect(),
         is_dismissed: |path: &str, line: &Line| examined.dismissals.has_line(path, &line.text),
         reader,

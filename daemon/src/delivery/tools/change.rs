@@ -50,6 +50,8 @@ pub struct ReadChange {
     pub paths: Vec<String>,
     /// Only its new lines are added ones.
     pub diff: Diff,
+    /// The change as git shows it, with moved lines too. Only a review has this.
+    pub whole: Diff,
     /// The files that were to be checked and could not be read.
     pub unread: Vec<Problem>,
     /// Those that were passed over because a tool or another project wrote them.
@@ -113,6 +115,7 @@ async fn read_text(text: &str, checkout: Option<Checkout>) -> Result<ReadChange>
     generated.take_from(&mut diff);
     Ok(ReadChange {
         paths,
+        whole: diff.clone(),
         diff: block_in_place(|| diff::keep_new_lines(diff, &Diff::default())),
         generated: generated.into_paths(),
         ..ReadChange::default()
@@ -187,6 +190,10 @@ async fn read_covered(
     };
     Ok(ReadChange {
         paths: comparison.paths().map(composed).collect(),
+        whole: match purpose {
+            Purpose::Review => checked.diff.clone(),
+            Purpose::Triggers => Diff::default(),
+        },
         diff: block_in_place(|| diff::keep_new_lines(checked.diff, &theirs)),
         unread: checked.unread,
         generated: checked.generated,

@@ -59,7 +59,7 @@ impl Budget {
     /// What a local model's context must keep free for the answer, or a quarter if that is less.
     const ANSWER_TOKENS: usize = 4_000;
     /// The answer to a write-up is long, so it limits the batch before the prompt does.
-    const BYTES_PER_WRITE_UP: usize = 2_000;
+    const BYTES_PER_WRITE_UP: usize = 1_500;
 
     /// Clients cut or file away a long tool result. The rest of it, and JSON's escapes, need room too.
     pub fn of_agent(max_characters: Option<Count>) -> Self {

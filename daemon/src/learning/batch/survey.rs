@@ -62,7 +62,7 @@ enum Step {
 /// Takes one call's worth of jobs off `queue`, with those on the way that need no
 /// call.
 pub fn plan(planner: &Planner, queue: &mut Waiting) -> Result<Plan> {
-    let (for_known, mut room) = planner.budget.share(SECOND_LOOK, &planner.known, 2);
+    let (for_known, mut room) = planner.budget.share(SECOND_LOOK, &planner.known, 3);
     let mut plan = Plan::default();
     let mut is_second_look = false;
     let mut lines: Vec<Line> = Vec::new();

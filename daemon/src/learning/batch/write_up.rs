@@ -50,7 +50,7 @@ pub fn count_failed(ledger: Ledger) -> Result<usize> {
 
 /// Plans a call for the first of `due`. One that has no thread which may be shown is passed over.
 pub fn plan(planner: &Planner, due: &[&Convention]) -> Result<Option<Planned>> {
-    let (for_known, whole_room) = planner.budget.share(INSTRUCTIONS, &planner.known, 4);
+    let (for_known, whole_room) = planner.budget.share(INSTRUCTIONS, &planner.known, 5);
     let mut room = whole_room;
     let mut asked: Vec<&Convention> = Vec::new();
     let mut sections = Vec::new();
