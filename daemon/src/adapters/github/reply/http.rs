@@ -86,7 +86,6 @@ impl<'a> Http<'a> {
         })
     }
 
-    #[expect(clippy::result_large_err, reason = "it is made once for a request")]
     pub fn verdict<T: DeserializeOwned>(&self, login: Login, now: &Time) -> Result<T, Failure> {
         if self.status != 200 || !self.errors().is_empty() {
             return Err(self.fault(login, now));
