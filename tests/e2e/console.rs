@@ -310,6 +310,7 @@ fn every_decision_can_be_made_and_undone() {
     mcp.ok("update_knowledge", json!({"id": kept, "expected_revision": known["revision"], "expected_etag": known["etag"], "patch": {"rule": "Indent with one tab."}}));
     answer(&mut pty, "Inbox 2", "g");
     answer(&mut pty, "+ Indent with one tab.", "g  a");
+    answer(&mut pty, "Marked · 2 of 2", "a");
     answer(&mut pty, "2 items", "3");
     answer(&mut pty, "2 active", "R");
     answer(&mut pty, "Repository:", "\r");

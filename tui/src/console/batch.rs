@@ -1,4 +1,5 @@
-//! The candidates of one area, which are read on one page and approved together.
+//! The candidates of one area, or the marked items, which are read on one page and approved
+//! together.
 
 use std::collections::HashMap;
 
@@ -10,8 +11,9 @@ pub const MIN_RULES: usize = 6;
 const MAX_RULES: usize = 40;
 
 pub struct Batch {
-    /// A folder that ends in a slash, or nothing for the rest of the repository.
-    pub area: String,
+    /// A folder that ends in a slash, or nothing for the rest of the repository. The marked items
+    /// have no area.
+    pub area: Option<String>,
     pub entries: Vec<Entry>,
     pub cursor: usize,
     pub scroll: u16,
@@ -47,20 +49,26 @@ impl Batch {
         let page = members
             .chunks(MAX_RULES)
             .find(|page| page.contains(&wanted))?;
-        let entries = page.iter().map(|&position| Entry {
-            row: rows[position].clone(),
+        let rows = page.iter().map(|&position| rows[position]);
+        Some(Self::of(rows, Some(area.to_owned())))
+    }
+
+    /// There must be at least one row.
+    pub fn of<'a>(rows: impl Iterator<Item = &'a Row>, area: Option<String>) -> Self {
+        let entries = rows.map(|row| Entry {
+            row: row.clone(),
             choice: Choice::Approve,
             lines_seen: 0,
             is_seen: false,
         });
-        Some(Self {
-            area: area.to_owned(),
+        Self {
+            area,
             entries: entries.collect(),
             cursor: 0,
             scroll: 0,
             is_cursor_wanted: false,
             size: (0, 0),
-        })
+        }
     }
 
     pub fn with(&self, choice: Choice) -> impl Iterator<Item = &Entry> {
@@ -106,7 +114,9 @@ impl Batch {
         let mut is_news = false;
         for entry in &mut self.entries {
             let is_same = |row: &Row| row.key == entry.row.key && row.stamp == entry.row.stamp;
-            let has_changed = !rows.iter().any(|row| is_same(row) && row.is_routine());
+            let has_changed = !rows.iter().any(|row| {
+                is_same(row) && row.kind == entry.row.kind && row.doubts == entry.row.doubts
+            });
             if has_changed && entry.choice != Choice::Changed {
                 entry.choice = Choice::Changed;
                 is_news = true;

@@ -143,6 +143,11 @@ impl State {
             Char('a') if batch.first_unseen().is_some() => {
                 self.notify("You have not seen all of this page yet. enter shows the rest.");
             }
+            Char('a') if batch.area.is_none() => {
+                self.marked.clear();
+                let rows = batch.with(Choice::Approve).map(|it| it.row.clone());
+                return Some(Effect::Decide(rows.collect(), Judgement::Approve));
+            }
             Char('a') => effect = Some(Effect::ApproveBatch),
             _ => {}
         }
@@ -161,6 +166,14 @@ impl State {
                 "Pages are for the inbox's candidates that raise no doubt and were not skipped.",
             );
         }
+    }
+
+    /// Marking takes no reading, so the marked items are approved only from a page.
+    fn open_marked(&mut self) {
+        let mut batch = Batch::of(self.marked.values(), None);
+        batch.compare_with(&self.rows);
+        self.overlay = Some(Overlay::Batch(batch));
+        self.notify("Read what you marked. Then a approves it.");
     }
 
     /// What was left out goes to the end of the inbox, to be judged by itself.
@@ -191,6 +204,7 @@ impl State {
             Char('3') => self.show_tab(Tab::Status),
             Char('4') => self.show_tab(Tab::Report),
             KeyCode::Tab => self.show_tab(neighbour(self.tab, 1)),
+            Char('a') if !self.marked.is_empty() => self.open_marked(),
             Char('a') => return self.decide(Judgement::Approve),
             Char('A') => self.offer_replacement(),
             Char('p') => self.open_batch(),

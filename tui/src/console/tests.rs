@@ -469,18 +469,27 @@ fn small_areas_join_the_folder_around_them_and_large_ones_take_several_pages() {
     let mut state = State::new(inbox(1, "First.", 12));
     press(&mut state, "p");
     assert_eq!(
-        (batch(&state).area.as_str(), batch(&state).entries.len()),
+        (
+            batch(&state).area.as_deref().unwrap(),
+            batch(&state).entries.len()
+        ),
         ("src/", 6)
     );
     let mut state = State::new(inbox(1, "First.", 5));
     press(&mut state, "p");
     assert_eq!(
-        (batch(&state).area.as_str(), batch(&state).entries.len()),
+        (
+            batch(&state).area.as_deref().unwrap(),
+            batch(&state).entries.len()
+        ),
         ("", 5)
     );
     let mut state = State::new(inbox(1, "First.", 5000));
     press(&mut state, "ljjjjp");
-    assert_eq!(batch(&state).area, "services/billing/invoices/");
+    assert_eq!(
+        batch(&state).area.as_deref().unwrap(),
+        "services/billing/invoices/"
+    );
     assert_eq!(batch(&state).entries.len(), 40);
 }
 
@@ -531,4 +540,21 @@ fn a_rule_that_changes_or_becomes_doubtful_leaves_the_open_page_for_good() {
     let chosen = batch(&state).with(Choice::Approve);
     let titles: Vec<_> = chosen.map(|it| it.row.current.rule.to_string()).collect();
     assert_eq!(titles, ["Rule number 2"]);
+}
+
+#[test]
+fn marked_items_are_approved_only_after_each_was_shown_on_a_page() {
+    let mut state = State::new(inbox(1, "First.", 40));
+    assert!(look_and_press(&mut state, &format!("{}aaa", " ".repeat(30))).is_none());
+    let mut shown = String::new();
+    while batch(&state).first_unseen().is_some() {
+        shown += &lines(&mut state, 80, 24).concat();
+        press(&mut state, "\r");
+    }
+    let Some(Effect::Decide(rows, Judgement::Approve)) = press(&mut state, "a") else {
+        panic!("the page was not approved");
+    };
+    assert_eq!((rows.len(), state.marked.len()), (30, 0));
+    assert!(shown.contains("contradiction") && shown.contains("must · src/**"));
+    assert!((0..28).all(|number| shown.contains(&format!("number {number} "))));
 }

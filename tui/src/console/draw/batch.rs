@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use proto::calls::Row;
+use proto::calls::{Doubt, Kind, Row};
 use ratatui::{
     Frame,
     layout::Rect,
@@ -17,7 +17,7 @@ use crate::{
         batch::{Batch, Choice, Entry},
         mouse::{Spot, Spots},
     },
-    present::{count, scope},
+    present::{count, scope, words},
     sanitize::one_line,
 };
 
@@ -81,9 +81,10 @@ fn scroll_to_cursor(batch: &Batch, lines: &Range<u16>) -> u16 {
 }
 
 fn title(batch: &Batch) -> String {
-    let area = match batch.area.as_str() {
-        "" => "Anywhere".to_owned(),
-        folder => one_line(folder),
+    let area = match batch.area.as_deref() {
+        None => "Marked".to_owned(),
+        Some("") => "Anywhere".to_owned(),
+        Some(folder) => one_line(folder),
     };
     let approved = batch.with(Choice::Approve).count();
     format!(
@@ -103,7 +104,7 @@ fn mark(entry: &Entry, is_selected: bool) -> Span<'static> {
 
 fn write_rule(page: &mut Page, row: &Row) {
     let mut write = |text: &[Span]| page.hanging("     ".into(), text);
-    let rule = &row.current;
+    let rule = row.approved();
     write(&markdown::verbatim(&rule.rule, Style::new().bold()));
     let mut facts = vec![rule.severity.to_string(), scope(&rule.scope)];
     facts.extend(details::requests(row));
@@ -118,10 +119,20 @@ fn write_rule(page: &mut Page, row: &Row) {
             .map(|stated| format!("already in {stated}")),
     );
     write(&[facts.join(" · ").dim()]);
-    if !row.reason().trim().is_empty() {
-        write(&markdown::verbatim(row.reason(), Style::new()));
+    let kind = (row.kind != Kind::Candidate).then(|| row.kind.to_string());
+    let doubts = row.doubts.iter().filter(|&&doubt| doubt != Doubt::Must);
+    let tags = Vec::from_iter(kind.into_iter().chain(doubts.map(words)));
+    if !tags.is_empty() {
+        write(&[tags.join(" · ").yellow()]);
     }
-    if let Some((_, example)) = &row.reason_and_example {
+    let (reason, example) = match &row.reason_and_example {
+        Some((reason, example)) if rule.detail == row.current.detail => (reason, Some(example)),
+        _ => (&rule.detail, None),
+    };
+    if !reason.trim().is_empty() {
+        write(&markdown::verbatim(reason, Style::new()));
+    }
+    if let Some(example) = example {
         write(&[Span::styled(&*example.content, markdown::CODE)]);
     }
     for trigger in &rule.triggers {
