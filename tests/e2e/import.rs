@@ -449,3 +449,14 @@ fn a_file_that_cannot_be_read_is_named_and_the_others_are_imported() {
     assert_says(&error, "CLAUDE.md, line 2: this is not UTF-8");
     assert_eq!(column(&inbox(&sandbox), "text"), ["Use tabs."]);
 }
+
+#[test]
+fn a_proposal_whose_instruction_changed_is_tagged_so() {
+    let sandbox = checkout(&[("AGENTS.md", "- Indent with tabs.")]);
+    sandbox.ok(&["import"]);
+    write(&sandbox.cwd.join("AGENTS.md"), "- Indent with spaces.");
+    sandbox.ok(&["import"]);
+    let pty = sandbox.pty(&["review"]);
+    pty.wait_for("instruction changed");
+    assert!(!pty.screen().contains("dropped code"));
+}

@@ -21,14 +21,26 @@ impl ModelReading {
         self.waiting.iter().map(|file| file.passages.len()).sum()
     }
 
+    /// Ends the wait of a batch's passages without calling them read, and returns their number.
+    pub fn set_aside(&mut self, batch: &ImportBatch) -> usize {
+        let passages = batch.lines.iter().flat_map(|line| &line.passages);
+        let before = self.waiting_passages();
+        remove(&mut self.waiting, &passages.map(Passage::mark).collect());
+        before - self.waiting_passages()
+    }
+
     /// Leaves only what has not been read waiting.
     pub fn forget_what_was_read(&mut self) {
-        for file in &mut self.waiting {
-            file.passages
-                .retain(|passage| !self.read.contains(&passage.mark()));
-        }
-        self.waiting.retain(|file| !file.passages.is_empty());
+        remove(&mut self.waiting, &self.read);
     }
+}
+
+fn remove(files: &mut Vec<WaitingFile>, marks: &BTreeSet<Hex>) {
+    for file in files.iter_mut() {
+        file.passages
+            .retain(|passage| !marks.contains(&passage.mark()));
+    }
+    files.retain(|file| !file.passages.is_empty());
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

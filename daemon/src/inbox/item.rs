@@ -134,8 +134,15 @@ impl Snapshot<'_> {
             }
             Item::Suggestion(cluster) => row.score = cluster.score.into(),
         }
-        if matches!(item, Item::Doubted(..)) && row.kind == Kind::Candidate {
-            row.doubts.push(Doubt::DroppedCode);
+        if let Item::Doubted(_, concerns) = item
+            && row.kind == Kind::Candidate
+        {
+            row.doubts
+                .extend(concerns.iter().map(|concern| match concern {
+                    Concern::InstructionGone(_) => Doubt::InstructionChanged,
+                    _ => Doubt::DroppedCode,
+                }));
+            row.doubts.dedup();
         }
         row.stated_in = self.stated_in(&row, paths);
         Ok(row)

@@ -91,6 +91,9 @@ pub struct ImportSource {
     /// The review threads that an export named.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub evidence_links: Vec<String>,
+    /// Whether git ignored the file, which may then be one person's own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub git_ignored: bool,
 }
 
 impl ImportSource {

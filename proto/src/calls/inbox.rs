@@ -80,7 +80,7 @@ impl fmt::Display for ItemKey {
 words!(Kind in "snake_case" { Candidate, Revision, Stale, Recheck, Suggestion, Active, Retired, Rejected });
 
 // Why a candidate is to be judged by itself, and not on a page with others. The gravest comes first.
-words!(Doubt in "snake_case" { Contradiction, DroppedCode, NoFiles, Must, ThinEvidence, OldEvidence });
+words!(Doubt in "snake_case" { Contradiction, DroppedCode, InstructionChanged, NoFiles, Must, ThinEvidence, OldEvidence });
 
 impl Kind {
     pub fn is_waiting(self) -> bool {

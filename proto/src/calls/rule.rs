@@ -71,6 +71,14 @@ impl Frontmatter {
         let value = self.origin.as_ref()?.other.0.get(ImportSource::KEY)?;
         ImportSource::deserialize(value).ok()
     }
+
+    /// Whether it comes from a file that git ignores and is not approved, so that no model is shown it.
+    pub fn is_personal(&self) -> bool {
+        self.status != Status::Active
+            && self
+                .imported_from()
+                .is_some_and(|source| source.git_ignored)
+    }
 }
 
 words!(OriginKind in "snake_case" { Manual, Distilled });

@@ -179,3 +179,75 @@ fn the_agent_reads_the_files_through_distill_reviews() {
         json!({"known": 2, "waiting_passages": 0}),
     );
 }
+
+fn forty_items() -> String {
+    (0..40)
+        .map(|n| format!("- Never call `old_{n}`.\n"))
+        .collect()
+}
+
+#[test]
+fn a_sizeable_batch_in_which_the_provider_finds_nothing_stays_unread() {
+    let answers = vec![json!({"rules": []}); 2];
+    let (sandbox, calls) = with_provider(&[("AGENTS.md", &forty_items())], answers);
+    for count in [1, 2] {
+        let failed = sandbox.run(&["import"]);
+        assert_says(&failed.stderr, "found no rule in 40 passages");
+        assert_says(&failed.stderr, "--no-model");
+        assert_has(&failed.json(), json!({"waiting_passages": 40}));
+        assert_eq!(calls.lock().unwrap().len(), count);
+    }
+    assert_eq!(
+        items(&sandbox.ok(&["import", "--no-model"])["proposed"]).len(),
+        40
+    );
+}
+
+#[test]
+fn an_agent_that_finds_nothing_is_done_and_the_passages_stay_unread() {
+    let sandbox = checkout(&[("AGENTS.md", &forty_items())]);
+    allow_agent_model(&sandbox, true);
+    sandbox.ok(&["import"]);
+    let mut agent = sandbox.mcp();
+    let id = agent.ok("distill_reviews", json!({}))["batch"]["batch_id"].take();
+    let step = agent.ok(
+        "distill_reviews",
+        json!({"batch_id": id, "answer": {"rules": []}}),
+    );
+    assert_eq!(step["state"], "done");
+    assert_says(text(&step["problems"][0]), "--no-model");
+    assert_has(&sandbox.ok(&["import"]), json!({"waiting_passages": 40}));
+}
+
+#[test]
+fn a_file_that_git_ignores_is_read_by_its_structure_and_never_sent() {
+    let files = [
+        (".gitignore", "CLAUDE*.md"),
+        ("AGENTS.md", &format!("{FILE}\n@CLAUDE.local.md\n")),
+        ("CLAUDE.md", "- Call me Zebulon."),
+        ("CLAUDE.local.md", "- Deploy to Zebulon's laptop."),
+    ];
+    let (sandbox, calls) = with_provider(&files, vec![first_answer()]);
+    let proposed = sandbox.ok(&["import"])["proposed"].take();
+    assert_eq!(
+        column(&proposed, "rule")[..2],
+        ["Call me Zebulon.", "Deploy to Zebulon's laptop."]
+    );
+    let calls = calls.lock().unwrap();
+    assert_eq!(calls.len(), 1);
+    assert!(!calls[0].stdin.contains("Zebulon"), "{}", calls[0].stdin);
+}
+
+#[test]
+fn the_next_import_ends_the_wait_of_a_deleted_file() {
+    let sandbox = checkout(&[("AGENTS.md", FILE)]);
+    allow_agent_model(&sandbox, true);
+    sandbox.git(&sandbox.cwd, &["add", "AGENTS.md"]);
+    assert_has(&sandbox.ok(&["import"]), json!({"waiting_passages": 3}));
+    std::fs::remove_file(sandbox.cwd.join("AGENTS.md")).unwrap();
+    assert_has(&sandbox.ok(&["import"]), json!({"waiting_passages": 0}));
+    assert_eq!(
+        sandbox.mcp().ok("distill_reviews", json!({}))["state"],
+        "done"
+    );
+}

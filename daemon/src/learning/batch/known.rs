@@ -28,7 +28,9 @@ impl KnownList {
         }
         for entry in catalog.entries() {
             let asked = entry.counts.evidence_count as usize;
-            all.insert(entry.file.id(), (Some(&*entry.file.front().rule), asked));
+            let front = entry.file.front();
+            let text = (!front.is_personal()).then_some(&*front.rule);
+            all.insert(entry.file.id(), (text, asked));
         }
         let mut listed = Vec::new();
         for (number, (id, (text, asked))) in (1..).zip(&all) {

@@ -50,7 +50,9 @@ impl Plan {
             .collect();
         // The path of a file outside the checkout is absolute.
         let has_model = summary.model.is_some();
-        let is_for_model = |path: &str| has_model && Path::new(path).is_relative();
+        let is_for_model = |path: &str| {
+            has_model && Path::new(path).is_relative() && !reading.ignored.contains(path)
+        };
 
         let mut statements = reading.statements();
         let mut exported = HashSet::new();
@@ -87,7 +89,10 @@ impl Plan {
         by_model.forget_what_was_read();
         summary.waiting_passages = by_model.waiting_passages();
 
-        let steps = plan::steps(statements, catalog, ledger)?;
+        let mut steps = plan::steps(statements, catalog, ledger)?;
+        for step in &mut steps {
+            step.is_ignored = reading.ignored.contains(&step.statement.path);
+        }
         let rules = find_gone(&earlier, &files, &steps, catalog, summary);
         Ok(Self {
             steps,

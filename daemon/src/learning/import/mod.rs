@@ -55,6 +55,15 @@ pub async fn import(
     let checkout = repos.checkouts.around(folder).map(|checkout| checkout.root);
     let project = Project::list(checkout.unwrap_or_else(|| real_or_given(folder))).await?;
     let root = project.root.clone();
+    // A repository's consent says nothing about the files of another.
+    let is_own = repo.checkout().await.as_ref() == Some(&root);
+    let wants_model = !input.all && !input.no_model && is_own && project.is_listed_by_git;
+    let project = if is_own && !input.dry_run {
+        let repo = repo.clone();
+        blocking(move || model::drop_unshared(&repo, &project).map(|()| project)).await?
+    } else {
+        project
+    };
     let (reading, first_paths) = read(project, &input).await?;
     if reading.is_too_long() {
         return Err(Code::RequestTooLarge
@@ -63,9 +72,6 @@ pub async fn import(
             ))
             .hint("Name the files that matter."));
     }
-    // A repository's consent says nothing about the files of another.
-    let wants_model =
-        !input.all && !input.no_model && repo.checkout().await.as_ref() == Some(&root);
     let has_content = reading
         .documents
         .iter()
@@ -135,7 +141,9 @@ async fn with_provider(
     repo: Repo,
     mut summary: ImportSummary,
 ) -> Result<ImportSummary> {
+    let mut unread = 0;
     let asked = model::ask_provider(caller, |stored| {
+        unread += stored.unread;
         for (step, id) in stored.steps {
             let mut files = summary.files.iter_mut();
             if let Some(file) = files.find(|file| file.path == step.statement.path) {
@@ -150,9 +158,14 @@ async fn with_provider(
         }
     });
     summary.error = asked.await.err();
+    if unread > 0 && summary.error.is_none() {
+        summary.error = Some(Code::CliOperationFailed.because(format!(
+            "the model found no rule in {unread} passages, so they do not count as read"
+        )));
+    }
     let reading: ModelReading =
         blocking(move || repo.store.read(|ledger| ledger.singleton())).await?;
-    summary.waiting_passages = reading.waiting_passages();
+    summary.waiting_passages = reading.waiting_passages() + unread;
     Ok(summary)
 }
 

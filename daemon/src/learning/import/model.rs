@@ -10,13 +10,14 @@ use rk_core::{
     },
     model::{
         consent::Recipient,
-        import::{ImportBatch, ModelReading, Passage},
+        import::{ImportBatch, ModelReading, Passage, WaitingFile},
     },
     text::{canonical, sorted_set},
 };
 
 use super::{
     plan::{self, Step},
+    project::Project,
     save,
 };
 use crate::{
@@ -32,12 +33,29 @@ use crate::{
 pub const BATCH_PREFIX: &str = "import-";
 /// An answer is longer than the text that it is about, so the text gets this part of a budget.
 const PARTS_OF_BUDGET: usize = 6;
+/// An answer that finds no rule in this many numbered lines is not believed.
+const SIZEABLE_BATCH: usize = 10;
 
 pub struct Planned {
     pub batch_id: String,
     pub prompt: Prompt,
     /// The files whose text is in the prompt.
     pub files: Vec<String>,
+}
+
+/// Ends the wait of the files that have been deleted, or that git now ignores.
+pub fn drop_unshared(repo: &Repo, project: &Project) -> Result<()> {
+    let is_shared = |file: &WaitingFile| project.shares(&project.root.join(&file.path));
+    let reading: ModelReading = repo.store.read(|ledger| ledger.singleton())?;
+    if !reading.waiting.iter().all(is_shared) {
+        repo.store.write_ledger(|ledger| {
+            ledger.update_singleton(|reading: &mut ModelReading| {
+                reading.waiting.retain(is_shared);
+                reading.open = None;
+            })
+        })?;
+    }
+    Ok(())
 }
 
 /// Plans the next batch, and makes it the open one.
@@ -75,7 +93,7 @@ fn known_rules(repo: &Repo, files: &[String], text: &str, bytes: usize) -> Vec<K
     let (mut all, mut from_files) = (Vec::new(), Vec::new());
     for (number, entry) in repo.store.catalog().entries().iter().enumerate() {
         let front = entry.file.front();
-        let sentence = excerpt::of_text(&front.rule);
+        let sentence = excerpt::of_text(&front.rule).filter(|_| !front.is_personal());
         all.extend(sentence.map(|sentence| Known::new(number, front.id.clone(), &sentence, 0)));
         if front
             .imported_from()
@@ -92,6 +110,8 @@ pub struct Stored {
     /// Each with the id of the rule that it made.
     pub steps: Vec<(Step, Option<KnowledgeId>)>,
     pub problems: Vec<InvalidAnswer>,
+    /// How many passages no longer wait although they were not read. The next import has them again.
+    pub unread: usize,
 }
 
 /// Stores the answer to the open batch, unless nothing in it can be used. If only some entries
@@ -115,6 +135,17 @@ pub fn store(repo: &Repo, batch_id: &str, answer: &str) -> Result<Result<Stored,
         }
         if statements.is_empty() && !stored.problems.is_empty() {
             return Ok(Err(stored.problems.remove(0)));
+        }
+
+        if statements.is_empty() && batch.lines.len() >= SIZEABLE_BATCH {
+            stored.unread = reading.set_aside(&batch);
+            stored.problems.push(
+                "no rule was found in these passages, so they do not count as read; tell the user \
+                 to run `repo-knowledge import` again, or with --no-model"
+                    .into(),
+            );
+            change.put_singleton(&reading)?;
+            return Ok(Ok(stored));
         }
 
         let is_settled = |passage: &&Passage| {

@@ -25,6 +25,8 @@ pub struct Step {
     /// The key of the instruction's record.
     pub key: String,
     pub action: Action,
+    /// Whether git ignores the statement's file.
+    pub is_ignored: bool,
 }
 
 pub enum Action {
@@ -80,6 +82,7 @@ pub fn steps(statements: Vec<Statement>, catalog: &Catalog, ledger: Ledger) -> R
             statement,
             key,
             action,
+            is_ignored: false,
         });
     }
     Ok(steps)

@@ -8,6 +8,7 @@ use rk_core::{
 };
 use walkdir::{DirEntry, WalkDir};
 
+use super::reading::from_root;
 use crate::adapters::{git, os::blocking};
 
 /// A folder that git does not list may be anything, so the search of one ends here.
@@ -18,15 +19,21 @@ pub struct Project {
     pub root: PathBuf,
     /// The files that git does not ignore, from the root and sorted.
     pub files: Vec<String>,
+    pub is_listed_by_git: bool,
 }
 
 impl Project {
     pub async fn list(root: PathBuf) -> proto::Result<Self> {
         let listed = git::working_files(&root).await;
         blocking(move || {
+            let is_listed_by_git = listed.is_some();
             let files = listed.unwrap_or_else(|| files_below(&root, &root));
             let files = sorted_set(files);
-            Ok(Self { root, files })
+            Ok(Self {
+                root,
+                files,
+                is_listed_by_git,
+            })
         })
         .await
     }
@@ -36,7 +43,22 @@ impl Project {
         Self {
             root: path.parent().unwrap_or(path).to_owned(),
             files: Vec::new(),
+            is_listed_by_git: false,
         }
+    }
+
+    /// Whether `path` leads to a file that exists, and that git is known not to ignore.
+    pub fn shares(&self, path: &Path) -> bool {
+        let is_listed = |real: PathBuf| {
+            self.files
+                .binary_search(&from_root(&real, &self.root))
+                .is_ok()
+        };
+        self.is_listed_by_git && path.canonicalize().is_ok_and(is_listed)
+    }
+
+    pub fn ignores(&self, path: &Path) -> bool {
+        self.is_listed_by_git && !self.shares(path)
     }
 
     /// The instruction files in and below `folder`. Those at its top count even if git ignores

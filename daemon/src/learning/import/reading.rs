@@ -37,6 +37,8 @@ pub struct Reading {
     pub files: Vec<ImportedFile>,
     /// What each of the `files` holds.
     pub documents: Vec<Document>,
+    /// The names of the `files` that git ignores.
+    pub ignored: BTreeSet<String>,
     pub skipped: Vec<Problem>,
     pub problems: Vec<Problem>,
     /// Every file that was looked at, whether or not it could be read.
@@ -84,6 +86,9 @@ impl Reading {
                 Ok(Some(document)) => {
                     queue.extend(self.included(project, &pending, &name, &document));
                     self.note_mentions(project, &pending, &name, &document);
+                    if project.ignores(&pending.path) {
+                        self.ignored.insert(name.clone());
+                    }
                     self.keep(name, document);
                 }
                 Ok(None) => {}

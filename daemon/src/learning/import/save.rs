@@ -5,10 +5,7 @@ use proto::{
     calls::{self, ImportSource, Origin, RuleDraft},
     ids::KnowledgeId,
 };
-use rk_core::{
-    learning::import::stated::Statement,
-    model::{kv::InstructionGone, rule::Rule},
-};
+use rk_core::model::{kv::InstructionGone, rule::Rule};
 
 use super::plan::{self, Action, Step};
 use crate::{
@@ -25,7 +22,7 @@ const MAX_LINKS: usize = 50;
 pub fn step(change: &mut Change, repo: &Repo, step: &Step) -> Result<Option<KnowledgeId>> {
     match &step.action {
         Action::Propose => {
-            let id = propose(change, repo, &step.statement)?;
+            let id = propose(change, repo, step)?;
             change.put_record(&step.key, &plan::record(&step.statement.instruction, &id))?;
             return Ok(Some(id));
         }
@@ -42,12 +39,14 @@ pub fn step(change: &mut Change, repo: &Repo, step: &Step) -> Result<Option<Know
     Ok(None)
 }
 
-fn propose(change: &mut Change, repo: &Repo, statement: &Statement) -> Result<KnowledgeId> {
+fn propose(change: &mut Change, repo: &Repo, step: &Step) -> Result<KnowledgeId> {
+    let statement = &step.statement;
     let instruction = &statement.instruction;
     let note = instruction.note.as_ref();
     let links = note.iter().flat_map(|note| &note.evidence);
     let source = ImportSource {
         place: statement.place(),
+        git_ignored: step.is_ignored,
         evidence_links: links
             .filter(|link| is_review_link(link, &repo.name))
             .take(MAX_LINKS)
