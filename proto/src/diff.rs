@@ -94,10 +94,6 @@ impl FileDiff {
     pub fn lines(&self, kind: LineKind) -> impl Iterator<Item = &Line> {
         self.hunks.iter().flat_map(move |hunk| hunk.lines(kind))
     }
-
-    pub fn has_added_lines(&self) -> bool {
-        self.lines(LineKind::Added).next().is_some()
-    }
 }
 
 impl Hunk {

@@ -253,3 +253,11 @@ fn a_backup_opens_as_a_home_after_the_original_is_forgotten() {
     assert_eq!(sandbox.ok(&["stats"]), stats);
     assert_has(&sandbox.ok(&["doctor"]), json!({"ok": true}));
 }
+
+#[test]
+fn a_blank_rule_is_refused() {
+    let rule = json!({"rule": " \u{3000}", "detail": "Why.", "category": "docs", "severity": "must", "scope": []});
+    Sandbox::new()
+        .mcp()
+        .fails("add_knowledge", rule, "REQUEST_INVALID");
+}

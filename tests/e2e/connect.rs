@@ -4,10 +4,11 @@ use std::{fs, os::unix::fs::symlink, path::Path};
 
 use crate::support::*;
 
-const READ_PERMISSIONS: [&str; 4] = [
+const READ_PERMISSIONS: [&str; 5] = [
     "mcp__repo-knowledge__get_rules",
     "mcp__repo-knowledge__search_knowledge",
     "mcp__repo-knowledge__get_knowledge",
+    "mcp__repo-knowledge__check_change",
     "mcp__repo-knowledge__stats",
 ];
 
@@ -340,8 +341,8 @@ fn the_read_tools_are_allowed_only_by_choice_and_until_disconnect() {
     let before = json!({"permissions": {"allow": [READ_PERMISSIONS[0], "Bash(ls)"]}});
     put(&sandbox, settings, &before);
     let allowed = || read_json(&sandbox, settings)["permissions"]["allow"].take();
-    let [first, second, third, fourth] = READ_PERMISSIONS;
-    let all = json!([first, "Bash(ls)", second, third, fourth]);
+    let [first, second, third, fourth, fifth] = READ_PERMISSIONS;
+    let all = json!([first, "Bash(ls)", second, third, fourth, fifth]);
 
     assert_says(&agree(&sandbox, &["connect"]), "--allow-read-tools");
     assert_eq!(allowed(), before["permissions"]["allow"]);

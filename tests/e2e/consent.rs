@@ -154,6 +154,23 @@ fn restore_brings_back_settings_and_no_consent_that_has_gone_since() {
 }
 
 #[test]
+fn restore_keeps_the_present_limits_on_what_is_sent() {
+    let sandbox = with_a_review(Sandbox::new());
+    let llm = model::cloud("anthropic");
+    sandbox.configure(json!({"llm": llm, "ingest": {"excludeAuthors": ["bob"]}}));
+    sandbox.ok(&["sync"]);
+    sandbox.ok(&["backup", "copy"]);
+    let ingest = json!({"excludeAuthors": ["ann"], "includeOutdated": false});
+    sandbox.configure(json!({"llm": with(&llm, json!({"dailyCallLimit": 0})), "ingest": ingest}));
+    sandbox.ok(&["restore", "copy"]);
+    let ingest = json!({"excludeAuthors": ["ann", "bob"], "includeOutdated": false});
+    assert_has(
+        &config(&sandbox),
+        json!({"llm": {"dailyCallLimit": 0}, "ingest": ingest}),
+    );
+}
+
+#[test]
 fn restore_keeps_the_present_consent_and_the_record_of_what_was_sent() {
     let sandbox = with_a_review(Sandbox::new());
     model::claude(&sandbox, |_, _| None);

@@ -35,7 +35,7 @@ pub fn previewed_call(sandbox: &Sandbox) -> Value {
 
 /// A survey's answer that finds nothing, so that no further call follows.
 pub fn good_answer() -> Value {
-    json!({"conventions": []})
+    json!({"conventions": [], "withdrawn": []})
 }
 
 /// The error of a `distill`, or null.

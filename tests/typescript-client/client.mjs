@@ -8,7 +8,7 @@ const [command, id] = process.argv.slice(2);
 const client = new Client({ name: "test", version: "1" });
 await client.connect(new StdioClientTransport({ command, env: process.env }));
 const uncalled = new Set((await client.listTools()).tools.map((tool) => tool.name));
-assert.equal(uncalled.size, 12);
+assert.equal(uncalled.size, 13);
 
 async function call(name, args = {}) {
   const { isError, content, structuredContent } = await client.callTool({ name, arguments: args });
@@ -23,9 +23,11 @@ const [{ job_id, lease_token, lease_generation, thread_fingerprint }] = (await c
 const skip = { phase: "extract", request_schema_version: 1, submission_id: "one", candidates: [], skip_reason: "pr_specific" };
 assert.equal((await call("submit_distillation", { ...skip, job_id, lease_token, lease_generation, thread_fingerprint })).state, "skipped");
 const { batch } = await call("distill_reviews");
-assert.ok((await call("distill_reviews", { batch_id: batch.batch_id, answer: { conventions: [] } })).finished_threads > 0);
+const answer = { conventions: [{ summary: "Explain it", threads: [1] }] };
+assert.ok((await call("distill_reviews", { batch_id: batch.batch_id, answer })).finished_threads > 0);
 
 assert.equal((await call("get_rules", { file_paths: ["src/a.rs"] })).rules[0].id, id);
+assert.ok((await call("check_change")).data.includes("## new.rs"));
 assert.equal((await call("search_knowledge", { query: "unsafe" })).results[0].id, id);
 const { revision, etag } = (await call("get_knowledge", { id })).knowledge;
 await call("update_knowledge", { id, expected_revision: revision, expected_etag: etag, patch: { severity: "must" } });

@@ -33,6 +33,8 @@ const SEEN_BEFORE: &str =
 pub const MAX_CHANGE_BYTES: usize = 400_000;
 const MAX_SENTENCE_CHARACTERS: usize = 600;
 const MAX_LINE_CHARACTERS: usize = 400;
+/// A paragraph may be one line. A file with a longer new line is left out, and other lines are cut.
+const MAX_NEW_LINE_CHARACTERS: usize = 2_000;
 /// A list of files is cut to this.
 const MAX_LIST_CHARACTERS: usize = 400;
 
@@ -59,6 +61,8 @@ pub struct Case<'a, F> {
     pub diff: &'a Diff,
     /// The same change, in which only new lines are added ones.
     pub new_lines: &'a Diff,
+    /// Every changed file, also those that `diff` lacks.
+    pub paths: &'a [String],
     /// The files that are missing from `diff`, because they could not be read.
     pub unread_files: Vec<&'a str>,
     pub is_dismissed: F,
@@ -115,7 +119,11 @@ impl<'a, F: Fn(&str, &Line) -> bool> Case<'a, F> {
             let mut files: Vec<_> = run.iter().map(|piece| piece.file).collect();
             files.dedup_by_key(|file| file.path());
             let paths: Vec<_> = files.iter().filter_map(|file| file.path()).collect();
-            let others = self.diff.paths().filter(|path| !paths.contains(path));
+            let others = self
+                .paths
+                .iter()
+                .map(String::as_str)
+                .filter(|path| !paths.iter().any(|shown| composed(shown) == *path));
             let others = list("Also changed, and not shown here", others);
             let change: String = run.iter().map(|piece| piece.text.as_str()).collect();
 
@@ -150,9 +158,13 @@ impl<'a, F: Fn(&str, &Line) -> bool> Case<'a, F> {
                 continue;
             };
             let bytes = lines()
-                .map(|line| line.text.len().min(MAX_LINE_CHARACTERS) + 8)
+                .map(|line| line.text.len().min(MAX_NEW_LINE_CHARACTERS) + 8)
                 .sum();
-            let Some(left) = room.checked_sub(bytes) else {
+            let is_too_long = |line: &Line| {
+                line.text.len() > max_bytes || line.text.chars().count() > MAX_NEW_LINE_CHARACTERS
+            };
+            let has_long_line = reduced.lines(LineKind::Added).any(is_too_long);
+            let Some(left) = room.checked_sub(bytes).filter(|_| !has_long_line) else {
                 brief.oversized_files.push(path.to_owned());
                 continue;
             };
@@ -195,10 +207,16 @@ impl<'a, F: Fn(&str, &Line) -> bool> Case<'a, F> {
             );
             for line in &hunk.lines {
                 let text = secrets::mask_emails(&line.text);
-                let code = shortened(for_agent(&text).into_owned(), MAX_LINE_CHARACTERS);
+                let is_new = line.kind == LineKind::Added && new.contains(&line.new_number);
+                let limit = if is_new {
+                    usize::MAX
+                } else {
+                    MAX_LINE_CHARACTERS
+                };
+                let code = shortened(for_agent(&text).into_owned(), limit);
                 let number = line.new_number.unwrap_or_default();
                 lines.push(match line.kind {
-                    LineKind::Added if !new.contains(&line.new_number) => format!("+{code}\n"),
+                    LineKind::Added if !is_new => format!("+{code}\n"),
                     LineKind::Added if (self.is_dismissed)(path, line) => {
                         format!("{number}+{code}  [dismissed]\n")
                     }

@@ -22,7 +22,8 @@ static MARK: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"(?i-u)^\s*(//|#|/?\*|--|<!--|;)[[:punct:]\s]*",
         r"((this file (is|was) )?(automatically )?@generated\b|<?auto-?generated>",
-        r"|[[:print:]]{0,60}generated\b[[:print:]]*do not (edit|modify)|do not (edit|modify)[[:print:]]*generated\b)",
+        r"|(this (file|code|module|header) [[:print:]]{0,30}|code |file |auto-?|automatically )?generated\b[[:print:]]*do not (edit|modify)",
+        r"|do not (edit|modify)[[:punct:] ]+(this file |it |directly |by hand )*[[:print:]]{0,20}generated\b)",
     ))
 });
 

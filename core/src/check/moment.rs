@@ -10,7 +10,7 @@ static ASKS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"(?i-u:\breview ((this|that|the|my|our|your|these|current|open) )*(#?\d|https:|(pr|pull request|branch|diff|change|commit|patch)(e?s)?\b)",
         r"|\b(open|create|make|submit|raise|send) ((a|an|the|new|draft) )*(pr|pull request)\b|\b(do|run) a code review\b)",
-        r"|レビュー(して|をして|を?お願い)|(pr|プルリク\p{Katakana}*) ?を?(作|出|開)",
+        r"|^/(code-)?review|レビュー(して|をして|を?お願い)|(pr|プルリク\p{Katakana}*) ?を?(作|出|開)",
     ))
 });
 

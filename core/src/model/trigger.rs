@@ -28,7 +28,8 @@ pub struct Trigger {
 pub fn ignored_code(line: &str) -> Option<&str> {
     let (before, after) = line.rsplit_once("repo-knowledge:")?;
     let code = before.trim_end_matches(['/', '#', '*', '-', '<', '!', '%', ' ', '\t']);
-    after.trim_start().starts_with("ignore").then_some(code)
+    let is_in_a_string = before.ends_with(['"', '\'', '`']);
+    (after.trim_start().starts_with("ignore") && !is_in_a_string).then_some(code)
 }
 
 impl Trigger {

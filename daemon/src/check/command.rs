@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use proto::{
-    Code, Result,
-    calls::{CheckChange, CheckedChange, LineFinding, Problem, Target},
+    Result,
+    calls::{CheckChange, CheckedChange, Problem, Target},
 };
 use rk_core::{
     model::consent::Recipient,
@@ -14,12 +14,11 @@ use rk_core::{
 use tokio::task::block_in_place;
 
 use super::{
-    Checker,
+    Checker, dismissal,
     findings::{self, Findings},
     review,
 };
 use crate::{
-    adapters::git,
     delivery::tools::{
         change::{self, Purpose, ReadChange},
         for_agent,
@@ -60,16 +59,20 @@ pub async fn check(
     };
     let read = change::read(&checker.repos, &repo, &target, &input.change, purpose).await?;
     let mut examined = block_in_place(|| Examined::of(&repo, read))?;
-    let mut occasion = Occasion {
-        is_audit: !examined.change.is_in_hand,
-        ..Occasion::default()
-    };
-    let may_record = input.asks_model || !examined.findings.listed.is_empty();
-    if may_record && let Some(checkout) = checker.repos.callers_checkout(&target) {
-        occasion.branch = git::branch(&checkout.root).await;
-    }
+    let checkout = checker.repos.callers_checkout(&target);
+    let occasion = Occasion::of(checkout, None, !examined.change.is_in_hand);
     if !input.dismiss.is_empty() {
-        examined = block_in_place(|| dismiss(&repo, examined, &input.dismiss, &occasion))?;
+        examined = block_in_place(|| {
+            dismissal::by_person(&repo, &examined, &input.dismiss, &occasion)?;
+            let catalog = repo.store.catalog();
+            Examined::of(
+                &repo,
+                ReadChange {
+                    catalog,
+                    ..examined.change
+                },
+            )
+        })?;
     }
     let mut model = None;
     if let Some(gate) = gate {
@@ -86,45 +89,6 @@ pub async fn check(
         model,
         ..block_in_place(|| answer(&repo, examined))
     })
-}
-
-/// Dismisses whatever is found at `places`, or was by a model, and looks at the change again.
-fn dismiss(
-    repo: &Repo,
-    examined: Examined,
-    places: &[(String, u32)],
-    occasion: &Occasion,
-) -> Result<Examined> {
-    let mut meant = Vec::new();
-    for (path, number) in places {
-        let mut files = examined.change.diff.files.iter();
-        let file = files.find(|file| file.path().map(composed) == Some(composed(path)));
-        let mut lines = file
-            .iter()
-            .flat_map(|file| &file.hunks)
-            .flat_map(|hunk| &hunk.lines);
-        let Some(line) = lines.find(|line| line.new_number == Some(*number)) else {
-            return Err(Code::RequestInvalid
-                .because(format!(
-                    "{path}:{number} is no line of this change, and nothing was dismissed"
-                ))
-                .hint("Give it as `check` printed it, with the same --staged, --diff or --pr."));
-        };
-        let is_here = |found: &&LineFinding| (&found.path, found.line) == (path, *number);
-        meant.extend(examined.findings.listed.iter().filter(is_here).cloned());
-        meant.push(findings::by_model(path, line));
-    }
-    catches::record_soon(&repo.store, &examined.findings.listed, occasion);
-    repo.store.flush();
-    repo.store
-        .write(|change| catches::dismiss_lines(change, &meant, occasion))?;
-    Examined::of(
-        repo,
-        ReadChange {
-            catalog: repo.store.catalog(),
-            ..examined.change
-        },
-    )
 }
 
 impl Examined {

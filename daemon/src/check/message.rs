@@ -14,7 +14,7 @@ const MAX_PLACE_CHARACTERS: usize = 300;
 
 /// The agent's next reply takes the place of its last in a client that prints only the final one.
 const CLOSING: &str = "A pattern found these lines, so judge each one: change it if it breaks its \
-    rule. Otherwise leave it, and give record_outcome its file as a false_positive. Then give your final answer for the whole task.";
+    rule. Otherwise leave it, and give record_outcome its file and path:line as a false_positive. Then give your final answer for the whole task.";
 
 /// Lists the findings under their rules, the strongest rule first.
 pub fn compose(findings: &Findings) -> String {

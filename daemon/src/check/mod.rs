@@ -5,6 +5,7 @@
 //! lines appear in a checkout, and the conversations' [`steps`] tell who wrote them.
 
 pub mod command;
+pub mod dismissal;
 mod findings;
 mod message;
 pub mod review;

@@ -36,7 +36,7 @@ use crate::{
 };
 
 const MAX_REASON_CHARACTERS: usize = 500;
-/// The text for an agent names them all or says how many there are.
+/// The text itself says how many files were not reviewed.
 const MAX_PROBLEMS_FOR_AGENT: usize = 5;
 
 /// A pipe takes one text, so its part has room for all.
@@ -91,7 +91,7 @@ fn briefing(examined: &Examined, part: usize, max_bytes: usize) -> Result<Briefi
         ),
         (
             &brief.oversized_files,
-            "the change is too large; review this file by itself",
+            "it does not fit in a review, or has a very long new line",
         ),
     ] {
         let problem = |path: &String| Problem {
@@ -103,7 +103,10 @@ fn briefing(examined: &Examined, part: usize, max_bytes: usize) -> Result<Briefi
     }
     let parts = brief.parts.len();
     if parts == 0 {
-        let instructions = "There is no changed line to review.".to_owned();
+        let instructions =
+            "Nothing was reviewed, since no new line was found that could be. If the \
+            work is committed already, name the revision at which it began."
+                .to_owned();
         return Ok(Briefing {
             instructions,
             not_reviewed,
@@ -138,6 +141,7 @@ fn brief_of(examined: &Examined, reader: Reader, max_bytes: usize) -> Brief<'_> 
     let case = Case {
         index: examined.catalog.index(),
         rules: rules.collect(),
+        paths: &change.paths,
         diff: &change.whole,
         new_lines: &change.diff,
         unread_files: change.unread.iter().map(|file| &*file.path).collect(),

@@ -19,7 +19,7 @@ use proto::{
     Result, Time,
     calls::{CheckTurn, Delivery, Done, NoteStep, Script, Step, Target},
 };
-use rk_core::text::diff::{self, Diff, LineKind};
+use rk_core::text::diff::{self, Diff, FileDiff, LineKind};
 use tokio::{sync::Mutex, task::block_in_place, time::timeout};
 
 use super::{
@@ -30,7 +30,10 @@ use super::{
     watch::Watch,
 };
 use crate::{
-    adapters::git::{self, Unreadable},
+    adapters::{
+        git::{self, Unreadable},
+        os::files,
+    },
     repos::Repo,
     store::catches,
 };
@@ -38,6 +41,7 @@ use crate::{
 /// A turn that is interrupted never stops, so the oldest are forgotten.
 const MAX_TURNS: NonZeroUsize = NonZeroUsize::new(64).unwrap();
 const MAX_CHECKOUTS_OF_A_TURN: usize = 8;
+const MAX_FILE_BYTES: u64 = 8 << 20;
 
 pub(super) struct Turns {
     by_conversation: LruCache<String, Turn>,
@@ -108,11 +112,8 @@ pub async fn check(checker: Arc<Checker>, target: Target, input: CheckTurn) -> R
                 }
             };
         if !findings.listed.is_empty() {
-            let occasion = catches::Occasion {
-                agent: Some(input.agent),
-                branch: git::branch(&watched.root).await,
-                is_audit: false,
-            };
+            let checkout = checker.repos.checkouts.around(&watched.root);
+            let occasion = catches::Occasion::of(checkout, Some(input.agent), false);
             catches::record_soon(&repo.store, &findings.listed, &occasion);
         }
         if here.as_ref().is_none_or(|here| here.root != watched.root) {
@@ -185,7 +186,17 @@ impl Checker {
             edits,
         } = input.step
         {
-            add_edits(steps, turn.id, last_event.unwrap_or(UNIX_EPOCH), edits);
+            let present = if is_done {
+                Diff::default()
+            } else {
+                about_to_be_overwritten(&edits)
+            };
+            add_edits(
+                steps,
+                turn.id,
+                last_event.unwrap_or(UNIX_EPOCH),
+                diff::keep_new_lines(edits, &present),
+            );
             if script != Script::WritesNothing && !(is_done && ends_command) {
                 // Nor does every agent report a command's beginning.
                 steps.add_command(Command {
@@ -218,8 +229,23 @@ impl Checker {
     }
 }
 
+/// A tool that writes a whole file is not the author of the lines that it keeps.
+fn about_to_be_overwritten(edits: &Diff) -> Diff {
+    let whole = edits.files.iter().filter(|file| file.old_path.is_none());
+    let files = whole.filter_map(|file| {
+        let bytes = files::read_regular(Path::new(file.path()?), MAX_FILE_BYTES).ok()?;
+        Some(FileDiff::new_file(
+            file.path()?,
+            &String::from_utf8_lossy(&bytes),
+        ))
+    });
+    Diff {
+        files: files.collect(),
+    }
+}
+
 fn add_edits(steps: &mut Steps, turn: TurnId, after: SystemTime, edits: Diff) {
-    for file in diff::keep_new_lines(edits, &Diff::default()).files {
+    for file in edits.files {
         let lines: Vec<&str> = file
             .lines(LineKind::Added)
             .map(|line| line.text.trim())

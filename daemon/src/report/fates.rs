@@ -23,7 +23,7 @@ const MAX_FILE_BYTES: u64 = 8 << 20;
 /// gone too, the working tree tells. Without a checkout, nothing is known to be mended.
 pub async fn count(catches: &[(String, Catch)], checkout: Option<&Path>) -> Fates {
     let mut fates = Fates::default();
-    let mut by_file: HashMap<_, Vec<&str>> = HashMap::new();
+    let mut by_file: HashMap<_, Vec<(&str, &Catch)>> = HashMap::new();
     for (key, catch) in catches {
         if catch.is_dismissed {
             fates.dismissed += 1;
@@ -31,7 +31,7 @@ pub async fn count(catches: &[(String, Catch)], checkout: Option<&Path>) -> Fate
             by_file
                 .entry((&catch.branch, &catch.path))
                 .or_default()
-                .push(digest_in(key));
+                .push((digest_in(key), catch));
         }
     }
     let Some(root) = checkout.filter(|_| !by_file.is_empty()) else {
@@ -39,7 +39,7 @@ pub async fn count(catches: &[(String, Catch)], checkout: Option<&Path>) -> Fate
         return fates;
     };
     let others = git::other_branches(root).await;
-    for ((branch, path), digests) in by_file {
+    for ((branch, path), named) in by_file {
         let text = match branch.as_ref().filter(|branch| others.contains(branch)) {
             Some(branch) => git::committed_text(root, branch, path)
                 .await
@@ -50,15 +50,25 @@ pub async fn count(catches: &[(String, Catch)], checkout: Option<&Path>) -> Fate
                 String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
             }
         };
+        // A file that is gone was more likely moved than mended.
+        if text.is_empty() {
+            continue;
+        }
         let of_line = |line| digest(path, &excerpt(line));
         let present: HashSet<_> = block_in_place(|| text.lines().map(of_line).collect());
         let ignored: HashSet<_> = text.lines().filter_map(ignored_code).map(of_line).collect();
-        for digest in digests {
+        for &(digest, catch) in &named {
+            // A line that was only reworded has been named again.
+            let is_successor = |(_, later): &(&str, &Catch)| {
+                later.at > catch.at
+                    && later.rule == catch.rule
+                    && later.line.abs_diff(catch.line) <= 2
+            };
             if present.contains(digest) {
                 fates.left += 1;
             } else if ignored.contains(digest) {
                 fates.dismissed += 1;
-            } else {
+            } else if !named.iter().any(is_successor) {
                 fates.mended += 1;
             }
         }

@@ -22,6 +22,7 @@ use rk_core::{
 };
 
 use super::{Change, Ledger, Store};
+use crate::adapters::git::Checkout;
 
 /// A check of a whole history would otherwise fill the ledger.
 const MAX_RECORDED: usize = 200;
@@ -29,11 +30,20 @@ const MAX_RECORDED: usize = 200;
 const DISMISSALS_TO_MUTE: usize = 3;
 
 /// Where and for whom a check was made.
-#[derive(Default)]
 pub struct Occasion {
-    pub agent: Option<Agent>,
-    pub branch: Option<String>,
-    pub is_audit: bool,
+    agent: Option<Agent>,
+    branch: Option<String>,
+    is_audit: bool,
+}
+
+impl Occasion {
+    pub fn of(checkout: Option<Checkout>, agent: Option<Agent>, is_audit: bool) -> Self {
+        Self {
+            agent,
+            branch: checkout.and_then(|checkout| checkout.branch()),
+            is_audit,
+        }
+    }
 }
 
 /// The keys of the dismissed findings, and the digests of their lines.
@@ -70,6 +80,10 @@ impl Dismissals {
 
 pub fn digest(path: &str, excerpt: &str) -> String {
     proto::sha256_hex(format!("{path}\0{excerpt}"))[..16].to_owned()
+}
+
+pub fn line_of(finding: &LineFinding) -> String {
+    digest(&finding.path, &finding.text)
 }
 
 pub fn digest_in(key: &str) -> &str {
@@ -116,30 +130,27 @@ pub fn record_soon(store: &Arc<Store>, findings: &[LineFinding], occasion: &Occa
     });
 }
 
-/// Dismisses these findings, with all others that were recorded for their lines.
-pub fn dismiss_lines(change: &Change, findings: &[LineFinding], occasion: &Occasion) -> Result<()> {
-    for finding in findings {
-        let (key, catch) = catch_of(finding, occasion);
-        let line = digest_in(&key);
-        let has_record = catch.rule.is_none()
-            && change
-                .records::<Catch>()?
-                .keys()
-                .any(|other| digest_in(other) == line);
-        if !has_record && change.record::<Catch>(&key)?.is_none() {
-            change.put_record(&key, &catch)?;
-        }
-        dismiss(change, |other, _| digest_in(other) == line)?;
-    }
-    Ok(())
-}
-
-/// Dismisses the recorded findings that `is_meant` picks, and mutes the triggers that have earned it.
-pub fn dismiss(change: &Change, is_meant: impl Fn(&str, &Catch) -> bool) -> Result<()> {
+/// Dismisses the findings that `is_meant` picks by their line's digest, and mutes the triggers that
+/// have earned it. Those of `named` that a model found are recorded first.
+pub fn dismiss(
+    change: &Change,
+    named: &[LineFinding],
+    occasion: &Occasion,
+    is_meant: impl Fn(&str, &Catch) -> bool,
+) -> Result<()> {
     let mut catches = change.records::<Catch>()?;
+    for finding in named {
+        let line = line_of(finding);
+        if !catches
+            .iter()
+            .any(|(key, catch)| digest_in(key) == line && is_meant(&line, catch))
+        {
+            catches.extend([catch_of(finding, occasion)]);
+        }
+    }
     let mut rules = HashSet::new();
     for (key, catch) in &mut catches {
-        if !catch.is_dismissed && is_meant(key, catch) {
+        if !catch.is_dismissed && is_meant(digest_in(key), catch) {
             catch.is_dismissed = true;
             change.put_record(key, catch)?;
             rules.extend(catch.rule.clone());

@@ -86,6 +86,14 @@ impl<'a> Change<'a> {
             rule.front.revision = Count::clamped(before.front().revision.get().saturating_add(1));
             rule.front.updated_at = self.now.clone();
         }
+        let is_reworded = before
+            .as_ref()
+            .is_none_or(|file| file.front().rule != rule.front.rule);
+        if is_reworded && rule.front.rule.trim().is_empty() {
+            return Err(Code::RequestInvalid
+                .because("a rule's sentence cannot be blank")
+                .hint("Say what to do."));
+        }
         let content = rule.render(before.as_deref())?.into_bytes();
         if content.len() as u64 > MAX_BYTES {
             return Err(Code::KnowledgeTooLarge

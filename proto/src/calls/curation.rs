@@ -97,7 +97,7 @@ pub struct RecordOutcome {
     pub event_id: Option<EventId>,
     pub result_observed: True,
     pub context: OutcomeContext,
-    /// What you observed.
+    /// What you observed; for a wrong finding, its path:line.
     pub note: Text<2000>,
 }
 

@@ -20,6 +20,28 @@ fn a_branch_is_checked_since_it_left_its_base() {
 }
 
 #[test]
+fn a_colleagues_commit_is_not_blamed_because_the_local_base_is_behind() {
+    let (sandbox, _) = with_rule();
+    shell(
+        &sandbox,
+        "git switch -qc work; add theirs src/b.rs; save Theirs; git update-ref refs/remotes/origin/main HEAD
+        git branch -u origin/main main; add mine src/c.rs; save Mine",
+    );
+    assert_eq!(places(&sandbox, &["--diff", "main"]), ["src/c.rs:1"]);
+}
+
+#[test]
+fn an_agent_hears_that_commits_were_not_reviewed_if_no_base_is_known() {
+    let (sandbox, _) = with_rule();
+    shell(&sandbox, "git branch -m work; add new src/b.rs");
+    let review = sandbox.mcp().ok("check_change", json!({}));
+    assert_says(
+        text(&review["not_reviewed"][0]["message"]),
+        "no default branch",
+    );
+}
+
+#[test]
 fn a_diff_may_come_from_a_pipe_and_other_text_is_refused() {
     let (sandbox, _) = with_rule();
     let check = |input: &str| {
@@ -39,7 +61,11 @@ fn a_diff_may_come_from_a_pipe_and_other_text_is_refused() {
         assert_says(&String::from_utf8_lossy(&output.stdout), "src/b.rs:7");
     }
     assert_eq!(check("").status.code(), Some(0));
-    for input in ["fatal: bad revision\n", "@@ -1 +1 @@\n+a.unwrap();\n"] {
+    for input in [
+        "fatal: bad revision\n",
+        "@@ -1 +1 @@\n+a.unwrap();\n",
+        &DIFF.replace("+piped.unwrap();", "{+piped.unwrap();+}"),
+    ] {
         assert_eq!(check(input).status.code(), Some(2), "{input}");
     }
 }

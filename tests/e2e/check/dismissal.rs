@@ -27,6 +27,27 @@ fn a_finding_stays_dismissed_while_its_line_stays() {
 }
 
 #[test]
+fn an_agent_dismisses_the_line_that_it_names_although_no_check_has_run() {
+    let (sandbox, id) = with_rule();
+    shell(
+        &sandbox,
+        "add b src/b.rs; add c src/b.rs; echo 'd.expect();' >> src/b.rs",
+    );
+    let outcome = json!({
+        "knowledge_id": id, "outcome": "false_positive", "result_observed": true, "event_key": "one",
+        "at": "2026-01-01T00:00:00Z", "context": {"file_paths": ["src/b.rs"]}, "note": "src/b.rs:2 and src/b.rs:3 cannot fail.",
+    });
+    let mut mcp = sandbox.mcp();
+    mcp.ok("record_outcome", outcome);
+    assert_eq!(places(&sandbox, &[]), ["src/b.rs:1"]);
+    let review = mcp.ok("check_change", json!({}));
+    assert_says(
+        text(&review["data"]),
+        "1+b.unwrap();\n2+c.unwrap();  [dismissed]\n3+d.expect();  [dismissed]",
+    );
+}
+
+#[test]
 fn the_report_counts_what_became_of_findings_and_no_audit() {
     let (sandbox, id) = with_rule();
     replace_in(&sandbox.rule_path(&id), ";?$'", "'");

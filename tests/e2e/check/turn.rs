@@ -318,3 +318,14 @@ fn a_git_that_hangs_holds_up_neither_the_prompt_nor_the_stop() {
     let log = std::fs::read_to_string(sandbox.home.join("logs/daemon.log")).unwrap();
     assert_says(&log, "the hook's time ran out");
 }
+
+#[test]
+fn a_persons_line_that_the_agent_keeps_in_a_rewritten_file_is_not_named() {
+    let (sandbox, _) = with_rule();
+    begin(&sandbox);
+    shell(&sandbox, "add mine b.rs");
+    let tool = writing("b.rs", "mine.unwrap();\nnew.unwrap();\n");
+    send(&sandbox, "one", "PreToolUse", &tool);
+    shell(&sandbox, "add new b.rs");
+    assert_eq!(stop_places(&sandbox), "b.rs:2");
+}

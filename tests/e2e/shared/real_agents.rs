@@ -33,12 +33,7 @@ impl Scene {
     /// The arguments that let the client edit files and run commands without asking.
     fn permissions(&self) -> &'static [&'static str] {
         match self.client {
-            "claude" => &[
-                "--permission-mode",
-                "acceptEdits",
-                "--allowedTools",
-                "Bash,mcp__repo-knowledge__check_change",
-            ],
+            "claude" => &["--permission-mode", "acceptEdits", "--allowedTools", "Bash"],
             "codex" => &[
                 "--sandbox",
                 "workspace-write",

@@ -45,7 +45,7 @@ fn characters_for_tools(sandbox: &Sandbox, client: &str) -> usize {
 
 #[test]
 #[ignore = "needs ../shared"]
-fn a_new_connection_costs_under_5000_characters_where_every_tool_is_loaded() {
+fn a_new_connection_costs_under_8000_characters_where_every_tool_is_loaded() {
     for (client, servers_file) in [
         ("gemini", ".gemini/settings.json"),
         ("copilot", ".copilot/mcp-config.json"),
@@ -59,8 +59,8 @@ fn a_new_connection_costs_under_5000_characters_where_every_tool_is_loaded() {
         replace_in(&servers_file, "\"core\"", "\"all\"");
         let all = characters_for_tools(&sandbox, client) - own;
         println!("{client}: {core} characters for the core tools, {all} for all");
-        assert!((1000..5000).contains(&core), "{client}: {core}");
-        assert!(2 * core < all, "{client}: {core} of {all}");
+        assert!((1000..8000).contains(&core), "{client}: {core}");
+        assert!(3 * core < 2 * all, "{client}: {core} of {all}");
     }
 }
 

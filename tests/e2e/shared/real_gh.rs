@@ -27,7 +27,9 @@ fn tokios_reviews_become_a_served_rule() {
 #[ignore = "needs gh, Node and ../shared"]
 fn the_official_typescript_client_lists_and_calls_every_tool() {
     let sim = Sim::start(&["--data", "tokio"]);
-    let sandbox = sim.sandbox("tokio-rs/tokio");
+    let mut sandbox = sim.sandbox("tokio-rs/tokio");
+    sandbox.cwd = sandbox.checkout("tokio", "git@github.com:tokio-rs/tokio.git", &["src/a.rs"]);
+    write(&sandbox.cwd.join("new.rs"), "new\n");
     let id = sandbox.active_rule(&mut sandbox.mcp(), "Explain every unsafe block.", json!({}));
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/typescript-client/client.mjs");
     let output = sandbox

@@ -129,7 +129,7 @@ impl Plan {
     fn change_permissions(&mut self, document: &mut Document) -> Result<()> {
         let own: Vec<Value> = TOOLS
             .iter()
-            .filter(|tool| tool.is_read_only() && !tool.reaches_github)
+            .filter(|tool| tool.is_read_only())
             .map(|tool| format!("mcp__{SERVER_NAME}__{}", tool.name).into())
             .collect();
         let mut allowed = document.elements("permissions", "allow")?;

@@ -172,7 +172,7 @@ fn judgement(judgement: &ModelCheck) -> Vec<String> {
         ),
         (
             &judgement.oversized_files,
-            "because the change is too large",
+            "because it does not fit or has a very long line",
         ),
     ] {
         if !files.is_empty() {

@@ -4,7 +4,7 @@ use jsonc_parser::{
     ParseOptions,
     cst::{CstInputValue, CstNode, CstObject, CstRootNode},
 };
-use proto::{Error, RepoName, Result};
+use proto::{Error, RepoName, Result, vocabulary::LlmMode};
 use rk_core::model::{
     config::{ClassifierMode, Config, Permission, RepoPolicy},
     consent,
@@ -98,9 +98,25 @@ impl ConfigEditor {
         }
     }
 
-    /// Gives this file, which holds the configuration of a `backup`, the `present` consent.
+    /// Gives this file, which holds the configuration of a `backup`, the `present` consent, with
+    /// the limits on what is sent under it.
     pub fn carry_over_consent(&self, backup: &Config, present: &Config) {
         self.set_switches(backup, present);
+        let excluded = &backup.ingest.exclude_authors | &present.ingest.exclude_authors;
+        if excluded != backup.ingest.exclude_authors {
+            self.set(&["ingest"], "excludeAuthors", Vec::from_iter(excluded));
+        }
+        if backup.ingest.include_outdated && !present.ingest.include_outdated {
+            self.set(&["ingest"], "includeOutdated", false);
+        }
+        let limit = present.llm.daily_call_limit;
+        if present.llm.mode != LlmMode::Disabled && limit < backup.llm.daily_call_limit {
+            self.set(
+                &["llm"],
+                "dailyCallLimit",
+                CstInputValue::Number(limit.to_string()),
+            );
+        }
         let policies = backup.repo_policies.iter().chain(&present.repo_policies);
         for name in policies
             .map(|(name, _)| name.clone())

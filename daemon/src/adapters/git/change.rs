@@ -165,12 +165,18 @@ impl Worktree {
             None if revision.contains("...") => Err(Unreadable::GitFailed(format!(
                 "the two sides of `{revision}` have no commit in common here"
             ))),
-            None => self.against(&self.fork_point(first).await?).await,
+            None => self.against(&self.fork_point(first, revision).await?).await,
         }
     }
 
-    async fn fork_point(&self, object: &str) -> Result<String, Unreadable> {
-        match self.git(&["merge-base", object, "HEAD"]).await {
+    /// A local `main` is often behind the upstream from which the branch was made.
+    async fn fork_point(&self, object: &str, name: &str) -> Result<String, Unreadable> {
+        let upstream = format!("{name}@{{upstream}}");
+        let base = match self.git(&["merge-base", "HEAD", object, &upstream]).await {
+            Err(_) => self.git(&["merge-base", "HEAD", object]).await,
+            base => base,
+        };
+        match base {
             Ok(base) => Ok(base.trim().to_owned()),
             // A tree has no past. The empty one is the way to check all of a repository.
             Err(_) if self.git(&["cat-file", "-t", object]).await?.trim() == "tree" => Ok(object.to_owned()),

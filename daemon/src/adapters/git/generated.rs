@@ -1,7 +1,12 @@
 //! Which files of a change are generated or vendored. `.gitattributes` has the last word, as it does
 //! on GitHub.
 
-use std::{collections::BTreeMap, fs::File, io::Read, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs::File,
+    io::Read,
+    path::Path,
+};
 
 use rk_core::{check::generated, text::diff::Diff};
 use tokio::task::block_in_place;
@@ -16,7 +21,7 @@ pub struct Generated(BTreeMap<String, bool>);
 impl Generated {
     pub async fn among(worktree: Option<&Worktree>, paths: Vec<&str>) -> Self {
         let mut known = BTreeMap::new();
-        if let Some(worktree) = worktree.filter(|_| !paths.is_empty()) {
+        if let Some(worktree) = worktree.filter(|it| has_attributes(&it.root, &paths)) {
             let arguments = [
                 "check-attr",
                 "-z",
@@ -62,6 +67,17 @@ impl Generated {
         self.0.retain(|_, is_generated| *is_generated);
         self.0.into_keys().collect()
     }
+}
+
+/// Asking git costs a tenth of a check.
+fn has_attributes(root: &Path, paths: &[&str]) -> bool {
+    let folders: BTreeSet<_> = paths
+        .iter()
+        .flat_map(|path| Path::new(path).ancestors().skip(1))
+        .collect();
+    folders
+        .iter()
+        .any(|folder| root.join(folder).join(".gitattributes").exists())
 }
 
 fn says_so(path: &Path) -> bool {

@@ -104,6 +104,16 @@ impl Checkout {
         matches!(&self.kind, CheckoutKind::Git { git_dir, .. } if Some(git_dir) == folder.as_ref())
     }
 
+    /// The full name of the branch that is checked out, if one is.
+    pub fn branch(&self) -> Option<String> {
+        let CheckoutKind::Git { git_dir, .. } = &self.kind else {
+            return None;
+        };
+        let head = files::read_regular(&git_dir.join("HEAD"), MAX_POINTER_BYTES).ok()?;
+        let name = str::from_utf8(&head).ok()?.strip_prefix("ref:")?;
+        Some(name.trim().to_owned())
+    }
+
     pub fn is_submodule(&self) -> bool {
         matches!(self.kind, CheckoutKind::Git { is_submodule, .. } if is_submodule)
     }

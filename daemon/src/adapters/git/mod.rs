@@ -46,12 +46,6 @@ pub async fn working_files(root: &Path) -> Option<Vec<String>> {
     Some(listing.split_terminator('\0').map(str::to_owned).collect())
 }
 
-/// The branch that is checked out at `root`, if one is.
-pub async fn branch(root: &Path) -> Option<String> {
-    let name = command::git(root, &["symbolic-ref", "HEAD"]).await.ok()?;
-    Some(name.trim().to_owned())
-}
-
 /// The local branches that are not checked out at `root`.
 pub async fn other_branches(root: &Path) -> Vec<String> {
     let arguments = ["for-each-ref", "--format=%(HEAD)%(refname)", "refs/heads"];

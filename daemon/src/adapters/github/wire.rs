@@ -24,8 +24,8 @@ pub const READ_PULL_REQUESTS: &str = query!(
     "read_pull_requests",
     "fragment_threads",
     "fragment_comments",
-    "fragment_reviews",
     "fragment_conversation",
+    "fragment_reviews",
     "fragment_author"
 );
 pub const MORE_THREADS: &str = query!(

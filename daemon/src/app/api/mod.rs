@@ -53,7 +53,7 @@ fn routes() -> Routes {
         .on_store(tools::detail::search)
         .on_store(tools::detail::get_knowledge)
         .on_store(tools::stats::stats)
-        .on_store(tools::outcomes::record)
+        .call(check::dismissal::record_outcome)
         .call(tools::curate::update)
         .call(tools::curate::add)
         .call(tools::scopes::check)

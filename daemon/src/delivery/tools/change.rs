@@ -10,7 +10,7 @@ use rk_core::{
     ranking::{RuleDoc, RuleIndex},
     text::{
         composed,
-        diff::{self, Diff},
+        diff::{self, Diff, LineKind},
         sorted_set,
     },
 };
@@ -19,7 +19,7 @@ use tokio::task::block_in_place;
 use super::paths::MAX_PATHS;
 use crate::{
     adapters::{
-        git::{Checkout, Generated, Unreadable, Worktree},
+        git::{Checkout, Generated, Unreadable, Worktree, default_branch},
         github::gh,
     },
     repos::{Repo, Repos},
@@ -104,12 +104,20 @@ pub async fn read(
 async fn read_text(text: &str, checkout: Option<Checkout>) -> Result<ReadChange> {
     let mut diff = block_in_place(|| diff::parse(text));
     let has_names = diff.files.iter().all(|file| file.path().is_some());
-    if !has_names || (diff.files.is_empty() && !text.trim().is_empty()) {
+    // A word diff has hunks, but marks no line.
+    let marks_lines = diff
+        .hunks()
+        .all(|hunk| hunk.lines.iter().any(|line| line.kind != LineKind::Context));
+    if !has_names || !marks_lines || (diff.files.is_empty() && !text.trim().is_empty()) {
         return Err(Code::RequestInvalid
             .because("this is not a unified diff with the names of its files")
             .hint("Pipe in the output of `git diff --no-color`."));
     }
-    let paths: Vec<String> = diff.paths().map(composed).collect();
+    let names = diff
+        .files
+        .iter()
+        .flat_map(|file| [&file.old_path, &file.new_path]);
+    let paths = sorted_set(names.flatten().map(|path| composed(path)).collect());
     let worktree = checkout.map(|checkout| Worktree::at(checkout.root));
     let mut generated = Generated::among(worktree.as_ref(), diff.paths().collect()).await;
     generated.take_from(&mut diff);
@@ -166,6 +174,16 @@ async fn read_covered(
         comparison.read(|path| sampled.contains(path), MAX_SAMPLED_BYTES)
     );
     let mut checked = checked?;
+    if matches!(which, ChangeToCheck::Branch) && default_branch::tip(&worktree.root).await.is_none()
+    {
+        let message =
+            "no default branch is known here, so name the revision at which they began".to_owned();
+        checked.unread.push(Problem {
+            path: "the branch's commits".to_owned(),
+            line: None,
+            message,
+        });
+    }
     let mut sample = sample.unwrap_or_default().diff;
     // A deleted file may have been read with both.
     let read: HashSet<_> = checked
@@ -206,7 +224,7 @@ fn unreadable(root: &Path, why: Unreadable) -> Error {
     let otherwise = match why {
         Unreadable::GitTimedOut => "Try again, or check less with --staged.",
         Unreadable::NotGit { .. } => "Only git checkouts can be checked.",
-        _ => "Run it in a git checkout, with a revision that exists.",
+        _ => "Run it in a git checkout, with a revision that exists, such as origin/main.",
     };
     let root = root.display();
     Code::CliOperationFailed

@@ -13,8 +13,6 @@ use rk_core::{
 
 use super::paths;
 use crate::repos::Repo;
-use crate::store::catches;
-use rk_core::model::kv::Catch;
 
 const MAX_KEY_LENGTH: usize = 256;
 const MAX_PATHS: usize = 50;
@@ -32,8 +30,6 @@ pub fn record(repo: &Repo, input: RecordOutcome) -> Result<OutcomeRecorded> {
         context: Some(normalized(repo, input.context)?),
         note: Some(input.note.to_string()),
     };
-    // The findings that it may be about are recorded first.
-    repo.store.flush();
     repo.store.write(|change| {
         let earlier = change.outcome(&event_id)?;
         match &earlier {
@@ -51,10 +47,7 @@ pub fn record(repo: &Repo, input: RecordOutcome) -> Result<OutcomeRecorded> {
                     .because(message)
                     .hint("Record outcomes only for rules from get_rules."));
             }
-            None => {
-                change.put_outcome(&event_id, &outcome)?;
-                catches::dismiss(change, |_, catch| dismisses(&outcome, catch))?;
-            }
+            None => change.put_outcome(&event_id, &outcome)?,
         }
         let totals = change.outcomes_of(&outcome.knowledge_id)?;
         let total = |outcome| totals.get(&outcome).map_or(0, |count| *count as u32);
@@ -67,18 +60,6 @@ pub fn record(repo: &Repo, input: RecordOutcome) -> Result<OutcomeRecorded> {
             violation_count: total(Outcome::Violated),
         })
     })
-}
-
-/// A false positive stands against the rule's findings in the files that it names.
-fn dismisses(outcome: &RecordedOutcome, catch: &Catch) -> bool {
-    let mut paths = outcome
-        .context
-        .iter()
-        .flat_map(|context| &context.file_paths)
-        .flatten();
-    outcome.outcome == Outcome::FalsePositive
-        && catch.rule.as_ref() == Some(&outcome.knowledge_id)
-        && paths.any(|path| **path == catch.path)
 }
 
 /// The key is not stored, so a retry across an adoption needs repo-knowledge-mcp's exact
