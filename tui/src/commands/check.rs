@@ -1,4 +1,4 @@
-//! `check` names the added lines of a change that reviewers would probably ask to change.
+//! `check` tries the triggers on a change, has the provider review it, or prints the text for a review.
 
 use std::{io::Read, process::ExitCode};
 

@@ -97,7 +97,7 @@ enum Command {
     Add(decide::AddArgs),
     /// Print the rules that an agent would get for files, a task or a change
     Rules(rules::RulesArgs),
-    /// Name the added lines of a change that reviewers would ask to change
+    /// Try the rules' patterns on a change, or have a model review it
     Check(check::CheckArgs),
     /// Search the active rules
     Search(rules::SearchArgs),
