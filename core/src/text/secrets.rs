@@ -32,7 +32,7 @@ struct Form {
 }
 
 /// The words that name a secret, as in `DB_PASSWORD`, `clientSecret` or `SECRET_KEY_BASE`.
-const NAME: &str = r"(?<name>(?i:secret|token|credential|key|auth|salt|pass(?:word|wd|phrase)?|pwd)|(?u:パスワード))(?<suffix>[\w-]*)";
+const NAME: &str = r"(?<name>(?i:secret|token|credential|(?:api[_-]?)?key|auth|salt|pass(?:word|wd|phrase)?|pwd)|(?u:パスワード))(?<suffix>[\w-]*)";
 const NAME_HINTS: &[&str] = &[
     "secret",
     "token",
@@ -46,7 +46,9 @@ const NAME_HINTS: &[&str] = &[
 ];
 const QUOTED: &str = r#"[bru@]?\\?["'`](?<value>(?u:[^\s"'`]){3,}?)\\?["'`]"#;
 
-static FORMS: [Form; 15] = [
+const BARE: &str = r"(?<bare>[\w+/~!@#^.-][\w+/=~!@#$%^*?.-]{2,})(?<code>[(<\[]|::)?";
+
+static FORMS: [Form; 20] = [
     Form {
         kind: "provider_api_key",
         hints: &["sk-"],
@@ -104,9 +106,8 @@ static FORMS: [Form; 15] = [
         pattern: LazyLock::new(|| {
             let operator =
                 r"(?::[ \t]*[&'\w ]*[Ss]tr(?:ing)?[ \t]*=|string[ \t]*=|:=|=>|===?|[:=]|(?u:：))";
-            let bare = r"(?<bare>[\w+/~!@#^.-][\w+/=~!@#$%^*?.-]{2,})(?<code>[(<\[]|::)?";
             ascii(&format!(
-                r#"{NAME}\\?["'`]?\]?[ \t]*{operator}[ \t]*(?:{QUOTED}|{bare})"#
+                r#"{NAME}\\?["'`]?\]?[ \t]*{operator}[ \t]*(?:{QUOTED}|{BARE})"#
             ))
         }),
         is_real: is_assigned_secret,
@@ -117,11 +118,51 @@ static FORMS: [Form; 15] = [
         // As in `setPassword("…")`, `getenv("API_KEY", "…")`, `#define KEY "…"` or `<password>…</`.
         pattern: LazyLock::new(|| {
             ascii(&format!(
-                r#"{NAME}(?:(?:\(|["'`]?,?[ \t]+(?:value=)?){QUOTED}|(?:>|(?u:は) ?|[ \t]+(?:is )?)(?<bare>[\w+/=!@#$%-]{{8,}}))"#
+                r#"{NAME}(?:(?:\(|(?<pair>["'`],[\s+-]*)|["'`]?,?[ \t]+){QUOTED}|(?:>|(?u:は) ?|[ \t]+(?:is )?)(?<bare>[\w+/=!@#$%-]{{8,}}))"#
             ))
         }),
         is_real: |found, value| {
-            is_random(value) && value.len() >= if is_password(found) { 8 } else { 20 }
+            let is_sure = is_password(found) || (found.name("pair").is_some() && is_sure(found));
+            is_random(value) && value.len() >= if is_sure { 8 } else { 20 }
+        },
+    },
+    Form {
+        kind: "generic_secret_assignment",
+        hints: NAME_HINTS,
+        pattern: LazyLock::new(|| value_in_own_field("?")),
+        is_real: is_assigned_secret,
+    },
+    Form {
+        kind: "generic_secret_assignment",
+        hints: NAME_HINTS,
+        // A hunk that changes the value has two of them under one name.
+        pattern: LazyLock::new(|| value_in_own_field("")),
+        is_real: is_assigned_secret,
+    },
+    Form {
+        kind: "generic_secret_assignment",
+        hints: &["auth", "credential", "login"],
+        // A user and a password, as in `auth=("admin", "…")` or `SetBasicAuth(user, "…")`.
+        pattern: LazyLock::new(|| {
+            ascii(&format!(
+                r#"(?i:auth|credentials?|login)["']?[ :=]*\([\s+-]*["']?[\w.@-]+["']?,[\s+-]*{QUOTED}"#
+            ))
+        }),
+        is_real: |_, value| value.len() >= 6 && (has_digit(value) || is_random(value)),
+    },
+    Form {
+        kind: "generic_secret_assignment",
+        hints: &["mysql", "mariadb", "sshpass", "docker login", "redis-cli"],
+        pattern: LazyLock::new(|| {
+            let options = r"(?: (?:[[:print:]]|\\\n){0,200}?)?";
+            ascii(&format!(
+                r#"\b(?:(?:mysql|mariadb)[a-z-]*{options} -p|(?:sshpass|docker login{options}) -p ?|redis-cli{options} -a )["']?(?<value>(?u:[^\s"'`])+)"#
+            ))
+        }),
+        // Other programs have `-p3306:3306` and `-pthread`.
+        is_real: |found, value| {
+            let is_word = value.chars().all(|c| c.is_ascii_lowercase());
+            value.contains(char::is_alphabetic) && (!is_word || found[0].contains(" -u"))
         },
     },
     Form {
@@ -145,7 +186,24 @@ static FORMS: [Form; 15] = [
         kind: "url_password",
         hints: &["://"],
         pattern: LazyLock::new(|| {
-            ascii(r#"://(?u:[^\s:/@"'`])*:(?<value>(?u:[^\s/"'`])+)@[\w\[$]"#)
+            ascii(r#"://(?u:[^\s:/@"'`])*:(?<value>(?u:[^\s/"'`]+|[^\s"'`]+?))@[\w\[$]"#)
+        }),
+        // A port and a path have the same shape, as in `host:8080/a@b`.
+        is_real: |_, value| {
+            value.split_once('/').is_none_or(|(port, _)| {
+                is_random(value) && port.parse::<u16>().is_err() && !port.starts_with([':', '$'])
+            })
+        },
+    },
+    Form {
+        kind: "url_password",
+        hints: &["@tcp(", "@unix(", "oracle:", "sqlplus "],
+        // The connection strings of Go's MySQL driver and of Oracle.
+        pattern: LazyLock::new(|| {
+            ascii(concat!(
+                r#"(?:oracle:\w+:|sqlplus (?:-\w+ )*)\w+/(?<value>(?u:[^\s"'`])+)@"#,
+                r#"|\w:(?<bare>(?u:[^\s/"'`][^\s"'`]*))@(?:tcp|unix)\("#,
+            ))
         }),
         is_real: |_, _| true,
     },
@@ -201,7 +259,7 @@ const PLACEHOLDER_WORDS: &str = "a access account admin an and ant api api03 app
     example fake false foo for gh github goes guest header headers here hidden id in insert invalid is jwt \
     key me my mypass mypassword mysecret mysql name new nil none not null oauth of old openai optional or p pass \
     passphrase passwd password pat personal placeholder postgres proj put pw pwd real redacted refresh removed replace \
-    required root sample scheme secret service session slack some string test the this to todo token tokens \
+    required root sample scheme secret service session slack some string test the this tiger to todo token tokens \
     true undefined user username value with wrong your";
 
 /// One word of a name in snake, kebab or camel case.
@@ -233,6 +291,16 @@ static EMAIL: LazyLock<Regex> = LazyLock::new(|| {
 
 fn ascii(source: &str) -> Regex {
     pattern(&format!("(?-u){source}"))
+}
+
+/// The name is in one field and the value in another, as in Kubernetes' `name:` and `value:`, or a
+/// Terraform variable's `default`. `lazy` is `?` for the first such value, and empty for the last.
+fn value_in_own_field(lazy: &str) -> Regex {
+    let value = format!(r#"(?:["',\r]*\n-(?u:.)*)?{lazy}[\s\\"',+-]+(?i:value)\\?["']?"#);
+    let default = format!(r#""[ \t]*\{{(?u:[^{{}}])*{lazy}\bdefault"#);
+    ascii(&format!(
+        r"{NAME}(?:{value}|{default})[ \t]*[:=][ \t]*(?:{QUOTED}|{BARE})"
+    ))
 }
 
 pub fn mask_emails(text: &str) -> Cow<'_, str> {
@@ -355,6 +423,16 @@ fn is_password(found: &Captures) -> bool {
     name.starts_with(['p', 'パ']) && matches!(&found["suffix"], "" | "s")
 }
 
+/// Whether the name means a secret and little else. Maps have keys, and compilers have passes.
+fn is_sure(found: &Captures) -> bool {
+    let name = found["name"].to_ascii_lowercase();
+    matches!(name.as_str(), "secret" | "token" | "credential") || name.starts_with("api")
+}
+
+fn has_digit(value: &str) -> bool {
+    value.contains(|c: char| c.is_ascii_digit())
+}
+
 /// The surer the name is, the less the value has to look like a secret.
 fn is_assigned_secret(found: &Captures, value: &str) -> bool {
     let is_quoted = found.name("value").is_some();
@@ -370,15 +448,13 @@ fn is_assigned_secret(found: &Captures, value: &str) -> bool {
         return false;
     }
     let name = found["name"].to_ascii_lowercase();
-    let has_digit = value.contains(|c: char| c.is_ascii_digit());
     if is_password(found) && name != "pass" && name != "pwd" {
-        return value.len() >= 6 && (is_quoted || has_digit || value.len() >= 16);
+        return value.len() >= 6 && (is_quoted || has_digit(value) || value.len() >= 16);
     }
-    let is_sure = matches!(name.as_str(), "secret" | "token" | "credential");
+    let is_sure = is_sure(found);
     if is_sure && matches!(&found["suffix"], "" | "s") && value.len() >= 16 {
         return true;
     }
-    // Maps have keys, and compilers have passes.
     is_random(value) && value.len() >= if is_sure || is_password(found) { 8 } else { 16 }
 }
 
@@ -436,9 +512,14 @@ mod tests {
             format!("Authorization: Bearer {}", filler(4)),
             format!("DB_PASSWORD = '{}'", filler(16)),
             format!("client.setPassword(\"{}\")", filler(8)),
+            format!("name: DB_PASSWORD\nvalue: {}", filler(8)),
+            format!(" name: DB_PASSWORD\n-value: todo\n+value: {}", filler(8)),
+            format!("auth=('admin', '{}')", filler(8)),
+            format!("mysql -p{}", filler(8)),
             format!("DB_PASSWORD={}", "sesame"),
             format!("curl -s -u admin:{} localhost", filler(8)),
             format!("postgres://deploy:{}@localhost/app", filler(8)),
+            format!("root:{}@tcp(db)/app", filler(8)),
             format!("eyJ{0}.{0}.{0}", filler(12)),
             format!("sk_live_{}", filler(24)),
             format!("https://hooks.slack.com/services/T0/B0/{}", filler(24)),
@@ -502,6 +583,43 @@ mod tests {
     }
 
     #[test]
+    fn a_secret_apart_from_its_name_is_masked_and_a_placeholder_is_not() {
+        for form in [
+            r#"os.environ.setdefault("SECRET_KEY", "§")"#,
+            "getenv('API_KEY','§')",
+            r#"{"name":"DB_PASSWORD","value":"§"}"#,
+            r#"{\"Name\": \"API_TOKEN\", \"Value\": \"§\"}"#,
+            r#"<property name="password" value="§"/>"#,
+            "- name: DB_PASSWORD\n  value: §",
+            "+  - name: DB_PASSWORD\r\n+    value: '§'",
+            "   - name: DB_PASSWORD\n-    value: §\n+    value: §",
+            "variable \"db_password\" {\n  default = \"§\"\n}",
+            "+variable \"db_password\" {\n+  description = \"本番\"\n+  default = \"§\"",
+            " variable \"db_password\" {\n-  default = \"§\"\n+  default = \"§\"",
+            "root:§@tcp(db:3306)/app",
+            "mysql://bob:§@unix(/run/db.sock)/app",
+            "postgres://app:§@db/app",
+            "jdbc:oracle:thin:scott/§@db:1521:x",
+            "sqlplus -s scott/§@db",
+            "mysql -uroot -p§",
+            "mysqldump -h db \\\n+  -p'§' app",
+            "sshpass -p § ssh db",
+            "docker login -u bob -p §",
+            "redis-cli -h cache -a §",
+            r#"get(url, auth=("admin", "§"))"#,
+            r#"request.SetBasicAuth(user, "§")"#,
+        ] {
+            for secret in ["Xk29fLq7Zp41", "Xk2/9f#Lq7"] {
+                assert_eq!(mask(&form.replace('§', secret)), form.replace('§', MASK));
+            }
+            for placeholder in ["changeme", "${DB_PW}", "$DB_PW", "<password>", "xxxx", MASK] {
+                let text = form.replace('§', placeholder);
+                assert_eq!(scan(&text), [], "{text}");
+            }
+        }
+    }
+
+    #[test]
     fn masked_text_is_clean() {
         let masked = mask("password = 'hunter2', postgres://a:hunter2@db").into_owned();
         assert_eq!(scan(&masked), []);
@@ -525,6 +643,20 @@ mod tests {
             "key_file = \"/etc/ssl/private/tls1.key\"",
             "token_url = \"https://example.com/oauth2/v1/token\"",
             "https://example.com:8080/a@b",
+            "http://localhost:5173/node_modules/a1B2c3@v1",
+            "http://[::1]:80/a1B2c3@v1",
+            "ssh://host:team/tool@v1",
+            "fields = ('password', 'first_name')",
+            "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef:",
+            "- name: DB_PASSWORD\n- name: HOST\n  value: db1.internal",
+            "variable \"password\" {}\nvariable \"region\" {\n  default = \"us-east-1\"",
+            "variable \"password_length\" {\n  default = 128",
+            "mysql -u root -p app_production",
+            "docker run --name mysql -p3306:3306",
+            "cc -I/usr/include/mysql -pthread",
+            "Sprintf(\"%s:%s@tcp(%s)/app\", user, password, host)",
+            "@auth('admin', 'editor')",
+            "string.match(token, '(%d+)%.(%d+)')",
             "Pass `sha256sum` the file.",
             "npm_package_config_output_folder",
             "Or pass `GetMappedAS2()`.",
