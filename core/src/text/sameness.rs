@@ -13,18 +13,30 @@ use super::{
     terms::{self, Script, TermCounts},
 };
 
-/// The words that name what is not wanted, up to the end of their clause. The passive voice and
-/// Japanese put the negation last.
+/// These rule out what follows them.
+const NO_BEFORE: &str = r"not|never|no|none|nothing|neither|avoid|refrain|cannot|dont|[a-z]+n['’]t
+    |instead\ of|in\ place\ of|rather\ than|over|stop|remove|drop|omit|skip|disable|forbid|ban
+    |prohibit|disallow";
+/// The passive voice and Japanese put the negation last.
+const NO_AFTER: &str = "forbidden|banned|prohibited|disallowed|discouraged|deprecated|avoided";
+const NO_IN_JAPANESE: &str = r"ない|ません|禁止|禁じ|厳禁|不要|不可|非推奨|廃止|ダメ|だめ|駄目|(?-u:\bNG$)
+    |避け|控え|やめ|削除|省略|無効|では?なく|じゃなく|[代か]わりに|より|[かがさたばまらわせれけげめ]ず
+    |[うくぐすつぬぶむる]な(よ?$|[、。,!(])";
+
+static NEGATION: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&format!(
+        r"(?ix) (?-u:\b) ({NO_BEFORE}|{NO_AFTER}) (?-u:\b) | {NO_IN_JAPANESE}"
+    ))
+});
+/// The words that name what is not wanted, up to the end of their clause.
 static UNWANTED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    pattern(&format!(
         r"(?ix)
-        (?-u:\b) (not|never|no|avoid|cannot|[a-z]+n['’]t|instead\ of|rather\ than|over|stop|remove
-            |drop|omit|skip|disable|forbid|ban|disallow) (?-u:\b) [^,;]*? (\.\ |[,;:]|\ [-–—]\ |$)
-        | [^,;]* (?-u:\b) ((is|are)(\ not|\ never|n['’]t)|(not|never|cannot|[a-z]+n['’]t)\ be|forbidden|banned
-            |prohibited|disallowed|discouraged|deprecated|avoided) (?-u:\b) [^,;]*
-        | [^、。]* (ない|ません|禁止|厳禁|不要|不可|非推奨|ダメ|避け|やめ|削除|省略|無効|では?なく
-            |じゃなく|[代か]わりに|より|[かがさたばまらわせれけげめ]ず)",
-    )
+        (?-u:\b) ({NO_BEFORE}) (?-u:\b) [^,;]*? (\.\ |[,;:]|\ [-–—]\ |$)
+        | [^,;]* (?-u:\b) ((is|are)(\ not|\ never|n['’]t)|(not|never|cannot|[a-z]+n['’]t)\ be|{NO_AFTER})
+            (?-u:\b) [^,;]*
+        | [^、。]* ({NO_IN_JAPANESE})",
+    ))
 });
 /// These say that something is wanted or not, and nothing about what.
 static VERDICTS: LazyLock<Regex> = LazyLock::new(|| {
@@ -61,11 +73,14 @@ pub struct Sentence {
     qualifiers: Vec<String>,
     step: TermCounts,
     is_negative: bool,
+    /// How many negations share a clause with another, as in "never use tabs instead of spaces".
+    reversals: usize,
 }
 
 struct Word {
     stem: String,
     is_unwanted: bool,
+    is_first_in_clause: bool,
     /// A name, such as `Cents` or UTC, has no synonyms.
     is_name: bool,
 }
@@ -85,11 +100,13 @@ impl Sentence {
                 qualifiers.map(|it| it.as_str().to_lowercase()).collect(),
             ),
             is_negative: UNWANTED.is_match(&text),
+            reversals: 0,
         };
         let mut read = 0;
         for clause in UNWANTED.find_iter(&text) {
             sentence.add(&text, &text[read..clause.start()], false);
             sentence.add(&text, clause.as_str(), true);
+            sentence.reversals += NEGATION.find_iter(clause.as_str()).skip(1).count();
             read = clause.end();
         }
         sentence.add(&text, &text[read..], false);
@@ -105,6 +122,7 @@ impl Sentence {
 
     fn add(&mut self, whole: &str, clause: &str, is_unwanted: bool) {
         let stemmer = Stemmer::create(Algorithm::English);
+        let first = self.words.len();
         for (script, run) in terms::runs(&VERDICTS.replace_all(clause, " ")) {
             let lower_case = run.to_lowercase();
             if script == Script::Hiragana || terms::is_stop_word(&lower_case) {
@@ -116,6 +134,7 @@ impl Sentence {
             self.words.push(Word {
                 stem: stemmer.stem(&lower_case).into_owned(),
                 is_unwanted,
+                is_first_in_clause: self.words.len() == first,
                 is_name: is_capitalised || run.contains('_') || whole.contains(&format!("`{run}")),
             });
         }
@@ -134,6 +153,14 @@ impl Sentence {
             || self.fills_the_frame_otherwise(other)
         {
             return false;
+        }
+        // Which words a double negation rules out is in doubt, so only the same words will do.
+        if self.reversals > 0 || other.reversals > 0 {
+            let (ours, theirs) = (self.words.iter(), other.words.iter());
+            return self.reversals == other.reversals
+                && ours
+                    .map(|word| &word.stem)
+                    .eq(theirs.map(|word| &word.stem));
         }
         let (ours, theirs) = (self.missing_from(other), other.missing_from(self));
         let shared = (self.words.len() - ours.len()).min(other.words.len() - theirs.len());
@@ -155,7 +182,12 @@ impl Sentence {
     fn opposes(&self, other: &Self) -> bool {
         if self.shares(other, true, false) {
             // In "never panic in a library", the library only happens to follow the negation.
-            return self.shares(other, false, true) || !self.shares(other, true, true);
+            // The first word of the clause never does.
+            let is_wanted = |word| other.words.iter().any(|it| !it.is_unwanted && it.is(word));
+            let mut firsts = self.words.iter().filter(|word| word.is_first_in_clause);
+            return firsts.any(|word| word.is_unwanted && is_wanted(word))
+                || self.shares(other, false, true)
+                || !self.shares(other, true, true);
         }
         // In "モックは、使わない", what is ruled out stands in another clause.
         self.is_negative && !other.is_negative && self.words.iter().all(|word| !word.is_unwanted)
@@ -219,6 +251,9 @@ mod tests {
             Always wrap database errors with the query name. | Database errors must be wrapped with the name of the query.
             Use pnpm instead of npm. | Always install packages with pnpm, never npm.
             Never log access tokens. | Do not write access tokens to the logs.
+            Never skip flaky tests. | Don't skip flaky tests.
+            Never panic in a library. | In a library, never panic.
+            コメントを日本語で書くな | コメントは日本語で書かないこと
             Never log tokens. | Tokens must never be logged.
             Keep money in `Cents`, never in a float. | Represent money amounts as Cents rather than floats.
             Never call unwrap in library code; return an error instead. | In library code, return errors rather than calling unwrap().
@@ -242,6 +277,22 @@ mod tests {
             Use mocks in unit tests. | In unit tests, mocks must not be used.
             Use mocks in unit tests. | In unit tests, mocks aren't allowed.
             In tests of the parser module, use mocks. | In tests of the parser module, don't use mocks.
+            Use tabs instead of spaces. | Don't use tabs instead of spaces.
+            Use mocks rather than fakes | Never use mocks rather than fakes
+            Use mocks, rather than fakes | Never use mocks, rather than fakes
+            Never use mocks instead of fakes | Don't use fakes rather than mocks
+            Prefer mocks over fakes. | Do not prefer mocks over fakes.
+            Skip flaky tests. | Never skip flaky tests.
+            Avoid global state. | Don't avoid global state.
+            Global state is forbidden. | Global state is not forbidden.
+            Log errors, not warnings. | Never log errors or warnings.
+            Use mocks in unit tests. | Refrain from using mocks in unit tests.
+            コメントは日本語で書く | コメントは日本語で書くな
+            コメントは日本語で書く。 | コメントは日本語で書くな！
+            コメントは日本語で書く | コメントは日本語で書くのはNG
+            npm ではなく pnpm を使う | npm ではなく pnpm を使うな
+            npm ではなく、pnpm を使う | npm ではなく、pnpm を使わない
+            末尾のカンマを削除する | 末尾のカンマを削除しない
             Use pnpm instead of npm. | Use npm instead of pnpm.
             Use tabs, not spaces, in Makefiles. | In Makefiles use spaces rather than tabs.
             Prefer composition to inheritance. | Prefer inheritance to composition.
