@@ -25,15 +25,29 @@ static NAME: LazyLock<Regex> =
 static CUE_BEFORE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?xi)
-        (?<unwanted> \b(?: not | no | never | avoid | remove | replace | without | over
-                         | instead\ of | rather\ than | in\ place\ of )\b | n['’]t\b )
-        | [;.]\s | (?: , | \band | \bbut )\ (?: use | call | write | prefer )\b | `\ with\b",
+        (?<unwanted> \b(?: not | no | never | avoid | remove | replace | without | over | stop
+                         | ban | forbid | prohibit | disallow | the\ (?: deprecated | banned | forbidden )
+                         | instead\ of | rather\ than | in\ place\ of )\b | n['’]t\b
+            | (?: (?: [,:] | \band | \bbut | \bso )\ )?
+              \b(?: prefer\ [^;.]+? | preferred | preferable )\ to\ (?: (?: an? | the | \w+ing )\ )?
+              (?: (?: plain | raw | bare | old )\ )? (?: ` | $ ) )
+        | [;.]\s | (?: [,:] | \band | \bbut | \bso )\ (?: use | call | write | prefer )\b | `\ with\b",
     )
 });
-/// Japanese says so after the code, before the clause ends.
+/// The passive voice says so right after the code, and Japanese before the clause ends.
 static CUE_AFTER: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?<unwanted>ではなく|でなく|代わり|ない|せず|わず|禁止|避け|やめ)|[、。]|を使[ういっ]",
+        r"(?xi)
+        (?<unwanted>
+            ^ (?: (?: ,\ ` )* ,?\ (?: and | or )\ ` )? (?: \ \w+ )? (?: \ (?: in | on | for )(?: \ \w+ ){1,3} )?
+            \ (?: (?: is | are | (?: has | have )\ been | (?: must | should )\ be ) (?: \ now | \ \w+ly )?
+                  \ (?: forbidden | banned | prohibited | disallowed | discouraged | deprecated | obsolete
+                      | avoided | removed | replaced )
+                | (?: \w+\ (?: not | never | no\ longer ) | cannot | \w+n['’]t ) (?: \ to )? (?: \ be )?
+                  \ (?: used | called | imported | allowed | permitted | recommended | supported ) )\b
+            | ^\s*より | ではなく | でなく | 代わり | ない | ません | せず | わず | 禁止 | 禁じ | 厳禁 | 不可
+            | 非推奨 | 廃止 | ダメ | だめ | 避け | 控え | やめ | [うくすぶむる]な(?: [、。!！] | $ ) )
+        | 。 | [^は`\s]、 | なければ | を使(?: い[^ま] | って[^はも] | う[^なのこべ] )",
     )
 });
 
@@ -190,6 +204,23 @@ mod tests {
             "Instead of `evil`, use `good`.",
             "Replace `evil` with `good`.",
             "Write `a is not b` or `good`, never `evil`.",
+            "Prefer `good` to `evil`.",
+            "Prefer `good` over `evil`.",
+            "In tests, prefer `good` to calling `other` or `evil`.",
+            "`good` is preferred to `evil`.",
+            "Prefer to use `good`, not `evil`.",
+            "`evil` is forbidden. Call `good`.",
+            "`evil` and `other` are banned, so use `good`.",
+            "Use `good` because the `evil` function is deprecated.",
+            "`evil` is deprecated in favor of `good`.",
+            "`evil` must not be used: use `good`.",
+            "`evil` in tests isn't allowed; `good` must not be left out.",
+            "`evil` は非推奨。`good` を使うこと。",
+            "`evil` は、禁止です。`good` を使います。",
+            "`evil` を使ってはいけません。`good` を使ってください。",
+            "`evil` を使うのは禁止。`good` を使わなければならない。",
+            "`good` を使う。`evil` を使うな。",
+            "`evil` より `good` を使う。",
             "`evil` ではなく `good` を使う。",
             "`good` を使い、`evil` は使わない。",
         ] {
