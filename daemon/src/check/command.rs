@@ -125,13 +125,14 @@ impl Examined {
             catalog, change, ..
         } = self;
         if change.paths.is_empty() {
-            return Vec::new();
+            return change.problems.clone();
         }
         // Nobody knows what a rule file that cannot be read would cover.
         let all = [
             &catalog.problems,
             &catalog.flaws_for(&change.paths),
             &change.unread,
+            &change.problems,
         ];
         all.into_iter().flatten().map(for_agent::problem).collect()
     }

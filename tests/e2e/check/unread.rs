@@ -116,3 +116,19 @@ fn a_partial_clone_is_never_fetched_into() {
     shell(&sandbox, "git checkout .; git diff HEAD~");
     assert_eq!(places(&sandbox, &["--diff", "HEAD~"]), ["src/b.rs:4"]);
 }
+
+#[test]
+fn a_scope_that_misses_the_subfolders_by_mistake_is_named() {
+    let (sandbox, id) = with_rule();
+    let file = fs::read_to_string(sandbox.rule_path(&id)).unwrap();
+    assert_says(&file, "**/*.rs");
+    write(&sandbox.rule_path(&id), file.replace("**/*.rs", "*.rs"));
+    sandbox.ok(&["reindex"]);
+    shell(&sandbox, "add new src/a.rs");
+    let ran = sandbox.run(&["check", "--strict"]);
+    assert_eq!(ran.code, 2);
+    assert_says(&ran.stdout, "did you mean `**/*.rs`?");
+    // With such a file at the root, the scope may be meant as it is.
+    shell(&sandbox, "echo one > build.rs");
+    sandbox.ok(&["check", "--strict"]);
+}

@@ -5,9 +5,11 @@ use std::{collections::HashSet, path::Path, sync::Arc};
 use proto::{
     Code, Error, Result,
     calls::{ChangeToCheck, LocalChange, Problem, Target},
+    ids::Glob,
 };
 use rk_core::{
-    ranking::{RuleDoc, RuleIndex},
+    model::written_scope::WrittenScope,
+    ranking::RuleDoc,
     text::{
         composed,
         diff::{self, Diff, LineKind},
@@ -19,7 +21,7 @@ use tokio::task::block_in_place;
 use super::paths::MAX_PATHS;
 use crate::{
     adapters::{
-        git::{Checkout, Generated, Unreadable, Worktree, default_branch},
+        git::{self, Checkout, Generated, Unreadable, Worktree, default_branch},
         github::gh,
     },
     repos::{Repo, Repos},
@@ -54,6 +56,8 @@ pub struct ReadChange {
     pub whole: Diff,
     /// The files that were to be checked and could not be read.
     pub unread: Vec<Problem>,
+    /// What else may hide a finding.
+    pub problems: Vec<Problem>,
     /// Those that were passed over because a tool or another project wrote them.
     pub generated: Vec<String>,
     /// Whether it is the work in hand, and neither old code nor a change from elsewhere.
@@ -93,7 +97,7 @@ pub async fn read(
             if purpose == Purpose::Review {
                 worktree.context_lines = REVIEW_CONTEXT_LINES;
             }
-            let read = read_covered(&worktree, &change.which, catalog.index(), purpose).await;
+            let read = read_covered(&worktree, &change.which, &catalog, purpose).await;
             read.map_err(|why| unreadable(&checkout.root, why))?
         }
     };
@@ -155,9 +159,10 @@ fn worktree(checkout: &Checkout, target: &Target, change: &LocalChange) -> Resul
 async fn read_covered(
     worktree: &Worktree,
     which: &ChangeToCheck,
-    index: &RuleIndex,
+    catalog: &Catalog,
     purpose: Purpose,
 ) -> Result<ReadChange, Unreadable> {
+    let index = catalog.index();
     let (comparison, merge) = tokio::try_join!(worktree.compare(which), worktree.being_merged())?;
     let has_trigger = block_in_place(|| index.coverage(RuleDoc::has_triggers));
     let checks = |path: &str| purpose == Purpose::Review || has_trigger(path);
@@ -174,14 +179,15 @@ async fn read_covered(
         comparison.read(|path| sampled.contains(path), MAX_SAMPLED_BYTES)
     );
     let mut checked = checked?;
+    let paths: Vec<_> = comparison.paths().map(composed).collect();
+    let mut problems = scopes_meant_for(&paths, catalog, &worktree.root).await;
     if matches!(which, ChangeToCheck::Branch) && default_branch::tip(&worktree.root).await.is_none()
     {
-        let message =
-            "no default branch is known here, so name the revision at which they began".to_owned();
-        checked.unread.push(Problem {
+        problems.push(Problem {
             path: "the branch's commits".to_owned(),
             line: None,
-            message,
+            message: "no default branch is known here, so name the revision at which they began"
+                .to_owned(),
         });
     }
     let mut sample = sample.unwrap_or_default().diff;
@@ -207,7 +213,8 @@ async fn read_covered(
         None => Diff::default(),
     };
     Ok(ReadChange {
-        paths: comparison.paths().map(composed).collect(),
+        paths,
+        problems,
         whole: match purpose {
             Purpose::Review => checked.diff.clone(),
             Purpose::Triggers => Diff::default(),
@@ -218,6 +225,40 @@ async fn read_covered(
         is_in_hand: !has_history,
         ..ReadChange::default()
     })
+}
+
+/// A hand-written `*.rs` covers only the root. If no such file is there, it was meant for `paths`.
+async fn scopes_meant_for(paths: &[String], catalog: &Catalog, root: &Path) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    let mut files = None;
+    for entry in catalog.active() {
+        let is_suspect = |glob: &&Glob| {
+            let ending = glob
+                .as_str()
+                .strip_prefix('*')
+                .filter(|end| !end.contains(['*', '/']));
+            ending.is_some_and(|end| {
+                paths
+                    .iter()
+                    .any(|path| path.contains('/') && path.ends_with(end))
+            })
+        };
+        let globs: Vec<_> = entry.doc.scope.iter().filter(is_suspect).cloned().collect();
+        if globs.is_empty() || globs.len() < entry.doc.scope.len() {
+            continue;
+        }
+        if files.is_none() {
+            files = git::working_files(root).await;
+        }
+        let warnings = WrittenScope::read(&globs, files.as_deref()).warnings();
+        let path = &entry.file.file_name;
+        problems.extend(warnings.into_iter().map(|message| Problem {
+            path: path.clone(),
+            line: None,
+            message,
+        }));
+    }
+    problems
 }
 
 fn unreadable(root: &Path, why: Unreadable) -> Error {
