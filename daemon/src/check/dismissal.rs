@@ -73,10 +73,10 @@ pub async fn record_outcome(
     let occasion = Occasion::of(checker.repos.callers_checkout(&target), None, false);
     block_in_place(|| {
         let examined = Examined::of(&repo, read.unwrap_or_default())?;
-        let rule = repo.store.catalog();
-        let rule = rule
+        let catalog = repo.store.catalog();
+        let rule = catalog
             .get(&input.knowledge_id)
-            .map(|entry| findings::rule(&rule, &entry.doc));
+            .map(|entry| findings::rule(&catalog, &entry.doc));
         let mut meant = Vec::new();
         for path in &files {
             let lines =

@@ -15,11 +15,7 @@ use rk_core::{
 };
 
 use super::{Reviewer, Snapshot};
-use crate::{
-    adapters::os::memo::Memo,
-    delivery::tools::scopes,
-    store::{Ledger, evidence::Request},
-};
+use crate::{adapters::os::memo::Memo, delivery::tools::scopes, store::evidence::Request};
 
 const MAX_OTHER_EXAMPLES: usize = 2;
 
@@ -27,16 +23,6 @@ const MAX_OTHER_EXAMPLES: usize = 2;
 /// delay each key in the console.
 /// Its stamp is the ids of the snapshots, which also tell one repository from another.
 pub type CodeCache = Memo<(), Vec<String>, Arc<[CommentedCode]>>;
-
-/// The oldest pull request comes first.
-fn commented_code(ledger: Ledger) -> Result<Arc<[CommentedCode]>> {
-    let mut code = Vec::new();
-    ledger.for_each_thread(|thread| {
-        code.extend(CommentedCode::of(&thread));
-        Ok(())
-    })?;
-    Ok(code.into())
-}
 
 pub async fn try_rule(reviewer: Arc<Reviewer>, target: Target, input: TryRule) -> Result<Trial> {
     let written = CheckScope {
@@ -70,7 +56,9 @@ pub(super) fn of(
         } = *snapshot;
         reviewer
             .code
-            .get_or_make(&(), ledger.snapshot_ids()?, |_| commented_code(ledger))?
+            .get_or_make(&(), ledger.snapshot_ids()?, |_| {
+                ledger.commented_code().map(Arc::from)
+            })?
     };
     Ok(measure(own, &code, scope, triggers))
 }

@@ -44,6 +44,16 @@ pub enum Purpose {
     Review,
 }
 
+impl Purpose {
+    /// Only a review needs the copy.
+    fn whole(self, diff: &Diff) -> Diff {
+        match self {
+            Self::Review => diff.clone(),
+            Self::Triggers => Diff::default(),
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct ReadChange {
     /// The rules for which it was read.
@@ -83,9 +93,9 @@ pub async fn read(
     let checkout = repos.callers_checkout(target);
     let catalog = repo.store.catalog();
     let read = match &change.which {
-        ChangeToCheck::Text(text) => read_text(text, checkout).await?,
+        ChangeToCheck::Text(text) => read_text(text, checkout, purpose).await?,
         ChangeToCheck::PullRequest(number) => {
-            read_text(&gh::diff(&repo.name, *number).await?, checkout).await?
+            read_text(&gh::diff(&repo.name, *number).await?, checkout, purpose).await?
         }
         _ => {
             let checkout = checkout.ok_or_else(|| {
@@ -105,7 +115,7 @@ pub async fn read(
 }
 
 /// A checkout, if there is one, tells which files are generated.
-async fn read_text(text: &str, checkout: Option<Checkout>) -> Result<ReadChange> {
+async fn read_text(text: &str, checkout: Option<Checkout>, purpose: Purpose) -> Result<ReadChange> {
     let mut diff = block_in_place(|| diff::parse(text));
     let has_names = diff.files.iter().all(|file| file.path().is_some());
     // A word diff has hunks, but marks no line.
@@ -127,7 +137,7 @@ async fn read_text(text: &str, checkout: Option<Checkout>) -> Result<ReadChange>
     generated.take_from(&mut diff);
     Ok(ReadChange {
         paths,
-        whole: diff.clone(),
+        whole: purpose.whole(&diff),
         diff: block_in_place(|| diff::keep_new_lines(diff, &Diff::default())),
         generated: generated.into_paths(),
         ..ReadChange::default()
@@ -215,10 +225,7 @@ async fn read_covered(
     Ok(ReadChange {
         paths,
         problems,
-        whole: match purpose {
-            Purpose::Review => checked.diff.clone(),
-            Purpose::Triggers => Diff::default(),
-        },
+        whole: purpose.whole(&checked.diff),
         diff: block_in_place(|| diff::keep_new_lines(checked.diff, &theirs)),
         unread: checked.unread,
         generated: checked.generated,

@@ -146,17 +146,13 @@ fn threads_of(ledger: Ledger, convention: &Convention) -> Result<Vec<Thread>> {
 
 /// The code that reviewers have commented on, if any of the verdicts has a trigger to check.
 pub fn commented_code(ledger: Ledger, verdicts: &Verdicts) -> Result<Vec<CommentedCode>> {
-    let mut code = Vec::new();
     let has_triggers = verdicts
         .iter()
         .any(|(_, verdict)| matches!(verdict, Ok(Verdict::Rule { rule, .. }) if !rule.triggers.is_empty()));
-    if has_triggers {
-        ledger.for_each_thread(|thread| {
-            code.extend(CommentedCode::of(&thread));
-            Ok(())
-        })?;
+    if !has_triggers {
+        return Ok(Vec::new());
     }
-    Ok(code)
+    ledger.commented_code()
 }
 
 /// Counts a call that went wrong as a whole against each convention of its batch.

@@ -3,9 +3,12 @@
 use std::{collections::HashMap, ops::ControlFlow};
 
 use proto::{Result, Time, calls::PullRequestState, ids::ThreadId};
-use rk_core::model::{
-    sync_record::Queued,
-    thread::{StoredPullRequest, Thread},
+use rk_core::{
+    learning::triggers::CommentedCode,
+    model::{
+        sync_record::Queued,
+        thread::{StoredPullRequest, Thread},
+    },
 };
 
 use super::{Json, Ledger, LedgerChange, Table, document, parsed};
@@ -85,6 +88,16 @@ impl Ledger<'_> {
             }
             Ok(ControlFlow::Continue(()))
         })
+    }
+
+    /// The oldest pull request comes first.
+    pub fn commented_code(&self) -> Result<Vec<CommentedCode>> {
+        let mut code = Vec::new();
+        self.for_each_thread(|thread| {
+            code.extend(CommentedCode::of(&thread));
+            Ok(())
+        })?;
+        Ok(code)
     }
 
     /// Returns the oldest entries after a [`Queued::position`].
