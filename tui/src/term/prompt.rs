@@ -59,7 +59,9 @@ pub fn confirm_by_typing(phrase: &str) -> Result<bool> {
 
 /// Returns `None` at the end of the input.
 fn read_answer(question: &str) -> Result<Option<String>> {
-    eprint!("{question} ");
+    // In one write, so that the echo of a quick answer cannot land inside the question.
+    let question = format!("{question} ");
+    eprint!("{question}");
     let mut typed = String::new();
     let length = io::stdin()
         .read_line(&mut typed)
