@@ -3,6 +3,10 @@
 //! No system call replaces a file only if it is unchanged. So the new bytes go into a hidden file,
 //! the two files are exchanged in one step, and what came out is looked at. If that is not what the
 //! write expected, it is a hand edit, and the files are exchanged back.
+//!
+//! If the daemon is killed between the two exchanges, the hand edit is the version that ends up in
+//! the `.displaced` file. A filesystem that cannot exchange files, such as exFAT, gets a plain
+//! rename, which loses an edit that is saved within microseconds of it.
 
 use std::{
     fs::{self, File},

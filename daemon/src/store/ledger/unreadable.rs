@@ -3,6 +3,10 @@
 //! Such a row is set aside: it stays where it is, queries leave it out, and
 //! `doctor` names it. Where taking it for absent would lose data, the one call that needs it
 //! fails. A record that can be made again, such as a thread, is simply written anew.
+//!
+//! So unreadable evidence is not counted, but does not make its rule stale. A call that needs that
+//! very job, receipt, outcome or proposal fails with `LEDGER_DAMAGED`. Without its checkpoint, a
+//! sync starts from the beginning of the history.
 
 use std::ops::ControlFlow;
 

@@ -103,7 +103,8 @@ impl<'a> Server<'a> {
     ///
     /// Without the model's tokenizer, no count is evidently too low. But a server that cut the
     /// prompt cuts a longer one to the same size, so its count does not grow. Asking costs little,
-    /// because servers cache the start of the last prompt.
+    /// because servers cache the start of the last prompt. It sends nothing new, so it is neither
+    /// recorded as a transmission nor counted as a call.
     async fn has_room_after(&self, prompt: &EscapedPrompt, tokens: usize) -> Result<bool, Failure> {
         let mut longer = prompt.clone();
         longer.input.push_str(&" end".repeat(FILLER_WORDS));
