@@ -207,7 +207,7 @@ fn ledger_checks(
             LEDGER,
             &ledger.unreadable_rows()?,
             "the ledger is sound",
-            "Upgrade repo-knowledge if a newer version wrote the row, or else see docs/storage.md.",
+            "Upgrade repo-knowledge if a newer version wrote the row, or else see docs/troubleshooting.md.",
         ),
         match (ledger.pending_writes()?.first(), displaced) {
             (Some(write), _) => Check::fail(
