@@ -24,7 +24,7 @@ pub enum CtlCommand {
     },
     /// The daemon's state; starts no daemon
     Status,
-    /// What waits for a decision, in the console's order
+    /// What waits for a decision: rechecks, then the most requested
     Inbox {
         #[command(flatten)]
         repo: RepoArgs,
