@@ -30,6 +30,8 @@ pub fn run(argv: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
     let entry_points = tui::EntryPoints {
         run_daemon: daemon::run,
         diagnose_alone: daemon::diagnose_alone,
+        check_alone: daemon::check_alone,
+        brief_alone: daemon::brief_alone,
         restore: daemon::restore,
         serve_mcp: shim::serve,
     };

@@ -3,6 +3,7 @@
 
 pub mod check;
 pub mod compat;
+pub mod export;
 pub mod learning;
 pub mod model;
 pub mod ranking;

@@ -11,8 +11,10 @@ mod learning;
 mod report;
 mod repos;
 mod store;
+mod team;
 
 pub use crate::{
     admin::doctor::diagnose_alone,
     app::{restore, run},
+    check::alone::{brief_alone, check_alone},
 };

@@ -6,6 +6,9 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use unicase::Ascii;
 
+/// No host has this name, because it has no dot.
+const LOCAL: &str = "local";
+
 /// What may follow `owner/name/` in the URL of a page, on a host that may not be GitHub's.
 const PAGES: [&str; 16] = [
     "actions",
@@ -27,7 +30,8 @@ const PAGES: [&str; 16] = [
 ];
 
 /// `owner/name`, or `host/owner/name` off github.com. Also parsed from the URL of a repository,
-/// a pull request or a git remote. Equality ignores letter case, as GitHub does.
+/// a pull request or a git remote. Equality ignores letter case, as GitHub does. A checkout that
+/// is not on GitHub is `local:name`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, SerializeDisplay, DeserializeFromStr)]
 pub struct RepoName {
     host: String,
@@ -38,6 +42,46 @@ pub struct RepoName {
 impl RepoName {
     #[doc(hidden)]
     pub const GITHUB: &str = "github.com";
+
+    #[doc(hidden)]
+    pub const IF_ON_GITHUB: &str = "If it is on GitHub by now, keep its rules with `repo-knowledge \
+        export --format rules --out .repo-knowledge/rules`, and run `repo-knowledge setup OWNER/NAME`.";
+
+    /// The name for a checkout that is not on GitHub. `address` is its remote's, or else its path.
+    #[doc(hidden)]
+    pub fn local(address: &str) -> Self {
+        let last = address.rsplit('/').next().unwrap_or_default();
+        let is_plain = |c: &char| c.is_ascii_alphanumeric() || "-_".contains(*c);
+        let mut name: String = last.chars().filter(is_plain).take(40).collect();
+        name += &format!("-{:.8}", crate::sha256_hex(address));
+        Self::local_named(name.trim_start_matches('-'))
+    }
+
+    fn local_named(name: &str) -> Self {
+        Self {
+            host: LOCAL.to_owned(),
+            owner: Ascii::default(),
+            name: Ascii::new(name.to_owned()),
+        }
+    }
+
+    #[doc(hidden)]
+    pub fn is_local(&self) -> bool {
+        self.host == LOCAL
+    }
+
+    /// Refuses what needs GitHub for a repository that is not there.
+    #[doc(hidden)]
+    pub fn require_github(&self) -> crate::Result<()> {
+        if !self.is_local() {
+            return Ok(());
+        }
+        Err(crate::Code::RepositoryUnresolved
+            .because(format!(
+                "{self} is not on GitHub, so it has no pull requests to read"
+            ))
+            .hint(Self::IF_ON_GITHUB))
+    }
 
     pub fn host(&self) -> &str {
         &self.host
@@ -95,6 +139,9 @@ impl RepoName {
     }
 
     fn parse(text: &str) -> Option<Self> {
+        if let Some((LOCAL, name)) = text.split_once(':') {
+            return is_name(name).then(|| Self::local_named(name));
+        }
         let Some((authority, path)) = split_authority(text) else {
             if text.starts_with('/') {
                 return None;
@@ -171,6 +218,9 @@ impl FromStr for RepoName {
 
 impl fmt::Display for RepoName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_local() {
+            return write!(f, "{LOCAL}:{}", self.name);
+        }
         if self.host != Self::GITHUB {
             write!(f, "{}/", self.host)?;
         }

@@ -299,18 +299,17 @@ fn add_thread(sandbox: &Sandbox) {
 }
 
 #[test]
-fn an_export_hands_rules_to_another_person_with_their_triggers_and_links() {
+fn committed_rules_reach_another_person_with_their_triggers_and_links() {
     let giver = checkout(&[]);
     let id = learn_a_rule(&giver);
     let original = giver.ok(&["show", &id]);
     let link = &original["threads"][0]["url"];
-    for format in FORMATS {
-        let folder = giver.root.join(format).display().to_string();
-        giver.ok(&["export", "--format", format, "--out", &folder]);
-        assert_nothing_new(&giver, &["import", &folder]);
+    let folder = giver.root.join("rules").display().to_string();
+    giver.ok(&["export", "--format", "rules", "--out", &folder]);
+    assert_nothing_new(&giver, &["import", &folder]);
 
+    for has_synced in [false, true] {
         let taker = checkout(&[]);
-        let has_synced = format == "claude";
         if has_synced {
             add_thread(&taker);
         }
@@ -318,12 +317,9 @@ fn an_export_hands_rules_to_another_person_with_their_triggers_and_links() {
         let copy = taker.ok(&["show", &id]);
         let front = &copy["document"]["frontmatter"];
         for key in ["rule", "severity", "category", "scope", "triggers"] {
-            assert_eq!(
-                front[key], original["document"]["frontmatter"][key],
-                "{format}"
-            );
+            assert_eq!(front[key], original["document"]["frontmatter"][key]);
         }
-        assert_eq!(copy["document"]["body"], original["document"]["body"]);
+        assert_says(text(&copy["document"]["body"]), "```");
         assert_eq!(front["status"], "proposed");
         assert_eq!(
             front["origin"]["imported_from"]["evidence_links"],
@@ -332,36 +328,42 @@ fn an_export_hands_rules_to_another_person_with_their_triggers_and_links() {
         assert_eq!(items(&copy["threads"]).len(), usize::from(has_synced));
 
         activate(&taker, &id);
-        taker.ok(&["export", "--check", "--format", format, "--out", &folder]);
+        taker.ok(&["export", "--check", "--format", "rules", "--out", &folder]);
     }
 }
 
 #[test]
 fn a_changed_export_is_a_revision_and_an_old_one_is_nothing() {
-    let (giver, taker) = (checkout(&[]), checkout(&[]));
-    let id = learn_a_rule(&giver);
-    let export_to = |name: &str| {
-        let folder = giver.root.join(name).display().to_string();
-        giver.ok(&["export", "--format", "agents-md", "--out", &folder]);
-        format!("{folder}/AGENTS.md")
-    };
-    let old = export_to("old");
-    taker.ok(&["import", &old]);
-    activate(&taker, &id);
-    giver.confirm(&["edit", &id, "--rule", "Return the error."]);
-    assert_nothing_new(&giver, &["import", &old]);
+    for format in FORMATS.into_iter().chain(["rules"]) {
+        let (giver, taker) = (checkout(&[]), checkout(&[]));
+        let id = learn_a_rule(&giver);
+        let export_to = |name: &str| {
+            let folder = giver.root.join(name).display().to_string();
+            giver.ok(&["export", "--format", format, "--out", &folder]);
+            folder
+        };
+        let old = export_to("old");
+        let copy = taker.ok(&["import", &old])["proposed"][0].take();
+        let original = giver.ok(&["show", &id])["document"]["frontmatter"].take();
+        for key in ["rule", "severity"] {
+            assert_eq!(copy[key], original[key], "{format}");
+        }
+        activate(&taker, text(&copy["id"]));
+        giver.confirm(&["edit", &id, "--rule", "Return the error."]);
+        assert_nothing_new(&giver, &["import", &old]);
 
-    let new = export_to("new");
-    assert_has(
-        &taker.ok(&["import", &new]),
-        json!({"revisions": [{"id": id}]}),
-    );
-    assert_has(
-        &inbox(&taker),
-        json!([{"kind": "revision", "text": "Return the error."}]),
-    );
-    assert_nothing_new(&taker, &["import", &new]);
-    assert_nothing_new(&taker, &["import", &old]);
+        let new = export_to("new");
+        assert_has(
+            &taker.ok(&["import", &new]),
+            json!({"revisions": [{"id": copy["id"]}]}),
+        );
+        assert_has(
+            &inbox(&taker),
+            json!([{"kind": "revision", "text": "Return the error."}]),
+        );
+        assert_nothing_new(&taker, &["import", &new]);
+        assert_nothing_new(&taker, &["import", &old]);
+    }
 }
 
 #[test]

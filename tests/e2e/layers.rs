@@ -7,7 +7,7 @@ const FLOORS: [&[&str]; 5] = [
     &["adapters"],
     &["store", "repos"],
     &["delivery", "learning"],
-    &["check", "inbox", "report", "compat", "admin"],
+    &["check", "team", "inbox", "report", "compat", "admin"],
     &["app"],
 ];
 

@@ -49,4 +49,5 @@ mod story;
 mod suggestions;
 mod support;
 mod sync;
+mod team;
 mod transcripts;

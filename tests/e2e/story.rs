@@ -66,7 +66,8 @@ fn the_demo_needs_no_gh_and_leaves_nothing() {
         "#12 src/orders/invoice.rs",
         "#31 src/cart/discount.rs",
         "#58 src/reports/daily.rs",
-        "Keep money in `Cents`, never in a float. Floats caused",
+        "- [must] Keep money in `Cents`, never in a float.",
+        "Floats caused rounding errors",
         "src/orders/refund.rs:3: pub amount: f64,",
     ] {
         assert_says(&ran.stdout, phrase);

@@ -8,7 +8,7 @@ use clap::{
 };
 use proto::{
     Client, Code, Error, Home, RepoName, Result,
-    calls::{Launch, Report, Restored, Target},
+    calls::{Briefing, CheckedChange, Launch, LocalChange, Report, Restored, Target},
     vocabulary::Tools,
 };
 
@@ -79,6 +79,10 @@ pub struct EntryPoints {
     pub run_daemon: fn(Home, Launch) -> Result<ExitCode>,
     /// Runs the daemon's checks in this process, for when no daemon answers.
     pub diagnose_alone: fn(&Home, &Target) -> Result<Report>,
+    /// Checks a change against a folder of rules in this process.
+    pub check_alone: fn(&Path, &Target, &LocalChange) -> Result<CheckedChange>,
+    /// The same for the text of a review.
+    pub brief_alone: fn(&Path, &Target, &LocalChange) -> Result<Briefing>,
     /// Stops the daemon, and brings back a backup or one of its repositories.
     pub restore: fn(&Home, &Path, Option<&RepoName>) -> Result<Restored>,
     /// Speaks MCP on stdio until the client leaves.

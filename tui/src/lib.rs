@@ -1,7 +1,7 @@
 //! What people run: the command line, guided setup and the review console.
 //!
-//! `app` parses a command line and `commands` carries it out, with `console`, `agents` and
-//! `rule_files` for the larger jobs. `session` calls the daemon. The rest are small tools.
+//! `app` parses a command line and `commands` carries it out, with `console` and `agents`
+//! for the larger jobs. `session` calls the daemon. The rest are small tools.
 
 mod agents;
 mod app;
@@ -9,7 +9,6 @@ mod commands;
 mod console;
 mod present;
 mod programs;
-mod rule_files;
 mod sanitize;
 mod session;
 mod term;

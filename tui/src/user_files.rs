@@ -1,9 +1,10 @@
 //! Reads and changes files that belong to the user or to another program.
 
 use std::{
+    collections::HashSet,
     fs::{self, File},
     io::{self, Write},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use proto::{Error, Result};
@@ -21,30 +22,42 @@ pub fn read(path: &Path) -> Result<Option<String>> {
 
 /// Replaces the file in one step. It keeps its mode, and a link to it stays a link.
 pub fn write(path: &Path, text: &str) -> Result<()> {
-    let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    replace_atomically(&real, text).map_err(Error::io("write", path))
+    write_all([(path.to_owned(), text)])
+}
+
+pub fn write_all<'a>(files: impl IntoIterator<Item = (PathBuf, &'a str)>) -> Result<()> {
+    let mut prepared = HashSet::new();
+    for (path, text) in files {
+        let real = path.canonicalize().unwrap_or_else(|_| path.clone());
+        let directory = real.parent().unwrap_or(&real);
+        if prepared.insert(directory.to_owned()) {
+            let made =
+                fs::create_dir_all(directory).and_then(|()| remove_abandoned_drafts(directory));
+            made.map_err(Error::io("write", &path))?;
+        }
+        replace_atomically(&real, directory, text).map_err(Error::io("write", &path))?;
+    }
+    Ok(())
 }
 
 pub fn remove(path: &Path) -> Result<()> {
     fs::remove_file(path).map_err(Error::io("remove", path))
 }
 
-fn replace_atomically(path: &Path, text: &str) -> io::Result<()> {
-    let directory = path.parent().unwrap_or(path);
-    fs::create_dir_all(directory)?;
-    remove_abandoned_drafts(directory)?;
+fn replace_atomically(path: &Path, directory: &Path, text: &str) -> io::Result<()> {
     let mut temporary = tempfile::Builder::new()
         .prefix(DRAFT_PREFIX)
         .tempfile_in(directory)?;
     // The lock ends with the process, so it tells a draft in use from an abandoned one.
     let _ = temporary.as_file().try_lock();
+    temporary.write_all(text.as_bytes())?;
+    // Only a file that is replaced has something to lose in a power cut.
     if let Ok(existing) = path.metadata() {
         temporary
             .as_file()
             .set_permissions(existing.permissions())?;
+        temporary.as_file().sync_all()?;
     }
-    temporary.write_all(text.as_bytes())?;
-    temporary.as_file().sync_all()?;
     temporary.persist(path)?;
     Ok(())
 }

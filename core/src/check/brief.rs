@@ -18,14 +18,20 @@ use crate::{
     },
 };
 
-const AS_JSON: &str = concat!(
-    include_str!("prompts/review.md"),
-    include_str!("prompts/as_json.md")
-);
-const AS_TEXT: &str = concat!(
-    include_str!("prompts/review.md"),
-    include_str!("prompts/as_text.md")
-);
+macro_rules! review {
+    () => {
+        concat!(
+            include_str!("prompts/review.md"),
+            include_str!("prompts/review_steps.md"),
+            include_str!("prompts/review_findings.md")
+        )
+    };
+}
+
+/// The part of the instructions that review bots get too.
+pub const REVIEW_STEPS: &str = include_str!("prompts/review_steps.md");
+const AS_JSON: &str = concat!(review!(), include_str!("prompts/as_json.md"));
+const AS_TEXT: &str = concat!(review!(), include_str!("prompts/as_text.md"));
 const SCHEMA: &str = include_str!("prompts/findings.schema.json");
 const SEEN_BEFORE: &str =
     "These files were in the last part too, with other rules. Leave out step 2.\n";

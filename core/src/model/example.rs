@@ -27,6 +27,22 @@ pub fn split(body: &str) -> (&str, Option<CodeExample>) {
     (body, None)
 }
 
+/// The body with its example as a plain block of code.
+pub fn without_marker(body: &str) -> String {
+    // An export of version 1.1 has the marker escaped.
+    let is_marker = |line: &str| line.replacen("&lt;", "<", 1).starts_with(MARKER);
+    let mut lines = Vec::new();
+    let mut rest = body.lines().peekable();
+    while let Some(line) = rest.next() {
+        if is_marker(line) {
+            rest.next_if_eq(&"");
+        } else {
+            lines.push(line);
+        }
+    }
+    lines.join("\n")
+}
+
 fn parse(after_marker: &str) -> Option<CodeExample> {
     let (ids, rest) = after_marker.split_once('\n')?;
     let (opening, rest) = rest.trim().split_once('\n')?;

@@ -5,6 +5,7 @@ use proto::{
     calls::Frontmatter,
     vocabulary::{Category, Severity, Status},
 };
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use serde_saphyr::{DefaultMessageFormatter, MessageFormatter, budget::BudgetBreach};
 use strum::VariantNames;
@@ -28,6 +29,57 @@ const REQUIRED: [&str; 11] = [
     "updated_at",
 ];
 const WIDE_SPACES: [char; 2] = ['\u{a0}', '\u{3000}'];
+
+/// The YAML and the body of `text`, if it has front matter. Blank lines stand in for the opening,
+/// which keeps YAML's line numbers equal to the file's.
+pub fn split(text: &str) -> Result<Option<(String, &str)>, ParseError> {
+    let (first, mut rest) = text.trim_start().split_once('\n').unwrap_or((text, ""));
+    if first.trim() != "---" {
+        return Ok(None);
+    }
+    let opening = text[..text.len() - rest.len()].lines().count();
+    let mut yaml = "\n".repeat(opening);
+    for line in rest.split_inclusive('\n') {
+        rest = &rest[line.len()..];
+        if matches!(line.trim_end(), "---" | "...") {
+            return Ok(Some((yaml, rest)));
+        }
+        yaml.push_str(line);
+    }
+    Err(ParseError::at(
+        opening,
+        "the frontmatter that starts here has no closing `---` line",
+    ))
+}
+
+/// Front matter that has some of the `known` keys, and no other.
+pub fn parse_keys<T: DeserializeOwned>(yaml: &str, known: &[&str]) -> Result<T, ParseError> {
+    let mut keys = Map::new();
+    if !yaml.trim().is_empty() {
+        let written = read(yaml).or_else(|error| read(&with_plain_spacing(yaml)).or(Err(error)));
+        for (key, value) in written? {
+            let name = key.to_lowercase();
+            let value = if known.contains(&name.as_str()) {
+                tidy(&name, value).map_err(|cause| format!("`{key}`: {cause}"))
+            } else {
+                Err(format!("`{key}` is not one of `{}`", known.join("`, `")))
+            };
+            keys.insert(
+                name,
+                value.map_err(|message| error_at(yaml, &key, message))?,
+            );
+        }
+    }
+    deserialize(yaml, keys)
+}
+
+fn deserialize<T: DeserializeOwned>(yaml: &str, keys: Map<String, Value>) -> Result<T, ParseError> {
+    serde_path_to_error::deserialize(Value::Object(keys)).map_err(|error| {
+        let path = error.path().to_string();
+        let key = path.split(['.', '[']).next().unwrap_or_default();
+        error_at(yaml, key, format!("`{path}`: {}", error.inner()))
+    })
+}
 
 pub fn parse(yaml: &str) -> Result<Frontmatter, ParseError> {
     let error = match parse_as_written(yaml) {
@@ -145,12 +197,7 @@ fn interpret(yaml: &str, mut keys: Map<String, Value>) -> Result<Frontmatter, Pa
         let message = "`rule`: YAML drops all that follows ` #`; put quotes around the text";
         return Err(error_at(yaml, "rule", message));
     }
-    let front: Frontmatter =
-        serde_path_to_error::deserialize(Value::Object(keys)).map_err(|error| {
-            let path = error.path().to_string();
-            let key = path.split(['.', '[']).next().unwrap_or_default();
-            error_at(yaml, key, format!("`{path}`: {}", error.inner()))
-        })?;
+    let front: Frontmatter = deserialize(yaml, keys)?;
     scope::check(&front.scope).map_err(|error| error_at(yaml, "scope", error.message))?;
     Ok(front)
 }
@@ -191,7 +238,7 @@ fn take_required(
     })
 }
 
-fn error_at(yaml: &str, key: &str, message: impl Into<String>) -> ParseError {
+pub fn error_at(yaml: &str, key: &str, message: impl Into<String>) -> ParseError {
     let line = line_of(yaml, key).map_or(1, |(_, number)| number);
     ParseError::at(line, message)
 }

@@ -1,5 +1,7 @@
 //! The small records that share one table of the ledger, where a kind and a key identify each.
 
+use crate::export::SharedRule;
+use proto::ids::ProposalId;
 use std::{collections::BTreeSet, path::PathBuf};
 
 use proto::{
@@ -48,6 +50,7 @@ macro_rules! kinds {
 // These words are part of the storage format.
 kinds! {
     "adoption" => Adoption: Singleton,
+    "committed_tip" => CommittedTip: Singleton,
     "imported_files" => ImportedFiles: Singleton,
     "reminder" => Reminder: Singleton,
     "model_reading" => ModelReading: Singleton,
@@ -56,6 +59,7 @@ kinds! {
     "asked_again" => AskedAgain: KvRecord,
     "catch" => Catch: KvRecord,
     "code_usage" => CodeUsage: KvRecord,
+    "committed" => Committed: KvRecord,
     "confirmation" => Confirmation: KvRecord,
     "contradiction" => Contradiction: KvRecord,
     "convention" => Convention: KvRecord,
@@ -191,9 +195,49 @@ pub struct Imported {
     pub passages: BTreeSet<String>,
 }
 
-/// Marks an imported rule whose file no longer said it at the last import. The key is its id.
+/// Marks a rule whose file no longer said it when that was last read. The key is its id.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct InstructionGone {}
+pub struct InstructionGone {
+    pub path: String,
+}
+
+/// The commit of the default branch whose rules were last read.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct CommittedTip {
+    pub commit: String,
+    /// When it was made. Another clone may be behind it.
+    pub at: Option<Time>,
+}
+
+/// A rule as the default branch last had it. The key is its id there.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Committed {
+    pub path: String,
+    /// There is none once its file is gone.
+    pub rule: Option<SharedRule>,
+    /// The id that it has in this store.
+    pub own_id: KnowledgeId,
+    /// The ETag of our version, if the team has moved on from that. It is not exported again.
+    pub outdates: Option<Hex>,
+    /// The revision in which the team's change was offered.
+    pub proposal: Option<ProposalId>,
+    /// How many versions in our history the branch has had or gone past. If it returns to one of
+    /// those, that is a revert, and not our own export.
+    pub settled_versions: usize,
+}
+
+impl Committed {
+    pub fn new(own_id: KnowledgeId) -> Self {
+        Self {
+            path: String::new(),
+            rule: None,
+            own_id,
+            outdates: None,
+            proposal: None,
+            settled_versions: 0,
+        }
+    }
+}
 
 /// The files that `import` has read, with which the inbox goes on comparing its candidates.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -76,39 +76,18 @@ impl Rule {
 
     fn parse_with_yaml(bytes: &[u8]) -> Result<(Self, String), ParseError> {
         let text = text::decode(bytes)?;
-        let mut lines = text
-            .split_inclusive('\n')
-            .zip(1..)
-            .skip_while(|(line, _)| line.trim().is_empty());
-        let opening = match lines.next() {
-            Some((line, number)) if line.trim() == "---" => number,
-            other => {
-                let line = other.map_or(1, |(_, number)| number);
-                return Err(ParseError::at(
-                    line,
-                    "a rule starts with a `---` line; keep other notes outside this folder",
-                ));
-            }
+        let Some((yaml, body)) = frontmatter::split(&text)? else {
+            let line = text.lines().position(|line| !line.trim().is_empty());
+            return Err(ParseError::at(
+                line.unwrap_or(0) + 1,
+                "a rule starts with a `---` line; keep other notes outside this folder",
+            ));
         };
-        // Blank lines in place of the opening keep YAML's line numbers equal to the file's.
-        let mut yaml = "\n".repeat(opening);
-        loop {
-            match lines.next() {
-                Some((line, _)) if matches!(line.trim_end(), "---" | "...") => break,
-                Some((line, _)) => yaml.push_str(line),
-                None => {
-                    return Err(ParseError::at(
-                        opening,
-                        "the frontmatter that starts here has no closing `---` line",
-                    ));
-                }
-            }
-        }
         let rule = Self {
             front: frontmatter::parse(&yaml)?,
-            body: lines.map(|(line, _)| line).collect(),
+            body: body.to_owned(),
         };
-        Ok((rule, yaml.split_off(opening)))
+        Ok((rule, yaml.trim_start_matches('\n').to_owned()))
     }
 
     /// The text of the rule's file. It keeps the comments and layout of the file that it replaces.
@@ -136,6 +115,17 @@ impl RuleFile {
             yaml,
             has_crlf: first_line.is_some_and(|line| line.contains(&b'\r')),
         })
+    }
+
+    /// A rule that is in no store, and so is never rewritten.
+    pub fn unstored(file_name: String, rule: Rule) -> Self {
+        Self {
+            rule,
+            etag: Hex::of(&file_name),
+            file_name,
+            yaml: String::new(),
+            has_crlf: false,
+        }
     }
 
     pub fn id(&self) -> &KnowledgeId {

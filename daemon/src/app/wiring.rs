@@ -45,6 +45,7 @@ pub fn build(home: &Home, launch: Launch) -> Result<Features> {
         reviewer: Arc::new(Reviewer {
             code: Default::default(),
             counting: Default::default(),
+            follower: Default::default(),
             repos: repos.clone(),
             suggester: Suggester::default(),
             written: Default::default(),

@@ -19,6 +19,7 @@ use super::{
     review,
 };
 use crate::{
+    adapters::git::{Checkout, rule_folders},
     delivery::tools::{
         change::{self, Purpose, ReadChange},
         for_agent,
@@ -46,7 +47,7 @@ pub async fn check(
     target: Target,
     input: CheckChange,
 ) -> Result<CheckedChange> {
-    let repo = checker.repos.find(target.clone()).await?;
+    let repo = checker.repos.find_or_local(target.clone()).await?;
     let gate = if input.asks_model {
         Some(Gate::open(&repo, Recipient::Judge)?)
     } else {
@@ -57,9 +58,11 @@ pub async fn check(
     } else {
         Purpose::Triggers
     };
-    let read = change::read(&checker.repos, &repo, &target, &input.change, purpose).await?;
-    let mut examined = block_in_place(|| Examined::of(&repo, read))?;
+    let mut read = change::read(&checker.repos, &repo, &target, &input.change, purpose).await?;
     let checkout = checker.repos.callers_checkout(&target);
+    read.problems
+        .extend(missing_rules(&repo, checkout.as_ref()).await);
+    let mut examined = block_in_place(|| Examined::of(&repo, read))?;
     let occasion = Occasion::of(checkout, None, !examined.change.is_in_hand);
     if !input.dismiss.is_empty() {
         examined = block_in_place(|| {
@@ -86,13 +89,44 @@ pub async fn check(
         catches::record_soon(&repo.store, &examined.findings.listed, &occasion);
     }
     Ok(CheckedChange {
+        repo: Some(repo.name),
         model,
-        ..block_in_place(|| answer(&repo, examined))
+        ..block_in_place(|| answer(examined))
+    })
+}
+
+/// A home without rules must not call a change clean if the rules are only somewhere else.
+pub(super) async fn missing_rules(repo: &Repo, checkout: Option<&Checkout>) -> Option<Problem> {
+    let checkout = checkout.filter(|_| repo.store.catalog().active().is_empty())?;
+    let (path, message) = match rule_folders::find(&checkout.root).await.first() {
+        Some(folder) => (
+            folder.clone(),
+            format!(
+                "its rules are not approved here; add `--rules {folder}`, or take them with \
+                 `repo-knowledge import`"
+            ),
+        ),
+        None if repo.name.is_local() && !repo.is_registered() => (
+            checkout.root.display().to_string(),
+            "it has no remote on GitHub and no rules of its own; `repo-knowledge add` writes one, \
+             and --repo names another repository's"
+                .to_owned(),
+        ),
+        None => return None,
+    };
+    Some(Problem {
+        path,
+        line: None,
+        message,
     })
 }
 
 impl Examined {
     pub fn of(repo: &Repo, change: ReadChange) -> Result<Self> {
+        Ok(Self::without(repo.store.read(Dismissals::read)?, change))
+    }
+
+    pub fn without(dismissals: Dismissals, change: ReadChange) -> Self {
         let catalog = Arc::clone(&change.catalog);
         let diff = &change.diff;
         let changed = diff.files.iter().filter(|file| !file.hunks.is_empty());
@@ -109,14 +143,13 @@ impl Examined {
                 }
             }
         }
-        let dismissals = repo.store.read(Dismissals::read)?;
-        Ok(Self {
+        Self {
             findings: Findings::of(&catalog, catalog.index().tripped(diff), &dismissals),
             dismissals,
             catalog,
             change,
             likely_rules,
-        })
+        }
     }
 
     /// Whatever could hide a finding.
@@ -138,7 +171,7 @@ impl Examined {
     }
 }
 
-fn answer(repo: &Repo, examined: Examined) -> CheckedChange {
+pub(super) fn answer(examined: Examined) -> CheckedChange {
     let problems = examined.problems();
     let Findings { listed, omitted } = examined.findings;
     let mut also_consider = Vec::new();
@@ -170,7 +203,7 @@ fn answer(repo: &Repo, examined: Examined) -> CheckedChange {
     let likely = examined.likely_rules.iter();
     let muted = likely.filter(|doc| catalog.entry_of(doc).muted.is_some());
     CheckedChange {
-        repo: repo.name.clone(),
+        repo: None,
         findings: listed,
         omitted_finding_count: omitted,
         also_consider,

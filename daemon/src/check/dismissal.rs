@@ -65,10 +65,7 @@ pub async fn record_outcome(
     );
     // A hook or a review may have named the line, which no check has then recorded.
     target.cwd = repo.checkout().await.or(target.cwd);
-    let asked = LocalChange {
-        which: ChangeToCheck::Branch,
-        index_file: None,
-    };
+    let asked = LocalChange::from(ChangeToCheck::Branch);
     let read = change::read(&checker.repos, &repo, &target, &asked, Purpose::Review).await;
     let occasion = Occasion::of(checker.repos.callers_checkout(&target), None, false);
     block_in_place(|| {

@@ -10,7 +10,7 @@ use crate::store::Catalog;
 use crate::store::catches::Dismissals;
 use rk_core::{check::excerpt, text::diff::Line};
 
-/// The first of a change's findings, by path and line.
+/// The strongest of a change's findings, by path and line.
 #[derive(Default)]
 pub struct Findings {
     pub listed: Vec<LineFinding>,
@@ -24,8 +24,12 @@ impl Findings {
     pub fn of(catalog: &Catalog, mut trips: Vec<Trip>, dismissals: &Dismissals) -> Self {
         trips.retain(|trip| !dismissals.has(trip));
         let omitted = trips.len().saturating_sub(Self::MAX_LISTED);
+        // `--strict` must see a `must`, however many others there are.
+        trips.sort_by_key(|trip| trip.doc.severity);
+        trips.truncate(Self::MAX_LISTED);
+        trips.sort_by_key(|trip| (trip.path, trip.line));
         let mut listed = Vec::new();
-        for trip in trips.into_iter().take(Self::MAX_LISTED) {
+        for trip in trips {
             listed.push(LineFinding {
                 rule: Some(rule(catalog, trip.doc)),
                 path: trip.path.to_owned(),

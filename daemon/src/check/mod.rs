@@ -1,9 +1,11 @@
 //! Checking a change against the rules.
 //!
 //! [`command`] names the new lines that trip a trigger for a person, and a model can [`review`] the
-//! change too. [`turn`] tries the triggers for an agent that is about to stop: a [`watch`] sees when such
+//! change too. [`alone`] does both for a folder of rules, with no daemon.
+//! [`turn`] tries the triggers for an agent that is about to stop: a [`watch`] sees when such
 //! lines appear in a checkout, and the conversations' [`steps`] tell who wrote them.
 
+pub mod alone;
 pub mod command;
 pub mod dismissal;
 mod findings;

@@ -21,7 +21,11 @@ use rk_core::{
 };
 use tokio::task::block_in_place;
 
-use super::{Checker, command::Examined, findings};
+use super::{
+    Checker,
+    command::{self, Examined},
+    findings,
+};
 use crate::{
     adapters::{
         providers::{self, Session},
@@ -39,11 +43,18 @@ const MAX_REASON_CHARACTERS: usize = 500;
 /// The text itself says how many files were not reviewed.
 const MAX_PROBLEMS_FOR_AGENT: usize = 5;
 
-/// A pipe takes one text, so its part has room for all.
 pub async fn brief(checker: Arc<Checker>, target: Target, input: BriefChange) -> Result<Briefing> {
-    let repo = checker.repos.find(target.clone()).await?;
-    let read = change::read(&checker.repos, &repo, &target, &input.0, Purpose::Review).await?;
-    block_in_place(|| briefing(&Examined::of(&repo, read)?, 1, 8 * MAX_CHANGE_BYTES))
+    let repo = checker.repos.find_or_local(target.clone()).await?;
+    let mut read = change::read(&checker.repos, &repo, &target, &input.0, Purpose::Review).await?;
+    let checkout = checker.repos.callers_checkout(&target);
+    read.problems
+        .extend(command::missing_rules(&repo, checkout.as_ref()).await);
+    block_in_place(|| for_pipe(&Examined::of(&repo, read)?))
+}
+
+/// A pipe takes one text, so its part has room for all.
+pub(super) fn for_pipe(examined: &Examined) -> Result<Briefing> {
+    briefing(examined, 1, 8 * MAX_CHANGE_BYTES)
 }
 
 pub async fn brief_agent(
@@ -68,10 +79,7 @@ pub async fn brief_agent(
         (None, Some(base)) => ChangeToCheck::Since(base),
         (None, None) => ChangeToCheck::Branch,
     };
-    let asked = LocalChange {
-        which,
-        index_file: None,
-    };
+    let asked = LocalChange::from(which);
     let read = change::read(&checker.repos, &repo, &target, &asked, Purpose::Review).await?;
     let part = input.part.map_or(1, |part| part.as_usize());
     let budget = Budget::of_agent(input.max_characters);

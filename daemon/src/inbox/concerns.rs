@@ -102,10 +102,8 @@ pub fn about_code(ledger: Ledger, entry: &Entry) -> Result<Vec<Concern>> {
     let counts = usage::of(ledger, entry)?.into_iter();
     let dropped = counts.filter(|count| named_code::is_dropped(&entry.file.front().rule, count));
     let mut concerns = Vec::from_iter(dropped.map(|it| Concern::CodeDropped(it.code)));
-    if let Some(source) = entry.file.front().imported_from()
-        && let Some(InstructionGone {}) = ledger.record(entry.file.id().as_str())?
-    {
-        concerns.push(Concern::InstructionGone(source.place.path));
+    if let Some(InstructionGone { path }) = ledger.record(entry.file.id().as_str())? {
+        concerns.push(Concern::InstructionGone(path));
     }
     Ok(concerns)
 }

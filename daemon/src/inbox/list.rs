@@ -16,8 +16,9 @@ use crate::repos::{Repo, Repos};
 const LONG_POLL: Duration = Duration::from_secs(20);
 
 pub async fn inbox(reviewer: Arc<Reviewer>, target: Target, input: GetInbox) -> Result<Inbox> {
-    // The version comes first, so that the console hears of all that changes after this point.
     let repo = reviewer.repos.find(target.clone()).await?;
+    reviewer.follower.catch_up_soon(&repo).await;
+    // The version comes first, so that the console hears of all that changes after this point.
     let version = version_of(&repo);
     let list = move |snapshot: &Snapshot| {
         let mut rows = Vec::new();

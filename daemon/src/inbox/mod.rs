@@ -4,7 +4,6 @@ pub mod approval;
 mod concerns;
 pub mod details;
 mod doubts;
-pub mod export;
 mod item;
 pub mod judge;
 pub mod list;
@@ -15,6 +14,7 @@ mod tests;
 pub mod undo;
 pub mod usage;
 
+use crate::team::follow::Follower;
 use std::sync::Arc;
 
 use proto::{Result, calls::Target};
@@ -33,6 +33,7 @@ pub struct Reviewer {
     pub code: CodeCache,
     /// This is held while the code that rules name is counted.
     pub counting: tokio::sync::Mutex<()>,
+    pub follower: Follower,
     pub repos: Arc<Repos>,
     pub suggester: Suggester,
     pub written: Arc<Written>,

@@ -56,7 +56,7 @@ impl Repo {
         &self.settings.config
     }
 
-    /// Whether GitHub has identified the repository, so that it has a store on disk.
+    /// Whether the repository has a store on disk.
     pub fn is_registered(&self) -> bool {
         self.store.directory().is_some()
     }
@@ -77,7 +77,7 @@ impl Repo {
             if let Some(checkout) = self.resolver.checkouts.around(folder)
                 && let Ok(name) = self
                     .resolver
-                    .resolve(&Target::directory(folder.into()))
+                    .resolve_or_local(&Target::directory(folder.into()))
                     .await
                 && self.names.contains(&name)
             {
@@ -225,6 +225,24 @@ impl Repos {
         let settings = self.config.current();
         let resolver = self.resolver(&settings)?;
         let asked = resolver.resolve(&target).await?;
+        self.find_named(asked, target, resolver, settings).await
+    }
+
+    /// Also finds a checkout that is not on GitHub and has no rules yet.
+    pub async fn find_or_local(&self, target: Target) -> Result<Repo> {
+        let settings = self.config.current();
+        let resolver = self.resolver(&settings)?;
+        let asked = resolver.resolve_or_local(&target).await?;
+        self.find_named(asked, target, resolver, settings).await
+    }
+
+    async fn find_named(
+        &self,
+        asked: RepoName,
+        target: Target,
+        resolver: Resolver,
+        settings: Settings,
+    ) -> Result<Repo> {
         let (name, names, store) = match resolver.registry.find(&asked) {
             Some((id, entry)) => (
                 entry.current_name.clone(),

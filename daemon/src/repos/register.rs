@@ -1,4 +1,5 @@
-//! Giving a repository its store on disk, under the identity that GitHub reports for it.
+//! Giving a repository its store on disk, under the identity that GitHub reports for it. One that
+//! is not on GitHub has its name as its id.
 
 use std::sync::Arc;
 
@@ -13,7 +14,7 @@ use crate::adapters::{
 impl Repos {
     /// The repository with a store on disk. GitHub is asked only if it has none yet.
     pub async fn find_or_register(self: &Arc<Self>, target: Target) -> Result<Repo> {
-        let repo = self.find(target).await?;
+        let repo = self.find_or_local(target).await?;
         let name = repo.name.clone();
         let urgency = Urgency::asked_for();
         let reader = Reader::new(&self.github, name.host(), &urgency);
@@ -31,7 +32,10 @@ impl Repos {
         if repo.is_registered() && *asked == repo.name {
             return Ok(repo);
         }
-        let (id, current) = reader.find_repository(asked).await?;
+        let (id, current) = match asked.to_string().parse() {
+            Ok(id) if asked.is_local() => (id, asked.clone()),
+            _ => reader.find_repository(asked).await?,
+        };
         self.register(id, current.clone(), asked.clone()).await?;
         let named = self.find(Target::named(current)).await?;
         Ok(Repo {

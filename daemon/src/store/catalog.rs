@@ -1,6 +1,9 @@
 //! The rules in memory, with their counters and their index. The catalog is derived and never
 //! stored. A change makes a new one, so readers never wait.
 
+use proto::{RepoName, Time, calls::Origin};
+use rayon::prelude::*;
+use rk_core::{export::SharedRule, model::rule::Rule};
 use std::{
     cmp::Reverse,
     collections::BTreeSet,
@@ -59,6 +62,52 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Its links stand in for its evidence.
+    pub(super) fn committed(path: String, shared: SharedRule) -> Result<Self> {
+        let draft = shared
+            .draft()
+            .ok_or_else(|| Error::internal("a rule has no sentence"))?;
+        let repo_id = "committed".parse().map_err(Error::internal)?;
+        let mut rule = Rule::proposed(shared.id, draft, Origin::manual(), repo_id, &Time::now());
+        rule.front.status = Status::Active;
+        let front = &rule.front;
+        let asked = shared
+            .links
+            .iter()
+            .filter_map(|link| RepoName::with_pull_request(link));
+        let requests = asked.map(|(_, pull_request)| Request {
+            pull_request,
+            path: None,
+        });
+        let doc = RuleDoc::new(RuleInputs {
+            id: &front.id,
+            rule: &front.rule,
+            detail: &rule.body,
+            category: front.category,
+            severity: front.severity,
+            scope: &front.scope,
+            triggers: &front.triggers,
+            outcomes: &Tally::new(),
+            evidence_count: shared.links.len() as u32,
+            is_general_practice: false,
+            requests: requests.collect(),
+            comments: Vec::new(),
+            hunks: Vec::new(),
+        });
+        Ok(Self {
+            file: Arc::new(RuleFile::unstored(path, rule)),
+            counts: Counts::default(),
+            outcomes: Tally::new(),
+            sources: Vec::new(),
+            example_url: shared.links.last().cloned(),
+            has_lost_its_evidence: false,
+            muted: None,
+            doc: Arc::new(doc),
+            gist: OnceLock::new(),
+            requests: OnceLock::new(),
+        })
+    }
+
     /// The threads that ask for the rule. They are read once, since a change to any of them makes a
     /// new entry.
     pub fn requests(&self, ledger: Ledger) -> Result<Arc<[evidence::Request]>> {
@@ -90,6 +139,22 @@ impl Folder {
 impl Catalog {
     pub fn of(folder: &Folder, ledger: Ledger) -> Result<Self> {
         Self::default().updated(folder, &BTreeSet::new(), ledger)
+    }
+
+    /// The catalog of rules that are in no store, each with its file's path.
+    pub fn of_committed(rules: Vec<(String, SharedRule)>) -> Result<Self> {
+        let entries = rules
+            .into_par_iter()
+            .map(|(path, rule)| Entry::committed(path, rule).map(Arc::new));
+        let mut entries: Vec<_> = entries.collect::<Result<_>>()?;
+        entries.sort_by(|a, b| a.file.id().cmp(b.file.id()));
+        let docs = entries.iter().map(|entry| Arc::clone(&entry.doc)).collect();
+        Ok(Self {
+            index: RuleIndex::default().updated(docs),
+            active: entries.clone(),
+            entries,
+            ..Self::default()
+        })
     }
 
     pub fn entries(&self) -> &[Arc<Entry>] {

@@ -126,6 +126,19 @@ pub struct LocalChange {
     /// The caller's `GIT_INDEX_FILE`. It is how git shows a hook what `git commit -a` will commit.
     /// If it is relative, git means it from the checkout's root, wherever the hook has gone since.
     pub index_file: Option<PathBuf>,
+    /// The absolute paths of files and folders. If there are any, the rest of the change is left out.
+    #[serde(default)]
+    pub files: Vec<PathBuf>,
+}
+
+impl From<ChangeToCheck> for LocalChange {
+    fn from(which: ChangeToCheck) -> Self {
+        Self {
+            which,
+            index_file: None,
+            files: Vec::new(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -146,7 +159,8 @@ pub enum ChangeToCheck {
 #[skip_serializing_none]
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CheckedChange {
-    pub repo: RepoName,
+    /// A check against a folder of rules has none.
+    pub repo: Option<RepoName>,
     /// By path and line.
     pub findings: Vec<LineFinding>,
     /// How many more findings there are than the list holds.
@@ -213,6 +227,13 @@ pub struct LineFinding {
 }
 
 impl LineFinding {
+    /// A model's finding for no rule is the least severe.
+    pub fn severity(&self) -> Severity {
+        self.rule
+            .as_ref()
+            .map_or(Severity::Consider, |rule| rule.severity)
+    }
+
     /// Findings are listed by this: the strongest rule first, and those without one last.
     pub fn group(&self) -> (bool, Option<(Severity, &KnowledgeId)>) {
         let rule = self

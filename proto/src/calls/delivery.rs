@@ -1,19 +1,17 @@
 //! Getting rules to an agent that did not ask, and showing people what it would get.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{GetRules, LocalChange, RuleDocument, Rules, call};
-use crate::{RepoName, Time, bounded::Text, diff::Diff, ids::KnowledgeId, vocabulary::Agent};
+use super::{GetRules, LocalChange, Rules, call};
+use crate::{Time, bounded::Text, diff::Diff, ids::KnowledgeId, vocabulary::Agent};
 
 call!(Deliver => Delivery, "hook/deliver", repeatable: false,
     file_paths: |call| call.file_paths.iter());
 call!(NewContext => Delivery, "hook/new_context", repeatable: true);
 call!(ShowRules => Explanation, "ctl/rules", repeatable: true,
     file_paths: |call| call.question.file_paths.iter());
-call!(ExportRules => ActiveRules, "ctl/export", repeatable: true);
-call!(ListSuperseded => Superseded, "ctl/superseded", repeatable: true);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Deliver {
@@ -89,27 +87,4 @@ pub struct Reasoning {
     pub id: KnowledgeId,
     pub rule: String,
     pub why: Vec<String>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct ExportRules {}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct ActiveRules {
-    pub repo: RepoName,
-    /// Strongest first.
-    pub rules: Vec<RuleDocument>,
-    /// The first few review threads that asked for each rule.
-    #[serde(default)]
-    pub evidence_links: BTreeMap<KnowledgeId, Vec<String>>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct ListSuperseded {}
-
-/// What this home may take out of an export: each version that it has had of the rules that are
-/// active now, and of those that a person has retired.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Superseded {
-    pub versions: Vec<RuleDocument>,
 }

@@ -14,7 +14,7 @@ use crate::{
 
 call!(Import => ImportSummary, "ctl/import", repeatable: true);
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Import {
     /// The absolute paths of files and folders. With none, the caller's checkout is searched.
     pub paths: Vec<PathBuf>,
@@ -23,6 +23,9 @@ pub struct Import {
     /// Whether the files are read by their structure although a model may read them.
     #[serde(default)]
     pub no_model: bool,
+    /// Whether the search of the checkout is for its committed rules alone.
+    #[serde(default)]
+    pub only_committed: bool,
     pub dry_run: bool,
 }
 
@@ -36,6 +39,8 @@ pub struct ImportSummary {
     pub proposed: Vec<ImportedRule>,
     /// The existing rules for which a change is proposed.
     pub revisions: Vec<ImportedRule>,
+    /// The rules that folders of committed rules hold, whether or not they are new here.
+    pub committed: Vec<KnowledgeId>,
     /// The imported rules that their files no longer state.
     pub rechecks: Vec<ImportedRule>,
     /// How many list items, sentences and the like a model has yet to read.

@@ -6,6 +6,7 @@ mod daemon;
 mod delivery;
 mod distillation;
 mod evidence;
+mod export;
 mod import;
 mod inbox;
 mod learning;
@@ -25,9 +26,9 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_with::skip_serializing_none;
 
 pub use self::{
-    check::*, curation::*, daemon::*, delivery::*, distillation::*, evidence::*, import::*,
-    inbox::*, learning::*, maintenance::*, models::*, reading::*, report::*, review::*, rule::*,
-    setup::*, stats::*, sync::*,
+    check::*, curation::*, daemon::*, delivery::*, distillation::*, evidence::*, export::*,
+    import::*, inbox::*, learning::*, maintenance::*, models::*, reading::*, report::*, review::*,
+    rule::*, setup::*, stats::*, sync::*,
 };
 use crate::RepoName;
 

@@ -169,6 +169,18 @@ impl Patch {
         }
     }
 
+    /// This patch, as far as `other` sets the same fields.
+    pub fn within(self, other: Self) -> Self {
+        Self {
+            rule: other.rule.and(self.rule),
+            detail: other.detail.and(self.detail),
+            category: other.category.and(self.category),
+            severity: other.severity.and(self.severity),
+            scope: other.scope.and(self.scope),
+            triggers: other.triggers.and(self.triggers),
+        }
+    }
+
     pub fn apply(&self, front: &mut Frontmatter, body: &mut String) {
         front.rule = self.rule.clone().unwrap_or_else(|| front.rule.clone());
         front.category = self.category.unwrap_or(front.category);

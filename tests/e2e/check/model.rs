@@ -36,7 +36,10 @@ fn a_change_is_sent_only_when_asked_for_and_with_its_own_consent() {
     let refusal = || sandbox.fails(&["check", "--model"], 2, "TRANSMISSION_NOT_ALLOWED");
     assert_says(&refusal(), "repo-knowledge setup");
     sandbox.configure(json!({"llm": cloud("anthropic")}));
-    assert_says(&refusal(), "check.allowDiffTransmission");
+    assert_says(
+        &refusal(),
+        "`allowDiffTransmission` to true under `repoPolicies",
+    );
 
     consent(&sandbox, cloud("anthropic"));
     sandbox.ok(&["check"]);

@@ -136,6 +136,7 @@ pub fn local_change(which: ChangeToCheck) -> LocalChange {
     LocalChange {
         which,
         index_file: index_file.map(PathBuf::from),
+        files: Vec::new(),
     }
 }
 

@@ -1,15 +1,21 @@
 //! `check` tries the triggers on a change, has the provider review it, or prints the text for a review.
 
-use std::{io::Read, process::ExitCode};
+use std::{
+    env,
+    io::{IsTerminal, Read, stdout},
+    path::{self, PathBuf},
+    process::ExitCode,
+};
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use proto::{
     Code, Error, RepoName, Result,
-    calls::{BriefChange, Briefing, ChangeToCheck, CheckChange},
+    calls::{BriefChange, Briefing, ChangeToCheck, CheckChange, LocalChange},
+    vocabulary::Severity,
 };
 
 use super::args::{RepoOptions, chosen_change, local_change, revision};
-use crate::{present, session::Session, term};
+use crate::{EntryPoints, present, session::Session, term};
 
 /// A script can tell this from 1, which is for findings.
 const NOT_CHECKED: u8 = 2;
@@ -17,6 +23,12 @@ const MAX_DIFF_BYTES: u64 = 16 << 20;
 
 #[derive(Args)]
 pub struct CheckArgs {
+    /// Check only the change to these files or folders
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Use the committed rules in this folder, with no home and no daemon
+    #[arg(long, value_name = "FOLDER", conflicts_with_all = ["repo", "pr", "model", "dismiss"])]
+    rules: Option<PathBuf>,
     /// Check the staged change [default: all that is uncommitted, with new files]
     #[arg(long, conflicts_with = "diff")]
     staged: bool,
@@ -26,9 +38,12 @@ pub struct CheckArgs {
     /// Check a pull request, given by its number or URL
     #[arg(long, value_name = "PR", conflicts_with_all = ["staged", "diff"], value_parser = pull_request)]
     pr: Option<(Option<RepoName>, u32)>,
-    /// Exit with 1 if a line is named, and with 2 if something could not be checked
-    #[arg(long)]
-    strict: bool,
+    /// Exit with 1 if a line is named, or one of at least this severity (must, should), and with 2 if something could not be checked
+    #[arg(long, value_name = "SEVERITY", num_args = 0..=1, default_missing_value = "consider")]
+    strict: Option<String>,
+    /// Print SARIF 2.1.0, or annotations for GitHub Actions
+    #[arg(long, conflicts_with_all = ["text", "json", "brief"])]
+    format: Option<Output>,
     /// Print for people even without a terminal, as in a git hook that an editor runs
     #[arg(long, conflicts_with = "json")]
     text: bool,
@@ -45,8 +60,21 @@ pub struct CheckArgs {
     repo: RepoOptions,
 }
 
-pub fn run(session: Result<Session>, args: CheckArgs) -> Result<ExitCode> {
-    match session.and_then(|session| check(&session, args)) {
+// The variants have no doc comments, because clap would add them to the help.
+#[derive(Clone, Copy, ValueEnum)]
+enum Output {
+    Sarif,
+    Github,
+}
+
+/// `open_session` is not called with `--rules`, which needs no home.
+pub fn run(
+    open_session: impl FnOnce() -> Result<Session>,
+    args: CheckArgs,
+    forces_json: bool,
+    entry_points: &EntryPoints,
+) -> Result<ExitCode> {
+    match check(open_session, args, forces_json, entry_points) {
         Err(error) if error.code != Code::CliInterrupted => {
             term::print_error(&error);
             Ok(ExitCode::from(NOT_CHECKED))
@@ -55,39 +83,85 @@ pub fn run(session: Result<Session>, args: CheckArgs) -> Result<ExitCode> {
     }
 }
 
-fn check(session: &Session, args: CheckArgs) -> Result<ExitCode> {
-    let mut target = args.repo.target();
-    let which = match (args.pr, args.diff) {
-        (Some((repo, number)), _) => {
-            target.repo = repo.or(target.repo);
-            ChangeToCheck::PullRequest(number)
+impl CheckArgs {
+    /// A hook runner appends file names, so the word after `--strict` may be the first of those.
+    fn take_lowest_severity(&mut self) -> Option<Severity> {
+        let word = self.strict.take()?;
+        let severity = word.parse().ok();
+        if severity.is_none() {
+            self.files.push(word.into());
         }
-        (None, Some(diff)) if diff == "-" => ChangeToCheck::Text(stdin()?),
-        (None, diff) => chosen_change(args.staged, diff).unwrap_or(ChangeToCheck::Uncommitted),
-    };
-    let change = local_change(which);
+        severity.or(Some(Severity::Consider))
+    }
+
+    fn change(&self) -> Result<LocalChange> {
+        let which = match (&self.pr, self.diff.clone()) {
+            (Some((_, number)), _) => ChangeToCheck::PullRequest(*number),
+            (None, Some(diff)) if diff == "-" => ChangeToCheck::Text(stdin()?),
+            (None, diff) => chosen_change(self.staged, diff)
+                .or_else(range_from_pre_commit)
+                .unwrap_or(ChangeToCheck::Uncommitted),
+        };
+        let absolute = |file: &PathBuf| path::absolute(file).map_err(Error::io("find", file));
+        Ok(LocalChange {
+            files: self.files.iter().map(absolute).collect::<Result<_>>()?,
+            ..local_change(which)
+        })
+    }
+}
+
+/// What pre-commit checks before a push, or with `--from-ref` and `--to-ref`.
+fn range_from_pre_commit() -> Option<ChangeToCheck> {
+    let [from, to] = ["PRE_COMMIT_FROM_REF", "PRE_COMMIT_TO_REF"].map(env::var);
+    Some(ChangeToCheck::Since(format!(
+        "{}...{}",
+        from.ok()?,
+        to.ok()?
+    )))
+}
+
+fn check(
+    open_session: impl FnOnce() -> Result<Session>,
+    mut args: CheckArgs,
+    forces_json: bool,
+    entry_points: &EntryPoints,
+) -> Result<ExitCode> {
+    let lowest = args.take_lowest_severity();
+    let change = args.change()?;
+    let mut target = args.repo.target();
+    target.repo = args.pr.and_then(|(repo, _)| repo).or(target.repo);
     if args.brief {
-        return print_brief(&session.call(&target, BriefChange(change))?, args.strict);
+        let briefing = match &args.rules {
+            Some(rules) => (entry_points.brief_alone)(rules, &target, &change)?,
+            None => open_session()?.call(&target, BriefChange(change))?,
+        };
+        return print_brief(&briefing, lowest.is_some());
     }
     let request = CheckChange {
         change,
         asks_model: args.model,
-        dismiss: args.dismiss,
+        dismiss: args.dismiss.clone(),
     };
-    let checked = if args.model {
-        session.call_with_progress(&target, request, async |_, progress| {
-            progress.set_message("The model is reading the change");
-        })?
-    } else {
-        session.call(&target, request)?
+    let checked = match &args.rules {
+        Some(rules) => (entry_points.check_alone)(rules, &target, &request.change)?,
+        None if args.model => {
+            open_session()?.call_with_progress(&target, request, async |_, progress| {
+                progress.set_message("The model is reading the change");
+            })?
+        }
+        None => open_session()?.call(&target, request)?,
     };
-    if session.wants_json() && !args.text {
-        term::print_json(&checked)?;
-    } else {
-        let width = term::text_width();
-        let text =
-            present::check::report(&checked, width) + &present::check::notes(&checked, width);
-        term::print_line(text.trim_end())?;
+    match args.format {
+        Some(Output::Sarif) => term::print_json(&present::ci::sarif(&checked))?,
+        Some(Output::Github) => term::print_line(&present::ci::annotations(&checked))?,
+        None if args.text || (stdout().is_terminal() && !forces_json) => {
+            let width = term::text_width();
+            let text = present::check::dismissed(&args.dismiss)
+                + &present::check::report(&checked, width)
+                + &present::check::notes(&checked, width);
+            term::print_line(text.trim_end())?;
+        }
+        None => term::print_json(&checked)?,
     }
 
     let is_complete = checked.is_complete();
@@ -95,10 +169,13 @@ fn check(session: &Session, args: CheckArgs) -> Result<ExitCode> {
     if let Some(error) = checked.model.and_then(|judgement| judgement.error) {
         return Err(error);
     }
-    if args.strict && !checked.findings.is_empty() {
+    let Some(lowest) = lowest else {
+        return Ok(ExitCode::SUCCESS);
+    };
+    if checked.findings.iter().any(|it| it.severity() <= lowest) {
         return Ok(ExitCode::FAILURE);
     }
-    if args.strict && !is_complete {
+    if !is_complete {
         return Ok(ExitCode::from(NOT_CHECKED));
     }
     Ok(ExitCode::SUCCESS)

@@ -25,6 +25,9 @@ pub struct ChangeArgs {
     /// Only show the change
     #[arg(long, conflicts_with = "yes")]
     dry_run: bool,
+    /// Whether the person has just said that they want it, so that Enter confirms.
+    #[arg(skip)]
+    is_wanted: bool,
 }
 
 #[derive(Args)]
@@ -43,6 +46,7 @@ impl ChangeArgs {
             agent: Some(agent),
             yes: false,
             dry_run: false,
+            is_wanted: true,
         }
     }
 }
@@ -80,7 +84,7 @@ pub fn run(goal: Goal, args: ChangeArgs) -> Result<()> {
             continue;
         }
         show(&plan)?;
-        if !args.dry_run && (args.yes || ask_to_apply(&plan)?) {
+        if !args.dry_run && (args.yes || ask_to_apply(&plan, args.is_wanted)?) {
             at_goal.push(plan.profile.clone());
             accepted.push(plan);
         }
@@ -145,7 +149,7 @@ fn show(plan: &Plan) -> Result<()> {
     Ok(())
 }
 
-fn ask_to_apply(plan: &Plan) -> Result<bool> {
+fn ask_to_apply(plan: &Plan, is_wanted: bool) -> Result<bool> {
     if !term::is_interactive() {
         return Err(Code::CliTtyRequired
             .because("nothing was changed, because there is no terminal to ask on")
@@ -163,7 +167,7 @@ fn ask_to_apply(plan: &Plan) -> Result<bool> {
     } else {
         format!("Make this change, replacing the entry for repo-knowledge-mcp ({replaced})?")
     };
-    prompt::yes_or_no(&question, false)
+    prompt::yes_or_no(&question, is_wanted && replaced.is_empty())
 }
 
 fn describe_applied(plan: &Plan) -> String {

@@ -6,7 +6,7 @@ use clap::Args;
 use proto::{Code, Error, Result, calls::Import};
 
 use super::args::RepoOptions;
-use crate::{present, session::Session};
+use crate::{present, session::Session, term};
 
 #[derive(Args)]
 pub struct ImportArgs {
@@ -36,12 +36,16 @@ pub fn run(session: &Session, args: ImportArgs) -> Result<()> {
             .collect::<Result<_>>()?,
         all: args.all,
         no_model: args.no_model,
+        only_committed: false,
         dry_run: args.dry_run,
     };
     let summary = session.call_with_progress(&args.repo.target(), input, async |_, progress| {
         progress.set_message("Reading the instruction files");
     })?;
     session.print(&summary, present::import::summary)?;
+    if term::is_interactive() && !session.wants_json() {
+        super::committed::offer(session, &args.repo.target(), &summary)?;
+    }
     if let Some(error) = summary.error {
         let remedy = error.hint.clone().unwrap_or_default();
         let hint = format!("{remedy} Import again to go on, or add --no-model.");

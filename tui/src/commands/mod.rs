@@ -6,6 +6,7 @@
 
 mod args;
 mod check;
+mod committed;
 mod connect;
 mod ctl;
 mod decide;
@@ -101,7 +102,7 @@ enum Command {
     Check(check::CheckArgs),
     /// Search the active rules
     Search(rules::SearchArgs),
-    /// Write the active rules in an agent's own format
+    /// Write the active rules for your team, its agents or its review bots
     Export(export::ExportArgs),
     /// Show how often reviewers repeat themselves, and whether the rules help
     Report(report::ReportArgs),
@@ -160,7 +161,7 @@ pub fn run(cli: Cli, entry_points: &EntryPoints) -> Result<ExitCode> {
         Command::Approve(args) => judge(&args, "approve", Judgement::Approve)?,
         Command::ApproveRevision(args) => decide::approve_revision(&session()?, &args)?,
         Command::Backup(args) => return home::backup(&session()?, args),
-        Command::Check(args) => return check::run(session(), args),
+        Command::Check(args) => return check::run(session, args, cli.json, entry_points),
         Command::Completions(args) => help::completions(Cli::command(), args)?,
         Command::Connect(args) => connect::connect(args)?,
         Command::Ctl(command) => ctl::run(&session()?, command)?,

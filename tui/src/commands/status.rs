@@ -179,6 +179,8 @@ impl Situation<'_> {
             Step::new("to take background work up again", "ctl resume")
         } else if self.is_in_new_checkout() {
             Step::new("to read this checkout's reviews too", "setup")
+        } else if first.status.repo.is_local() {
+            Step::new("to hold a change against the rules", "check")
         } else if first.has_active_rules() {
             self.step_in(first, "to see whether the rules help", "report")
         } else {
@@ -187,7 +189,7 @@ impl Situation<'_> {
     }
 
     fn is_in_new_checkout(&self) -> bool {
-        let Some(here) = &self.here else {
+        let Some(here) = self.here.as_ref().filter(|here| !here.is_local()) else {
             return false;
         };
         self.daemon.repos.iter().all(|known| known.repo != *here)
@@ -209,7 +211,9 @@ impl Situation<'_> {
             None if !status.problems.is_empty() => {
                 return step("to see what was set aside", "doctor");
             }
-            None if status.last_sync.is_none() => return step("to read the reviews", "sync"),
+            None if status.last_sync.is_none() && !status.repo.is_local() => {
+                return step("to read the reviews", "sync");
+            }
             None => {}
         }
         if backlog.has_active_rules() && !self.reaches_agent(backlog) {

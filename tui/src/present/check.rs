@@ -14,6 +14,11 @@ const ONLY_PATTERNS: &str = "Only patterns were tried, which foresee little of a
 const MAX_SKIPPED_NAMES: usize = 5;
 const MAX_NAMED_PROBLEMS: usize = 10;
 
+pub fn dismissed(places: &[(String, u32)]) -> String {
+    let line = |(path, line): &(String, u32)| format!("Dismissed {}:{line}.\n\n", one_line(path));
+    places.iter().map(line).collect()
+}
+
 pub fn report(checked: &CheckedChange, width: usize) -> String {
     let mut findings: Vec<&LineFinding> = checked.findings.iter().collect();
     findings.sort_by_key(|finding| finding.group());
@@ -42,7 +47,11 @@ pub fn notes(checked: &CheckedChange, width: usize) -> String {
     let mut notes = Vec::new();
     notes.extend(skipped_files(checked));
     if !checked.findings.is_empty() {
-        notes.push("If one is wrong, add --dismiss PATH:LINE.".to_owned());
+        notes.push(match checked.repo {
+            Some(_) => "If one is wrong, add --dismiss PATH:LINE.".to_owned(),
+            None => "If one is wrong, end its line with the comment `repo-knowledge: ignore`."
+                .to_owned(),
+        });
     }
     if !checked.muted_rules.is_empty() {
         let rules = count(checked.muted_rules.len(), "rule");
@@ -52,7 +61,9 @@ pub fn notes(checked: &CheckedChange, width: usize) -> String {
     }
     match &checked.model {
         Some(model) => notes.extend(judgement(model)),
-        None if checked.changed_file_count > 0 => notes.push(ONLY_PATTERNS.to_owned()),
+        None if checked.changed_file_count > 0 && checked.repo.is_some() => {
+            notes.push(ONLY_PATTERNS.to_owned())
+        }
         None => {}
     }
     let mut text = String::new();
@@ -95,7 +106,7 @@ fn wrapped(text: &str, width: usize, first_indent: &str) -> String {
     wrapping::fill_indented(text, width, first_indent, INDENT) + "\n"
 }
 
-fn summary(checked: &CheckedChange) -> String {
+pub(super) fn summary(checked: &CheckedChange) -> String {
     if checked.findings.is_empty() && !checked.is_complete() {
         return "The check is incomplete, so the change may break a rule.".to_owned();
     }

@@ -15,7 +15,11 @@ pub fn summary(summary: &ImportSummary) -> String {
             text += &proposal(rule);
         }
     }
-    for file in &summary.files {
+    if !summary.committed.is_empty() {
+        text += &format!("{}\n", count(summary.committed.len(), "committed rule"));
+    }
+    // Those files come first, and each is one rule.
+    for file in summary.files.iter().skip(summary.committed.len()) {
         let instructions = count(file.instructions, "instruction");
         let unread = if is_waiting(summary) && !summary.dry_run {
             " so far".to_owned()
@@ -24,10 +28,7 @@ pub fn summary(summary: &ImportSummary) -> String {
         };
         text += &format!("{}: {instructions}{unread}\n", one_line(&file.path));
     }
-    for problem in summary.skipped.iter().chain(&summary.problems) {
-        let line = format!("Left out: {}", one_line(&problem.to_string()));
-        text += &format!("{}\n", style(line).yellow());
-    }
+    text += &left_out(summary);
     if summary.files.is_empty() {
         return text
             + "No instructions were read. import looks for AGENTS.md, CLAUDE.md, .claude/rules,\n\
@@ -45,6 +46,15 @@ pub fn summary(summary: &ImportSummary) -> String {
         text += &format!("No longer in {path}, so look at it again: {rule}\n");
     }
     text + "\n" + &outcome(summary) + &waiting(summary)
+}
+
+pub fn left_out(summary: &ImportSummary) -> String {
+    let mut text = String::new();
+    for problem in summary.skipped.iter().chain(&summary.problems) {
+        let line = format!("Left out: {}", one_line(&problem.to_string()));
+        text += &format!("{}\n", style(line).yellow());
+    }
+    text
 }
 
 fn is_waiting(summary: &ImportSummary) -> bool {

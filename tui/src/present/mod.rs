@@ -2,6 +2,8 @@
 //! all text from outside is sanitized on its way through.
 
 pub mod check;
+pub mod ci;
+pub mod export;
 pub mod import;
 pub mod report;
 pub mod rule;

@@ -1,6 +1,8 @@
 //! One rule, the threads behind it, and a change to it.
 
+use crate::wrapping;
 use console::style;
+use proto::calls::Row;
 use proto::calls::{CommentView, ItemView, Patch, RuleDocument, ThreadView};
 
 use super::{scope, tally, words};
@@ -45,6 +47,27 @@ pub fn details_with_history(view: &ItemView, document: &RuleDocument) -> String 
     text += &format!("\nOutcomes: {}\nHistory:\n", tally(&view.outcomes));
     for entry in &view.history {
         text += &format!("  {} {}\n", entry.at.day(), words(entry.action));
+    }
+    text
+}
+
+/// Rules that are decided on together, under their scopes.
+pub fn page(rows: &[Row], width: usize) -> String {
+    let mut rules = Vec::from_iter(rows.iter().map(|row| &row.current));
+    rules.sort_by_key(|rule| (&rule.scope, rule.severity));
+    let mut text = String::new();
+    for same_scope in rules.chunk_by(|a, b| a.scope == b.scope) {
+        text += &format!("{}\n", style(scope(&same_scope[0].scope)).bold());
+        for rule in same_scope {
+            let sentence = format!("[{}] {}", rule.severity, one_line(&rule.rule));
+            text += &(wrapping::fill_indented(&sentence, width, "  ", "    ") + "\n");
+            for trigger in &rule.triggers {
+                text += &format!(
+                    "    {}\n",
+                    style(format!("trigger: {}", one_line(trigger))).dim()
+                );
+            }
+        }
     }
     text
 }

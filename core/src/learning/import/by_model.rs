@@ -45,7 +45,7 @@ pub fn file(path: &str, document: &Document) -> WaitingFile {
         let mut key = passage.key();
         let count = counts.entry(key.clone()).or_default();
         *count += 1;
-        if *count > 1 && passage.note.is_none() {
+        if *count > 1 && passage.shared.is_none() {
             key += &format!("-{count}");
         }
         let next = found.partition_point(|other| other.line <= passage.line);
@@ -212,7 +212,7 @@ fn statement(entry: Entry, batch: &ImportBatch) -> Result<Statement, InvalidAnsw
         category: entry.category.unwrap_or(Category::Other),
         scope: passages.iter().fold(first.scope.clone(), widen),
         line: first.line,
-        note: None,
+        shared: None,
         by_model: Some(ByModel {
             passages: passages.iter().map(|passage| passage.key.clone()).collect(),
             same_as: same_as.map(|position| batch.known[position].clone()),

@@ -1,96 +1,114 @@
-//! Reads an item of our own export back into the rule that it was.
+//! Reads the list that our own export wrote back into the rules that it was made from.
 
-use proto::{export::ExportNote, vocabulary::Severity};
+use proto::{ids::Glob, sha256_hex, vocabulary::Category};
 
-use super::{
-    Instruction,
-    outline::{self, Item},
-};
+use super::{Document, Instruction, front_matter, outline};
 use crate::{
-    model::{example, scope, trigger::Trigger},
+    export::{
+        Item, Note, SharedRule,
+        seal::{self, Sealed},
+    },
+    model::{scope, trigger::Trigger},
     text::{ParseError, sorted_set},
 };
 
-pub enum Found {
-    Rule(Box<Instruction>),
-    /// The rule's scope is lost with its note, so it is left out.
-    Damaged,
-    /// No export wrote the item.
-    Nothing,
-}
-
-pub fn read(item: &Item, skipped: &mut Vec<ParseError>) -> Found {
-    let (first_line, rest) = item.source.split_once('\n').unwrap_or((&item.source, ""));
-    let Some((severity, first_line)) = severity_and_rest(first_line) else {
-        return Found::Nothing;
-    };
-    let mut note = None;
-    let mut lines = Vec::new();
-    for (line, number) in rest.lines().zip(item.line + 1..) {
-        match ExportNote::from_comment(line) {
-            Some(Ok(found)) => note = Some(checked(found, number, skipped)),
-            Some(Err(_)) => {
-                let message = "this comment is damaged, so its rule is left out; export it again";
-                skipped.push(ParseError::at(number, message));
-                return Found::Damaged;
-            }
-            None => lines.push(line),
+/// Adds the exported rules of `text` to `document`, and takes their lines out of its text.
+pub fn take(text: &str, document: &mut Document) {
+    let sealed = Sealed::find(text).ok().flatten();
+    let items = sealed
+        .as_ref()
+        .map_or_else(|| Item::all_in(text), Sealed::items);
+    let mut taken = Vec::from_iter(sealed.map(|sealed| sealed.lines));
+    let is_export = seal::is_in(text);
+    for mut item in items {
+        // The seal of a list that was edited by hand no longer tells which rule is which.
+        if is_export && item.tag.is_empty() {
+            item.tag = format!("{:.5}", sha256_hex(item.content()).to_uppercase());
+        }
+        if !item.tag.is_empty() || item.note.is_some() {
+            let rule = read(&item, &document.scope, &mut document.skipped);
+            let found = rule.map(|rule| Instruction::shared(rule, item.lines.start + 1));
+            document.instructions.extend(found);
+            taken.push(item.lines);
         }
     }
-    let Some(note) = note else {
-        return Found::Nothing;
-    };
-    let (sentence, body) = sentence_and_body(first_line, &lines);
-    Found::Rule(Box::new(Instruction {
-        sentence,
-        topic: None,
-        detail: body.replace(&example::MARKER.replace('<', "&lt;"), example::MARKER),
-        source: String::new(),
-        severity,
-        category: note.category,
-        scope: sorted_set(note.scope.clone()),
-        line: item.line,
-        note: Some(note),
-        by_model: None,
-    }))
+    let mut lines: Vec<&str> = document.text.split('\n').collect();
+    for position in taken.into_iter().flatten() {
+        lines
+            .get_mut(position)
+            .into_iter()
+            .for_each(|line| *line = "");
+    }
+    document.text = lines.join("\n");
 }
 
-fn severity_and_rest(line: &str) -> Option<(Severity, &str)> {
-    let (_marker, line) = line.split_once(" **")?;
-    let (severity, rest) = line.split_once("**: ")?;
-    Some((severity.parse().ok()?, rest))
+fn read(item: &Item, file_scope: &[Glob], skipped: &mut Vec<ParseError>) -> Option<SharedRule> {
+    let (sentence, detail) = sentence_and_detail(&item.text);
+    let named = item
+        .scope
+        .as_deref()
+        .map(front_matter::split_outside_braces);
+    let named = named.map(|globs| globs.iter().flat_map(|it| it.trim().parse()).collect());
+    let mut rule = SharedRule {
+        id: seal::id_for(&item.tag)?,
+        sentence,
+        detail,
+        severity: item.severity,
+        category: Category::Other,
+        scope: sorted_set(named.unwrap_or_else(|| file_scope.to_vec())),
+        triggers: Vec::new(),
+        links: Vec::new(),
+        is_partial: true,
+    };
+    match item.note.clone() {
+        Some(Ok(note)) => add_note(&mut rule, note),
+        Some(Err(error)) => {
+            skipped.push(error);
+            return None;
+        }
+        None => {}
+    }
+    let mistakes = remove_mistakes(&mut rule).into_iter();
+    skipped.extend(mistakes.map(|message| ParseError::at(item.lines.end, message)));
+    Some(rule)
+}
+
+fn add_note(rule: &mut SharedRule, note: Note) {
+    rule.id = note.id;
+    rule.category = note.category;
+    rule.scope = sorted_set(note.scope);
+    rule.triggers = note.triggers;
+    rule.links = note.evidence;
+    rule.is_partial = false;
 }
 
 /// The sentence is the first line, unless a formatter has wrapped it.
-fn sentence_and_body(first_line: &str, lines: &[&str]) -> (String, String) {
-    let mut sentence = first_line.trim().to_owned();
-    let mut rest = lines;
-    while let [line, others @ ..] = rest
-        && !sentence.ends_with(['.', '!', '?', '。'])
-        && line.trim_start().starts_with(char::is_lowercase)
+fn sentence_and_detail(text: &str) -> (String, String) {
+    let mut lines = text.lines().peekable();
+    let mut sentence = lines.next().unwrap_or_default().trim().to_owned();
+    while !sentence.ends_with(['.', '!', '?', '。'])
+        && let Some(line) = lines.next_if(|line| line.starts_with(char::is_lowercase))
     {
         sentence = format!("{sentence} {}", line.trim());
-        rest = others;
     }
-    let body = outline::without_common_indent(&rest.join("\n"));
-    (sentence, body.trim_matches('\n').to_owned())
+    let detail = outline::without_common_indent(&Vec::from_iter(lines).join("\n"));
+    (sentence, detail.trim_matches('\n').to_owned())
 }
 
-/// Anyone can write a note, so it keeps only the triggers and globs that a person could enter.
-fn checked(mut note: ExportNote, line: usize, skipped: &mut Vec<ParseError>) -> ExportNote {
-    note.triggers.retain(|source| {
+/// Anyone can write an item, so it keeps only the triggers and globs that a person could enter.
+fn remove_mistakes(rule: &mut SharedRule) -> Vec<String> {
+    let mut mistakes = Vec::new();
+    rule.triggers.retain(|source| {
         let error = Trigger::entered(source).err();
-        skipped.extend(
-            error
-                .as_ref()
-                .map(|error| ParseError::at(line, &error.message)),
-        );
+        mistakes.extend(error.as_ref().map(|error| error.message.clone()));
         error.is_none()
     });
-    if let Err(error) = scope::check(&note.scope) {
-        let message = format!("{}; check the scope before you approve", error.message);
-        skipped.push(ParseError::at(line, message));
-        note.scope.clear();
+    if let Err(error) = scope::check(&rule.scope) {
+        mistakes.push(format!(
+            "{}; check the scope before you approve",
+            error.message
+        ));
+        rule.scope.clear();
     }
-    note
+    mistakes
 }

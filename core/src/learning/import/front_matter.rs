@@ -132,7 +132,7 @@ fn without_list_brackets(value: &str) -> &str {
     value.strip_suffix(']').unwrap_or(value)
 }
 
-fn split_outside_braces(value: &str) -> Vec<String> {
+pub fn split_outside_braces(value: &str) -> Vec<String> {
     let mut pieces = Vec::new();
     let mut piece = String::new();
     let mut depth = 0_usize;

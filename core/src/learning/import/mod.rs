@@ -20,6 +20,9 @@ pub mod stated;
 mod tests;
 mod wording;
 
+pub use self::outline::{joined, without_common_indent};
+
+use crate::export::SharedRule;
 use crate::text::canonical;
 use std::{
     collections::{BTreeSet, HashSet},
@@ -27,7 +30,6 @@ use std::{
 };
 
 use proto::{
-    export::ExportNote,
     ids::{Glob, KnowledgeId},
     vocabulary::{Category, Severity},
 };
@@ -63,7 +65,7 @@ pub struct Instruction {
     pub scope: Vec<Glob>,
     pub line: usize,
     /// Only a rule from our own export has this.
-    pub note: Option<ExportNote>,
+    pub shared: Option<SharedRule>,
     pub by_model: Option<ByModel>,
 }
 
@@ -77,6 +79,21 @@ pub struct ByModel {
 }
 
 impl Instruction {
+    pub fn shared(rule: SharedRule, line: usize) -> Self {
+        Self {
+            sentence: rule.sentence.clone(),
+            topic: None,
+            detail: rule.detail.clone(),
+            source: String::new(),
+            severity: rule.severity,
+            category: rule.category,
+            scope: rule.scope.clone(),
+            line,
+            shared: Some(rule),
+            by_model: None,
+        }
+    }
+
     /// The sentence of the rule that is made of it.
     pub fn rule(&self) -> String {
         match &self.topic {
@@ -95,15 +112,20 @@ impl Instruction {
     /// another thing in each package.
     pub fn key(&self) -> String {
         let words = (essence(&self.rule()), essence(&self.detail));
-        match (&self.note, &self.by_model) {
-            (Some(note), _) => note.id.to_string(),
+        match (&self.shared, &self.by_model) {
+            (Some(rule), _) => rule.id.to_string(),
             (None, Some(by_model)) => canonical::hex(&(words, &by_model.passages)).to_string(),
             (None, None) => canonical::hex(&words).to_string(),
         }
     }
 
+    /// Whether it is a whole file in a folder of committed rules.
+    pub fn is_rule_file(&self) -> bool {
+        self.shared.is_some() && self.line == 1
+    }
+
     pub fn triggers(&self) -> &[String] {
-        self.note.as_ref().map_or(&[], |note| &note.triggers)
+        self.shared.as_ref().map_or(&[], |rule| &rule.triggers)
     }
 }
 
@@ -172,17 +194,18 @@ fn read_markdown(text: &str, location: &Location) -> Result<Document, ParseError
         return Err(not_prose());
     }
     let (front_matter, body) = front_matter::split(&with_plain_bullets(text));
-    let outline = outline::of(&body, 1);
     let mut skipped = Vec::new();
     let scope = location.scope_of(&front_matter.globs, &mut skipped);
     let mut document = Document {
         scope: scope.clone(),
         condition: front_matter.condition(location.path),
-        includes: outline.includes,
         text: body,
         skipped,
         ..Document::default()
     };
+    exported::take(text, &mut document);
+    let outline = outline::of(&document.text, 1);
+    document.includes = outline.includes;
     reader::read(&outline.nodes, scope, location, &mut document);
     Ok(document)
 }

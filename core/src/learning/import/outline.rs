@@ -88,7 +88,7 @@ impl Text {
 }
 
 /// Japanese has no space at a line break.
-fn joined<'a>(lines: impl Iterator<Item = &'a str>) -> String {
+pub fn joined<'a>(lines: impl Iterator<Item = &'a str>) -> String {
     let is_wide = |c: char| ('\u{3000}'..='\u{9fff}').contains(&c);
     let mut text = String::new();
     for line in lines.map(str::trim) {
@@ -110,9 +110,6 @@ pub struct List {
 #[derive(Debug)]
 pub struct Item {
     pub nodes: Vec<Node>,
-    pub line: usize,
-    /// The item as it is written, from its marker on.
-    pub source: String,
 }
 
 pub fn of(markdown: &str, first_line: usize) -> Outline {
@@ -240,11 +237,9 @@ impl<'a> Builder<'a> {
 
     fn items(&mut self, depth: usize) -> Vec<Item> {
         let mut items = Vec::new();
-        while let Some((Event::Start(Tag::Item), range)) = self.events.next() {
+        while let Some((Event::Start(Tag::Item), _)) = self.events.next() {
             items.push(Item {
                 nodes: self.blocks(depth + 1),
-                line: self.line_at(range.start),
-                source: self.source.get(range).unwrap_or_default().to_owned(),
             });
         }
         items

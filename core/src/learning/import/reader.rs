@@ -8,7 +8,6 @@ use regex::Regex;
 use super::{
     Document, Instruction,
     context::{Context, Kind},
-    exported,
     location::Location,
     outline::{self, Item, List, Node, Text},
     wording,
@@ -139,11 +138,7 @@ impl Reader<'_> {
 
     fn list(&mut self, list: &List, context: &Context) {
         for item in &list.items {
-            match exported::read(item, &mut self.document.skipped) {
-                exported::Found::Rule(rule) => self.document.instructions.push(*rule),
-                exported::Found::Damaged => {}
-                exported::Found::Nothing => self.item(item, context),
-            }
+            self.item(item, context);
         }
     }
 
@@ -248,7 +243,7 @@ impl Reader<'_> {
             category: context.category_of(&sentence),
             scope: context.scope.clone(),
             line,
-            note: None,
+            shared: None,
             by_model: None,
             sentence: context.with_condition(sentence),
         })

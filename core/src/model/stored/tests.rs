@@ -66,6 +66,8 @@ fn each_record_keeps_its_json() {
         rewritten::<AskedAgain>("asked_again"),
         rewritten::<Catch>("catch"),
         rewritten::<CodeUsage>("code_usage"),
+        rewritten::<kv::Committed>("committed"),
+        rewritten::<kv::CommittedTip>("committed_tip"),
         rewritten::<Confirmation>("confirmation"),
         rewritten::<Contradiction>("contradiction"),
         rewritten::<Deliveries>("deliveries"),

@@ -65,13 +65,15 @@ pub async fn renames(root: &Path, commit: &str) -> Vec<Rename> {
 
 /// The commits at which the branch has stood, from `tip` back to where the clone's history begins.
 pub async fn timeline(root: &Path, tip: &str) -> Option<Vec<(Time, String)>> {
-    let arguments = [
-        "rev-list",
-        "--first-parent",
-        "--timestamp",
-        COMMITS_DATED,
-        tip,
-    ];
+    dated_commits(root, tip, COMMITS_DATED).await
+}
+
+pub async fn date_of(root: &Path, commit: &str) -> Option<Time> {
+    Some(dated_commits(root, commit, "--max-count=1").await?.pop()?.0)
+}
+
+async fn dated_commits(root: &Path, tip: &str, limit: &str) -> Option<Vec<(Time, String)>> {
+    let arguments = ["rev-list", "--first-parent", "--timestamp", limit, tip];
     let listing = git(root, &arguments).await.ok()?;
     let dated = listing.lines().map(|line| {
         let (seconds, commit) = line.split_once(' ')?;
@@ -83,7 +85,18 @@ pub async fn timeline(root: &Path, tip: &str) -> Option<Vec<(Time, String)>> {
 
 /// The path of each file of `commit`, with the id of its content.
 pub async fn blobs(root: &Path, commit: &str) -> Option<Vec<(String, String)>> {
-    let listing = git(root, &["ls-tree", "-r", "-z", commit]).await.ok()?;
+    blobs_in(root, commit, &[]).await
+}
+
+/// The same for the files in `folders`, if any are named.
+pub async fn blobs_in(
+    root: &Path,
+    commit: &str,
+    folders: &[String],
+) -> Option<Vec<(String, String)>> {
+    let mut arguments = vec!["--literal-pathspecs", "ls-tree", "-r", "-z", commit, "--"];
+    arguments.extend(folders.iter().map(String::as_str));
+    let listing = git(root, &arguments).await.ok()?;
     let files = listing.split_terminator('\0').filter_map(|entry| {
         let (facts, path) = entry.split_once('\t')?;
         Some((path.to_owned(), facts.split_once(" blob ")?.1.to_owned()))

@@ -7,6 +7,7 @@ mod generated;
 mod history;
 mod location;
 mod remotes;
+pub mod rule_folders;
 mod ssh;
 
 use std::{

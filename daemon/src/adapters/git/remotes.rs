@@ -19,6 +19,8 @@ pub struct Remotes {
     pub named: Vec<Remote>,
     /// The remotes, with their hosts, whose address is not that of a repository like GitHub's.
     pub others: Vec<String>,
+    /// The host and path of `origin`, or else of the first remote, if that is on another machine.
+    pub address: Option<String>,
     /// What `gh repo set-default` chose.
     pub gh_default: Option<RepoName>,
 }
@@ -86,6 +88,11 @@ impl Remotes {
                 remotes.named.push(Remote { name, repo });
             }
         }
+        let main = entries(listing).min_by_key(|(name, _)| *name != "origin");
+        remotes.address = main.and_then(|(_, url)| Address::parse(url)).map(|it| {
+            let path = it.path.trim_end_matches('/').trim_end_matches(".git");
+            format!("{}/{path}", it.host).to_lowercase()
+        });
         remotes.others.dedup();
         remotes.gh_default = choices.lines().find_map(|line| remotes.chosen_by(line));
         remotes

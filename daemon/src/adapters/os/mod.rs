@@ -19,7 +19,8 @@ pub async fn blocking<T: Send + 'static>(
 
 /// Runs `work` to its end in a process that has no runtime, because it is not yet or not a daemon.
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(1)
         .enable_all()
         .build()
         .map_err(Error::internal)?;

@@ -28,7 +28,10 @@ pub async fn checks(
     registry: &Registry,
 ) -> Vec<Check> {
     let mut checks = Vec::new();
-    let identity = ask(&GitHub::new(state), name, &mut checks).await;
+    let identity = match name {
+        Some(name) if name.is_local() => None,
+        _ => ask(&GitHub::new(state), name, &mut checks).await,
+    };
     let blocker = checks
         .last()
         .filter(|check| check.remedy.is_some())

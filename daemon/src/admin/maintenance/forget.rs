@@ -63,5 +63,5 @@ pub async fn forget(maintenance: Arc<Maintenance>, target: Target, _: Forget) ->
 
 async fn resolve(maintenance: &Maintenance, target: &Target) -> Result<RepoName> {
     let resolver = maintenance.repos.resolver(&maintenance.repos.settings())?;
-    resolver.resolve(target).await
+    resolver.resolve_or_local(target).await
 }

@@ -30,7 +30,7 @@ use crate::{
     delivery::{hooks, tools},
     inbox,
     learning::{self, import, sync},
-    report,
+    report, team,
 };
 
 /// A client that stalls in mid-request would otherwise keep the daemon from ever going idle.
@@ -86,8 +86,7 @@ fn routes() -> Routes {
         .on_store(learning::preview::transmissions)
         .long(learning::quality::evaluate)
         .long(tools::show::show)
-        .on_store(inbox::export::active)
-        .on_store(inbox::export::superseded)
+        .long(team::export::plan)
         .long(import::import)
         .call(inbox::suggestions::list)
         .call(report::report)

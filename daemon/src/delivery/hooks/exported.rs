@@ -10,24 +10,19 @@ use std::{
     time::UNIX_EPOCH,
 };
 
-use proto::{
-    Time,
-    agents::Instructions,
-    export::{AGENTS_MD, file_stem},
-    ids::Glob,
-    vocabulary::Agent,
+use proto::{Time, agents::Instructions, export::AGENTS_MD, ids::Glob, vocabulary::Agent};
+use rk_core::{
+    export::{Item, SharedRule, layout::file_stem},
+    model::rule::Rule,
+    text::decode,
 };
-use pulldown_cmark::{Event, Parser, Tag};
-use rk_core::{model::rule::Rule, text::for_agent};
 
 use crate::adapters::os::files;
 
 const MAX_FILE_BYTES: u64 = 2 << 20;
 const GROUPS: [&str; 5] = ["@(", "!(", "+(", "*(", "?("];
-/// What follows this in an exported rule is for repo-knowledge and not for the agent.
-const OWN_COMMENT: &str = "<!-- repo-knowledge";
 
-/// The fingerprints of a document's list items.
+/// The content of each exported rule in a document.
 type Items = HashSet<String>;
 
 pub struct Exported {
@@ -65,9 +60,11 @@ impl Exported {
             return false;
         }
         let front = &rule.front;
-        let text = format!("{}: {}\n{}", front.severity, front.rule, rule.body);
-        let wanted = fingerprint(&for_agent(&text));
-        if self.always_loaded.contains(&wanted) {
+        let shared = SharedRule::with_quotes(rule);
+        if self
+            .always_loaded
+            .contains(&Item::of(&shared, true).content())
+        {
             return true;
         }
         // An agent may not understand a group such as `@(a|b)`, and then never loads the file.
@@ -75,6 +72,7 @@ impl Exported {
         if !is_within_scope || front.scope.iter().any(has_group) {
             return false;
         }
+        let wanted = Item::of(&shared, false).content();
         self.folders.iter().any(|(folder, extension)| {
             let path = folder.join(format!("{}.{extension}", file_stem(&front.scope)));
             let file = self.files_read.entry(path);
@@ -111,24 +109,10 @@ fn read(path: &Path, loaded_at: Option<&Time>) -> Option<String> {
     if loaded_at.is_some_and(|time| changed_at.as_millis() as i64 > time.millis()) {
         return None;
     }
-    String::from_utf8(files::read_regular(&path, MAX_FILE_BYTES).ok()?).ok()
+    decode(&files::read_regular(&path, MAX_FILE_BYTES).ok()?).ok()
 }
 
 fn items(document: &str) -> Items {
-    let mut items = Items::new();
-    for (event, range) in Parser::new(document).into_offset_iter() {
-        if event == Event::Start(Tag::Item) {
-            let item = &document[range];
-            let text = item.split_once(OWN_COMMENT).map_or(item, |(text, _)| text);
-            items.insert(fingerprint(text));
-        }
-    }
-    items
-}
-
-/// Leaves out what the export's escapes or a Markdown formatter may have changed.
-fn fingerprint(text: &str) -> String {
-    let mut text = text.replace("&lt;", "<");
-    text.retain(|character| !character.is_whitespace() && !"*_-+`~\\".contains(character));
-    text
+    let items = Item::all_in(document);
+    items.iter().map(Item::content).collect()
 }

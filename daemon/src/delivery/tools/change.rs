@@ -1,7 +1,13 @@
 //! Reads the change that `check` or `rules` is asked about, as far as rules cover it.
 
-use std::{collections::HashSet, path::Path, sync::Arc};
+use std::{
+    borrow::Cow,
+    collections::HashSet,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
+use path_clean::PathClean;
 use proto::{
     Code, Error, Result,
     calls::{ChangeToCheck, LocalChange, Problem, Target},
@@ -21,7 +27,7 @@ use tokio::task::block_in_place;
 use super::paths::MAX_PATHS;
 use crate::{
     adapters::{
-        git::{self, Checkout, Generated, Unreadable, Worktree, default_branch},
+        git::{self, Checkout, Generated, Unreadable, Worktree, default_branch, resolve_links},
         github::gh,
     },
     repos::{Repo, Repos},
@@ -75,6 +81,17 @@ pub struct ReadChange {
 }
 
 impl ReadChange {
+    /// Leaves out the files whose path is not `wanted`.
+    pub fn retain(&mut self, wanted: impl Fn(&Path) -> bool) {
+        let wanted = |path: &str| wanted(composed(path).as_ref());
+        for diff in [&mut self.diff, &mut self.whole] {
+            diff.files.retain(|file| file.path().is_some_and(wanted));
+        }
+        self.paths.retain(|path| wanted(path));
+        self.generated.retain(|path| wanted(path));
+        self.unread.retain(|problem| wanted(&problem.path));
+    }
+
     /// The paths that rules are ranked for. Those that were read come first to the limit.
     pub fn ranked_paths(&self) -> Vec<String> {
         let others = self.paths.iter().map(String::as_str);
@@ -90,13 +107,26 @@ pub async fn read(
     change: &LocalChange,
     purpose: Purpose,
 ) -> Result<ReadChange> {
+    let mut change = Cow::Borrowed(change);
+    if let ChangeToCheck::PullRequest(number) = change.which {
+        repo.name.require_github()?;
+        change.to_mut().which = ChangeToCheck::Text(gh::diff(&repo.name, number).await?);
+    }
     let checkout = repos.callers_checkout(target);
-    let catalog = repo.store.catalog();
-    let read = match &change.which {
+    read_in(checkout, repo.store.catalog(), target, &change, purpose).await
+}
+
+/// The same for a caller that has rules, and no repository.
+pub async fn read_in(
+    checkout: Option<Checkout>,
+    catalog: Arc<Catalog>,
+    target: &Target,
+    change: &LocalChange,
+    purpose: Purpose,
+) -> Result<ReadChange> {
+    let root = checkout.as_ref().map(|checkout| checkout.root.clone());
+    let mut read = match &change.which {
         ChangeToCheck::Text(text) => read_text(text, checkout, purpose).await?,
-        ChangeToCheck::PullRequest(number) => {
-            read_text(&gh::diff(&repo.name, *number).await?, checkout, purpose).await?
-        }
         _ => {
             let checkout = checkout.ok_or_else(|| {
                 Code::WorkspaceNotFound
@@ -111,7 +141,34 @@ pub async fn read(
             read.map_err(|why| unreadable(&checkout.root, why))?
         }
     };
+    if !change.files.is_empty() {
+        let root = root.or(target.cwd.clone()).unwrap_or_default();
+        let named = block_in_place(|| named_paths(&change.files, &root, &read.paths))?;
+        read.retain(|path| path.ancestors().any(|it| named.contains(it)));
+    }
     Ok(ReadChange { catalog, ..read })
+}
+
+/// The files and folders from `root`. A misspelt one would otherwise pass as clean.
+fn named_paths(files: &[PathBuf], root: &Path, changed: &[String]) -> Result<HashSet<PathBuf>> {
+    let from_root = |file: &PathBuf| {
+        let file = file.clean();
+        // The file itself may be a link, which git knows by its own name.
+        let real = match (file.parent(), file.file_name()) {
+            (Some(folder), Some(name)) if !file.is_dir() => resolve_links(folder).join(name),
+            _ => resolve_links(&file),
+        };
+        let path = real.strip_prefix(root).ok();
+        path.map(|path| composed(&path.to_string_lossy()))
+            .filter(|path| real.symlink_metadata().is_ok() || changed.contains(path))
+            .map(PathBuf::from)
+            .ok_or_else(|| {
+                Code::InvalidFilePath
+                    .because(format!("this checkout has no file {}", file.display()))
+                    .hint("To check against a revision, use --diff REV.")
+            })
+    };
+    files.iter().map(from_root).collect()
 }
 
 /// A checkout, if there is one, tells which files are generated.

@@ -6,7 +6,7 @@
 use std::{borrow::Cow, str::FromStr};
 
 use proto::{
-    calls::{Evidence, Frontmatter, KnowledgePage, Problem, RuleDocument},
+    calls::{Evidence, Frontmatter, KnowledgePage, Problem},
     ids::Glob,
 };
 use rk_core::text::{for_agent, secrets};
@@ -45,17 +45,6 @@ pub fn knowledge_page(mut page: KnowledgePage) -> KnowledgePage {
         }
     }
     page
-}
-
-/// An export is committed, so it has no credential. The rest is escaped as each format needs.
-pub fn exported(mut document: RuleDocument) -> RuleDocument {
-    let front = &mut document.frontmatter;
-    front.rule = fitted(&secrets::mask(&front.rule));
-    front
-        .triggers
-        .retain(|trigger| secrets::scan(trigger).is_empty());
-    document.body = secrets::mask(&document.body).into_owned();
-    document
 }
 
 fn replace_in_frontmatter(front: &mut Frontmatter) {

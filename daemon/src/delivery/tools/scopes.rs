@@ -19,7 +19,7 @@ use crate::{
 
 /// Lets a person see the scope as it would be stored, before they decide.
 pub async fn check(repos: Arc<Repos>, target: Target, input: CheckScope) -> Result<CheckedScope> {
-    let repo = repos.find(target).await?;
+    let repo = repos.find_or_local(target).await?;
     trigger::check(&input.triggers)?;
     let written = read(&repo, input.scope).await?;
     written.check_form()?;

@@ -205,6 +205,10 @@ fn next_action(state: ReadinessState, name: &RepoName) -> String {
         ReadinessState::Learning => format!(
             "Nothing is approved yet. Carry on; the user can run `repo-knowledge review {name}`."
         ),
+        _ if name.is_local() => {
+            "There are no rules. Carry on; the user can write one with `repo-knowledge add`."
+                .to_owned()
+        }
         ReadinessState::SetupRequired => {
             format!("Carry on; the user can run `repo-knowledge setup {name}`.")
         }

@@ -32,7 +32,7 @@ use crate::{
 };
 
 pub async fn show(repos: Arc<Repos>, target: Target, input: ShowRules) -> Result<Explanation> {
-    let repo = repos.find(target.clone()).await?;
+    let repo = repos.find_or_local(target.clone()).await?;
     let catalog = repo.store.catalog();
     let files = files_meant(&repos, &target, &input.question.file_paths).await;
     let mut paths = paths::normalize(&repo, files.iter().map(String::as_str))?;

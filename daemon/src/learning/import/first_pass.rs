@@ -1,5 +1,6 @@
 //! All that an import does before any model is asked.
 
+use rk_core::model::kv::Imported;
 use std::{collections::HashSet, path::Path};
 
 use proto::{
@@ -30,8 +31,8 @@ use crate::{
 pub struct Plan {
     pub steps: Vec<Step>,
     by_model: ModelReading,
-    /// The rules that came from these files, and whether the files still say each.
-    rules: Vec<(KnowledgeId, bool)>,
+    /// The rules that came from these files, each with a mark if its file no longer says it.
+    rules: Vec<(KnowledgeId, Option<InstructionGone>)>,
 }
 
 impl Plan {
@@ -58,7 +59,7 @@ impl Plan {
         let mut exported = HashSet::new();
         statements.retain(|statement| {
             let (instruction, key) = (&statement.instruction, statement.instruction.key());
-            if instruction.note.is_some() {
+            if instruction.shared.is_some() {
                 exported.insert(key);
                 return true;
             }
@@ -104,13 +105,16 @@ impl Plan {
     pub fn save(self, change: &mut Change, repo: &Repo, summary: &mut ImportSummary) -> Result<()> {
         for step in self.steps {
             let id = save::step(change, repo, &step)?;
+            if step.statement.instruction.is_rule_file() {
+                let record = change.record::<Imported>(&step.key)?;
+                summary.committed.extend(record.map(|record| record.rule));
+            }
             count(summary, step, id);
         }
-        for (rule, is_said) in self.rules {
-            if is_said {
-                change.remove_record::<InstructionGone>(rule.as_str())?;
-            } else {
-                change.put_record(rule.as_str(), &InstructionGone {})?;
+        for (rule, gone) in self.rules {
+            match gone {
+                Some(gone) => change.put_record(rule.as_str(), &gone)?,
+                None => change.remove_record::<InstructionGone>(rule.as_str())?,
             }
         }
         if self.by_model != change.singleton()? {
@@ -128,7 +132,7 @@ fn find_gone(
     steps: &[Step],
     catalog: &Catalog,
     summary: &mut ImportSummary,
-) -> Vec<(KnowledgeId, bool)> {
+) -> Vec<(KnowledgeId, Option<InstructionGone>)> {
     let mut rules = earlier.rules(files);
     for step in steps {
         if let Action::Remember(record) | Action::Revise(record, _) = &step.action {
@@ -142,6 +146,7 @@ fn find_gone(
             && let Some(source) = front.imported_from()
             && files.iter().any(|file| file.path == source.place.path)
         {
+            let path = source.place.path.clone();
             if !is_said && front.status.is_open() {
                 summary.rechecks.push(ImportedRule {
                     id: Some(id.clone()),
@@ -151,7 +156,7 @@ fn find_gone(
                     source: source.place,
                 });
             }
-            found.push((id, is_said));
+            found.push((id, (!is_said).then_some(InstructionGone { path })));
         }
     }
     found

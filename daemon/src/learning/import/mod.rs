@@ -6,10 +6,10 @@
 mod earlier;
 mod first_pass;
 pub mod model;
-mod plan;
+pub mod plan;
 mod project;
-mod reading;
-mod save;
+pub mod reading;
+pub mod save;
 pub mod written;
 
 use std::{
@@ -35,7 +35,10 @@ use self::{
 };
 use super::{Distiller, Priority, caller::Caller};
 use crate::{
-    adapters::os::{blocking, files::real_or_given},
+    adapters::{
+        git::rule_folders,
+        os::{blocking, files::real_or_given},
+    },
     repos::{Repo, gate::Gate},
     store::Change,
 };
@@ -46,7 +49,7 @@ pub async fn import(
     input: Import,
 ) -> Result<ImportSummary> {
     let repos = &distiller.repos;
-    let mut repo = repos.find(target.clone()).await?;
+    let mut repo = repos.find_or_local(target.clone()).await?;
     let Some(folder) = target.workspace().or(target.cwd.as_deref()) else {
         return Err(Code::WorkspaceNotFound
             .because("the working directory is unknown")
@@ -75,7 +78,7 @@ pub async fn import(
     let has_content = reading
         .documents
         .iter()
-        .any(|document| !document.text.trim().is_empty());
+        .any(|document| !document.text.trim().is_empty() || !document.instructions.is_empty());
     let is_saved = !input.dry_run && has_content;
     if is_saved {
         repo = repos.find_or_register(target).await?;
@@ -89,6 +92,7 @@ pub async fn import(
         files: reading.files.clone(),
         proposed: Vec::new(),
         revisions: Vec::new(),
+        committed: Vec::new(),
         rechecks: Vec::new(),
         known: 0,
         waiting_passages: 0,
@@ -178,8 +182,13 @@ async fn read(project: Project, input: &Import) -> Result<(Reading, Vec<PathBuf>
     };
     let mut inside = Vec::new();
     let mut outside = Vec::new();
-    for path in &input.paths {
-        let path = with_real_folder(path);
+    let named = Vec::from_iter(input.paths.iter().map(|path| with_real_folder(path)));
+    let rule_folders = rule_folders_meant(&project.root, &named).await;
+    let is_rule = {
+        let folders = rule_folders.clone();
+        move |path: &PathBuf| folders.iter().any(|folder| path.starts_with(folder))
+    };
+    for path in named.iter().filter(|path| !is_rule(path)).cloned() {
         if path.starts_with(&project.root) {
             inside.push(path);
         } else if path.is_dir() {
@@ -188,8 +197,18 @@ async fn read(project: Project, input: &Import) -> Result<(Reading, Vec<PathBuf>
             outside.push((Project::around_file(&path), path));
         }
     }
-    let is_whole_project = input.paths.is_empty();
+    let is_whole_project = named.is_empty() && !input.only_committed;
     blocking(move || {
+        let mut reading = Reading::default();
+        for folder in &rule_folders {
+            let is_named = |path: &str| {
+                named
+                    .iter()
+                    .any(|it| project.root.join(path).starts_with(it))
+            };
+            let rules = rule_folders::read(folder, &project.root);
+            reading.add_rules(rules, |path| named.is_empty() || is_named(path));
+        }
         let mut paths = Vec::new();
         if is_whole_project {
             paths = project.instruction_files(&project.root);
@@ -197,14 +216,45 @@ async fn read(project: Project, input: &Import) -> Result<(Reading, Vec<PathBuf>
         for path in inside {
             paths.extend(project.files_meant_by(path));
         }
-        let mut reading = Reading::default();
+        paths.retain(|path| !is_rule(path));
         reading.add(&project, paths.clone(), &project.root, selection);
         for (other, path) in outside {
-            reading.add(&other, other.files_meant_by(path), &project.root, selection);
+            let mut paths = other.files_meant_by(path);
+            paths.retain(|path| !is_rule(path));
+            reading.add(&other, paths, &project.root, selection);
         }
         Ok((reading, paths))
     })
     .await
+}
+
+/// The folders of committed rules that lie in or around the `named` paths, or else in `root`.
+async fn rule_folders_meant(root: &Path, named: &[PathBuf]) -> Vec<PathBuf> {
+    let mut folders = Vec::new();
+    let whole_project = [root.to_owned()];
+    for path in if named.is_empty() {
+        &whole_project
+    } else {
+        named
+    } {
+        let checkout = proto::checkout_root(path).unwrap_or(path);
+        let found = rule_folders::find(checkout).await.into_iter();
+        let found = found.map(|folder| checkout.join(folder));
+        folders.extend(found.filter(|folder| folder.starts_with(path) || path.starts_with(folder)));
+        // Git may ignore it, or it may be in no checkout.
+        let own = if path.is_dir() {
+            Some(&**path)
+        } else {
+            path.parent()
+        };
+        folders.extend(
+            own.filter(|it| rule_folders::is_rule_folder(it))
+                .map(Path::to_owned),
+        );
+    }
+    folders.sort();
+    folders.dedup_by(|inner, outer| inner.starts_with(outer));
+    folders
 }
 
 /// A link to a file keeps its own name, because the name says what the file is about.

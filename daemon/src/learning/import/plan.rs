@@ -4,18 +4,18 @@
 //! essence of its words. An [`Imported`] record under that key outlives whatever a person then
 //! does to the rule, which is why a second import does nothing.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use proto::{
     Result,
     calls::Patch,
     ids::{Glob, Hex, KnowledgeId},
-    vocabulary::Severity,
 };
 use rk_core::{
+    export::{SharedRule, seal},
     learning::import::{Instruction, essence, stated::Statement},
     model::{kv::Imported, rule::Rule, scope},
-    text::{canonical, for_agent, sorted_set},
+    text::canonical,
 };
 
 use crate::store::{Catalog, Ledger};
@@ -70,8 +70,8 @@ pub fn steps(statements: Vec<Statement>, catalog: &Catalog, ledger: Ledger) -> R
         let action = match ledger.record::<Imported>(&key)? {
             Some(record) => compare(instruction, record, catalog, ledger)?,
             None => {
-                let exported_id = instruction.note.as_ref().map(|note| &note.id);
-                let same_id = exported_id.filter(|id| is_taken(id, catalog));
+                let shared = instruction.shared.as_ref();
+                let same_id = shared.and_then(|rule| with_same_id(&rule.id, catalog));
                 match same_id.or_else(|| same_rule(instruction)) {
                     Some(id) => first_meeting(instruction, id, catalog, ledger)?,
                     None => Action::Propose,
@@ -113,7 +113,7 @@ fn includes(scope: &[Glob], other: &[Glob]) -> bool {
 
 /// The record that says that `instruction`, as it is now, has been offered as the rule `id`.
 pub fn record(instruction: &Instruction, id: &KnowledgeId) -> Imported {
-    let version = instruction.note.is_some().then(|| version_of(instruction));
+    let version = instruction.shared.as_ref().map(version_of);
     let passages = instruction
         .by_model
         .iter()
@@ -126,10 +126,19 @@ pub fn record(instruction: &Instruction, id: &KnowledgeId) -> Imported {
     }
 }
 
-/// A file that is set aside still has its id.
-fn is_taken(id: &KnowledgeId, catalog: &Catalog) -> bool {
+/// An agent's list tells only the end of an id. A file that is set aside still has its id.
+fn with_same_id<'a>(id: &'a KnowledgeId, catalog: &'a Catalog) -> Option<&'a KnowledgeId> {
     let mut set_aside = catalog.problems.iter();
-    catalog.get(id).is_some() || set_aside.any(|problem| problem.path.contains(id.as_str()))
+    if catalog.get(id).is_some() || set_aside.any(|problem| problem.path.contains(id.as_str())) {
+        return Some(id);
+    }
+    let tag = seal::tag_of(id);
+    let from_tag = seal::id_for(tag)?;
+    if from_tag != *id {
+        return Some(catalog.get(&from_tag)?.file.id());
+    }
+    let mut ids = catalog.entries().iter().map(|entry| entry.file.id());
+    ids.find(|other| seal::tag_of(other) == tag)
 }
 
 /// An instruction that is a rule already, though it was never imported.
@@ -140,7 +149,7 @@ fn first_meeting(
     ledger: Ledger,
 ) -> Result<Action> {
     let mut record = record(instruction, id);
-    if instruction.note.is_none() {
+    if instruction.shared.is_none() {
         return Ok(Action::Remember(record));
     }
     record.versions.clear();
@@ -158,19 +167,15 @@ fn compare(
     let open_rule = entry
         .map(|entry| &entry.file.rule)
         .filter(|rule| rule.front.status.is_open());
-    let patch = if instruction.note.is_some() {
-        let version = version_of(instruction);
-        if !record.versions.insert(version.clone()) {
+    let patch = if let Some(theirs) = &instruction.shared {
+        if !record.versions.insert(version_of(theirs)) {
             return Ok(Action::Nothing);
         }
         // An export that is merely old holds an earlier version of the rule.
+        let changes_from = |rule: &Rule| theirs.changes_from(&SharedRule::with_quotes(rule));
         let history = ledger.versions(&record.rule)?;
-        let is_old = history
-            .iter()
-            .any(|earlier| version_of_rule(&earlier.rule) == version);
-        open_rule
-            .filter(|_| !is_old)
-            .map(|rule| changes(instruction, rule))
+        let is_old = history.iter().any(|it| changes_from(&it.rule).is_empty());
+        open_rule.filter(|_| !is_old).map(changes_from)
     } else {
         let offered = scope::union(&record.scope, &instruction.scope);
         if offered == record.scope {
@@ -191,64 +196,32 @@ fn compare(
     })
 }
 
-/// The fields in which an exported rule differs from ours.
-fn changes(exported: &Instruction, rule: &Rule) -> Patch {
-    let changed_text = |theirs: &str, ours: &str| {
-        let differs = essence(theirs) != essence(&for_agent(ours));
-        theirs.parse().ok().filter(|_| differs)
-    };
-    let front = &rule.front;
-    Patch {
-        rule: changed_text(&exported.sentence, &front.rule),
-        detail: changed_text(&exported.detail, &rule.body),
-        category: Some(exported.category).filter(|category| *category != front.category),
-        severity: Some(exported.severity).filter(|severity| *severity != front.severity),
-        scope: Some(exported.scope.clone()).filter(|scope| *scope != front.scope),
-        triggers: Some(exported.triggers().to_vec()).filter(|ours| *ours != front.triggers),
-    }
-}
-
-fn version_of(exported: &Instruction) -> Hex {
-    let text = format!("{} {}", exported.sentence, exported.detail);
-    version(
-        &text,
-        exported.severity,
-        &exported.scope,
-        exported.triggers(),
-    )
-}
-
-fn version_of_rule(Rule { front, body }: &Rule) -> Hex {
-    let text = format!("{} {body}", front.rule);
-    version(
-        &for_agent(&text),
-        front.severity,
-        &front.scope,
-        &front.triggers,
-    )
-}
-
 /// This stays the same when a formatter rewraps the text.
-fn version(text: &str, severity: Severity, scope: &[Glob], triggers: &[String]) -> Hex {
-    canonical::hex(&(
-        essence(text),
-        severity,
-        sorted_set(scope.to_vec()),
-        triggers,
-    ))
+fn version_of(rule: &SharedRule) -> Hex {
+    let text = essence(&format!("{} {}", rule.sentence, rule.detail));
+    canonical::hex(&(text, rule.severity, &rule.scope, &rule.triggers))
 }
 
 /// Keeps one of the instructions that several files repeat, with the scope of them all. An exported
 /// rule takes the place of the sentence that it was once imported from.
 fn without_repeats(mut statements: Vec<Statement>) -> Vec<Statement> {
-    statements.sort_by_key(|statement| statement.instruction.note.is_none());
+    statements.sort_by_key(|statement| {
+        let shared = statement.instruction.shared.as_ref();
+        (shared.is_none(), shared.is_some_and(|rule| rule.is_partial))
+    });
+    // An agent's list repeats the committed rules, and tells less of them.
+    let mut tags = HashSet::new();
+    statements.retain(|statement| match &statement.instruction.shared {
+        Some(rule) => tags.insert(seal::tag_of(&rule.id).to_owned()) || !rule.is_partial,
+        None => true,
+    });
     let mut kept: Vec<Statement> = Vec::new();
     let mut positions: HashMap<String, usize> = HashMap::new();
     let mut exported: HashMap<String, Vec<Glob>> = HashMap::new();
     for statement in statements {
         let instruction = &statement.instruction;
         let sentence = essence(&instruction.rule());
-        if instruction.note.is_some() {
+        if instruction.shared.is_some() {
             exported.insert(sentence, instruction.scope.clone());
         } else if exported
             .get(&sentence)
@@ -259,7 +232,7 @@ fn without_repeats(mut statements: Vec<Statement>) -> Vec<Statement> {
         let position = *positions.entry(instruction.key()).or_insert(kept.len());
         match kept.get_mut(position).map(|first| &mut first.instruction) {
             None => kept.push(statement),
-            Some(first) if first.note.is_none() => {
+            Some(first) if first.shared.is_none() => {
                 first.scope = scope::union(&first.scope, &instruction.scope);
             }
             Some(_) => {}

@@ -3,6 +3,7 @@
 //! Whoever can commit to a repository wrote these files. So a link or an `@path` is followed only
 //! to a Markdown file of the same project, and an instruction with a credential is left out.
 
+use rk_core::export::folder::Folder;
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
     path::{Path, PathBuf},
@@ -94,6 +95,19 @@ impl Reading {
                 Ok(None) => {}
                 Err(error) => self.problems.push(error.in_file(name.as_ref())),
             }
+        }
+    }
+
+    /// Adds those of a folder's committed rules that are `wanted`.
+    pub fn add_rules(&mut self, folder: Folder, wanted: impl Fn(&str) -> bool) {
+        let problems = folder.problems.into_iter();
+        self.problems.extend(problems.filter(|it| wanted(&it.path)));
+        for (path, rule) in folder.rules.into_iter().filter(|(path, _)| wanted(path)) {
+            let document = Document {
+                instructions: vec![Instruction::shared(rule, 1)],
+                ..Document::default()
+            };
+            self.keep(path, document);
         }
     }
 
@@ -235,7 +249,7 @@ impl Reading {
 }
 
 fn objection(instruction: &Instruction) -> Option<&'static str> {
-    let texts = (instruction.rule(), instruction.body(), &instruction.note);
+    let texts = (instruction.rule(), instruction.body(), &instruction.shared);
     if serde_json::to_string(&texts).is_ok_and(|json| json.len() > MAX_INSTRUCTION_BYTES) {
         return Some("this passage is too long for a rule");
     }

@@ -15,7 +15,7 @@ use crate::{
     store::{Change, evidence},
 };
 
-/// A note may name any number of links, and a person looks at a few.
+/// An export may name any number of links, and a person looks at a few.
 const MAX_LINKS: usize = 50;
 
 /// Returns the id of the rule, if the step made one.
@@ -42,8 +42,8 @@ pub fn step(change: &mut Change, repo: &Repo, step: &Step) -> Result<Option<Know
 fn propose(change: &mut Change, repo: &Repo, step: &Step) -> Result<KnowledgeId> {
     let statement = &step.statement;
     let instruction = &statement.instruction;
-    let note = instruction.note.as_ref();
-    let links = note.iter().flat_map(|note| &note.evidence);
+    let shared = instruction.shared.as_ref();
+    let links = shared.iter().flat_map(|rule| &rule.links);
     let source = ImportSource {
         place: statement.place(),
         git_ignored: step.is_ignored,
@@ -66,7 +66,7 @@ fn propose(change: &mut Change, repo: &Repo, step: &Step) -> Result<KnowledgeId>
         related_ids: Vec::new(),
     };
     // An exported rule keeps its id, so that both people export the same file.
-    let id = note.map_or_else(random::new_id, |note| note.id.clone());
+    let id = shared.map_or_else(random::new_id, |rule| rule.id.clone());
     let rule = Rule::proposed(
         id.clone(),
         draft,

@@ -79,6 +79,7 @@ impl Syncer {
     pub async fn request(&self, target: Target, since: Option<Time>) -> Result<Request> {
         let named = target.repo.clone();
         let repo = self.repos.find(target).await?;
+        repo.name.require_github()?;
         Ok(Request {
             asked: named.unwrap_or_else(|| repo.name.clone()),
             repo,

@@ -217,17 +217,18 @@ impl Gate {
 }
 
 fn change_not_allowed(repo: &Repo, closed: Closed) -> Error {
+    let name = &repo.name;
+    let consent =
+        format!("`allowDiffTransmission` to true under `repoPolicies.\"{name}\"` in config.json.");
     let hint = match closed {
         Closed::ModeDisabled | Closed::CloudTransmissionDisabled => {
-            "The user can choose a model with `repo-knowledge setup`, and then set \
-             check.allowDiffTransmission to true in config.json."
+            format!(
+                "It takes a person to choose a model with `repo-knowledge setup`, and to set {consent}"
+            )
         }
-        Closed::DiffTransmissionDisabled => {
-            "The user can consent by setting check.allowDiffTransmission to true in config.json."
-        }
-        Closed::RepositoryPolicyDenied => "repoPolicies in config.json forbids it.",
+        Closed::DiffTransmissionDisabled => format!("A person can consent by setting {consent}"),
+        Closed::RepositoryPolicyDenied => "repoPolicies in config.json forbids it.".to_owned(),
     };
-    let name = &repo.name;
     Code::TransmissionNotAllowed
         .because(format!(
             "no model may be sent your change to {name} ({closed})"

@@ -12,7 +12,10 @@
 //! A place in a checkout always has an answer, even if it is that the repository is unknown. That
 //! is what keeps `defaultRepo` out of checkouts.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use proto::RepoName;
 
@@ -28,6 +31,8 @@ pub enum Place {
     Mapped(RepoName),
     Checkout {
         root: PathBuf,
+        /// The root of its main worktree.
+        clone: PathBuf,
         remotes: Result<Arc<Remotes>, Unreadable>,
         /// The repository of a mapped folder of checkouts that this one lies in.
         folder_mapping: Option<RepoName>,
@@ -70,13 +75,12 @@ pub enum Unknown {
         root: PathBuf,
         why: Unreadable,
     },
-    NoRemote {
-        root: PathBuf,
-    },
-    /// `remotes` holds each remote's name with its host.
+    /// `remotes` holds each remote's name with its host, and may be empty. Rules that are written
+    /// for the checkout would be stored as those of `local`.
     NotOnGitHub {
         root: PathBuf,
         remotes: Vec<String>,
+        local: RepoName,
     },
     /// The client's roots are not all one repository's. This holds those that could be told.
     SeveralRoots(Vec<RepoName>),
@@ -151,18 +155,46 @@ impl Known<'_> {
             Place::Mapped(repo) => Some(Ok(repo.clone())),
             Place::Checkout {
                 root,
+                clone,
                 remotes,
                 folder_mapping,
             } => Some(match remotes {
-                Ok(remotes) => self
-                    .choose_in_folder(remotes, folder_mapping.as_ref())
-                    .ok_or_else(|| without_github_remote(root.clone(), remotes)),
+                Ok(remotes) => match self.choose_in_folder(remotes, folder_mapping.as_ref()) {
+                    Some(repo) if self.has(&repo) => Ok(repo),
+                    on_github => self.choose_local(on_github, root, clone, remotes),
+                },
                 Err(why) => Err(Unknown::Unreadable {
                     root: root.clone(),
                     why: why.clone(),
                 }),
             }),
         }
+    }
+
+    /// Rules that were written for a checkout stay its own when it gains a remote, until that is a
+    /// repository which the user has set up.
+    fn choose_local(
+        &self,
+        on_github: Option<RepoName>,
+        root: &Path,
+        clone: &Path,
+        remotes: &Remotes,
+    ) -> Result<RepoName, Unknown> {
+        let by_path = RepoName::local(&clone.to_string_lossy());
+        let local = remotes
+            .address
+            .as_deref()
+            .map_or(by_path.clone(), RepoName::local);
+        let stored = [&local, &by_path].into_iter().find(|name| self.has(name));
+        stored.cloned().or(on_github).ok_or_else(|| {
+            let named = remotes.named.iter();
+            let named = named.map(|remote| format!("{} ({})", remote.name, remote.repo.host()));
+            Unknown::NotOnGitHub {
+                root: root.to_owned(),
+                remotes: remotes.others.iter().cloned().chain(named).collect(),
+                local,
+            }
+        })
     }
 
     /// A mapped folder covers the checkouts in it, unless they are plainly another repository's.
@@ -216,18 +248,4 @@ fn sorted<'a>(remotes: &'a Remotes, preferred: &[&str]) -> Vec<&'a RepoName> {
         position.unwrap_or(preferred.len())
     });
     named.into_iter().map(|remote| &remote.repo).collect()
-}
-
-fn without_github_remote(root: PathBuf, remotes: &Remotes) -> Unknown {
-    let mut described = remotes.others.clone();
-    for remote in &remotes.named {
-        described.push(format!("{} ({})", remote.name, remote.repo.host()));
-    }
-    if described.is_empty() {
-        return Unknown::NoRemote { root };
-    }
-    Unknown::NotOnGitHub {
-        root,
-        remotes: described,
-    }
 }

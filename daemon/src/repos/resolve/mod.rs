@@ -16,7 +16,7 @@ use std::{
 use proto::{Code, RepoName, Result, calls::Target};
 use rk_core::model::config::Config;
 
-use self::decide::{Facts, Known, Place, decide};
+use self::decide::{Facts, Known, Place, Unknown, decide};
 pub use self::workspace::{Outside, Workspace};
 use super::Registry;
 use crate::adapters::{
@@ -43,14 +43,26 @@ impl Resolver {
         self.try_resolve(target).await?
     }
 
+    /// For a caller that may be the first to give rules to a checkout that is not on GitHub.
+    pub async fn resolve_or_local(&self, target: &Target) -> Result<RepoName> {
+        match self.decide(target).await? {
+            Ok(name) | Err(Unknown::NotOnGitHub { local: name, .. }) => Ok(name),
+            Err(unknown) => Err(unknown.into_error(self.config.followed_repos())),
+        }
+    }
+
     /// For a caller that can do without a repository. The inner error says why none is known.
     pub async fn try_resolve(&self, target: &Target) -> Result<Result<RepoName>> {
+        let decided = self.decide(target).await?;
+        Ok(decided.map_err(|unknown| unknown.into_error(self.config.followed_repos())))
+    }
+
+    async fn decide(&self, target: &Target) -> Result<Result<RepoName, Unknown>> {
         if let Some(repo) = &target.repo {
             return Ok(Ok(repo.clone()));
         }
         let facts = self.gather(target).await?;
-        let known = self.known();
-        Ok(decide(&facts, &known).map_err(|unknown| unknown.into_error(known.followed)))
+        Ok(decide(&facts, &self.known()))
     }
 
     /// The folder that `setup` maps to the repository with these `names`, if there is one to map.
@@ -90,6 +102,7 @@ impl Resolver {
         if let Some(owner) = owner
             && !names.contains(&owner)
         {
+            names.iter().try_for_each(RepoName::require_github)?;
             return Err(Code::SetupRepositoryMismatch
                 .because(format!(
                     "{} belongs to {owner}, another repository",
@@ -170,6 +183,10 @@ impl Resolver {
         let mapping = mapping.filter(|mapping| self.checkouts.around(&mapping.folder).is_none());
         Ok(Place::Checkout {
             root: checkout.root.clone(),
+            clone: checkout
+                .main_worktree()
+                .unwrap_or(&checkout.root)
+                .to_owned(),
             remotes: self.checkouts.remotes(checkout).await,
             folder_mapping: mapping.map(|mapping| mapping.repo.clone()),
         })

@@ -37,6 +37,7 @@ fn remotes(remotes: &str) -> Arc<Remotes> {
 
 fn place(remotes: Result<Arc<Remotes>, Unreadable>, folder_mapping: Option<&str>) -> Place {
     Place::Checkout {
+        clone: "/work/app".into(),
         root: "/checkout".into(),
         remotes,
         folder_mapping: folder_mapping.map(repo),
@@ -71,7 +72,7 @@ fn outcome(facts: Facts) -> String {
         Ok(repo) => repo.to_string(),
         Err(Unknown::NoCheckout) => "no checkout".to_owned(),
         Err(Unknown::Unreadable { .. }) => "unreadable".to_owned(),
-        Err(Unknown::NoRemote { .. }) => "no remote".to_owned(),
+        Err(Unknown::NotOnGitHub { remotes, .. }) if remotes.is_empty() => "no remote".to_owned(),
         Err(Unknown::NotOnGitHub { .. }) => "not on GitHub".to_owned(),
         Err(Unknown::SeveralRoots(_)) => "several roots".to_owned(),
     }

@@ -5,7 +5,8 @@ use proto::{Code, Details, Error, RepoName};
 use super::decide::Unknown;
 use crate::adapters::git::Unreadable;
 
-const MAP_IT: &str = "Run `repo-knowledge setup OWNER/NAME` there to map it.";
+const OWN_RULES: &str = "`repo-knowledge add` and `import` give it rules of its own.";
+const MAP_IT: &str = "If it is on GitHub, run `repo-knowledge setup OWNER/NAME` there to map it.";
 
 impl Unknown {
     /// `followed` are offered as the repositories to name instead.
@@ -32,8 +33,10 @@ impl Unknown {
     fn reason(&self) -> String {
         match self {
             Self::NoCheckout => "none was named, and this is no checkout".to_owned(),
-            Self::NoRemote { root } => format!("the checkout at {} has no remote", root.display()),
-            Self::NotOnGitHub { root, remotes } => format!(
+            Self::NotOnGitHub { root, remotes, .. } if remotes.is_empty() => {
+                format!("the checkout at {} has no remote", root.display())
+            }
+            Self::NotOnGitHub { root, remotes, .. } => format!(
                 "no remote of the checkout at {} is a GitHub repository: {}",
                 root.display(),
                 remotes.join(", ")
@@ -48,9 +51,11 @@ impl Unknown {
     fn remedy(&self) -> String {
         match self {
             Self::NoCheckout => "Work in its checkout, or give a file's absolute path.".to_owned(),
-            Self::NoRemote { .. } => MAP_IT.to_owned(),
+            Self::NotOnGitHub { remotes, .. } if remotes.is_empty() => {
+                format!("{OWN_RULES} {MAP_IT}")
+            }
             Self::NotOnGitHub { .. } => format!(
-                "{MAP_IT} An ssh alias needs its HostName in ~/.ssh/config, and an Enterprise host \
+                "{OWN_RULES} {MAP_IT} An ssh alias needs its HostName in ~/.ssh/config, and an Enterprise host \
                  needs `gh auth login --hostname HOST`."
             ),
             Self::SeveralRoots(_) => "Give absolute file_paths, or a workspace_path.".to_owned(),

@@ -3,6 +3,8 @@
 
 mod sample;
 
+use proto::{Time, calls::Deliver, diff::Diff, vocabulary::Agent};
+use std::time::Duration;
 use std::{
     env, fs,
     path::{Path, PathBuf},
@@ -50,7 +52,10 @@ pub fn run() -> Result<()> {
     let toured = tour(&session, &target, &topics);
     session.stop_daemon()?;
     toured?;
-    term::print_line("For your own repository, run `repo-knowledge setup` in its checkout.")
+    term::print_line(
+        "For what no pattern can tell, ask your agent to review its change.\n\
+         For your own repository, run `repo-knowledge setup` in its checkout.",
+    )
 }
 
 /// Makes a home in `scratch` whose daemon finds the sample's stand-in before any real `gh`.
@@ -82,29 +87,31 @@ fn tour(session: &Session, target: &Target, topics: &[Topic]) -> Result<()> {
     )?;
 
     approve_by_editing(session, target, &rule)?;
+    let deliver = Deliver {
+        agent: Agent::Claude,
+        conversation: None,
+        file_paths: vec![sample::CHANGED_FILE.parse().map_err(Error::internal)?],
+        prompt: None,
+        edits: Diff::default(),
+        prepares_commit: false,
+        nears_review: false,
+        own_checkout: None,
+        deadline: Time::now().plus(Duration::from_mins(1)),
+    };
     print_step(
-        "2. That becomes one rule (the demo calls no model, and approves it for you)",
-        &format!("{} {}", rule.frontmatter.rule, one_line(&rule.body)),
-    )?;
-    print_step(
-        &format!("3. An agent adds a field to {}", sample::CHANGED_FILE),
-        &style(format!("+{}", sample::ADDED_LINE))
-            .green()
-            .to_string(),
+        "2. It becomes a rule, which the demo approves. A hook tells it to an agent",
+        &session.call(target, deliver)?.context.unwrap_or_default(),
     )?;
 
     let check = CheckChange {
-        change: LocalChange {
-            which: ChangeToCheck::Uncommitted,
-            index_file: None,
-        },
+        change: LocalChange::from(ChangeToCheck::Uncommitted),
         asks_model: false,
         dismiss: Vec::new(),
     };
     let checked = session.call(target, check)?;
     let report = present::check::report(&checked, step_width());
     print_step(
-        "4. `repo-knowledge check` names the line, since a pattern can tell this one",
+        "3. If a line breaks it all the same, `check` names it, here or in your CI",
         &report,
     )?;
 

@@ -143,7 +143,7 @@ fn page(nodes: Vec<Value>) -> Value {
 }
 
 pub const CHANGED_FILE: &str = "src/orders/refund.rs";
-pub const ADDED_LINE: &str = "    pub amount: f64,";
+const ADDED_LINE: &str = "    pub amount: f64,";
 
 pub fn create(root: &Path, reviews: &[&Review]) -> Result<()> {
     // Only the names of these files matter, since the console counts the files in a scope.

@@ -5,6 +5,7 @@ mod consent;
 mod first_sync;
 mod reviewers;
 
+use super::committed;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -12,8 +13,8 @@ use console::style;
 use proto::{
     Code, RepoName, Result, Time,
     calls::{
-        BeginSetup, Check, FindProviders, Import, Report, Reviewer, SaveSetup, SetupAnswers,
-        SetupPhase, SetupProgress, SetupView, SyncSummary, Target, Verdict,
+        BeginSetup, Check, FindProviders, GetStats, Import, Report, Reviewer, SaveSetup,
+        SetupAnswers, SetupPhase, SetupProgress, SetupView, SyncSummary, Target, Verdict,
     },
     vocabulary::LlmMode,
 };
@@ -72,6 +73,10 @@ pub fn run(session: &Session, args: SetupArgs, entry_points: &EntryPoints) -> Re
         "Stopped. What was saved stays; run `repo-knowledge setup` again to go on.",
     );
     let view = begin(session, &args)?;
+    if view.repo.is_local() && !session.wants_json() {
+        return run_without_github(session, &view);
+    }
+    view.repo.require_github()?;
     let target = Target::named(view.repo.clone());
     require_github(&doctor::diagnose(session, &target, entry_points)?)?;
     let title = format!("Setting up {}.", view.repo);
@@ -93,13 +98,65 @@ pub fn run(session: &Session, args: SetupArgs, entry_points: &EntryPoints) -> Re
     }
 }
 
+/// There are no reviews to read, and so nothing to consent to.
+fn run_without_github(session: &Session, view: &SetupView) -> Result<()> {
+    prompt::explain(&format!(
+        "This checkout has no remote on GitHub, so it has rules of its own, as {}, and no reviews \
+         are read. If it is on GitHub after all, run `repo-knowledge setup OWNER/NAME`.",
+        view.repo
+    ));
+    take_committed_rules(session, view)?;
+    offer_agents()?;
+    let title = style("Setup is complete.").bold();
+    eprintln!("\n{title} `repo-knowledge add` writes a rule.");
+    mention_import(session, view);
+    Ok(())
+}
+
+fn in_workspace(view: &SetupView) -> Option<Target> {
+    let mut target = Target::directory(view.workspace.clone()?);
+    target.repo = Some(view.repo.clone());
+    Some(target)
+}
+
+/// Says whether the checkout has any.
+fn take_committed_rules(session: &Session, view: &SetupView) -> Result<bool> {
+    let Some(target) = in_workspace(view) else {
+        return Ok(false);
+    };
+    let input = Import {
+        no_model: true,
+        only_committed: true,
+        ..Import::default()
+    };
+    let summary = session.call(&target, input)?;
+    eprint!("{}", present::import::left_out(&summary));
+    committed::offer(session, &target, &summary)?;
+    Ok(!summary.committed.is_empty())
+}
+
+/// This is only a tip, so a checkout that cannot be read does not fail the setup.
+fn mention_import(session: &Session, view: &SetupView) {
+    let preview = Import {
+        no_model: true,
+        dry_run: true,
+        ..Import::default()
+    };
+    let summary = in_workspace(view).and_then(|target| session.call(&target, preview).ok());
+    if let Some(tip) = summary.as_ref().and_then(present::import::tip) {
+        eprintln!("{tip}");
+    }
+}
+
 impl Setup<'_> {
     /// The reviews are read first, so that the question of consent can say how much would be sent.
     fn run_for_person(mut self) -> Result<()> {
         let session = self.session;
         self.sync()?;
         let threads = Workload::of(session, &self.target, LlmMode::Anthropic)?.threads;
-        if let Some(start) = self.history.offer_more(&self.view, threads)? {
+        // Somebody has learned from the older reviews already.
+        let has_committed_rules = take_committed_rules(session, &self.view)?;
+        if !has_committed_rules && let Some(start) = self.history.offer_more(&self.view, threads)? {
             self.initial_since = Some(start.clone());
             first_sync::read_reviews(session, &self.target, Some(start))?;
             self.save(SetupPhase::Synced)?;
@@ -107,11 +164,15 @@ impl Setup<'_> {
         reviewers::choose_people(session, &self.target)?;
         reviewers::choose_bots(session, &self.target)?;
 
-        let findings = Findings {
-            logged_in: session.call(&self.target, FindProviders {})?,
-            workload: Workload::of(session, &self.target, LlmMode::Anthropic)?,
-        };
-        self.answers = consent::ask(&self.view, Some(&findings))?;
+        // A consent that stands is asked about all the same, so that it can be withdrawn.
+        let has_threads = session.call(&self.target, GetStats::default())?.jobs.total > 0;
+        if has_threads || self.answers.provider || self.answers.host_assisted {
+            let findings = Findings {
+                logged_in: session.call(&self.target, FindProviders {})?,
+                workload: Workload::of(session, &self.target, LlmMode::Anthropic)?,
+            };
+            self.answers = consent::ask(&self.view, Some(&findings))?;
+        }
         self.save(SetupPhase::TrustConfigured)?;
         offer_service(session)?;
         offer_agents()?;
@@ -121,8 +182,9 @@ impl Setup<'_> {
         let created_rules = consent::learn(session, &self.target, &self.answers)?;
         let title = style("Setup is complete.").bold();
         eprintln!("\n{title} Run it again to change any answer.");
-        self.mention_import();
+        mention_import(session, &self.view);
         let question = match created_rules {
+            0 if has_committed_rules || !has_threads => return Ok(()),
             0 => "Open the review console and pick your first rules?".to_owned(),
             count => format!(
                 "Open the review console on the {} that reviewers ask for most?",
@@ -133,25 +195,6 @@ impl Setup<'_> {
             crate::console::run(session, &self.target)?;
         }
         Ok(())
-    }
-
-    /// This is only a tip, so a checkout that cannot be read does not fail the setup.
-    fn mention_import(&self) {
-        let Some(workspace) = &self.view.workspace else {
-            return;
-        };
-        let mut target = Target::directory(workspace.clone());
-        target.repo = Some(self.view.repo.clone());
-        let preview = Import {
-            paths: Vec::new(),
-            all: false,
-            no_model: true,
-            dry_run: true,
-        };
-        let summary = self.session.call(&target, preview);
-        if let Some(tip) = summary.ok().as_ref().and_then(present::import::tip) {
-            eprintln!("{tip}");
-        }
     }
 
     /// A script that drives `setup --json` answers a fixed list of questions in a fixed order.

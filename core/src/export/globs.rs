@@ -8,15 +8,13 @@ use proto::{
     ids::Glob,
     text::replace_invisible,
 };
+use std::collections::BTreeSet;
 
 /// A glob with more alternatives than this is exported with `*` in place of some groups.
 const MAX_EXPANSIONS: usize = 64;
 
-/// The scope as it is named in a heading's code span.
+/// The scope as it is named in a code span.
 pub fn label(scope: &[Glob]) -> String {
-    if scope.is_empty() {
-        return "whole repository".to_owned();
-    }
     let globs: Vec<String> = scope.iter().map(|glob| inert(glob.as_str())).collect();
     globs.join(", ")
 }
@@ -42,6 +40,12 @@ pub fn comma_separated(scope: &[Glob]) -> String {
         .map(|glob| inert(&glob).replace(r"\,", "?").replace(',', "?"))
         .collect();
     globs.join(",")
+}
+
+/// A scope in a form that is the same whichever format it was read back from.
+pub fn expanded(scope: &[Glob]) -> BTreeSet<String> {
+    let globs = comma_separated(scope).replace(' ', "?").replace('\\', "");
+    globs.split(',').map(str::to_owned).collect()
 }
 
 fn from_root(glob: &Glob) -> String {
