@@ -1,85 +1,39 @@
-//! Times MCP servers on the same made-up store; docs/performance.md has the method.
+//! Times every command, tool and hook through its real interface, with stand-ins for GitHub and the
+//! model. Memory and processor time are read from `/proc`, so those rows need Linux.
 //!
-//! `cargo bench -- [--rules N] [--sync OWNER/NAME] [-- ANOTHER SERVER'S COMMAND]`
+//! `cargo bench --bench speed -- [--keep] [FILTER...] [-- ANOTHER SERVER'S COMMAND]`
+//!
+//! A row runs if its name or its table's title holds one of the filters. `--keep` leaves the
+//! scratch homes in place, for a profiler.
+
+// A failed `unwrap` is the benchmark's failure.
+#![allow(clippy::unwrap_used)]
 
 mod client;
+mod coverage;
 mod data;
 mod everyday;
 mod extremes;
-mod sandbox;
+mod history;
+mod rows;
 mod serving;
-mod timing;
+#[allow(dead_code, unused_imports)]
+#[path = "../../tests/e2e/support/mod.rs"]
+mod support;
+mod table;
+mod world;
 
-use std::env;
+fn main() {
+    let mut arguments: Vec<String> = std::env::args().skip(1).collect();
+    arguments.retain(|argument| argument != "--bench");
+    let mut halves = arguments.splitn(2, |argument| argument == "--");
+    let mut filters = halves.next().unwrap_or_default().to_vec();
+    let keeps = filters.extract_if(.., |word| word == "--keep").count() > 0;
 
-use self::{
-    data::Size,
-    sandbox::{SHIM, Sandbox},
-};
-
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
-
-const USUAL_SIZES: [usize; 3] = [200, 1000, 2000];
-
-fn main() -> Result<()> {
-    let arguments: Vec<String> = env::args().skip(1).collect();
-    let mut arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
-    arguments.retain(|argument| *argument != "--bench");
-    let mut halves = arguments.splitn(2, |argument| *argument == "--");
-    let options = halves.next().unwrap_or_default();
-    let other_server = halves.next();
-    let option = |name: &str| {
-        options
-            .iter()
-            .copied()
-            .skip_while(|word| *word != name)
-            .nth(1)
-    };
-
-    let synced = option("--sync");
-    if let Some(rules) = option("--rules") {
-        return at_size(rules.parse()?, synced, other_server);
-    }
-    for rules in USUAL_SIZES {
-        at_size(rules, synced, other_server)?;
-    }
-    at_extremes()
-}
-
-fn at_size(rules: usize, synced: Option<&str>, other_server: Option<&[&str]>) -> Result<()> {
-    let serve = |server: &[&str]| -> Result<Sandbox> {
-        println!("\n{} with {rules} rules", server.join(" "));
-        let sandbox = Sandbox::new(Size::of_rules(rules), synced)?;
-        serving::answers(&sandbox, server)?;
-        if synced.is_some() {
-            serving::answers_during_sync(&sandbox, server)?;
-        }
-        Ok(sandbox)
-    };
-    if let Some(server) = other_server {
-        serve(server)?;
-    }
-    let sandbox = serve(&[SHIM])?;
-    sandbox.create_checkout()?;
-    everyday::hooks(&sandbox)?;
-    everyday::check(&sandbox)?;
-    everyday::writes(&sandbox)
-}
-
-fn at_extremes() -> Result<()> {
-    let history = Size::LONG_HISTORY;
-    println!(
-        "\n{} threads and {} rules",
-        history.threads(),
-        history.rules
-    );
-    everyday::report(&Sandbox::new(history, None)?)?;
-
-    println!("\nA nested `!()` and a name of 4,096 bytes");
-    extremes::nested_glob(&Sandbox::new(Size::of_rules(1), None)?)?;
-
-    println!("\n100,000 files and 1,000 globs");
-    let sandbox = Sandbox::new(Size::of_rules(extremes::RULES), None)?;
-    sandbox.create_checkout()?;
-    extremes::inbox(&sandbox)
+    let mut tables = vec![everyday::table(), serving::at_two_sizes()];
+    tables.extend(halves.next().map(serving::beside));
+    tables.extend(extremes::tables());
+    coverage::check(&tables);
+    let ran = tables.iter().filter(|table| table.run(&filters, keeps));
+    assert!(ran.count() > 0, "no row's name holds one of {filters:?}");
 }
