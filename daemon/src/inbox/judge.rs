@@ -25,7 +25,7 @@ use super::{
     Checkout, Reviewer, Snapshot,
     concerns::{self, Concern},
     item::{self, Item},
-    undo,
+    list, undo,
 };
 use crate::{
     adapters::os::blocking,
@@ -57,7 +57,7 @@ pub async fn judge(reviewer: Arc<Reviewer>, target: Target, mut input: Judge) ->
         ..Checkout::default()
     };
     let write = move || {
-        repo.store.write(|change| {
+        let judged = repo.store.write(|change| {
             let mut writer = Writer::new(change, repo.config(), checkout.tree.as_deref());
             let (shown, judgement) = match input {
                 Judge::Item(seen, judgement) => (vec![seen], judgement),
@@ -78,7 +78,9 @@ pub async fn judge(reviewer: Arc<Reviewer>, target: Target, mut input: Judge) ->
                 writer.judge(&snapshot.find(&seen.key)?, &seen, &judgement)?;
             }
             Ok(writer.judged)
-        })
+        })?;
+        let version = list::version_of(&repo);
+        Ok(Judged { version, ..judged })
     };
     blocking(write).await
 }

@@ -94,7 +94,7 @@ pub async fn await_change(
     Ok(version_of(&repo))
 }
 
-fn version_of(repo: &Repo) -> Version {
+pub(super) fn version_of(repo: &Repo) -> Version {
     Version {
         daemon: std::process::id(),
         changes: *repo.store.version().borrow(),

@@ -46,7 +46,7 @@ pub struct Inbox {
 }
 
 /// The version differs after any change to what the console shows.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Version {
     pub daemon: u32,
     pub changes: u64,
@@ -348,6 +348,9 @@ pub struct Judged {
     /// The rule that the judgement wrote first, if it wrote any.
     pub document: Option<RuleDocument>,
     pub undo: Undo,
+    /// An inbox of this version or a later one has the judgement in it.
+    #[serde(default)]
+    pub version: Version,
 }
 
 /// The console holds these steps, so that they outlive a restart of the daemon. The last is undone

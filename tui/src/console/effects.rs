@@ -61,10 +61,14 @@ impl Console<'_> {
         let mut undo = Undo::default();
         let mut judged = 0;
         let mut refusal = None;
+        let mut is_shown = true;
         for row in rows {
             let input = Judge::Item(row.seen(), judgement.clone());
             match self.session.call(&self.target, input) {
                 Ok(answer) => {
+                    is_shown = is_shown
+                        && matches!(judgement, Judgement::Approve | Judgement::Reject)
+                        && self.state.settle(row, &answer);
                     undo.0.extend(answer.undo.0);
                     judged += 1;
                 }
@@ -84,7 +88,9 @@ impl Console<'_> {
             };
             self.record(past_tense(judgement, first.kind), entry);
         }
-        self.reload()?;
+        if !is_shown || refusal.is_some() {
+            self.reload()?;
+        }
         if let Some((row, error)) = refusal {
             self.state.select(&row.key);
             return Err(error);

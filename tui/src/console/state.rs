@@ -7,7 +7,10 @@ use std::{
 
 use proto::{
     Error, RepoName,
-    calls::{DaemonStatus, ImpactReport, Inbox, ItemKey, ItemView, Kind, Row, Version},
+    calls::{
+        DaemonStatus, Doubt, ImpactReport, Inbox, ItemKey, ItemView, Judged, Kind, Row, Seen,
+        Version,
+    },
 };
 
 use super::{
@@ -297,22 +300,27 @@ impl State {
     /// Takes a newer inbox and keeps the selection on its item. Returns whether that item has
     /// changed or gone.
     pub fn replace_inbox(&mut self, inbox: Inbox) -> bool {
-        let selected = self.selected().cloned();
+        let selected = self.selected().map(Row::seen);
         self.version = inbox.version;
         self.rows = inbox.waiting;
         self.rows.extend(inbox.settled);
-        self.item = None;
-        self.update_visible_rows();
         if let Some(Overlay::Batch(batch)) = &mut self.overlay
             && batch.compare_with(&self.rows)
         {
             self.notify("A rule on this page has just changed. It is marked [!] and left out.");
         }
+        self.show_new_rows(selected)
+    }
+
+    /// Returns whether the item that was `selected` has changed or gone.
+    fn show_new_rows(&mut self, selected: Option<Seen>) -> bool {
+        self.item = None;
+        self.update_visible_rows();
         let Some(selected) = selected else {
             return false;
         };
         self.select(&selected.key);
-        let has_changed = !self.is_selected(&selected);
+        let has_changed = self.selected().map(Row::seen) != Some(selected);
         if has_changed {
             self.scroll = 0;
             self.thread = ThreadCursor::default();
@@ -320,12 +328,40 @@ impl State {
         has_changed
     }
 
+    /// Moves a candidate that was approved or rejected to the rules, so that the next one need not
+    /// wait for a whole inbox. Returns `false`, and does nothing, if other rows depend on it.
+    pub fn settle(&mut self, candidate: &Row, judged: &Judged) -> bool {
+        let Some(rule) = judged.document.as_ref() else {
+            return false;
+        };
+        let kind = Kind::from(rule.frontmatter.status);
+        let revises_it =
+            |row: &Row| row.kind == Kind::Revision && row.current.rule == candidate.current.rule;
+        if candidate.kind != Kind::Candidate
+            || kind.is_waiting()
+            || candidate.doubts.contains(&Doubt::Contradiction)
+            || self.rows.iter().any(revises_it)
+        {
+            return false;
+        }
+        let selected = self.selected().map(Row::seen);
+        for row in self.rows.iter_mut().filter(|row| row.key == candidate.key) {
+            (row.kind, row.stamp) = (kind, rule.etag.clone());
+            row.doubts.clear();
+            row.stated_in = None;
+        }
+        self.version = judged.version.clone();
+        self.show_new_rows(selected);
+        true
+    }
+
     /// Takes an inbox that changed without the person's doing, unless it is out of date.
     pub fn receive_update(&mut self, inbox: Inbox) {
         let shown = &self.version;
-        let is_newer =
-            inbox.version.daemon != shown.daemon || inbox.version.changes > shown.changes;
-        if !is_newer {
+        // The version that is shown may be one that `settle` has only anticipated.
+        let is_current =
+            inbox.version.daemon != shown.daemon || inbox.version.changes >= shown.changes;
+        if !is_current {
             return;
         }
         let has_selection_changed = self.replace_inbox(inbox);
