@@ -23,7 +23,7 @@ pub fn reindex(repo: &Repo, _: Reindex) -> Result<Reindexed> {
         Ok(Reindexed {
             repo: repo.name.clone(),
             knowledge: repo.store.catalog().entries().len() as u64,
-            evidence: ledger.all_evidence()?.len() as u64,
+            evidence: ledger.all_evidence::<Evidence>()?.len() as u64,
             jobs: ledger.jobs_by_state()?.values().sum(),
             submissions: ledger.receipt_count()?,
         })

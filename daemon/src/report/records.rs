@@ -25,7 +25,7 @@ use rk_core::{
 use crate::{
     inbox::{approval, usage},
     repos::Repo,
-    store::{Catalog, Ledger, evidence},
+    store::{Catalog, Ledger},
 };
 
 pub struct Records {
@@ -121,13 +121,16 @@ fn rules(
             Status::Proposed => None,
             Status::Stale | Status::Deprecated | Status::Rejected => continue,
         };
-        let evidence = evidence::active_for(ledger, id)?;
+        let requests = entry.requests(ledger)?;
         let gone = usage::of(ledger, entry)?
             .into_iter()
             .filter(CodeCount::is_gone);
         rules.push(RuleRecord {
             file: Arc::clone(&entry.file),
-            threads: evidence.into_iter().map(|item| item.thread_id).collect(),
+            threads: requests
+                .iter()
+                .map(|it| it.source.thread_id.clone())
+                .collect(),
             active_since,
             deliveries: recorded.get(id.as_str()).map_or(0, |record| record.count),
             lines_caught: caught.get(id).copied().unwrap_or(0),

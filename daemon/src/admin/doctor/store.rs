@@ -185,7 +185,7 @@ fn ledger_checks(
     directory: &Path,
     displaced: Option<&PathBuf>,
 ) -> Result<Vec<Check>> {
-    let mut evidence = ledger.all_evidence()?;
+    let mut evidence = ledger.all_evidence::<proto::calls::Evidence>()?;
     evidence.retain(|evidence| evidence.status == EvidenceStatus::Active);
     let mut keys = BTreeSet::new();
     let doubled = evidence

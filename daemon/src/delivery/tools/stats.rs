@@ -3,22 +3,31 @@
 use std::ops::Range;
 
 use proto::{
-    Code, Result, Time,
+    Code, Error, Result, Time,
     calls::{
-        Bucket, DayBucket, Evidence, EvidenceStats, GetStats, JobStats, KnowledgeStats, Operations,
+        Bucket, DayBucket, EvidenceStats, GetStats, JobStats, KnowledgeStats, Operations,
         OutcomeStats, Stats, SyncStats, Window,
     },
-    vocabulary::{JobState, tally},
+    ids::{EvidenceId, Hex},
+    vocabulary::{EvidenceStatus, JobState, Source, tally},
 };
-use rk_core::{
-    model::{outcome::RecordedOutcome, sync_record::SyncRecord},
-    text::canonical,
-};
+use rk_core::model::{outcome::RecordedOutcome, sync_record::SyncRecord};
+use serde::{Deserialize, Serialize};
 
 use crate::repos::Repo;
 
 const DAY_MILLIS: i64 = 86_400_000;
 const MAX_DAYS: i64 = 366;
+
+/// What is counted of a piece of evidence. Its other fields change only together with these.
+#[derive(Serialize, Deserialize)]
+struct Evidence {
+    evidence_id: EvidenceId,
+    status: EvidenceStatus,
+    eligible_for_count: bool,
+    sources: Vec<Source>,
+    observed_at: Time,
+}
 
 pub fn stats(repo: &Repo, input: GetStats) -> Result<Stats> {
     let window = input.since.as_ref().map_or(i64::MIN, Time::millis)
@@ -27,7 +36,7 @@ pub fn stats(repo: &Repo, input: GetStats) -> Result<Stats> {
     let catalog = repo.store.catalog();
     let fronts = || catalog.entries().iter().map(|entry| entry.file.front());
     repo.store.read(|ledger| {
-        let mut evidence = ledger.all_evidence()?;
+        let mut evidence = ledger.all_evidence::<Evidence>()?;
         let mut outcomes = ledger.all_outcomes()?;
         let jobs = ledger.jobs_by_state()?;
         let checkpoint = ledger.singleton::<SyncRecord>()?.checkpoint;
@@ -44,7 +53,7 @@ pub fn stats(repo: &Repo, input: GetStats) -> Result<Stats> {
             ledger.pending_proposals()?,
             ledger.snapshot_ids()?,
         );
-        let canonical_digest = canonical::hex(&content);
+        let canonical_digest = Hex::of(serde_json::to_vec(&content).map_err(Error::internal)?);
 
         evidence.retain(|item| window.contains(&item.observed_at.millis()));
         outcomes.retain(|item| window.contains(&item.at.millis()));

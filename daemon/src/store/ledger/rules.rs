@@ -1,5 +1,6 @@
 //! What the ledger knows about rules: evidence, outcomes, proposals, history and unwritten files.
 
+use rk_core::model::stored::Record;
 use std::collections::HashMap;
 
 use proto::{
@@ -65,7 +66,8 @@ impl Ledger<'_> {
         self.documents(sql, [thread.as_str()])
     }
 
-    pub fn all_evidence(&self) -> Result<Vec<Evidence>> {
+    /// `T` is [`Evidence`], or as many of its fields as the caller needs.
+    pub fn all_evidence<T: Record>(&self) -> Result<Vec<T>> {
         self.documents("SELECT doc FROM evidence ORDER BY id", [])
     }
 
