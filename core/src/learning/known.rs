@@ -1,6 +1,6 @@
 //! The conventions that a prompt lists as known: rules of any status, and those not yet written up.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, sync::Arc};
 
 use proto::ids::KnowledgeId;
 
@@ -20,15 +20,18 @@ pub struct Known {
     pub number: usize,
     pub id: KnowledgeId,
     pub text: String,
+    pub terms: Arc<TermCounts>,
     pub pull_requests: usize,
 }
 
 impl Known {
     pub fn new(number: usize, id: KnowledgeId, text: &str, pull_requests: usize) -> Self {
+        let text = one_line(text, MAX_CHARACTERS);
         Self {
             number,
             id,
-            text: one_line(text, MAX_CHARACTERS),
+            terms: Arc::new(TermCounts::of([text.as_str()])),
+            text,
             pull_requests,
         }
     }
@@ -80,11 +83,7 @@ fn count_within(list: &[Known], budget: usize) -> usize {
 }
 
 fn by_similarity(list: Vec<Known>, batch: &str) -> Vec<Known> {
-    let terms: Vec<_> = list
-        .iter()
-        .map(|known| TermCounts::of([known.text.as_str()]))
-        .collect();
-    let index = TfIdfIndex::new(&terms.iter().collect::<Vec<_>>());
+    let index = TfIdfIndex::new(&Vec::from_iter(list.iter().map(|known| &*known.terms)));
     let mut scored: Vec<_> = list
         .into_iter()
         .zip(index.similarities(&Query::of(batch)))
@@ -115,7 +114,7 @@ mod tests {
             .map(|id| Known::new(id, (id as u128).into(), "Sort the imports", 1))
             .collect();
         all[10].pull_requests = 9;
-        all[20].text = "Close all sockets".to_owned();
+        all[20] = Known::new(20, 20.into(), "Close all sockets", 1);
         let chosen = select(all, &[30.into()], "please close this socket", 90);
         let ids: Vec<_> = chosen.iter().map(|known| known.id.clone()).collect();
         for id in [10, 20, 30] {

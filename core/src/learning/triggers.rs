@@ -4,10 +4,10 @@
 //! nothing confirms mostly raises false alarms, so it is kept only if it would have caught one of
 //! the rule's own threads and stays quiet on nearly all others.
 
-use proto::ids::{Glob, ThreadId};
+use proto::ids::ThreadId;
 
 use crate::{
-    model::{scope, thread::Thread, trigger::Trigger},
+    model::{thread::Thread, trigger::Trigger},
     text::diff::{self, LineKind},
 };
 
@@ -24,13 +24,13 @@ const PLAIN_LINES: [&str; 3] = ["", "    x", "value = 1;"];
 pub struct CommentedCode {
     pub thread_id: ThreadId,
     pub pr_number: u32,
-    pub path: String,
-    /// The line nearest to the comment comes first.
-    pub added_lines: Vec<String>,
+    /// Each has its line end. The line nearest to the comment comes first.
+    pub added_lines: String,
 }
 
 impl CommentedCode {
     pub fn of(thread: &Thread) -> Option<Self> {
+        thread.path.as_ref()?;
         let diff = diff::parse(thread.diff_hunk()?);
         let lines: Vec<_> = diff.lines().collect();
         let added = lines
@@ -41,42 +41,35 @@ impl CommentedCode {
         Some(Self {
             thread_id: thread.id.clone(),
             pr_number: thread.pr_number,
-            path: thread.path.clone()?,
-            added_lines: added.map(|line| line.text.to_string()).collect(),
+
+            added_lines: added.flat_map(|line| [&line.text, "\n"]).collect(),
         })
     }
 
     pub fn matches(&self, trigger: &Trigger) -> bool {
-        self.added_lines.iter().any(|line| trigger.matches(line))
+        trigger.first_line_in(&self.added_lines).is_some()
     }
 }
 
-/// Those of the `proposed` triggers that `stored` confirms, for a rule with this `scope` whose own
-/// threads `is_own` tells.
+/// Those of the `proposed` triggers that are confirmed by the code of a rule's `own` threads, and
+/// by that of all threads in its scope.
 pub fn confirmed(
     proposed: &[String],
-    scope: &[Glob],
-    stored: &[CommentedCode],
-    is_own: impl Fn(&ThreadId) -> bool,
+    own: &[CommentedCode],
+    in_scope: &[CommentedCode],
 ) -> Vec<String> {
-    let mut kept = Vec::new();
-    if proposed.is_empty() {
-        return kept;
-    }
-    let in_scope = scope::Matcher::new(scope);
-    let (own, mut others): (Vec<_>, Vec<_>) =
-        stored.iter().partition(|code| is_own(&code.thread_id));
-    others.retain(|code| in_scope.covers(&code.path));
+    let is_own = |code: &CommentedCode| own.iter().any(|it| it.thread_id == code.thread_id);
+    let others = Vec::from_iter(in_scope.iter().filter(|code| !is_own(code)));
     let allowed_matches = (others.len() / OTHER_HUNKS_PER_MATCH).max(1);
 
+    let mut kept = Vec::new();
     for source in proposed.iter().take(MAX_TRIGGERS) {
         let Ok(trigger) = Trigger::entered(source) else {
             continue;
         };
-        let matches = |code: &&&CommentedCode| code.matches(&trigger);
         let is_confirmed = !PLAIN_LINES.iter().any(|line| trigger.matches(line))
-            && own.iter().filter(matches).count() > 0
-            && others.iter().filter(matches).count() <= allowed_matches;
+            && own.iter().any(|code| code.matches(&trigger))
+            && others.iter().filter(|code| code.matches(&trigger)).count() <= allowed_matches;
         if is_confirmed && !kept.contains(source) {
             kept.push(source.clone());
         }
@@ -89,46 +82,31 @@ mod tests {
     use super::*;
     use crate::testing::{comment, thread};
 
-    fn code(id: &str, path: &str, hunk: &str) -> CommentedCode {
+    fn code(id: &str, hunk: &str) -> CommentedCode {
         let mut first = comment("c", "No.");
         first.diff_hunk = Some(format!("@@ -1,3 +1,3 @@\n{hunk}"));
         let mut thread = thread(vec![first]);
         thread.id = id.parse().unwrap();
-        thread.path = Some(path.to_owned());
+        thread.path = Some("src/a.rs".to_owned());
         CommentedCode::of(&thread).unwrap()
     }
 
     #[test]
     fn a_trigger_must_catch_its_own_thread_and_few_others() {
         let stored = [
-            code(
-                "own",
-                "src/a.rs",
-                " context()\n-removed()\n+let price: f64 = sum();",
-            ),
-            code("other-1", "src/b.rs", "+let total = sum();"),
-            code("other-2", "src/c.rs", "+let count = sum();"),
-            code("elsewhere-1", "docs/a.md", "+price: f64"),
-            code("elsewhere-2", "docs/b.md", "+price: f64"),
+            code("own", " context()\n-removed()\n+let price: f64 = sum();"),
+            code("other-1", "+let total = sum();"),
+            code("other-2", "+let count = sum();"),
         ];
         for (trigger, is_kept, why) in [
-            (
-                r"price: f(32|64)",
-                true,
-                "matches outside the scope do not count",
-            ),
+            (r"price: f(32|64)", true, "it matches its own thread alone"),
             (r"sum\(\)", false, "it matches most other hunks"),
             ("removed", false, "a removed line breaks no rule"),
             ("context", false, "nor does an unchanged one"),
             (r"price: f64(?!x)", false, "it does not compile"),
             ("f64|^$", false, "it matches a blank line"),
         ] {
-            let kept = confirmed(
-                &[trigger.to_owned()],
-                &["src/**".parse().unwrap()],
-                &stored,
-                |id| id.as_str() == "own",
-            );
+            let kept = confirmed(&[trigger.to_owned()], &stored[..1], &stored);
             assert_eq!(kept.len(), usize::from(is_kept), "{trigger}: {why}");
         }
     }

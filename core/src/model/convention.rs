@@ -5,7 +5,8 @@
 //! rule's evidence. One that has lost its threads keeps its record, so that no other changes its
 //! number.
 
-use std::collections::{BTreeMap, BTreeSet};
+use crate::text::sorted_set;
+use std::collections::BTreeMap;
 
 use proto::{
     Time,
@@ -80,7 +81,7 @@ impl Convention {
 
     /// How many pull requests were asked. Ten remarks on one pull request are one request.
     pub fn pull_requests(&self) -> usize {
-        self.threads.values().collect::<BTreeSet<_>>().len()
+        sorted_set(self.threads.values().collect()).len()
     }
 
     /// Whether its write-up has gone wrong so often that only `redistill` tries it again.
@@ -108,9 +109,12 @@ impl Convention {
 
 /// The conventions to write up now, in a repository that has `rule_count` rules of any status.
 /// Those asked for most come first.
-pub fn due(all: &[Convention], rule_count: usize) -> Vec<&Convention> {
+pub fn due<'a>(
+    all: impl IntoIterator<Item = &'a Convention>,
+    rule_count: usize,
+) -> Vec<&'a Convention> {
     let (mut due, others): (Vec<_>, Vec<_>) = all
-        .iter()
+        .into_iter()
         .filter(|convention| !convention.has_failed() && !convention.threads.is_empty())
         .partition(|convention| convention.is_due());
     let free_places = FEW_RULES.saturating_sub(rule_count + due.len());
@@ -118,7 +122,7 @@ pub fn due(all: &[Convention], rule_count: usize) -> Vec<&Convention> {
         .into_iter()
         .filter(|convention| convention.state == State::Waiting);
     due.extend(asked_once.take(free_places));
-    due.sort_by_key(|convention| std::cmp::Reverse(convention.pull_requests()));
+    due.sort_by_cached_key(|convention| std::cmp::Reverse(convention.pull_requests()));
     due
 }
 

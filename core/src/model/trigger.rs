@@ -22,6 +22,7 @@ pub struct Trigger {
     source: String,
     syntax: OnceLock<Result<()>>,
     regex: OnceLock<Result<Regex>>,
+    is_anchored: OnceLock<bool>,
 }
 
 /// The code before a comment that asks for its line to be ignored, if there is such a comment.
@@ -46,12 +47,26 @@ impl Trigger {
             source: source.to_owned(),
             syntax: OnceLock::new(),
             regex: OnceLock::new(),
+            is_anchored: OnceLock::new(),
         }
     }
 
     pub fn matches(&self, line: &str) -> bool {
         let regex = self.regex().as_ref();
         regex.is_ok_and(|regex| regex.is_match(line))
+    }
+
+    /// The first of the lines of `text` that it matches.
+    pub fn first_line_in<'a>(&self, text: &'a str) -> Option<&'a str> {
+        // One search rules out most texts, unless the pattern asks where a line begins or ends.
+        let is_anchored = *self.is_anchored.get_or_init(|| {
+            let parsed = regex_syntax::parse(&self.source);
+            parsed.is_ok_and(|parsed| parsed.properties().look_set().contains_anchor())
+        });
+        if !is_anchored && !self.matches(text) {
+            return None;
+        }
+        text.split_terminator('\n').find(|line| self.matches(line))
     }
 
     /// In how many places it matches `line`.
@@ -109,6 +124,20 @@ impl Trigger {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_text_is_matched_line_by_line() {
+        for (source, line) in [
+            ("b+", Some("a b")),
+            ("^c", Some("c d")),
+            (r"b\z", Some("a b")),
+            (r"b\s+c", None),
+            ("^$", None),
+        ] {
+            let found = Trigger::stored(source).first_line_in("a b\nc d\n");
+            assert_eq!(found, line, "{source}");
+        }
+    }
 
     #[test]
     fn a_mistake_is_refused_when_entered_and_named_when_stored() {

@@ -43,7 +43,6 @@ pub fn build(home: &Home, launch: Launch) -> Result<Features> {
             distiller: distiller.clone(),
         }),
         reviewer: Arc::new(Reviewer {
-            code: Default::default(),
             counting: Default::default(),
             follower: Default::default(),
             repos: repos.clone(),

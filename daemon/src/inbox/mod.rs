@@ -20,7 +20,6 @@ use std::sync::Arc;
 use proto::{Result, calls::Target};
 use rk_core::learning::import::stated::Statements;
 
-use self::reach::CodeCache;
 use crate::{
     adapters::os::blocking,
     learning::{import::written::Written, suggestions::Suggester},
@@ -30,7 +29,6 @@ use crate::{
 
 /// What a person's calls work with.
 pub struct Reviewer {
-    pub code: CodeCache,
     /// This is held while the code that rules name is counted.
     pub counting: tokio::sync::Mutex<()>,
     pub follower: Follower,

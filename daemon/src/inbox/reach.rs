@@ -15,14 +15,9 @@ use rk_core::{
 };
 
 use super::{Reviewer, Snapshot};
-use crate::{adapters::os::memo::Memo, delivery::tools::scopes, store::evidence::Request};
+use crate::{delivery::tools::scopes, store::evidence::Request};
 
 const MAX_OTHER_EXAMPLES: usize = 2;
-
-/// The commented code of the repository that was asked about last. Reading every thread anew would
-/// delay each key in the console.
-/// Its stamp is the ids of the snapshots, which also tell one repository from another.
-pub type CodeCache = Memo<(), Vec<String>, Arc<[CommentedCode]>>;
 
 pub async fn try_rule(reviewer: Arc<Reviewer>, target: Target, input: TryRule) -> Result<Trial> {
     let written = CheckScope {
@@ -48,26 +43,19 @@ pub(super) fn of(
     scope: &[Glob],
     triggers: &[String],
 ) -> Result<Reach> {
-    let code = if triggers.is_empty() {
-        Arc::default()
-    } else {
-        let Snapshot {
-            reviewer, ledger, ..
-        } = *snapshot;
-        reviewer
-            .code
-            .get_or_make(&(), ledger.snapshot_ids()?, |_| {
-                ledger.commented_code().map(Arc::from)
-            })?
-    };
+    let mut code = Vec::new();
+    if !triggers.is_empty() {
+        let ledger = snapshot.ledger;
+        code = ledger.commented_code(&ledger.commented_paths()?, scope)?;
+        code.sort_by_key(|code| code.pr_number);
+    }
     Ok(measure(own, &code, scope, triggers))
 }
 
+/// `code` is that in the scope, the oldest first.
 fn measure(own: &[Request], code: &[CommentedCode], scope: &[Glob], triggers: &[String]) -> Reach {
-    let matcher = scope::Matcher::new(scope);
     let (own_code, other_code): (Vec<_>, Vec<_>) = code
         .iter()
-        .filter(|code| matcher.covers(&code.path))
         .partition(|code| own.iter().any(|it| it.source.thread_id == code.thread_id));
     Reach {
         repeats: repeats(own, scope),
@@ -121,11 +109,11 @@ fn matches(source: &str, own: &[&CommentedCode], others: &[&CommentedCode]) -> T
         }
     };
     let matched_line = |code: &&CommentedCode| {
-        let line = code.added_lines.iter().find(|line| trigger.matches(line))?;
+        let line = trigger.first_line_in(&code.added_lines)?;
         Some(MatchedLine {
             thread_id: code.thread_id.clone(),
             pr_number: code.pr_number,
-            text: line.clone(),
+            text: line.to_owned(),
         })
     };
     found.own = own.iter().rev().filter_map(matched_line).collect();
@@ -193,13 +181,12 @@ mod tests {
     }
 
     #[test]
-    fn a_trigger_is_tried_on_added_lines_within_the_scope() {
+    fn a_trigger_is_tried_on_added_lines() {
         let threads = [
             asked(1, 1, Some("src/a.rs"), "+a.unwrap()"),
             asked(2, 2, Some("src/a.rs"), "-b.unwrap()"),
             asked(3, 3, Some("src/a.rs"), "+c.unwrap()"),
             asked(4, 4, Some("src/a.rs"), "+d?"),
-            asked(5, 5, Some("web/a.rs"), "+e.unwrap()"),
         ];
         let code: Vec<_> = threads.iter().filter_map(CommentedCode::of).collect();
         let triggers = ["unwrap".to_owned(), "(".to_owned()];

@@ -1,7 +1,7 @@
 //! When a thread gets a job. Jobs follow a thread's content, so changed settings redo nothing until
 //! `redistill` asks for it.
 
-use std::{cmp::Reverse, collections::BTreeSet};
+use std::{cmp::Reverse, collections::BTreeSet, ops::ControlFlow};
 
 use proto::{
     Result, Time,
@@ -19,7 +19,11 @@ use rk_core::model::{
 };
 
 use super::batch::Selection;
-use crate::{adapters::os::random, repos::Repo, store::Change};
+use crate::{
+    adapters::os::random,
+    repos::Repo,
+    store::{Change, ledger::JobFilter},
+};
 
 /// Gives `thread` the job that it needs now, and says whether that is a new one.
 pub fn follow(change: &mut Change, config: &Config, thread: &Thread) -> Result<bool> {
@@ -82,15 +86,11 @@ pub fn newest(repo: &Repo, limit: Option<Count>) -> Result<Selection> {
     let now = Time::now();
     let mut jobs = Vec::new();
     repo.store.read(|ledger| {
-        for job in ledger.unfinished_jobs()? {
-            if job.is_free(&now) {
-                let pr_number = ledger
-                    .thread(&job.thread_id)?
-                    .map(|thread| thread.pr_number);
-                jobs.push((Reverse(pr_number), job.id));
-            }
-        }
-        Ok(())
+        ledger.scan_unfinished_jobs(&JobFilter::default(), 0, |placed| {
+            let free = placed.filter(|placed| placed.job.is_free(&now));
+            jobs.extend(free.map(|placed| (Reverse(placed.pr_number), placed.job.id)));
+            ControlFlow::Continue(())
+        })
     })?;
     jobs.sort();
     let ids = jobs.into_iter().take(limit.as_usize()).map(|(_, id)| id);

@@ -189,7 +189,8 @@ impl<'a> Change<'a> {
 
     pub fn put_thread(&self, thread: &Thread) -> Result<()> {
         self.touch_rules_citing(&thread.id)?;
-        self.ledger.put(thread.id.as_str(), thread)
+        self.ledger.put(thread.id.as_str(), thread)?;
+        self.ledger.add_commented_code(thread)
     }
 
     pub fn remove_thread(&self, id: &ThreadId) -> Result<()> {

@@ -8,7 +8,7 @@ use proto::{
         PrepareDistillation, Prepared, Work,
     },
     catalogue::plain_schema,
-    ids::Hex,
+    ids::{Hex, JobId},
     vocabulary::{ActorKind, JobState},
 };
 use rk_core::{
@@ -43,7 +43,11 @@ pub fn prepare(repo: &Repo, input: PrepareDistillation) -> Result<Prepared> {
     repo.store.write(|change| {
         let mut jobs = Vec::new();
         let mut blocked_jobs = Vec::new();
-        for job in waiting(change.unfinished_jobs()?, &change.now) {
+        for id in waiting(change)? {
+            let job = change.readable_job(&id)?;
+            let Some(job) = job.filter(|job| can_be_leased(job, &change.now)) else {
+                continue;
+            };
             match offer(change, &gate, job)? {
                 Offer::Leased(job) => jobs.push(*job),
                 Offer::Blocked(job) => blocked_jobs.push(job),
@@ -66,14 +70,19 @@ pub fn prepare(repo: &Repo, input: PrepareDistillation) -> Result<Prepared> {
     })
 }
 
-/// The jobs that can be leased, in order.
-fn waiting(mut jobs: Vec<Job>, now: &Time) -> Vec<Job> {
-    let has_candidates = |job: &Job| job.state == JobState::AwaitingFinalize;
-    // An agent that lost its handle can only get a new one here, so its own lease does not bar it.
-    jobs.retain(|job| has_candidates(job) || (job.is_free(now) && !job.is_backing_off(now)));
+/// The unfinished jobs, in the order in which they are offered.
+fn waiting(change: &Change) -> Result<Vec<JobId>> {
+    let mut abandoned = change.jobs_in(JobState::AwaitingFinalize)?;
+    abandoned.retain(|job| job.is_free(&change.now));
+    let mut ids = change.unfinished_job_ids()?;
     // Abandoned candidates have been paid for, so they come first.
-    jobs.sort_by_key(|job| !(has_candidates(job) && job.is_free(now)));
-    jobs
+    ids.sort_by_cached_key(|id| abandoned.iter().all(|job| job.id != *id));
+    Ok(ids)
+}
+
+fn can_be_leased(job: &Job, now: &Time) -> bool {
+    // An agent that lost its handle can only get a new one here, so its own lease does not bar it.
+    job.state == JobState::AwaitingFinalize || (job.is_free(now) && !job.is_backing_off(now))
 }
 
 enum Offer {
@@ -209,13 +218,19 @@ fn disabled(repo: &Repo, closed: Closed, limit: usize) -> Result<Prepared> {
     } else {
         "The user can run `repo-knowledge setup`, or set both required settings to true in config.json."
     };
-    let jobs = repo.store.read(|ledger| ledger.unfinished_jobs())?;
+    let mut jobs = Vec::new();
+    repo.store.read(|ledger| {
+        for id in ledger.unfinished_job_ids()?.iter().take(limit) {
+            jobs.extend(ledger.readable_job(id)?.as_ref().map(Job::info));
+        }
+        Ok(())
+    })?;
     Ok(Prepared::Disabled {
         instructions: vec![
             "Host-assisted distillation hands review comments to the agent's model, so it is off until the user consents.".to_owned(),
             remedy.to_owned(),
         ],
-        jobs: jobs.iter().take(limit).map(Job::info).collect(),
+        jobs,
         missing_settings: missing.map(|(name, _)| (*name).to_owned()).collect(),
         required_settings: settings.iter().map(|(name, _)| ((*name).to_owned(), true)).collect(),
     })

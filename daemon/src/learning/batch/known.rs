@@ -1,14 +1,16 @@
 //! The known conventions, gathered from the rules and from the ledger.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use proto::ids::KnowledgeId;
-use rk_core::{
-    learning::{excerpt, known::Known},
-    model::convention::Convention,
-};
+use rk_core::learning::{excerpt, known::Known};
 
-use crate::store::Catalog;
+use super::{REMEMBERED, conventions::Conventions};
+use crate::{adapters::os::memo::Memo, store::Catalog};
+
+/// Each line with the text that it was screened from. A text with a credential has none.
+static LINES: LazyLock<Memo<KnowledgeId, String, Option<Known>, REMEMBERED>> =
+    LazyLock::new(Memo::default);
 
 pub struct KnownList {
     /// Each id at its number. Ids that are made later sort later, so numbers stay.
@@ -20,9 +22,9 @@ pub struct KnownList {
 impl KnownList {
     /// Every rule and every convention, whatever its status. A rejected rule must be known too, or
     /// it would be proposed again.
-    pub fn of(catalog: &Catalog, conventions: &[Convention]) -> Self {
+    pub fn of(catalog: &Catalog, conventions: &Conventions) -> Self {
         let mut all = BTreeMap::new();
-        for convention in conventions {
+        for convention in conventions.iter() {
             let text = (!convention.threads.is_empty()).then_some(convention.summary.as_str());
             all.insert(&convention.id, (text, convention.pull_requests()));
         }
@@ -33,9 +35,13 @@ impl KnownList {
             all.insert(entry.file.id(), (text, asked));
         }
         let mut listed = Vec::new();
-        for (number, (id, (text, asked))) in (1..).zip(&all) {
-            if let Some(text) = text.and_then(excerpt::of_text) {
-                listed.push(Known::new(number, (*id).clone(), &text, *asked));
+        for (number, (id, &(text, pull_requests))) in (1..).zip(&all) {
+            if let Some(line) = text.and_then(|text| line_of(id, text)) {
+                listed.push(Known {
+                    number,
+                    pull_requests,
+                    ..line
+                });
             }
         }
         Self {
@@ -47,4 +53,11 @@ impl KnownList {
     pub fn bytes(&self) -> usize {
         self.listed.iter().map(Known::bytes).sum()
     }
+}
+
+fn line_of(id: &KnowledgeId, text: &str) -> Option<Known> {
+    LINES.get(id, |kept| kept == text).unwrap_or_else(|| {
+        let line = excerpt::of_text(text).map(|text| Known::new(0, id.clone(), &text, 0));
+        LINES.keep(id, text.to_owned(), line)
+    })
 }

@@ -4,6 +4,7 @@
 //! threads in view. What an agent is working on is passed over while there is other work, so that
 //! several can share a history.
 
+mod conventions;
 mod known;
 pub mod survey;
 pub mod waiting;
@@ -30,12 +31,12 @@ use rk_core::{
     },
     model::{
         config::Config,
-        convention::{AgentBatch, Batch, Convention, SurveyBatch},
+        convention::{AgentBatch, Batch, SurveyBatch},
         thread::{Comment, Thread},
     },
 };
 
-use self::{known::KnownList, waiting::Waiting};
+use self::{conventions::Conventions, known::KnownList, waiting::Waiting};
 use super::commit::Author;
 use crate::{
     adapters::os::random,
@@ -45,6 +46,9 @@ use crate::{
 
 /// For so long after an agent was handed a batch, it is taken to be working on it.
 const HELD_FOR: Duration = Duration::from_mins(30);
+
+/// What is derived from a convention or a rule is kept from batch to batch for so many of them.
+const REMEMBERED: usize = 8192;
 
 /// How much one call may hold.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -115,7 +119,7 @@ pub struct Planner<'a> {
     hunks: Hunks,
     budget: Budget,
     now: Time,
-    conventions: Vec<Convention>,
+    conventions: Conventions,
     known: KnownList,
     rule_count: usize,
 }
@@ -128,7 +132,7 @@ impl<'a> Planner<'a> {
         hunks: Hunks,
         budget: Budget,
     ) -> Result<Self> {
-        let conventions: Vec<_> = ledger.records()?.into_values().collect();
+        let conventions = Conventions::read(ledger)?;
         Ok(Self {
             ledger,
             config,
@@ -142,8 +146,8 @@ impl<'a> Planner<'a> {
     }
 
     /// The jobs and the conventions that agents are working on.
-    fn held(&self) -> Result<(HashSet<JobId>, HashSet<KnowledgeId>)> {
-        let (mut jobs, mut conventions) = (HashSet::new(), HashSet::new());
+    fn held(&self) -> Result<(BTreeSet<JobId>, HashSet<KnowledgeId>)> {
+        let (mut jobs, mut conventions) = (BTreeSet::new(), HashSet::new());
         for open in self.ledger.records::<AgentBatch>()?.into_values() {
             match open.batch {
                 _ if self.now.since(&open.at) > HELD_FOR => {}
@@ -229,7 +233,7 @@ pub fn next(repo: &Repo, hunks: Hunks, budget: Budget, selection: &Selection) ->
         let planner = Planner::new(ledger, &catalog, repo.config(), hunks, budget)?;
         let (held_jobs, held_conventions) = planner.held()?;
         let mut free_jobs = Waiting::read(&planner, selection)?;
-        let mut held_jobs = free_jobs.split_off(&held_jobs);
+        let mut held_jobs = free_jobs.split_off(&planner, held_jobs)?;
         let due = write_up::due(&planner, selection);
         let (held_due, free_due): (Vec<_>, Vec<_>) =
             due.iter().partition(|it| held_conventions.contains(&it.id));
@@ -299,14 +303,9 @@ impl Answer {
             Self::Survey(batch, surveyed) => repo
                 .store
                 .write(|change| survey::store(change, repo.config(), &batch, surveyed)),
-            Self::WriteUp(written) => {
-                // Reading every hunk takes a while, so it is done before the write begins.
-                let code = repo
-                    .store
-                    .read(|ledger| write_up::commented_code(ledger, &written.verdicts))?;
-                repo.store
-                    .write(|change| write_up::store(change, repo.config(), written, &code, author))
-            }
+            Self::WriteUp(written) => repo
+                .store
+                .write(|change| write_up::store(change, repo.config(), written, author)),
         }
     }
 }

@@ -1,7 +1,5 @@
 //! A survey against the ledger: choosing its threads, and storing where the model placed them.
 
-use std::collections::BTreeMap;
-
 use proto::{
     Error, Result, Time,
     ids::{KnowledgeId, ThreadId},
@@ -23,9 +21,8 @@ use rk_core::{
     text::{secrets, sorted_set},
 };
 
-use super::{Effects, Planned, Planner, waiting::Waiting};
+use super::{Effects, Planned, Planner, conventions::Conventions, waiting::Waiting};
 use crate::{
-    adapters::os::random,
     learning::commit,
     repos::gate,
     store::{Change, Ledger, evidence},
@@ -154,7 +151,7 @@ fn step(planner: &Planner, job: &Job) -> Result<Step> {
         return Ok(Step::Withhold(gate::credentials_found(findings)));
     }
 
-    let counted_for = counted_for(planner.ledger, planner.conventions.iter(), &thread.id)?;
+    let counted_for = counted_for(planner.ledger, &planner.conventions, &thread)?;
     let asked = AskedJob {
         id: job.id.clone(),
         input: Subject::of(&thread, planner.config).input,
@@ -169,16 +166,16 @@ fn step(planner: &Planner, job: &Job) -> Result<Step> {
 }
 
 /// The rules and conventions that a thread supports now.
-fn counted_for<'a>(
+fn counted_for(
     ledger: Ledger,
-    conventions: impl Iterator<Item = &'a Convention>,
-    thread: &ThreadId,
+    conventions: &Conventions,
+    thread: &Thread,
 ) -> Result<Vec<KnowledgeId>> {
-    let evidence = evidence::active_from(ledger, thread)?;
+    let evidence = evidence::active_from(ledger, &thread.id)?;
     let mut ids: Vec<_> = evidence.into_iter().map(|it| it.knowledge_id).collect();
-    for convention in conventions {
-        if convention.threads.contains_key(thread) && !ids.contains(&convention.id) {
-            ids.push(convention.id.clone());
+    for id in conventions.of_thread(thread) {
+        if !ids.contains(id) {
+            ids.push(id.clone());
         }
     }
     Ok(ids)
@@ -187,7 +184,7 @@ fn counted_for<'a>(
 /// Ends the jobs that need no model, unless they have moved on since they were planned. Returns how
 /// many got a verdict.
 pub fn skip(change: &mut Change, config: &Config, needless: &[Needless]) -> Result<u32> {
-    let mut conventions = Conventions::read(change)?;
+    let mut conventions = Conventions::read(change.ledger())?;
     let mut skipped = 0;
     for Needless { job, reason } in needless {
         let Some(mut job) = change.job(&job.id)?.filter(|job| job.is_free(&change.now)) else {
@@ -253,7 +250,7 @@ pub fn store(
     batch: &SurveyBatch,
     surveyed: Surveyed,
 ) -> Result<Effects> {
-    let mut conventions = Conventions::read(change)?;
+    let mut conventions = Conventions::read(change.ledger())?;
     let found_nothing = surveyed.placements.is_empty() && surveyed.withdrawn.is_empty();
     let mut placed: Vec<Vec<KnowledgeId>> = vec![Vec::new(); batch.jobs.len()];
     for placement in surveyed.placements {
@@ -261,7 +258,7 @@ pub fn store(
             Found::Known(id) => id,
             Found::New { summary, reverses } => conventions.add(summary, reverses),
         };
-        if let Some(convention) = conventions.now.get_mut(&id) {
+        if let Some(convention) = conventions.get_mut(&id) {
             convention.is_particular |= placement.is_particular;
         }
         for position in placement.threads {
@@ -300,7 +297,7 @@ pub fn store(
         // A rule may have been deleted meanwhile. The thread then stays pending.
         if ids
             .iter()
-            .any(|id| change.rule(id).is_none() && !conventions.now.contains_key(id))
+            .any(|id| !conventions.contains(id) && change.rule(id).is_none())
         {
             continue;
         }
@@ -310,7 +307,7 @@ pub fn store(
             commit::withdraw_unconfirmed(change, &thread, &ids)?;
         }
         place(change, config, &mut conventions, &thread, &ids)?;
-        if !counted_for(change.ledger(), conventions.now.values(), &thread.id)?.is_empty() {
+        if !counted_for(change.ledger(), &conventions, &thread)?.is_empty() {
             job.succeed(&change.now);
         } else if found_nothing {
             // This reason leaves the thread its suggestion.
@@ -342,7 +339,7 @@ fn place(
     for id in ids {
         if change.rule(id).is_some() {
             commit::add_repeat(change, config, thread, id)?;
-        } else if let Some(convention) = conventions.now.get_mut(id) {
+        } else if let Some(convention) = conventions.get_mut(id) {
             convention
                 .threads
                 .insert(thread.id.clone(), thread.pr_number);
@@ -354,14 +351,15 @@ fn place(
             continue;
         };
         if file.status().is_open() && file.rule.is_accepted_suggestion() {
-            let convention = conventions
-                .now
-                .entry(evidence.knowledge_id)
-                .or_insert_with(|| Convention {
+            if !conventions.contains(file.id()) {
+                conventions.insert(Convention {
                     is_particular: true,
                     ..Convention::new(file.id().clone(), file.front().rule.to_string())
                 });
-            if convention.state == State::Waiting {
+            }
+            if let Some(convention) = conventions.get_mut(file.id())
+                && convention.state == State::Waiting
+            {
                 convention
                     .threads
                     .insert(thread.id.clone(), thread.pr_number);
@@ -369,52 +367,4 @@ fn place(
         }
     }
     Ok(())
-}
-
-/// All conventions while a change works on them. Only those that differ are written back.
-struct Conventions {
-    before: BTreeMap<KnowledgeId, Convention>,
-    now: BTreeMap<KnowledgeId, Convention>,
-}
-
-impl Conventions {
-    fn read(change: &Change) -> Result<Self> {
-        let all = change.records::<Convention>()?.into_values();
-        let before: BTreeMap<_, _> = all
-            .map(|convention| (convention.id.clone(), convention))
-            .collect();
-        Ok(Self {
-            now: before.clone(),
-            before,
-        })
-    }
-
-    /// A model may list one new convention twice, so the same summary gets the same id.
-    fn add(&mut self, summary: String, reverses: Option<KnowledgeId>) -> KnowledgeId {
-        if let Some(twin) = self.now.values().find(|other| other.summary == summary) {
-            return twin.id.clone();
-        }
-        let id: KnowledgeId = random::new_id();
-        let convention = Convention {
-            reverses,
-            ..Convention::new(id.clone(), summary)
-        };
-        self.now.insert(id.clone(), convention);
-        id
-    }
-
-    fn remove_thread(&mut self, thread: &ThreadId) {
-        for convention in self.now.values_mut() {
-            convention.threads.remove(thread);
-        }
-    }
-
-    fn save(self, change: &mut Change) -> Result<()> {
-        for (id, convention) in &self.now {
-            if self.before.get(id) != Some(convention) {
-                change.put_record(id.as_str(), convention)?;
-            }
-        }
-        Ok(())
-    }
 }

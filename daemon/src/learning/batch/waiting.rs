@@ -1,60 +1,73 @@
 //! The jobs that wait for a survey, in its order.
 
-use std::collections::{HashSet, VecDeque};
+use std::{
+    collections::{BTreeSet, VecDeque},
+    ops::ControlFlow,
+};
 
 use proto::{Result, ids::JobId};
 use rk_core::model::job::Job;
 
 use super::{Planner, Selection};
+use crate::store::ledger::{JobFilter, PlacedJob};
 
 /// So many jobs are read and sorted at a time, so that a batch costs the same in any history.
 const WINDOW: usize = 2_000;
 
 pub struct Waiting {
     window: VecDeque<Job>,
-    later: VecDeque<JobId>,
+    filter: JobFilter,
+    /// How many of the filter's jobs have been read, and how many have not.
+    earlier: usize,
+    later: usize,
     heeds_backoff: bool,
 }
 
 impl Waiting {
     pub fn read(planner: &Planner, selection: &Selection) -> Result<Self> {
-        let mut jobs = planner.ledger.unfinished_job_ids()?;
-        if let Some(named) = &selection.jobs {
-            jobs.retain(|(id, _)| named.contains(id));
-        }
+        let mut filter = JobFilter {
+            only: selection.jobs.clone(),
+            ..JobFilter::default()
+        };
         if let Some(number) = selection.pr_number {
-            let threads = planner.ledger.threads_of(number)?;
-            jobs.retain(|(_, id)| threads.iter().any(|thread| thread.id == *id));
+            let mut jobs = BTreeSet::new();
+            for thread in planner.ledger.threads_of(number)? {
+                jobs.extend(planner.ledger.latest_job(&thread.id)?.map(|job| job.id));
+            }
+            filter = filter.within(jobs);
         }
+        Self::new(planner, filter, selection.heeds_backoff)
+    }
+
+    fn new(planner: &Planner, filter: JobFilter, heeds_backoff: bool) -> Result<Self> {
         Ok(Self {
             window: VecDeque::new(),
-            later: jobs.into_iter().map(|(id, _)| id).collect(),
-            heeds_backoff: selection.heeds_backoff,
+            earlier: 0,
+            later: planner.ledger.count_unfinished_jobs(&filter)?,
+            filter,
+            heeds_backoff,
         })
     }
 
     /// Takes these jobs out, before any is looked at.
-    pub fn split_off(&mut self, ids: &HashSet<JobId>) -> Self {
-        let (taken, others) = self.later.drain(..).partition(|id| ids.contains(id));
-        self.later = others;
-        Self {
-            window: VecDeque::new(),
-            later: taken,
-            heeds_backoff: self.heeds_backoff,
-        }
+    pub fn split_off(&mut self, planner: &Planner, ids: BTreeSet<JobId>) -> Result<Self> {
+        let taken = Self::new(planner, self.filter.within(ids.clone()), self.heeds_backoff)?;
+        self.filter.except = ids;
+        self.later -= taken.later;
+        Ok(taken)
     }
 
     pub fn count(&self) -> usize {
-        self.window.len() + self.later.len()
+        self.window.len() + self.later
     }
 
     /// Whether more conventions may still be found.
     pub fn has_unread(&self) -> bool {
-        !self.later.is_empty() || self.window.iter().any(|job| !job.is_left_over)
+        self.later > 0 || self.window.iter().any(|job| !job.is_left_over)
     }
 
     pub fn take(&mut self, planner: &Planner) -> Result<Option<Job>> {
-        if self.window.is_empty() {
+        if self.window.is_empty() && self.later > 0 {
             self.fill_window(planner)?;
         }
         Ok(self.window.pop_front())
@@ -65,32 +78,42 @@ impl Waiting {
     }
 
     fn fill_window(&mut self, planner: &Planner) -> Result<()> {
+        let is_ready = |PlacedJob { job, .. }: &PlacedJob| {
+            job.is_free(&planner.now) && !(self.heeds_backoff && job.is_backing_off(&planner.now))
+        };
         let mut jobs = Vec::new();
-        while jobs.len() < WINDOW
-            && let Some(id) = self.later.pop_front()
-        {
-            let Some(job) = planner.ledger.readable_job(&id)? else {
-                continue;
-            };
-            let is_pausing = self.heeds_backoff && job.is_backing_off(&planner.now);
-            if job.is_free(&planner.now) && !is_pausing {
-                let thread = planner.ledger.thread(&job.thread_id)?;
-                let (path, number) = thread.map_or((None, 0), |it| (it.path, it.pr_number));
-                jobs.push((order(&job, path, number), job));
-            }
-        }
-        jobs.sort_by(|a, b| a.0.cmp(&b.0));
-        self.window = jobs.into_iter().map(|(_, job)| job).collect();
+        let mut read = 0;
+        planner
+            .ledger
+            .scan_unfinished_jobs(&self.filter, self.earlier, |job| {
+                read += 1;
+                jobs.extend(job.filter(is_ready));
+                if jobs.len() < WINDOW {
+                    ControlFlow::Continue(())
+                } else {
+                    ControlFlow::Break(())
+                }
+            })?;
+        self.earlier += read;
+        self.later -= read;
+        jobs.sort_by_cached_key(order);
+        self.window = jobs.into_iter().map(|placed| placed.job).collect();
         Ok(())
     }
 }
 
 /// Threads on the same kind of file and in the same folder stand together, because that is where
 /// requests repeat. Review summaries and second looks come when those conventions are known.
-fn order(job: &Job, path: Option<String>, pr_number: u32) -> impl Ord + use<> {
-    let text = path.as_deref().unwrap_or_default();
+fn order(placed: &PlacedJob) -> impl Ord + use<> {
+    let text = placed.path.as_deref().unwrap_or_default();
     let top_folder = text.split('/').next().map(str::to_owned);
     let extension = text.rsplit('.').next().map(str::to_owned);
-    let stage = (job.is_left_over, path.is_none());
-    (stage, top_folder, extension, path, pr_number)
+    let stage = (placed.job.is_left_over, placed.path.is_none());
+    (
+        stage,
+        top_folder,
+        extension,
+        placed.path.clone(),
+        placed.pr_number,
+    )
 }

@@ -35,7 +35,7 @@ use crate::{
 
 /// The selected conventions that are due, those asked for most first.
 pub fn due<'a>(planner: &'a Planner, selection: &Selection) -> Vec<&'a Convention> {
-    let mut due = convention::due(&planner.conventions, planner.rule_count);
+    let mut due = convention::due(planner.conventions.iter(), planner.rule_count);
     if let Some(wanted) = selection.pr_number {
         due.retain(|convention| convention.threads.values().any(|number| *number == wanted));
     }
@@ -144,15 +144,15 @@ fn threads_of(ledger: Ledger, convention: &Convention) -> Result<Vec<Thread>> {
     Ok(threads)
 }
 
-/// The code that reviewers have commented on, if any of the verdicts has a trigger to check.
-pub fn commented_code(ledger: Ledger, verdicts: &Verdicts) -> Result<Vec<CommentedCode>> {
+/// The files that reviewers have commented on, if any of the verdicts has a trigger to check.
+fn commented_paths(ledger: Ledger, verdicts: &Verdicts) -> Result<Vec<String>> {
     let has_triggers = verdicts
         .iter()
         .any(|(_, verdict)| matches!(verdict, Ok(Verdict::Rule { rule, .. }) if !rule.triggers.is_empty()));
     if !has_triggers {
         return Ok(Vec::new());
     }
-    ledger.commented_code()
+    ledger.commented_paths()
 }
 
 /// Counts a call that went wrong as a whole against each convention of its batch.
@@ -187,7 +187,6 @@ pub fn store(
     change: &mut Change,
     config: &Config,
     written: WrittenUp,
-    code: &[CommentedCode],
     author: &Author,
 ) -> Result<Effects> {
     let WrittenUp {
@@ -197,6 +196,7 @@ pub fn store(
     for split in splits {
         split_off(change, split, &mut verdicts)?;
     }
+    let paths = commented_paths(change.ledger(), &verdicts)?;
     let mut stored = Effects::default();
     // Twins are joined first, so that the one that remains is made a rule with all their threads.
     verdicts.sort_by_key(|(_, verdict)| !matches!(verdict, Ok(Verdict::SameAs(_))));
@@ -213,7 +213,8 @@ pub fn store(
             Err(reason) => problem = Some(reason.clone()),
             Ok(Verdict::Rule { rule, .. }) if is_suggestion => {
                 let threads = threads_of(change.ledger(), &convention)?;
-                propose_wording(change, id, checked(id, rule, &threads, code))?;
+                let new = checked(change.ledger(), id, rule, &threads, &paths)?;
+                propose_wording(change, id, new)?;
                 mark_reworded(change, convention.clone())?;
             }
             // A person has accepted it, and a model does not overrule that.
@@ -227,7 +228,7 @@ pub fn store(
                     let reversal = convention.reverses.clone().map(Relative::Contradicts);
                     let new = NewRule {
                         relative: reversal.or(relative.clone()),
-                        ..checked(id, rule, &threads, code)
+                        ..checked(change.ledger(), id, rule, &threads, &paths)?
                     };
                     create(change, config, new, &threads, rule.particular, author)?;
                     stored.created_rules += 1;
@@ -285,26 +286,32 @@ fn split_off(change: &mut Change, split: Split, verdicts: &mut Verdicts) -> Resu
 /// The rule as the model wrote it, held to its threads: the scope covers the places where it was
 /// asked, the triggers are confirmed, and an invented example is left out.
 fn checked(
+    ledger: Ledger,
     id: &KnowledgeId,
     written: &WrittenRule,
     threads: &[Thread],
-    code: &[CommentedCode],
-) -> NewRule {
+    commented_paths: &[String],
+) -> Result<NewRule> {
     let places: Vec<_> = threads.iter().filter_map(revision::Place::of).collect();
     let scope =
         revision::wider_scope(&written.scope, &places).unwrap_or_else(|| written.scope.clone());
-    let is_own = |id: &ThreadId| threads.iter().any(|thread| thread.id == *id);
-    NewRule {
+    let mut triggers = Vec::new();
+    if !written.triggers.is_empty() {
+        let own = Vec::from_iter(threads.iter().filter_map(CommentedCode::of));
+        let in_scope = ledger.commented_code(commented_paths, &scope)?;
+        triggers = triggers::confirmed(&written.triggers, &own, &in_scope);
+    }
+    Ok(NewRule {
         id: id.clone(),
         rule: written.rule.unbounded(),
         detail: written.reason.unbounded(),
         category: written.category,
         severity: written.severity,
-        triggers: triggers::confirmed(&written.triggers, &scope, code, is_own),
+        triggers,
         scope,
         example: grounded_example(written, threads),
         relative: None,
-    }
+    })
 }
 
 fn grounded_example(written: &WrittenRule, threads: &[Thread]) -> Option<CodeExample> {

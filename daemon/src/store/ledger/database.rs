@@ -12,7 +12,10 @@ pub const FILE_NAME: &str = "ledger.sqlite";
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// `user_version` counts how many of these a ledger has had. A released one is never edited.
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/001_initial.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../migrations/001_initial.sql"),
+    include_str!("../migrations/002_long_histories.sql"),
+];
 
 /// Builds a ledger under another name and moves it into place, so that it exists whole or not at
 /// all.
@@ -138,5 +141,11 @@ fn migrate(connection: &Connection, from: usize) -> Result<()> {
     );
     connection
         .execute_batch(&script)
-        .map_err(failure(connection))
+        .map_err(failure(connection))?;
+    // Format 2 has a table that SQL alone cannot fill.
+    if from < 2 {
+        let ledger = LedgerChange::new(connection);
+        ledger.for_each_thread(|thread| ledger.add_commented_code(&thread))?;
+    }
+    Ok(())
 }

@@ -1,6 +1,9 @@
 //! Distillation jobs, the receipts of their submissions, and what they sent out.
 
-use std::collections::HashSet;
+use std::{
+    collections::{BTreeSet, HashSet},
+    ops::ControlFlow,
+};
 
 use proto::{
     Result, Time,
@@ -27,6 +30,40 @@ impl Table for Transmission {
     const KEY: &str = "position";
 }
 
+/// Chooses among the unfinished jobs. The default takes them all.
+#[derive(Default)]
+pub struct JobFilter {
+    pub only: Option<BTreeSet<JobId>>,
+    pub except: BTreeSet<JobId>,
+}
+
+/// An unfinished job, with where its thread is.
+pub struct PlacedJob {
+    pub job: Job,
+    pub pr_number: Option<u32>,
+    pub path: Option<String>,
+}
+
+impl JobFilter {
+    /// Those of its jobs that are among `ids`.
+    pub fn within(&self, ids: BTreeSet<JobId>) -> Self {
+        Self {
+            only: Some(self.only.as_ref().map(|only| only & &ids).unwrap_or(ids)),
+            except: self.except.clone(),
+        }
+    }
+
+    /// The condition for SQL's `WHERE`, whose parameters are the two fields as JSON.
+    fn condition() -> String {
+        format!(
+            "state IN ({})
+             AND (?1 = 'null' OR jobs.id IN (SELECT value FROM json_each(?1)))
+             AND (?2 = '[]' OR jobs.id NOT IN (SELECT value FROM json_each(?2)))",
+            sql_list(JobState::is_unfinished)
+        )
+    }
+}
+
 impl Ledger<'_> {
     pub fn job(&self, id: &JobId) -> Result<Option<Job>> {
         self.get(id.as_str())
@@ -39,19 +76,52 @@ impl Ledger<'_> {
     }
 
     /// The job that has gone untouched for longest comes first.
-    pub fn unfinished_jobs(&self) -> Result<Vec<Job>> {
-        let states = sql_list(JobState::is_unfinished);
-        let sql = format!("SELECT doc FROM jobs WHERE state IN ({states}) ORDER BY updated_at, id");
-        self.documents(&sql, [])
-    }
-
-    /// [`Self::unfinished_jobs`] with their threads, without the cost of reading them.
-    pub fn unfinished_job_ids(&self) -> Result<Vec<(JobId, ThreadId)>> {
+    pub fn unfinished_job_ids(&self) -> Result<Vec<JobId>> {
         let states = sql_list(JobState::is_unfinished);
         let sql = format!(
-            "SELECT id, thread_id FROM jobs WHERE state IN ({states}) ORDER BY updated_at, id"
+            "SELECT id FROM jobs INDEXED BY unfinished_jobs WHERE state IN ({states})
+             ORDER BY updated_at, id"
         );
-        self.rows(&sql, [], |row| Some((parsed(row, 0)?, parsed(row, 1)?)))
+        self.rows(&sql, [], |row| parsed(row, 0))
+    }
+
+    pub fn count_unfinished_jobs(&self, filter: &JobFilter) -> Result<usize> {
+        if filter.only.as_ref().is_some_and(BTreeSet::is_empty) {
+            return Ok(0);
+        }
+        let condition = JobFilter::condition();
+        let sql = format!("SELECT count(*) FROM jobs INDEXED BY unfinished_jobs WHERE {condition}");
+        Ok(self.count(&sql, (Json(&filter.only), Json(&filter.except)))? as usize)
+    }
+
+    /// Visits the jobs in the order of [`Self::unfinished_job_ids`], after the first `skipped` and
+    /// until `visit` breaks. An unreadable one is `None`.
+    pub fn scan_unfinished_jobs(
+        &self,
+        filter: &JobFilter,
+        skipped: usize,
+        mut visit: impl FnMut(Option<PlacedJob>) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let condition = JobFilter::condition();
+        let sql = format!(
+            "SELECT jobs.doc, pr_number, path FROM jobs INDEXED BY unfinished_jobs
+             LEFT JOIN threads INDEXED BY threads_in_brief ON threads.id = thread_id
+             WHERE {condition} ORDER BY updated_at, jobs.id LIMIT -1 OFFSET ?3"
+        );
+        let params = (Json(&filter.only), Json(&filter.except), skipped as i64);
+        self.scan(&sql, params, |row| {
+            Ok(visit(document(row, 0).map(|job| PlacedJob {
+                job,
+                pr_number: row.get(1).ok(),
+                path: parsed(row, 2),
+            })))
+        })
+    }
+
+    /// The job that has gone untouched for longest comes first.
+    pub fn jobs_in(&self, state: JobState) -> Result<Vec<Job>> {
+        let sql = "SELECT doc FROM jobs WHERE state = ? ORDER BY updated_at, id";
+        self.documents(sql, [<&str>::from(state)])
     }
 
     pub fn readable_job(&self, id: &JobId) -> Result<Option<Job>> {

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use proto::{Result, Time};
 use rk_core::model::{
     kv::{KvRecord, Singleton},
-    stored::Record,
+    stored::{self, Record},
 };
 
-use super::{Json, Ledger, LedgerChange, document, parsed};
+use super::{Json, Ledger, LedgerChange, bytes, parsed};
 
 const SINGLETON_KEY: &str = "";
 
@@ -19,11 +19,18 @@ impl Ledger<'_> {
 
     /// Returns every record of one kind, by key.
     pub fn records<R: KvRecord>(&self) -> Result<BTreeMap<String, R>> {
-        let sql = "SELECT key, doc FROM notes WHERE kind = ?";
-        let records = self.rows(sql, [R::KIND], |row| {
-            Some((parsed(row, 0)?, document(row, 1)?))
-        })?;
+        let records =
+            self.records_through::<R, _>(|key, json| Some((key, stored::from_json(json)?)))?;
         Ok(records.into_iter().collect())
+    }
+
+    /// What `read` makes of the key and the JSON of each record of one kind, in the order of the keys.
+    pub fn records_through<R: KvRecord, T>(
+        &self,
+        mut read: impl FnMut(String, &[u8]) -> Option<T>,
+    ) -> Result<Vec<T>> {
+        let sql = "SELECT key, doc FROM notes WHERE kind = ? ORDER BY key";
+        self.rows(sql, [R::KIND], |row| read(parsed(row, 0)?, bytes(row, 1)?))
     }
 
     pub fn singleton<S: Singleton>(&self) -> Result<S> {

@@ -30,6 +30,7 @@ use rusqlite::{Connection, ErrorCode, Params, Row, ToSql, types::Assign};
 
 pub use self::{
     database::{FILE_NAME, create, create_in_memory, inspect, open, open_in_memory, open_reader},
+    jobs::{JobFilter, PlacedJob},
     replacement::{LedgerFiles, close_replaced},
     rules::PendingWrite,
 };

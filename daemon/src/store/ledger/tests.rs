@@ -149,3 +149,37 @@ fn an_unreadable_row_does_not_use_up_a_limit() {
     let first = store.read(|ledger| ledger.queued_after((0, 0), 1)).unwrap();
     assert_eq!(first[0].number, 2);
 }
+
+#[test]
+fn the_commented_code_follows_its_thread_and_is_filled_in_for_format_1() {
+    let code_in = |store: &TestStore, glob: &str| -> Vec<String> {
+        let scope = [glob.parse().unwrap()];
+        let code = store.read(|ledger| ledger.commented_code(&ledger.commented_paths()?, &scope));
+        code.unwrap().into_iter().map(|it| it.added_lines).collect()
+    };
+    let store = TestStore::new();
+    let mut thread: Thread = stored_sample("thread");
+    for (path, line) in [("web/a.ts", "old()"), ("src/a.rs", "new()")] {
+        thread.path = Some(path.to_owned());
+        thread.comments[0].diff_hunk = Some(format!("@@ -1 +1,2 @@\n kept()\n+{line}"));
+        store.write(|change| change.put_thread(&thread)).unwrap();
+    }
+    assert_eq!(code_in(&store, "**"), ["new()\n"]);
+    assert_eq!(code_in(&store, "web/**"), [""; 0]);
+
+    store.execute(
+        "DROP TRIGGER thread_changed; DROP TRIGGER thread_deleted; DROP TABLE commented_code;
+         DROP INDEX unfinished_jobs; DROP INDEX threads_in_brief;
+         ALTER TABLE threads DROP COLUMN path; ALTER TABLE threads DROP COLUMN written_at;
+         PRAGMA user_version = 1",
+    );
+    let store = store.reopened();
+    assert_eq!(code_in(&store, "src/**"), ["new()\n"]);
+    let date = store.read(|ledger| ledger.thread_date(&thread.id)).unwrap();
+    assert_eq!(date.as_ref(), Some(&thread.comments[0].created_at));
+
+    store
+        .write(|change| change.remove_thread(&thread.id))
+        .unwrap();
+    assert_eq!(code_in(&store, "**"), [""; 0]);
+}

@@ -2,10 +2,15 @@
 
 use std::{collections::HashMap, ops::ControlFlow};
 
-use proto::{Result, Time, calls::PullRequestState, ids::ThreadId};
+use proto::{
+    Result, Time,
+    calls::PullRequestState,
+    ids::{Glob, ThreadId},
+};
 use rk_core::{
     learning::triggers::CommentedCode,
     model::{
+        scope,
         sync_record::Queued,
         thread::{StoredPullRequest, Thread},
     },
@@ -72,7 +77,7 @@ impl Ledger<'_> {
 
     /// When the thread's first comment was written.
     pub fn thread_date(&self, id: &ThreadId) -> Result<Option<Time>> {
-        let sql = "SELECT doc ->> '$.comments[0].created_at' FROM threads WHERE id = ?";
+        let sql = "SELECT written_at FROM threads INDEXED BY threads_in_brief WHERE id = ?";
         Ok(self.rows(sql, [id.as_str()], |row| parsed(row, 0))?.pop())
     }
 
@@ -90,13 +95,26 @@ impl Ledger<'_> {
         })
     }
 
-    /// The oldest pull request comes first.
-    pub fn commented_code(&self) -> Result<Vec<CommentedCode>> {
+    /// The files on which a thread has code.
+    pub fn commented_paths(&self) -> Result<Vec<String>> {
+        let sql = "SELECT DISTINCT path FROM commented_code INDEXED BY commented_paths";
+        self.rows(sql, [], |row| parsed(row, 0))
+    }
+
+    /// The commented code on those of `paths` that lie in `scope`.
+    pub fn commented_code(&self, paths: &[String], scope: &[Glob]) -> Result<Vec<CommentedCode>> {
+        let sql = "SELECT thread_id, pr_number, added_lines FROM commented_code WHERE path = ?";
+        let matcher = scope::Matcher::new(scope);
         let mut code = Vec::new();
-        self.for_each_thread(|thread| {
-            code.extend(CommentedCode::of(&thread));
-            Ok(())
-        })?;
+        for path in paths.iter().filter(|path| matcher.covers(path)) {
+            code.extend(self.rows(sql, [path], |row| {
+                Some(CommentedCode {
+                    thread_id: parsed(row, 0)?,
+                    pr_number: row.get(1).ok()?,
+                    added_lines: parsed(row, 2)?,
+                })
+            })?);
+        }
         Ok(code)
     }
 
@@ -121,6 +139,17 @@ impl Ledger<'_> {
 impl LedgerChange<'_> {
     pub fn put_pull_request(&self, stored: &StoredPullRequest) -> Result<()> {
         self.put(stored.pull_request.number, stored)
+    }
+
+    /// The ledger itself removes the code of a thread that changes or goes.
+    pub(in crate::store) fn add_commented_code(&self, thread: &Thread) -> Result<()> {
+        let (Some(path), Some(code)) = (&thread.path, CommentedCode::of(thread)) else {
+            return Ok(());
+        };
+        self.execute(
+            "INSERT OR REPLACE INTO commented_code VALUES (?, ?, ?, ?)",
+            (path, thread.id.as_str(), code.pr_number, code.added_lines),
+        )
     }
 
     /// A recheck never replaces a read that was asked for.
