@@ -42,8 +42,9 @@ use crate::{session::Session, term};
 /// The longest wait for a key before the screen is redrawn with the daemon's news.
 const TICK: Duration = Duration::from_millis(100);
 const STATUS_INTERVAL: Duration = Duration::from_secs(1);
-/// The pause gathers the many small writes of a sync into one refresh.
-const PAUSE_BETWEEN_UPDATES: Duration = Duration::from_millis(250);
+/// The pause gathers the many small writes of a sync into one refresh, and lets the details that
+/// follow a decision come first.
+const PAUSE_BEFORE_UPDATE: Duration = Duration::from_millis(250);
 const WHOLE_INBOX: GetInbox = GetInbox { with_rules: true };
 
 /// Shows the console for `target` until the person leaves it. An effect that fails becomes a
@@ -178,7 +179,9 @@ fn updates(home: Home, target: Target, mut seen: Version) -> Receiver<Option<Inb
         let session = Session::new(Client::new(home))?;
         loop {
             let mut inbox = None;
-            if let Ok(Some(version)) = session.call_if_running(&target, AwaitChange(seen.clone()))
+            let news = session.call_if_running(&target, AwaitChange(seen.clone()));
+            thread::sleep(PAUSE_BEFORE_UPDATE);
+            if let Ok(Some(version)) = news
                 && version != seen
                 && let Ok(Some(newer)) = session.call_if_running(&target, WHOLE_INBOX)
             {
@@ -189,7 +192,6 @@ fn updates(home: Home, target: Target, mut seen: Version) -> Receiver<Option<Inb
             if sender.send(inbox).is_err() {
                 return Ok(());
             }
-            thread::sleep(PAUSE_BETWEEN_UPDATES);
         }
     });
     receiver

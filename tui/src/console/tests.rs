@@ -274,6 +274,33 @@ fn a_key_that_was_meant_for_the_old_text_decides_nothing() {
 }
 
 #[test]
+fn a_plain_approval_shows_at_once_and_no_older_inbox_takes_it_back() {
+    let mut state = State::new(inbox(1, "First.", 2));
+    let at = Time::from_millis(0);
+    let front = json!({
+        "schema_version": 1, "id": KnowledgeId::from(10), "repo_id": "R", "revision": 2,
+        "rule": "Rule number 0", "category": "other", "severity": "should", "scope": [],
+        "status": "active", "created_at": at, "updated_at": at,
+    });
+    let judged = serde_json::from_value(json!({
+        "document": {"path": "", "revision": 2, "etag": Hex::of(""), "frontmatter": front, "body": ""},
+        "undo": [],
+        "version": {"daemon": 1, "changes": 3},
+    }));
+    let judged = judged.unwrap();
+    let [contradicting, suggestion, plain] = [0, 1, 2].map(|at| state.rows[at].clone());
+    assert!(!state.settle(&contradicting, &judged) && !state.settle(&suggestion, &judged));
+
+    state.select(&plain.key);
+    assert!(state.settle(&plain, &judged));
+    assert_eq!(&*state.selected().unwrap().current.rule, "Rule number 1");
+    state.receive_update(inbox(2, "First.", 2));
+    assert_eq!(state.visible_rows().len(), 3);
+    state.receive_update(inbox(3, "First.", 5));
+    assert_eq!(state.visible_rows().len(), 7);
+}
+
+#[test]
 fn skipping_marking_and_searching_work_on_five_thousand_items() {
     let mut state = State::new(inbox(1, "First.", 5000));
     press(&mut state, "sG");
