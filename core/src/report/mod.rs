@@ -68,6 +68,8 @@ pub struct Reviews {
     threads: Vec<DatedThread>,
     positions: HashMap<ThreadId, usize>,
     pull_requests: BTreeMap<u32, ReviewedPullRequest>,
+    /// When the review of each pull request without unread threads began, the oldest first.
+    read_reviews: Vec<Time>,
 }
 
 impl Reviews {
@@ -84,9 +86,13 @@ impl Reviews {
             });
             pull_request.has_unread_threads |= thread.is_unread;
         }
+        let read = pull_requests.values().filter(|it| !it.has_unread_threads);
+        let mut read_reviews = Vec::from_iter(read.map(|it| it.at.clone()));
+        read_reviews.sort();
         Self {
             threads,
             positions,
+            read_reviews,
             pull_requests,
         }
     }

@@ -35,10 +35,9 @@ impl Comparison {
         let is_before = |at: &Time| start <= at && at <= approval;
 
         // An unread pull request would look like one without repeats, so it is not counted.
-        let all = reviews.pull_requests.values();
-        let read = all.filter(|pull_request| !pull_request.has_unread_threads);
-        let read_before = read.clone().filter(|it| is_before(&it.at));
-        let read_after = read.filter(|it| it.at > *approval);
+        let read = &reviews.read_reviews;
+        let (until_approval, read_after) = read.split_at(read.partition_point(|at| at <= approval));
+        let read_before = &until_approval[until_approval.partition_point(|at| at < start)..];
 
         // A rule is chosen for having been asked for often. If its very first request counted too,
         // its rate would fall after the approval even if it did nothing.
@@ -47,8 +46,8 @@ impl Comparison {
             is_before(&thread.at) && is_before(&pull_request.at) && !pull_request.has_unread_threads
         });
         Self {
-            before: period(repeats_before.count() as u32, read_before.count() as u32),
-            after: period(topic.repeats_since(approval), read_after.count() as u32),
+            before: period(repeats_before.count() as u32, read_before.len() as u32),
+            after: period(topic.repeats_since(approval), read_after.len() as u32),
         }
     }
 
