@@ -16,6 +16,7 @@ use rk_core::{
         config::{Config, Ingest, TrustPolicy},
         kv::Dismissal,
         rule::RuleFile,
+        thread::Thread,
     },
 };
 
@@ -30,8 +31,8 @@ const MAX_THREADS: usize = 600;
 
 #[derive(Default)]
 pub struct Suggester {
-    /// Best first.
-    threads: Memo<RepoName, ThreadsStamp, Arc<[ThreadQuotes]>>,
+    /// The threads that have something to quote, best first.
+    threads: Memo<RepoName, ThreadsStamp, Arc<[ThreadId]>>,
     clusters: Memo<RepoName, ClustersStamp, Arc<[Cluster]>>,
 }
 
@@ -60,19 +61,24 @@ impl Suggester {
             config.trust.clone(),
             config.ingest.clone(),
         );
-        let read = |_: &_| Ok(read_threads(ledger, config)?.into());
+        let read = |_: &_| rank_threads(ledger, config);
         let threads = self.threads.get_or_make(&repo.name, stamp.clone(), read)?;
         let mut unhandled = Vec::new();
         for (position, thread) in threads.iter().enumerate() {
-            if unhandled.len() < MAX_THREADS && !is_handled(ledger, thread.thread_id())? {
+            if unhandled.len() < MAX_THREADS && !is_handled(ledger, thread)? {
                 unhandled.push(position);
             }
         }
         let stamp = (stamp, unhandled, ledger.records()?.into_values().collect());
         self.clusters
             .get_or_make(&repo.name, stamp, |(_, unhandled, dismissals)| {
-                let threads: Vec<_> = unhandled.iter().map(|at| &threads[*at]).collect();
-                Ok(suggestions::clusters(&threads, dismissals).into())
+                let mut quotes = Vec::new();
+                for position in unhandled {
+                    if let Some(thread) = ledger.thread(&threads[*position])? {
+                        quotes.extend(quotes_of(ledger, config, &thread)?);
+                    }
+                }
+                Ok(suggestions::clusters(&Vec::from_iter(&quotes), dismissals).into())
             })
     }
 }
@@ -84,16 +90,21 @@ fn is_from_batches(file: &RuleFile) -> bool {
     version.is_some_and(|version| version.starts_with("conventions-"))
 }
 
-fn read_threads(ledger: Ledger, config: &Config) -> Result<Vec<ThreadQuotes>> {
-    let mut threads = Vec::new();
+fn rank_threads(ledger: Ledger, config: &Config) -> Result<Arc<[ThreadId]>> {
+    let mut scored = Vec::new();
     ledger.for_each_thread(|thread| {
-        let stored = ledger.pull_request(thread.pr_number)?;
-        let pull_request = stored.as_ref().map(|stored| &stored.pull_request);
-        threads.extend(ThreadQuotes::of(&thread, pull_request, config));
+        let quotes = quotes_of(ledger, config, &thread)?;
+        scored.extend(quotes.map(|quotes| (quotes.best().score, thread.id)));
         Ok(())
     })?;
-    threads.sort_by(|a, b| b.best().score.total_cmp(&a.best().score));
-    Ok(threads)
+    scored.sort_by(|(a, _), (b, _)| b.total_cmp(a));
+    Ok(scored.into_iter().map(|(_, id)| id).collect())
+}
+
+fn quotes_of(ledger: Ledger, config: &Config, thread: &Thread) -> Result<Option<ThreadQuotes>> {
+    let stored = ledger.pull_request(thread.pr_number)?;
+    let pull_request = stored.as_ref().map(|stored| &stored.pull_request);
+    Ok(ThreadQuotes::of(thread, pull_request, config))
 }
 
 /// Whether a model has judged the thread, or it already supports a rule.
