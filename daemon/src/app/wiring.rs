@@ -44,6 +44,7 @@ pub fn build(home: &Home, launch: Launch) -> Result<Features> {
         }),
         reviewer: Arc::new(Reviewer {
             counting: Default::default(),
+            uncounted_tips: Default::default(),
             follower: Default::default(),
             repos: repos.clone(),
             suggester: Suggester::default(),

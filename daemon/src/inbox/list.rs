@@ -41,7 +41,7 @@ pub async fn inbox(reviewer: Arc<Reviewer>, target: Target, input: GetInbox) -> 
         })
     };
     let inbox = reviewer.read(&target, list).await?;
-    tokio::spawn(async move { usage::recount(&reviewer, &repo).await });
+    tokio::spawn(async move { usage::recount_unless_in_vain(&reviewer, &repo).await });
     Ok(inbox)
 }
 

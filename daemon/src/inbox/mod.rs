@@ -21,7 +21,10 @@ use proto::{Result, calls::Target};
 use rk_core::learning::import::stated::Statements;
 
 use crate::{
-    adapters::os::blocking,
+    adapters::os::{
+        blocking,
+        memo::{Memo, Watched},
+    },
     learning::{import::written::Written, suggestions::Suggester},
     repos::{Repo, Repos, tree::Tree},
     store::{Catalog, Ledger},
@@ -32,6 +35,8 @@ pub struct Reviewer {
     /// This is held while the code that rules name is counted.
     pub counting: tokio::sync::Mutex<()>,
     pub follower: Follower,
+    /// The commits in which that has lately failed.
+    pub uncounted_tips: Memo<String, Watched, ()>,
     pub repos: Arc<Repos>,
     pub suggester: Suggester,
     pub written: Arc<Written>,

@@ -7,6 +7,7 @@ use std::{
     collections::{HashMap, HashSet},
     path::Path,
     sync::Arc,
+    time::Duration,
 };
 
 use proto::{Result, Time, calls::CodeCount};
@@ -23,7 +24,10 @@ use rk_core::{
 
 use super::Reviewer;
 use crate::{
-    adapters::{git::default_branch, os::blocking},
+    adapters::{
+        git::default_branch,
+        os::{blocking, memo::Watched},
+    },
     repos::{Repo, tree::Tree},
     store::{Entry, Ledger},
 };
@@ -34,6 +38,7 @@ const MAX_FILE_BYTES: usize = 4 << 20;
 const BATCH_BYTES: usize = 8 << 20;
 /// A commit is not counted if the clone lacks more than one in this many of its files.
 const MISSING_RATIO: usize = 50;
+const RETRY_AFTER: Duration = Duration::from_mins(5);
 
 /// The counts of the code that the rule names, the rarest first. They may be of an earlier commit.
 pub fn of(ledger: Ledger, entry: &Entry) -> Result<Vec<CodeCount>> {
@@ -48,18 +53,38 @@ pub fn of(ledger: Ledger, entry: &Entry) -> Result<Vec<CodeCount>> {
     Ok(counts)
 }
 
-/// Brings the counts up to date with the rules and the checkout. Returns whether they are.
-pub async fn recount(reviewer: &Reviewer, repo: &Repo) -> bool {
-    try_recount(reviewer, repo).await.unwrap_or_else(|error| {
-        tracing::warn!("the code that rules name was not counted: {error}");
-        false
-    })
+/// [`recount`] after a listing. A tip that could not be read is left alone for a while, since the
+/// console lists again after every change.
+pub async fn recount_unless_in_vain(reviewer: &Reviewer, repo: &Repo) {
+    let Some(tree) = reviewer.repos.trees.wait_for(repo).await else {
+        return;
+    };
+    let failed = &reviewer.uncounted_tips;
+    if failed.get(&tree.commit, Watched::is_unchanged).is_none()
+        && !recount_in(reviewer, repo, &tree).await
+    {
+        failed.keep(&tree.commit, Watched::at_most(RETRY_AFTER), ());
+    }
 }
 
-async fn try_recount(reviewer: &Reviewer, repo: &Repo) -> Result<bool> {
-    let Some(tree) = reviewer.repos.trees.wait_for(repo).await else {
-        return Ok(false);
-    };
+/// Brings the counts up to date with the rules and the checkout. Returns whether they are.
+pub async fn recount(reviewer: &Reviewer, repo: &Repo) -> bool {
+    match reviewer.repos.trees.wait_for(repo).await {
+        Some(tree) => recount_in(reviewer, repo, &tree).await,
+        None => false,
+    }
+}
+
+async fn recount_in(reviewer: &Reviewer, repo: &Repo, tree: &Tree) -> bool {
+    try_recount(reviewer, repo, tree)
+        .await
+        .unwrap_or_else(|error| {
+            tracing::warn!("the code that rules name was not counted: {error}");
+            false
+        })
+}
+
+async fn try_recount(reviewer: &Reviewer, repo: &Repo, tree: &Tree) -> Result<bool> {
     let _one_at_a_time = reviewer.counting.lock().await;
     let (store, tip) = (Arc::clone(&repo.store), tree.commit.clone());
     let read = move || store.read(|ledger| outdated(ledger, store.catalog().entries(), &tip));
@@ -67,7 +92,7 @@ async fn try_recount(reviewer: &Reviewer, repo: &Repo) -> Result<bool> {
     if rules.is_empty() {
         return Ok(true);
     }
-    if count(&tree, &mut rules).await.is_none() {
+    if count(tree, &mut rules).await.is_none() {
         return Ok(false);
     }
     let store = Arc::clone(&repo.store);
