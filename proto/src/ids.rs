@@ -208,12 +208,21 @@ fn base32(bits: u128) -> String {
 }
 
 fn is_base32(text: &str) -> bool {
-    text.len() == 26 && text.bytes().all(|byte| CROCKFORD.contains(&byte))
+    text.len() == 26
+        && is_all(text, |byte| {
+            byte.is_ascii_digit()
+                | (byte.is_ascii_uppercase() & !matches!(byte, b'I' | b'L' | b'O' | b'U'))
+        })
 }
 
 fn is_hex(text: &str) -> bool {
     text.len() == 64
-        && text
-            .bytes()
-            .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+        && is_all(text, |byte| {
+            byte.is_ascii_digit() | matches!(byte, b'a'..=b'f')
+        })
+}
+
+/// It does not stop early, because a branch on each random digit costs more than reading them all.
+fn is_all(text: &str, is_valid: impl Fn(u8) -> bool) -> bool {
+    text.bytes().fold(true, |all, byte| all & is_valid(byte))
 }

@@ -267,15 +267,15 @@ impl Item {
     pub fn draft(&self) -> Result<RuleDraft> {
         Ok(match self {
             Self::Rule(entry) | Self::Revision(entry, _) | Self::Doubted(entry, _) => {
-                let front = entry.file.front().clone();
+                let front = entry.file.front();
                 RuleDraft {
-                    rule: front.rule,
+                    rule: front.rule.clone(),
                     detail: entry.file.rule.body.clone(),
                     category: front.category,
                     severity: front.severity,
-                    scope: front.scope,
-                    triggers: front.triggers,
-                    related_ids: front.related_ids.unwrap_or_default(),
+                    scope: front.scope.clone(),
+                    triggers: front.triggers.clone(),
+                    related_ids: front.related_ids.clone().unwrap_or_default(),
                 }
             }
             Self::Suggestion(cluster) => RuleDraft {

@@ -2,12 +2,16 @@
 
 use clap::Subcommand;
 use proto::{
-    Result, Time,
-    bounded::Count,
-    calls::{GetInbox, Inbox, ListSuggestions, ListTransmissions, RunSync, SetPaused, Target},
+    RepoName, Result, Time,
+    bounded::{Count, Text},
+    calls::{
+        GetInbox, ImportSource, Inbox, Kind, ListSuggestions, ListTransmissions, RunSync,
+        SetPaused, StatedIn, SuggestionEvidence, Target,
+    },
+    ids::Glob,
 };
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{args::RepoArgs, sync::SyncArgs};
 use crate::{session::Session, term};
@@ -74,7 +78,7 @@ pub fn run(session: &Session, command: CtlCommand) -> Result<()> {
         }
         CtlCommand::Inbox { repo, limit } => {
             let inbox = session.call(&repo.target(), GetInbox { with_rules: false });
-            print_outcome(inbox.map(|inbox| inbox_json(inbox, limit)))?;
+            print_outcome(inbox.map(|inbox| waiting(inbox, limit)))?;
         }
         CtlCommand::Suggestions { repo, limit } => {
             let limit = limit.map_or(20, Count::as_usize);
@@ -97,32 +101,49 @@ pub fn run(session: &Session, command: CtlCommand) -> Result<()> {
     Ok(())
 }
 
-/// Each item has the text and the scope that approving it would give.
-fn inbox_json(inbox: Inbox, limit: Option<Count>) -> Value {
+#[derive(Serialize)]
+struct Waiting {
+    items: Vec<Item>,
+    repo: RepoName,
+}
+
+/// It has the text and the scope that approving it would give.
+#[derive(Serialize)]
+struct Item {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    asked_again: Vec<String>,
+    evidence: Vec<SuggestionEvidence>,
+    id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    imported_from: Option<ImportSource>,
+    kind: Kind,
+    pull_requests: u32,
+    scope: Vec<Glob>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stated_in: Option<StatedIn>,
+    text: Text,
+}
+
+fn waiting(inbox: Inbox, limit: Option<Count>) -> Waiting {
     let limit = limit.map_or(usize::MAX, |limit| limit.as_usize());
-    let mut items = Vec::new();
-    for row in inbox.waiting.into_iter().take(limit) {
+    let items = inbox.waiting.into_iter().take(limit).map(|row| {
         let rule = row.approved();
-        let mut item = json!({
-            "id": row.key.to_string(),
-            "kind": row.kind,
-            "text": rule.rule,
-            "scope": rule.scope,
-            "pull_requests": row.pull_requests,
-            "evidence": row.evidence,
-        });
-        if !row.asked_again.is_empty() {
-            item["asked_again"] = json!(row.asked_again);
+        Item {
+            asked_again: row.asked_again,
+            evidence: row.evidence,
+            id: row.key.to_string(),
+            imported_from: row.imported_from,
+            kind: row.kind,
+            pull_requests: row.pull_requests,
+            scope: rule.scope,
+            stated_in: row.stated_in,
+            text: rule.rule,
         }
-        if let Some(stated) = row.stated_in {
-            item["stated_in"] = json!(stated);
-        }
-        if let Some(source) = row.imported_from {
-            item["imported_from"] = json!(source);
-        }
-        items.push(item);
+    });
+    Waiting {
+        items: items.collect(),
+        repo: inbox.repo,
     }
-    json!({"repo": inbox.repo, "items": items})
 }
 
 /// Prints the answer or the error as JSON, and passes it on.

@@ -68,7 +68,7 @@ impl Ledger<'_> {
 
     /// `T` is [`Evidence`], or as many of its fields as the caller needs.
     pub fn all_evidence<T: Record>(&self) -> Result<Vec<T>> {
-        self.documents("SELECT doc FROM evidence ORDER BY id", [])
+        self.documents("SELECT doc FROM evidence ORDER BY rowid", [])
     }
 
     pub(in crate::store) fn rules_citing(&self, thread: &ThreadId) -> Result<Vec<KnowledgeId>> {
