@@ -1,5 +1,7 @@
 //! A rule as ranking sees it, derived once from the rule and its evidence.
 
+use std::sync::LazyLock;
+
 use proto::{
     ids::{Glob, KnowledgeId},
     vocabulary::{Category, Outcome, Severity, Tally},
@@ -33,11 +35,12 @@ pub struct RuleInputs<'a> {
     pub is_general_practice: bool,
     /// One for each piece of evidence.
     pub requests: Vec<Request>,
-    /// What reviewers wrote in the threads of the evidence.
-    pub comments: Vec<&'a str>,
-    /// The code that they commented on.
-    pub hunks: Vec<&'a str>,
+    pub read_threads: ReadThreads,
 }
+
+/// Reads the threads of the evidence. They are most of an index, and only ranking needs them, so
+/// this is called when the rule is first ranked.
+pub type ReadThreads = Box<dyn FnOnce() -> ThreadTerms + Send>;
 
 /// Where a reviewer asked for a rule.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -60,6 +63,7 @@ pub struct RuleDoc {
     /// What severity and outcomes add to the score for any question.
     pub prior: f64,
     pub terms: RuleTerms,
+    pub threads: LazyLock<ThreadTerms, ReadThreads>,
     pub requests: Vec<Request>,
     /// In how many pull requests it was asked for.
     pub pull_request_count: usize,
@@ -74,20 +78,34 @@ pub struct RuleDoc {
 pub struct RuleTerms {
     /// The terms of the rule and its detail.
     pub text: TermCounts,
-    /// The terms of the comments and hunks of its evidence.
-    pub evidence: TermCounts,
     /// The terms of the paths of its evidence.
     pub paths: TermCounts,
+}
+
+/// The terms of the threads of a rule's evidence.
+#[derive(Debug, Default, PartialEq)]
+pub struct ThreadTerms {
+    /// The terms of the comments and hunks.
+    pub words: TermCounts,
     /// The terms of the lines that were commented on.
     pub code: Group,
 }
 
-impl RuleDoc {
-    pub fn new(inputs: RuleInputs) -> Self {
-        let hunk_lines = inputs
-            .hunks
+impl ThreadTerms {
+    /// Takes what reviewers wrote, and the code that they commented on.
+    pub fn of(comments: &[&str], hunks: &[&str]) -> Self {
+        let hunk_lines = hunks
             .iter()
             .flat_map(|hunk| hunk.lines().rev().take(INDEXED_HUNK_LINES));
+        Self {
+            words: TermCounts::of(comments.iter().copied().chain(hunk_lines)),
+            code: code::commented(hunks),
+        }
+    }
+}
+
+impl RuleDoc {
+    pub fn new(inputs: RuleInputs) -> Self {
         let text = format!("{}\n{}", inputs.rule, inputs.detail);
         let pull_requests = inputs.requests.iter().map(|request| request.pull_request);
         Self {
@@ -106,10 +124,10 @@ impl RuleDoc {
             pull_request_count: sorted_set(pull_requests.collect()).len(),
             terms: RuleTerms {
                 text: TermCounts::of_rule(inputs.rule, inputs.detail),
-                evidence: TermCounts::of(inputs.comments.into_iter().chain(hunk_lines)),
+
                 paths: TermCounts::of(paths_of(&inputs.requests)),
-                code: code::commented(&inputs.hunks),
             },
+            threads: LazyLock::new(inputs.read_threads),
             folded_text: terms::normalized(&text).to_lowercase(),
             is_about_commits: speaks_of_commits(inputs.rule),
             is_general_practice: inputs.is_general_practice,
@@ -129,7 +147,10 @@ impl RuleDoc {
 
     /// Whether an index of `other` would serve for this rule too.
     pub(super) fn is_indexed_like(&self, other: &Self) -> bool {
-        self.terms == other.terms && self.scope == other.scope && self.requests == other.requests
+        self.terms == other.terms
+            && *self.threads == *other.threads
+            && self.scope == other.scope
+            && self.requests == other.requests
     }
 
     pub fn is_must(&self) -> bool {

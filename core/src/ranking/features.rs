@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::{
     Question, RuleDoc, TfIdfIndex,
     history::{History, Precedent},
     scopes::ScopeIndex,
 };
-use crate::text::terms::TermCounts;
 
 const HISTORY: f32 = 0.5;
 /// A request on the same type of file counts this many times more, besides counting as any does.
@@ -78,25 +79,24 @@ pub(super) struct Tables {
     pub paths: TfIdfIndex,
     pub code: TfIdfIndex,
     pub history: History,
-    pub scopes: ScopeIndex,
 }
 
 impl Tables {
-    pub fn of(docs: &[Arc<RuleDoc>]) -> Self {
-        let counts = |field: fn(&RuleDoc) -> &TermCounts| -> Vec<&TermCounts> {
-            docs.iter().map(|doc| field(doc)).collect()
-        };
-        let evidence = TfIdfIndex::new(&counts(|doc| &doc.terms.evidence));
-        let code: Vec<_> = docs.iter().map(|doc| &doc.terms.code).collect();
-        let scopes = ScopeIndex::new(docs);
-        Self {
-            text: TfIdfIndex::with_background(&counts(|doc| &doc.terms.text), &evidence),
-            paths: TfIdfIndex::new(&counts(|doc| &doc.terms.paths)),
-            evidence,
-            code: TfIdfIndex::of_groups(&code),
-            history: History::new(docs, &scopes),
-            scopes,
-        }
+    pub fn of(docs: &[Arc<RuleDoc>], scopes: &ScopeIndex) -> Self {
+        let threads: Vec<_> = docs.par_iter().map(|doc| &*doc.threads).collect();
+        let words: Vec<_> = threads.iter().map(|threads| &threads.words).collect();
+        let code: Vec<_> = threads.iter().map(|threads| &threads.code).collect();
+        let texts: Vec<_> = docs.iter().map(|doc| &doc.terms.text).collect();
+        let paths: Vec<_> = docs.iter().map(|doc| &doc.terms.paths).collect();
+        let mut tables = Self::default();
+        rayon::in_place_scope(|scope| {
+            scope.spawn(|_| tables.code = TfIdfIndex::of_groups(&code));
+            tables.evidence = TfIdfIndex::new(&words);
+            tables.text = TfIdfIndex::with_background(&texts, &tables.evidence);
+            tables.paths = TfIdfIndex::new(&paths);
+            tables.history = History::new(docs, scopes);
+        });
+        tables
     }
 }
 
@@ -115,7 +115,7 @@ pub(super) struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    pub fn new(tables: &Tables, question: &'a Question) -> Self {
+    pub fn new(tables: &Tables, scopes: &ScopeIndex, question: &'a Question) -> Self {
         let in_rule = |query| Similarities::new(tables.text.similarities(query));
         Self {
             question,
@@ -126,7 +126,7 @@ impl<'a> Comparison<'a> {
             words_in_evidence: Similarities::new(tables.evidence.similarities(&question.words)),
             path_in_rule: in_rule(&question.path_words),
             path_in_evidence: Similarities::new(tables.paths.similarities(&question.path_words)),
-            in_scope: tables.scopes.rules_matching(question.paths),
+            in_scope: scopes.rules_matching(question.paths),
         }
     }
 
@@ -157,7 +157,7 @@ impl<'a> Comparison<'a> {
             features.path_words = PATH_WORDS * trust_in_words(doc) * similarity;
         }
         // A rule without commented code counts as an average one.
-        if !doc.terms.code.is_empty() {
+        if !doc.threads.code.is_empty() {
             features.code = CODE * trust_in_code(doc) * self.code[position];
         }
         features

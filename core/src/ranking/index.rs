@@ -1,10 +1,14 @@
 //! The index of a set of rules, which ranks all of them for a question.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{
+    Arc, OnceLock,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use super::{
     Features, Query, Question, RuleDoc, ScopeMatcher,
     features::{Comparison, MIN_SIMILARITY, Tables},
+    scopes::ScopeIndex,
 };
 use crate::{model::gist::one_line, text::composed};
 
@@ -20,6 +24,9 @@ pub struct RuleIndex {
     docs: Vec<Arc<RuleDoc>>,
     /// These are built on first use, so that a run of approvals does not build them each time.
     tables: Arc<OnceLock<Tables>>,
+    scopes: Arc<OnceLock<ScopeIndex>>,
+    /// This is shared with the indexes that are updated from this one.
+    is_in_use: Arc<AtomicBool>,
 }
 
 /// Why a rule matches a question.
@@ -67,7 +74,7 @@ impl RuleIndex {
     pub fn build(docs: Vec<Arc<RuleDoc>>) -> Self {
         Self {
             docs,
-            tables: Arc::default(),
+            ..Self::default()
         }
     }
 
@@ -76,8 +83,21 @@ impl RuleIndex {
         self.tables();
     }
 
+    /// Whether this index, or one that it was updated from, has had to rank.
+    pub fn is_in_use(&self) -> bool {
+        self.is_in_use.load(Relaxed)
+    }
+
+    /// Building uses rayon's threads, so one of those must not ask an index that others share.
     fn tables(&self) -> &Tables {
-        self.tables.get_or_init(|| Tables::of(&self.docs))
+        self.tables.get_or_init(|| {
+            self.is_in_use.store(true, Relaxed);
+            Tables::of(&self.docs, self.scopes())
+        })
+    }
+
+    fn scopes(&self) -> &ScopeIndex {
+        self.scopes.get_or_init(|| ScopeIndex::new(&self.docs))
     }
 
     /// Equals [`Self::build`], but keeps the tables when no text, scope or evidence changed.
@@ -85,18 +105,22 @@ impl RuleIndex {
         let is_indexed_alike = |(new, old): (&Arc<RuleDoc>, &Arc<RuleDoc>)| {
             Arc::ptr_eq(new, old) || new.is_indexed_like(old)
         };
-        if docs.len() != self.docs.len() || !docs.iter().zip(&self.docs).all(is_indexed_alike) {
-            return Self::build(docs);
+        // Comparing reads the threads, which is a waste where there is nothing to keep.
+        let keeps_tables = self.tables.get().is_some()
+            && docs.len() == self.docs.len()
+            && docs.iter().zip(&self.docs).all(is_indexed_alike);
+        let mut updated = Self::build(docs);
+        updated.is_in_use = Arc::clone(&self.is_in_use);
+        if keeps_tables {
+            updated.tables = Arc::clone(&self.tables);
+            updated.scopes = Arc::clone(&self.scopes);
         }
-        Self {
-            docs,
-            tables: Arc::clone(&self.tables),
-        }
+        updated
     }
 
     /// Returns every rule, whether it matches or not, with the best first.
     pub fn rank(&self, question: &Question) -> Vec<Ranked<'_>> {
-        let comparison = Comparison::new(self.tables(), question);
+        let comparison = Comparison::new(self.tables(), self.scopes(), question);
         let first_trips = self.first_trips(question);
         let best_by_words = (0..self.docs.len())
             .map(|position| comparison.by_words(position))
@@ -152,7 +176,7 @@ impl RuleIndex {
 
     /// Tells which of `paths` the scopes of this index's rules match.
     pub fn scope_matcher<'a>(&'a self, paths: &'a [String]) -> ScopeMatcher<'a> {
-        ScopeMatcher::new(&self.tables().scopes, paths)
+        ScopeMatcher::new(self.scopes(), paths)
     }
 
     pub(super) fn rule_count(&self) -> usize {
@@ -168,7 +192,7 @@ impl RuleIndex {
     pub fn coverage(&self, counts: impl Fn(&RuleDoc) -> bool) -> impl Fn(&str) -> bool {
         let mut docs = self.docs.iter();
         let covers_all = docs.any(|doc| doc.scope.is_empty() && counts(doc));
-        let scopes = &self.tables().scopes;
+        let scopes = self.scopes();
         let patterns = scopes.patterns_of(|position| counts(&self.docs[position]));
         move |path| {
             let path = composed(path);
@@ -180,7 +204,7 @@ impl RuleIndex {
         &self,
         paths: &[String],
     ) -> impl Iterator<Item = (usize, &RuleDoc)> + use<'_> {
-        let in_scope = self.tables().scopes.rules_matching(paths);
+        let in_scope = self.scopes().rules_matching(paths);
         self.docs
             .iter()
             .map(Arc::as_ref)

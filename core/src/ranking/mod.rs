@@ -32,7 +32,7 @@ mod tfidf;
 mod triggers;
 
 pub use self::{
-    doc::{Request, RuleDoc, RuleInputs},
+    doc::{ReadThreads, Request, RuleDoc, RuleInputs, ThreadTerms},
     features::Features,
     index::{MatchKind, Ranked, RuleIndex},
     question::Question,

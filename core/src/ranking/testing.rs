@@ -9,7 +9,7 @@ use proto::{
     vocabulary::{Category, Severity, Tally},
 };
 
-use super::{Question, Ranked, Request, RuleDoc, RuleIndex, RuleInputs};
+use super::{Question, Ranked, Request, RuleDoc, RuleIndex, RuleInputs, ThreadTerms};
 use crate::text::diff::{self, Diff};
 
 #[derive(Clone, Copy)]
@@ -121,8 +121,7 @@ impl Sample {
             evidence_count: paths(self.evidence_paths).len() as u32,
             is_general_practice: self.is_general_practice,
             requests: self.requests(),
-            comments: vec![self.comment],
-            hunks: vec![self.hunk],
+            read_threads: Box::new(move || ThreadTerms::of(&[self.comment], &[self.hunk])),
         })
     }
 }

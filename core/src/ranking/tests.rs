@@ -4,7 +4,8 @@ use proto::vocabulary::Severity;
 
 use super::{
     MatchKind::*,
-    testing::{Sample, index, numbers, paths, question, rule},
+    RuleDoc, RuleIndex,
+    testing::{Sample, docs, index, numbers, paths, question, rule},
 };
 
 const MUTEX: &str = "Drop the mutex guard before you await.";
@@ -172,9 +173,26 @@ fn an_updated_index_ranks_like_a_new_one() {
         old.asked_in(&[7]),
         rule("Sort imports.").scope("src/**"),
     ] {
-        let updated = index(&[old]).updated(vec![Arc::new(new.doc(0))]);
+        let before = index(&[old]);
+        before.prepare();
+        let updated = before.updated(vec![Arc::new(new.doc(0))]);
         let expected = index(&[new]).rank(&question)[0].features;
         assert_eq!(updated.rank(&question)[0].features, expected);
         assert_ne!(index(&[old]).rank(&question)[0].features, expected);
     }
+}
+
+#[test]
+fn threads_are_read_only_for_ranking() {
+    let samples = [rule(MUTEX).scope("src/**").comment("Use the guard.")];
+    let first = docs(&samples);
+    let is_read = |docs: &[Arc<RuleDoc>]| std::sync::LazyLock::get(&docs[0].threads).is_some();
+    let index = RuleIndex::build(first.clone());
+    assert_eq!(index.covering(&paths("src/a.rs")).count(), 1);
+    let second = docs(&samples);
+    let index = index.updated(second.clone());
+    assert!(!is_read(&first) && !is_read(&second) && !index.is_in_use());
+
+    index.rank(&question(&[], Some("guard"), None));
+    assert!(is_read(&second) && index.updated(Vec::new()).is_in_use());
 }

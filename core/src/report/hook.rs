@@ -16,7 +16,7 @@ use super::{DatedThread, PULL_REQUESTS_FOR_A_RULE};
 use crate::{
     model::scope,
     ranking::{
-        Question, Request, RuleDoc, RuleIndex, RuleInputs,
+        Question, Request, RuleDoc, RuleIndex, RuleInputs, ThreadTerms,
         select::{self, Moment},
     },
     text::sorted_set,
@@ -138,8 +138,7 @@ impl PastRule<'_> {
             outcomes: &Tally::new(),
             evidence_count: self.requests.len() as u32,
             requests: self.requests.clone(),
-            comments: Vec::new(),
-            hunks: Vec::new(),
+            read_threads: Box::new(ThreadTerms::default),
         });
         // The sentence takes its room in the hook's budget, but its words earn no rank.
         doc.sentence = self.sentence.to_owned();

@@ -1,35 +1,21 @@
 //! The rules in memory, with their counters and their index. The catalog is derived and never
 //! stored. A change makes a new one, so readers never wait.
 
-use proto::{RepoName, Time, calls::Origin};
-use rayon::prelude::*;
-use rk_core::{export::SharedRule, model::rule::Rule};
 use std::{
-    cmp::Reverse,
     collections::BTreeSet,
     path::{Path, PathBuf},
-    sync::{Arc, OnceLock, mpsc},
+    sync::{Arc, OnceLock},
 };
 
-use proto::{
-    Code, Error, Result,
-    calls::{Counts, Evidence, Problem},
-    ids::KnowledgeId,
-    vocabulary::{EvidenceStatus, Outcome, Source, Status, Tally},
-};
+use proto::{Code, Error, Result, calls::Problem, ids::KnowledgeId, vocabulary::Status};
+use rayon::prelude::*;
 use rk_core::{
-    model::{
-        convention::GeneralPractice, frontmatter, gist::Gist, kv::Muted, rule::RuleFile,
-        thread::Thread, trigger::Trigger, written_scope,
-    },
-    ranking::{Request, RuleDoc, RuleIndex, RuleInputs, TfIdfIndex},
-    text::sorted_set,
+    export::SharedRule,
+    model::{frontmatter, rule::RuleFile, trigger::Trigger, written_scope},
+    ranking::{RuleDoc, RuleIndex, TfIdfIndex},
 };
 
-use super::{Ledger, evidence, folder::Folder};
-
-/// Only this many of a rule's newest threads are indexed.
-const INDEXED_THREADS: usize = 20;
+use super::{Entry, Readers, folder::Folder};
 
 #[derive(Debug, Default)]
 pub struct Catalog {
@@ -41,86 +27,6 @@ pub struct Catalog {
     /// The rule files that were set aside.
     pub problems: Vec<Problem>,
     folder: PathBuf,
-}
-
-/// A rule's file with what the ledger adds to it.
-#[derive(Debug)]
-pub struct Entry {
-    pub file: Arc<RuleFile>,
-    pub counts: Counts,
-    pub outcomes: Tally<Outcome>,
-    pub sources: Vec<Source>,
-    pub example_url: Option<String>,
-    /// Whether all the evidence that it had is withdrawn.
-    pub has_lost_its_evidence: bool,
-    /// While this is set, `doc` has no triggers.
-    pub muted: Option<Muted>,
-    /// The rule as ranking sees it. Its threads are left out unless it is active.
-    pub doc: Arc<RuleDoc>,
-    gist: OnceLock<Gist>,
-    requests: OnceLock<Arc<[evidence::Request]>>,
-}
-
-impl Entry {
-    /// Its links stand in for its evidence.
-    pub(super) fn committed(path: String, shared: SharedRule) -> Result<Self> {
-        let draft = shared
-            .draft()
-            .ok_or_else(|| Error::internal("a rule has no sentence"))?;
-        let repo_id = "committed".parse().map_err(Error::internal)?;
-        let mut rule = Rule::proposed(shared.id, draft, Origin::manual(), repo_id, &Time::now());
-        rule.front.status = Status::Active;
-        let front = &rule.front;
-        let asked = shared
-            .links
-            .iter()
-            .filter_map(|link| RepoName::with_pull_request(link));
-        let requests = asked.map(|(_, pull_request)| Request {
-            pull_request,
-            path: None,
-        });
-        let doc = RuleDoc::new(RuleInputs {
-            id: &front.id,
-            rule: &front.rule,
-            detail: &rule.body,
-            category: front.category,
-            severity: front.severity,
-            scope: &front.scope,
-            triggers: &front.triggers,
-            outcomes: &Tally::new(),
-            evidence_count: shared.links.len() as u32,
-            is_general_practice: false,
-            requests: requests.collect(),
-            comments: Vec::new(),
-            hunks: Vec::new(),
-        });
-        Ok(Self {
-            file: Arc::new(RuleFile::unstored(path, rule)),
-            counts: Counts::default(),
-            outcomes: Tally::new(),
-            sources: Vec::new(),
-            example_url: shared.links.last().cloned(),
-            has_lost_its_evidence: false,
-            muted: None,
-            doc: Arc::new(doc),
-            gist: OnceLock::new(),
-            requests: OnceLock::new(),
-        })
-    }
-
-    /// The threads that ask for the rule. They are read once, since a change to any of them makes a
-    /// new entry.
-    pub fn requests(&self, ledger: Ledger) -> Result<Arc<[evidence::Request]>> {
-        if let Some(known) = self.requests.get() {
-            return Ok(Arc::clone(known));
-        }
-        let read = evidence::requests_for(ledger, self.file.id())?;
-        Ok(Arc::clone(self.requests.get_or_init(|| read)))
-    }
-
-    pub fn gist(&self) -> &Gist {
-        self.gist.get_or_init(|| Gist::of(&self.file.rule.body))
-    }
 }
 
 impl Folder {
@@ -137,8 +43,8 @@ impl Folder {
 }
 
 impl Catalog {
-    pub fn of(folder: &Folder, ledger: Ledger) -> Result<Self> {
-        Self::default().updated(folder, &BTreeSet::new(), ledger)
+    pub fn of(folder: &Folder, readers: &Arc<Readers>) -> Result<Self> {
+        Self::default().updated(folder, &BTreeSet::new(), readers)
     }
 
     /// The catalog of rules that are in no store, each with its file's path.
@@ -240,31 +146,32 @@ impl Catalog {
         &self,
         folder: &Folder,
         outdated: &BTreeSet<KnowledgeId>,
-        ledger: Ledger,
+        readers: &Arc<Readers>,
     ) -> Result<Self> {
-        let mut entries = Vec::new();
+        let mut kept = Vec::new();
         let mut changed = Vec::new();
         // Both lists are sorted by id, so one pass finds each file's old entry.
         let mut old = self.entries.iter().peekable();
         for (id, file) in &folder.rules {
-            while old.next_if(|entry| entry.file.id() < id).is_some() {}
-            match old.next_if(|entry| Arc::ptr_eq(&entry.file, file)) {
-                Some(entry) if !outdated.contains(id) => entries.push(Arc::clone(entry)),
-                _ => changed.push(file),
+            let is_same = |entry: &&Arc<Entry>| Arc::ptr_eq(&entry.file, file);
+            while old
+                .next_if(|entry| !is_same(entry) && entry.file.id() < id)
+                .is_some()
+            {}
+            let entry = old.next_if(is_same).filter(|_| !outdated.contains(id));
+            if entry.is_none() {
+                changed.push(file);
             }
+            kept.push(entry.cloned());
         }
-        // The ledger stays on this thread, and others derive each entry while it reads on.
-        let (sender, derived) = mpsc::channel();
-        rayon::in_place_scope(move |scope| -> Result<()> {
-            for file in changed {
-                let records = RuleRecords::read(file, ledger)?;
-                let sender = sender.clone();
-                scope.spawn(move |_| drop(sender.send(Arc::new(records.into_entry()))));
-            }
-            Ok(())
-        })?;
-        entries.extend(derived);
-        entries.sort_by(|a, b| a.file.id().cmp(b.file.id()));
+        let derive =
+            |file| readers.read(|ledger| Entry::derive(file, ledger, readers).map(Arc::new));
+        let derived: Result<Vec<_>> = changed.into_par_iter().map(derive).collect();
+        let mut derived = derived?.into_iter();
+        let entries: Vec<_> = kept
+            .into_iter()
+            .filter_map(|kept| kept.or_else(|| derived.next()))
+            .collect();
 
         let active: Vec<_> = entries
             .iter()
@@ -299,100 +206,4 @@ fn flaws(folder: &Path, file: &RuleFile, triggers: &[Trigger]) -> Vec<Problem> {
         message,
     };
     messages.map(problem).collect()
-}
-
-/// What the ledger holds about one rule.
-struct RuleRecords<'a> {
-    file: &'a Arc<RuleFile>,
-    /// The active evidence, newest first.
-    evidence: Vec<Evidence>,
-    had_evidence: bool,
-    muted: Option<Muted>,
-    is_general_practice: bool,
-    threads: Vec<Thread>,
-    outcomes: Tally<Outcome>,
-}
-
-impl<'a> RuleRecords<'a> {
-    fn read(file: &'a Arc<RuleFile>, ledger: Ledger) -> Result<Self> {
-        let mut evidence = ledger.evidence_for(file.id())?;
-        let had_evidence = !evidence.is_empty();
-        evidence.retain(|evidence| evidence.status == EvidenceStatus::Active);
-        let mut threads = Vec::new();
-        if file.status() == Status::Active {
-            // One sync observes many threads at once, so their pull requests tell their age.
-            let mut newest: Vec<&Evidence> = evidence.iter().collect();
-            newest.sort_by_key(|evidence| Reverse(evidence.pr_number));
-            for evidence in newest.into_iter().take(INDEXED_THREADS) {
-                threads.extend(ledger.thread(&evidence.thread_id)?);
-            }
-        }
-        Ok(Self {
-            file,
-            evidence,
-            had_evidence,
-            muted: super::catches::muted(ledger, file)?,
-            is_general_practice: ledger
-                .record::<GeneralPractice>(file.id().as_str())?
-                .is_some(),
-            threads,
-            outcomes: ledger.outcomes_of(file.id())?,
-        })
-    }
-
-    fn into_entry(self) -> Entry {
-        let reports = |outcome| self.outcomes.get(&outcome).copied().unwrap_or(0) as u32;
-        let counted = self.evidence.iter().filter(|item| item.eligible_for_count);
-        let counts = Counts {
-            evidence_count: counted.count() as u32,
-            applied_count: reports(Outcome::Applied),
-            violation_count: reports(Outcome::Violated),
-        };
-        let sources = self.evidence.iter().flat_map(|item| &item.sources);
-        Entry {
-            file: Arc::clone(self.file),
-            counts,
-            sources: sorted_set(sources.copied().collect()),
-            example_url: self.evidence.iter().find_map(|item| item.url.clone()),
-            has_lost_its_evidence: self.had_evidence && self.evidence.is_empty(),
-            doc: Arc::new(self.doc(counts.evidence_count)),
-            outcomes: self.outcomes,
-            muted: self.muted,
-            gist: OnceLock::new(),
-            requests: OnceLock::new(),
-        }
-    }
-
-    fn doc(&self, evidence_count: u32) -> RuleDoc {
-        let front = self.file.front();
-        let requests = self.evidence.iter().map(|item| Request {
-            pull_request: item.pr_number,
-            path: item.path.clone(),
-        });
-        RuleDoc::new(RuleInputs {
-            id: &front.id,
-            rule: &front.rule,
-            detail: &self.file.rule.body,
-            category: front.category,
-            severity: front.severity,
-            scope: &front.scope,
-            triggers: if self.muted.is_some() {
-                &[]
-            } else {
-                &front.triggers
-            },
-            outcomes: &self.outcomes,
-            evidence_count,
-            is_general_practice: self.is_general_practice,
-            requests: requests.collect(),
-            comments: self
-                .threads
-                .iter()
-                .flat_map(|thread| &thread.comments)
-                .filter(|comment| !comment.is_hidden)
-                .map(|comment| comment.body.as_str())
-                .collect(),
-            hunks: self.threads.iter().filter_map(Thread::diff_hunk).collect(),
-        })
-    }
 }

@@ -214,14 +214,14 @@ impl Folder {
         id: &KnowledgeId,
         copies: &[&'a Arc<RuleFile>],
     ) -> Option<&'a Arc<RuleFile>> {
-        let name = file_name(id);
-        if let Some(named) = copies.iter().find(|copy| copy.file_name == name) {
+        let is_named = |file: &RuleFile| file.file_name.strip_suffix(".md") == Some(id.as_str());
+        if let Some(named) = copies.iter().find(|copy| is_named(copy)) {
             return Some(named);
         }
         // No copy stands in for a broken original, because the copy may be from before a rejection.
         if self
             .files
-            .get(&name)
+            .get(&file_name(id))
             .is_some_and(|file| file.parsed.is_err())
         {
             return None;

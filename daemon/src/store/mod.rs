@@ -15,20 +15,22 @@
 //!
 //! # Locks
 //!
-//! `writer` is held for a whole write or rescan, and is always taken first. `catalog`, `readers`
-//! and `deferred` are held only to move a value in or out, and nothing else is locked meanwhile.
-//! A read never takes `writer`, so it never waits for a write. The closure of a write may read, but
-//! must not write again. Every read shares `is_closed`, which only [`Store::close`] takes alone, and
+//! `writer` is held for a whole write or rescan, and is always taken first. `catalog` and `deferred`
+//! are held only to move a value in or out, and nothing else is locked meanwhile. A read never takes
+//! `writer`, so it never waits for a write. The closure of a write may read, but must not write
+//! again. Every read shares a lock of [`Readers`], which only [`Store::close`] takes alone, and
 //! without holding `writer`.
 
 mod catalog;
 pub mod catches;
 mod change;
+mod entry;
 pub mod evidence;
 mod exchange;
 pub mod exclusion;
 pub mod folder;
 pub mod ledger;
+mod readers;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
@@ -41,40 +43,32 @@ use std::{
     time::Duration,
 };
 
-use parking_lot::{Mutex, RecursiveRwLock, RwLock};
+use parking_lot::{Mutex, RwLock};
 use proto::{Code, Result, ids::RepoId};
-use rusqlite::Connection;
 use tokio::sync::watch;
 
 pub use self::{
-    catalog::{Catalog, Entry},
+    catalog::Catalog,
     change::Change,
+    entry::Entry,
     ledger::{Ledger, LedgerChange},
+    readers::Readers,
 };
 use self::{folder::Folder, writer::Writer};
 use crate::adapters::os::files;
 
-/// Idle readers beyond this many are closed; each has a page cache of its own.
-const KEPT_READERS: usize = 2;
 /// The writer is often held for a moment by work that nobody asked for, such as counting a delivery.
 const BRIEF_WAIT: Duration = Duration::from_millis(50);
 
 type DeferredWrite = Box<dyn FnOnce(LedgerChange) -> Result<()> + Send>;
 
-enum Location {
-    Directory(PathBuf),
-    /// The name under which connections find a ledger in memory.
-    Memory(String),
-}
-
 pub struct Store {
     repo_id: RepoId,
-    location: Location,
+    /// A store in memory has none.
+    directory: Option<PathBuf>,
     /// The writer is gone once the store has been closed.
     writer: Mutex<Option<Writer>>,
-    readers: Mutex<Vec<Connection>>,
-    is_closed: RecursiveRwLock<bool>,
-
+    readers: Arc<Readers>,
     catalog: RwLock<Arc<Catalog>>,
     version: watch::Sender<u64>,
     deferred: Mutex<Vec<DeferredWrite>>,
@@ -105,7 +99,7 @@ impl Store {
         }
         let store = Self::new(
             repo_id,
-            Location::Directory(directory.to_owned()),
+            Some(directory.to_owned()),
             Writer::open(&path, folder)?,
         );
         match store.rescan() {
@@ -123,18 +117,16 @@ impl Store {
     pub fn in_memory() -> Result<Self> {
         let name = ulid::Ulid::generate().to_string();
         let repo_id = name.parse().map_err(proto::Error::internal)?;
-        let writer = Writer::without_files(ledger::create_in_memory(&name)?)?;
-        Ok(Self::new(repo_id, Location::Memory(name), writer))
+        let writer = Writer::in_memory(name)?;
+        Ok(Self::new(repo_id, None, writer))
     }
 
-    fn new(repo_id: RepoId, location: Location, writer: Writer) -> Self {
+    fn new(repo_id: RepoId, directory: Option<PathBuf>, writer: Writer) -> Self {
         Self {
             repo_id,
-            location,
+            directory,
+            readers: writer.readers(),
             writer: Mutex::new(Some(writer)),
-            readers: Mutex::default(),
-            is_closed: RecursiveRwLock::default(),
-
             catalog: RwLock::default(),
             version: watch::Sender::new(0),
             deferred: Mutex::default(),
@@ -146,10 +138,7 @@ impl Store {
     }
 
     pub fn directory(&self) -> Option<&Path> {
-        match &self.location {
-            Location::Directory(directory) => Some(directory),
-            Location::Memory(_) => None,
-        }
+        self.directory.as_deref()
     }
 
     pub fn catalog(&self) -> Arc<Catalog> {
@@ -163,27 +152,7 @@ impl Store {
 
     /// Reads one consistent state of the ledger, without waiting for the writer.
     pub fn read<T>(&self, read: impl FnOnce(Ledger) -> Result<T>) -> Result<T> {
-        let is_closed = self.is_closed.read();
-        if *is_closed {
-            return Err(closed_error());
-        }
-        let idle = self.readers.lock().pop();
-        let mut connection = match (idle, &self.location) {
-            (Some(connection), _) => connection,
-            (None, Location::Directory(directory)) => {
-                ledger::open_reader(&directory.join(ledger::FILE_NAME))?
-            }
-            (None, Location::Memory(name)) => ledger::open_in_memory(name)?,
-        };
-        let result = match connection.transaction() {
-            Ok(snapshot) => read(Ledger::new(&snapshot)),
-            Err(error) => Err(proto::Error::internal(error)),
-        };
-        let mut readers = self.readers.lock();
-        if readers.len() < KEPT_READERS {
-            readers.push(connection);
-        }
-        result
+        self.readers.read(read)
     }
 
     /// Runs `change` on the ledger and the rule files. When this returns `Ok`, all of it is
@@ -303,8 +272,7 @@ impl Store {
         self.flush();
         self.announce_change();
         let writer = self.writer.lock().take();
-        *self.is_closed.write() = true;
-        self.readers.lock().clear();
+        self.readers.close();
         if let Some(writer) = writer {
             writer.close();
         }

@@ -17,7 +17,7 @@ use proto::{
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 use super::{
-    Catalog, Change, Ledger, LedgerChange,
+    Catalog, Change, Ledger, LedgerChange, Readers,
     change::record_hand_edit,
     exchange::{Exchange, Written},
     folder::{DISPLACED_SUFFIX, Folder},
@@ -27,6 +27,7 @@ use crate::adapters::os::{failpoints, files};
 
 pub struct Writer {
     connection: Connection,
+    readers: Arc<Readers>,
     /// A store in memory has no files.
     files: Option<LedgerFiles>,
     /// A store in memory has no folder. A change refreshes the files that it reads, hence the cell.
@@ -41,7 +42,9 @@ pub struct Writer {
 
 impl Writer {
     pub fn open(ledger_path: &Path, folder: Folder) -> Result<Self> {
-        let writer = Self::without_files(ledger::open(ledger_path)?)?;
+        let path = ledger_path.to_owned();
+        let readers = Readers::new(move || ledger::open_reader(&path));
+        let writer = Self::new(ledger::open(ledger_path)?, readers)?;
         Ok(Self {
             files: Some(LedgerFiles::at(ledger_path)),
             folder: Some(RefCell::new(folder)),
@@ -49,10 +52,20 @@ impl Writer {
         })
     }
 
-    pub fn without_files(connection: Connection) -> Result<Self> {
+    /// Connections find the ledger under `name`.
+    pub fn in_memory(name: String) -> Result<Self> {
+        let connection = ledger::create_in_memory(&name)?;
+        Self::new(
+            connection,
+            Readers::new(move || ledger::open_in_memory(&name)),
+        )
+    }
+
+    fn new(connection: Connection, readers: Readers) -> Result<Self> {
         let known = Ledger::new(&connection).known_etags()?;
         Ok(Self {
             connection,
+            readers: Arc::new(readers),
             files: None,
             folder: None,
             known,
@@ -64,6 +77,10 @@ impl Writer {
 
     pub fn ledger(&self) -> Ledger<'_> {
         Ledger::new(&self.connection)
+    }
+
+    pub fn readers(&self) -> Arc<Readers> {
+        Arc::clone(&self.readers)
     }
 
     pub fn catalog(&self) -> Arc<Catalog> {
@@ -207,21 +224,15 @@ impl Writer {
         if !folder.has_changed && self.outdated.is_empty() {
             return Ok(());
         }
-        // Without a transaction, each of thousands of small queries would take and free the file's
-        // lock.
-        let snapshot = self
-            .connection
-            .unchecked_transaction()
-            .map_err(failure(&self.connection))?;
         let catalog = self
             .catalog
-            .updated(folder, &self.outdated, Ledger::new(&snapshot))?;
-        drop(snapshot);
+            .updated(folder, &self.outdated, &self.readers)?;
         self.catalog = Arc::new(catalog);
         self.version = next_version();
         self.outdated.clear();
-        folder.has_changed = false;
-        if let Err(error) = self.record_hand_edits() {
+        if std::mem::take(&mut folder.has_changed)
+            && let Err(error) = self.record_hand_edits()
+        {
             tracing::warn!("{error}");
         }
         Ok(())

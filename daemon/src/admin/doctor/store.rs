@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use proto::{
@@ -20,7 +21,7 @@ use crate::{
     compat::adoption,
     learning::activation::Pilot,
     store::{
-        Catalog, Ledger,
+        Catalog, Ledger, Readers,
         folder::{DISPLACED_SUFFIX, Folder},
         ledger,
     },
@@ -86,10 +87,13 @@ pub fn inspect(directory: &Path, id: RepoId, daemon_is_running: bool) -> Finding
     let displaced = files
         .iter()
         .find(|path| path.to_string_lossy().ends_with(DISPLACED_SUFFIX));
-    let inspected = ledger::inspect(&path, daemon_is_running).and_then(|connection| {
-        let ledger = Ledger::new(&connection);
+    let file = path.clone();
+    let readers = Arc::new(Readers::new(move || {
+        ledger::inspect(&file, daemon_is_running)
+    }));
+    let inspected = readers.read(|ledger| {
         ledger.check_integrity(&path)?;
-        let catalog = Catalog::of(&folder, ledger)?;
+        let catalog = Catalog::of(&folder, &readers)?;
         findings.pilot = Pilot::of(ledger, &catalog)?;
         ledger_checks(ledger, &catalog, directory, displaced)
     });

@@ -152,12 +152,15 @@ impl Scheduler {
         }
     }
 
-    /// Builds the indexes that a change has outdated, so that no call has to. Asking for the open
-    /// stores also closes those that another program has replaced.
+    /// Builds the indexes in use that a change has outdated, so that no call has to. Asking for the
+    /// open stores also closes those that another program has replaced.
     async fn keep_up(self: Arc<Self>) {
         tidy_up(move || {
             for store in self.repos.open_stores() {
-                store.catalog().index().prepare();
+                let catalog = store.catalog();
+                if catalog.index().is_in_use() {
+                    catalog.index().prepare();
+                }
             }
         })
         .await;

@@ -64,8 +64,10 @@ pub async fn deliver(
     .await
 }
 
-/// This also opens the checkout's store, so that the next hook does not have to wait for it.
+/// This also opens and indexes the checkout's store, so that the next hook does not have to wait.
 pub fn new_context(repo: &Repo, input: NewContext) -> Result<Delivery> {
+    let catalog = repo.store.catalog();
+    tokio::task::spawn_blocking(move || catalog.index().prepare());
     let mut context = None;
     if input.is_new_conversation {
         context = reminder::take(repo, &input.deadline)?;

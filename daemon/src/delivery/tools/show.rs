@@ -262,7 +262,7 @@ fn shared_words(doc: &RuleDoc, words: &[Word]) -> Vec<String> {
     for word in words {
         let list = if doc.terms.text.contains(word.term) {
             &mut in_text
-        } else if doc.terms.evidence.contains(word.term) {
+        } else if doc.threads.words.contains(word.term) {
             &mut in_evidence
         } else {
             continue;
