@@ -27,6 +27,9 @@ use crate::{
 const TIMEOUT: Duration = Duration::from_millis(185);
 /// A daemon that answers is given this long for the rules, because it may have to load them first.
 const RULES_TIMEOUT: Duration = Duration::from_secs(1);
+/// A daemon that the hook has just started has every rule to load. Only that one hook waits so long,
+/// and only if the new daemon has answered.
+const FIRST_RULES_TIMEOUT: Duration = Duration::from_secs(3);
 /// Git needs longer to read a large checkout, and an agent stops only once in a turn.
 const CHECK_TIMEOUT: Duration = Duration::from_secs(2);
 /// The daemon must answer this long before the timeout, so that its answer is still printed.
@@ -128,13 +131,18 @@ async fn give_rules(client: &Client, event: &Event, progress: &Sender<Progress>)
     let target = event.target();
     let step = || ask::step(event, deadline_within(timeout()));
     let is_prompt = matches!(event.action, Action::Prompt(_));
+    let patience = if client.home().daemon_is_running() {
+        RULES_TIMEOUT
+    } else {
+        FIRST_RULES_TIMEOUT
+    };
     // A tool's step is noted at once, so that call can show whether a daemon answers.
     if !is_prompt && let Some(step) = step() {
         client.call(&target, step).await.ok()?;
     } else {
         client.call(&target, Hello {}).await.ok()?;
     }
-    let deadline = wait_longer(progress, RULES_TIMEOUT)?;
+    let deadline = wait_longer(progress, patience)?;
     // A prompt's step is noted even after the hook has gone, so it is not waited for as long.
     let note_prompt = async {
         if is_prompt && let Some(step) = step() {
