@@ -52,6 +52,8 @@ pub(super) struct Turns {
 struct Turn {
     id: TurnId,
     last_event: Option<SystemTime>,
+    /// Without this, each step would search all the steps of other turns.
+    may_have_running_command: bool,
     checkouts: Vec<Arc<Watched>>,
 }
 
@@ -166,13 +168,14 @@ impl Checker {
             Turn {
                 id: *last_id,
                 last_event: None,
+                may_have_running_command: false,
                 checkouts: Vec::new(),
             }
         });
         let last_event = turn.last_event.replace(now);
 
         // Not every agent reports a command's end, so whatever comes next ends it.
-        let running = steps.running(turn.id);
+        let running = turn.running_command(steps);
         let ends_command = running.is_some();
         if let Some(command) = running {
             command.ended = Some(now);
@@ -209,6 +212,7 @@ impl Checker {
                     ended: is_done.then_some(now),
                     is_author: script == Script::MayWrite,
                 });
+                turn.may_have_running_command = !is_done;
                 may_have_changed = true;
             }
         }
@@ -261,6 +265,13 @@ fn add_edits(steps: &mut Steps, turn: TurnId, after: SystemTime, edits: Diff) {
     }
 }
 
+impl Turn {
+    /// The caller ends it.
+    fn running_command<'a>(&mut self, steps: &'a mut Steps) -> Option<&'a mut Command> {
+        std::mem::take(&mut self.may_have_running_command).then(|| steps.running(self.id))?
+    }
+}
+
 impl Default for Turns {
     fn default() -> Self {
         Self {
@@ -274,8 +285,8 @@ impl Default for Turns {
 impl Turns {
     /// Taking the turn is what makes a second stop silent.
     fn end(&mut self, conversation: &str, now: SystemTime) -> Option<Turn> {
-        let turn = self.by_conversation.pop(conversation)?;
-        if let Some(command) = self.steps.running(turn.id) {
+        let mut turn = self.by_conversation.pop(conversation)?;
+        if let Some(command) = turn.running_command(&mut self.steps) {
             command.ended = Some(now);
         }
         Some(turn)
