@@ -230,10 +230,11 @@ async fn forward(
         Some(wrap) => wrap(answer.as_deref().map_err(Clone::clone)).map_err(unreadable)?,
         None => answer.map_err(|error| error.to_string())?.into(),
     };
+    let text = String::from_utf8(json).map_err(|error| Error::internal(error).to_string())?;
+    let structure = serde_json::from_str(&text).map_err(unreadable)?;
     // Some clients show the model only the text and others only the structure, so both say it all.
-    let text = ContentBlock::text(String::from_utf8_lossy(&json));
-    let mut result = CallToolResult::success(vec![text]);
-    result.structured_content = Some(serde_json::from_slice(&json).map_err(unreadable)?);
+    let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
+    result.structured_content = Some(structure);
     result.is_error = Some(is_error);
     Ok(result)
 }

@@ -14,15 +14,13 @@ use proto::{
     Code, Error, Result,
     calls::{Call, Endpoint, Request, Target},
 };
+use tokio::task::block_in_place;
 
 use super::{
     features::{Feature, Features},
     peer::Peer,
 };
-use crate::{
-    adapters::os::{blocking, failpoints},
-    repos::Repo,
-};
+use crate::{adapters::os::failpoints, repos::Repo};
 
 /// A handler that needs only the repository. It may block.
 type OnRepo<C> = fn(&Repo, C) -> Result<<C as Call>::Answer>;
@@ -32,7 +30,7 @@ pub struct Routes(Router<Arc<Features>>);
 
 impl Routes {
     /// Adds an async handler, which is given the feature that its first parameter names. It must
-    /// leave the disk and long computations to [`blocking`].
+    /// leave the disk and long computations to other threads.
     pub fn call<H: Feature, C: Call, F>(self, handler: fn(Arc<H>, Target, C) -> F) -> Self
     where
         F: Future<Output = Result<C::Answer>> + Send + 'static,
@@ -59,15 +57,15 @@ impl Routes {
         })
     }
 
-    /// Adds a handler that runs on the blocking pool, where its answer is encoded too.
+    /// Adds a handler that may block. It stays on the thread of its request, which hands its other
+    /// tasks over, because waking another thread and being woken by it take as long as most answers.
     pub fn on_store<C: Call>(self, handler: OnRepo<C>) -> Self {
         self.route(move |features, target, input| async move {
             let repo = features.repos.find(target).await?;
-            blocking(move || {
+            block_in_place(|| {
                 failpoints::hold_point();
                 Ok(reply(handler(&repo, input)?))
             })
-            .await
         })
     }
 
