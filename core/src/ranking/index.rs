@@ -2,7 +2,7 @@
 
 use std::sync::{
     Arc, OnceLock,
-    atomic::{AtomicBool, Ordering::Relaxed},
+    atomic::{AtomicU8, Ordering::Relaxed},
 };
 
 use super::{
@@ -17,6 +17,8 @@ const HIT_SHARE: f32 = 0.3;
 /// A related rule needs some of the diff's words in its own text, and not only in its evidence.
 const MIN_RELATED_SIMILARITY: f32 = MIN_SIMILARITY / 2.0;
 const MAX_RELATED: usize = 5;
+/// An index is in use until it has aged this often without being asked.
+const LIFETIME: u8 = 4;
 const MAX_TRIPPED_LINE_CHARACTERS: usize = 100;
 
 #[derive(Debug, Default)]
@@ -25,8 +27,8 @@ pub struct RuleIndex {
     /// These are built on first use, so that a run of approvals does not build them each time.
     tables: Arc<OnceLock<Tables>>,
     scopes: Arc<OnceLock<ScopeIndex>>,
-    /// This is shared with the indexes that are updated from this one.
-    is_in_use: Arc<AtomicBool>,
+    /// What is left of [`LIFETIME`]. It is shared with the indexes that are updated from this one.
+    life: Arc<AtomicU8>,
 }
 
 /// Why a rule matches a question.
@@ -47,6 +49,8 @@ pub enum MatchKind {
 #[derive(Debug, Clone)]
 pub struct Ranked<'a> {
     pub doc: &'a RuleDoc,
+    /// Its position among the rules that the index was built from.
+    pub position: usize,
     pub match_kind: MatchKind,
     pub features: Features,
     /// The sum of the features.
@@ -83,17 +87,28 @@ impl RuleIndex {
         self.tables();
     }
 
-    /// Whether this index, or one that it was updated from, has had to rank.
-    pub fn is_in_use(&self) -> bool {
-        self.is_in_use.load(Relaxed)
+    /// Builds the tables that a change has outdated, if the index is in use.
+    pub fn keep_up(&self) {
+        if self.life.load(Relaxed) > 0 {
+            self.built_tables();
+        }
+    }
+
+    /// Says whether the index has hereby gone out of use.
+    pub fn age(&self) -> bool {
+        let older = |life: u8| life.checked_sub(1);
+        self.life.try_update(Relaxed, Relaxed, older) == Ok(1)
+    }
+
+    fn tables(&self) -> &Tables {
+        self.life.store(LIFETIME, Relaxed);
+        self.built_tables()
     }
 
     /// Building uses rayon's threads, so one of those must not ask an index that others share.
-    fn tables(&self) -> &Tables {
-        self.tables.get_or_init(|| {
-            self.is_in_use.store(true, Relaxed);
-            Tables::of(&self.docs, self.scopes())
-        })
+    fn built_tables(&self) -> &Tables {
+        self.tables
+            .get_or_init(|| Tables::of(&self.docs, self.scopes()))
     }
 
     fn scopes(&self) -> &ScopeIndex {
@@ -110,7 +125,7 @@ impl RuleIndex {
             && docs.len() == self.docs.len()
             && docs.iter().zip(&self.docs).all(is_indexed_alike);
         let mut updated = Self::build(docs);
-        updated.is_in_use = Arc::clone(&self.is_in_use);
+        updated.life = Arc::clone(&self.life);
         if keeps_tables {
             updated.tables = Arc::clone(&self.tables);
             updated.scopes = Arc::clone(&self.scopes);
@@ -120,27 +135,30 @@ impl RuleIndex {
 
     /// Returns every rule, whether it matches or not, with the best first.
     pub fn rank(&self, question: &Question) -> Vec<Ranked<'_>> {
+        self.rank_those(question, |_| true)
+    }
+
+    /// [`Self::rank`] for a caller with no use for unmatched rules, of which it scores hardly any.
+    pub fn rank_matching(&self, question: &Question) -> Vec<Ranked<'_>> {
+        self.rank_those(question, |kind| kind != MatchKind::Unmatched)
+    }
+
+    fn rank_those(&self, question: &Question, keeps: fn(MatchKind) -> bool) -> Vec<Ranked<'_>> {
         let comparison = Comparison::new(self.tables(), self.scopes(), question);
         let first_trips = self.first_trips(question);
         let best_by_words = (0..self.docs.len())
             .map(|position| comparison.by_words(position))
             .fold(0.0, f32::max);
 
-        let mut features = Vec::with_capacity(self.docs.len());
-        for (position, doc) in self.docs.iter().enumerate() {
-            features.push(comparison.features(position, doc, first_trips[position].is_some()));
-        }
-
-        let mut ranked = Vec::with_capacity(self.docs.len());
-        for (position, score) in best_first(&features) {
-            let doc = &self.docs[position];
+        let mut ranked = Vec::new();
+        for (position, &is_global) in self.scopes().is_global.iter().enumerate() {
             let by_words = comparison.by_words(position);
             let is_hit = by_words > 0.0 && by_words >= HIT_SHARE * best_by_words;
             let similarity = comparison.text_similarity(position);
             let was_asked_beyond_scope = comparison.was_asked_beyond_scope(position);
             let is_related =
                 was_asked_beyond_scope || (is_hit && similarity >= MIN_RELATED_SIMILARITY);
-            let match_kind = if doc.scope.is_empty() {
+            let match_kind = if is_global {
                 MatchKind::Global
             } else if comparison.is_in_scope(position) {
                 MatchKind::InScope
@@ -151,12 +169,17 @@ impl RuleIndex {
             } else {
                 MatchKind::Unmatched
             };
-            let trip = first_trips[position];
+            if !keeps(match_kind) {
+                continue;
+            }
+            let (doc, trip) = (&self.docs[position], first_trips[position]);
+            let features = comparison.features(position, doc, trip.is_some());
             ranked.push(Ranked {
                 doc,
+                position,
                 match_kind,
-                features: features[position],
-                score,
+                features,
+                score: features.score(),
                 is_hit,
                 similarity,
                 was_asked_beyond_scope,
@@ -164,6 +187,7 @@ impl RuleIndex {
                 tripped_by: trip.map(|line| one_line(line, MAX_TRIPPED_LINE_CHARACTERS)),
             });
         }
+        let mut ranked = best_first(&ranked);
 
         let related = ranked
             .iter_mut()
@@ -219,9 +243,9 @@ impl RuleIndex {
     }
 }
 
-/// Each position with its score. These pairs sort much faster than whole results would.
-fn best_first(features: &[Features]) -> Vec<(usize, f32)> {
-    let mut scores: Vec<_> = features.iter().map(Features::score).enumerate().collect();
+/// Pairs of a place and a score sort much faster than whole results would.
+fn best_first<'a>(ranked: &[Ranked<'a>]) -> Vec<Ranked<'a>> {
+    let mut scores: Vec<_> = ranked.iter().map(|rule| rule.score).enumerate().collect();
     scores.sort_by(|(_, a), (_, b)| b.total_cmp(a));
-    scores
+    scores.iter().map(|(at, _)| ranked[*at].clone()).collect()
 }

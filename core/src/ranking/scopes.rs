@@ -13,7 +13,8 @@ use crate::{
 
 #[derive(Debug, Default)]
 pub(super) struct ScopeIndex {
-    rule_count: usize,
+    /// For each rule, whether its scope is the whole repository.
+    pub is_global: Vec<bool>,
     globs: BTreeMap<Glob, CompiledGlob>,
 }
 
@@ -39,7 +40,7 @@ impl ScopeIndex {
             }
         }
         Self {
-            rule_count: docs.len(),
+            is_global: docs.iter().map(|doc| doc.scope.is_empty()).collect(),
             globs,
         }
     }
@@ -59,7 +60,7 @@ impl ScopeIndex {
 
     /// Says for each rule whether one of its globs matches one of `paths`.
     pub fn rules_matching(&self, paths: &[String]) -> Vec<bool> {
-        let mut is_matched = vec![false; self.rule_count];
+        let mut is_matched = vec![false; self.is_global.len()];
         for glob in self.globs.values() {
             if paths.iter().any(|path| glob.pattern.matches(path)) {
                 for &position in &glob.rules {

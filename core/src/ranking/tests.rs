@@ -191,8 +191,42 @@ fn threads_are_read_only_for_ranking() {
     assert_eq!(index.covering(&paths("src/a.rs")).count(), 1);
     let second = docs(&samples);
     let index = index.updated(second.clone());
-    assert!(!is_read(&first) && !is_read(&second) && !index.is_in_use());
+    index.keep_up();
+    assert!(!is_read(&first) && !is_read(&second));
 
     index.rank(&question(&[], Some("guard"), None));
-    assert!(is_read(&second) && index.updated(Vec::new()).is_in_use());
+    assert!(is_read(&second));
+    let more = docs(&[samples[0], rule("Sort imports.")]);
+    index.updated(more.clone()).keep_up();
+    assert!(is_read(&more));
+}
+
+#[test]
+fn an_index_goes_out_of_use_once_when_nobody_asks() {
+    let index = index(&[rule(MUTEX)]);
+    let ages = |times| Vec::from_iter((0..times).map(|_| index.age()));
+    assert_eq!(ages(1), [false]);
+    index.prepare();
+    assert_eq!(ages(3), [false; 3]);
+    index.rank(&question(&[], Some("guard"), None));
+    assert_eq!(ages(2), [false; 2]);
+    index.keep_up();
+    assert_eq!(ages(3), [false, true, false]);
+}
+
+#[test]
+fn leaving_out_unmatched_rules_changes_nothing_for_the_others() {
+    let index = index(&[
+        rule("Sort imports.").scope("lib/**"),
+        rule("Name things well.").scope("src/**"),
+        rule(MUTEX).scope("lib/**"),
+        rule("Keep it short.").severity(Severity::Must),
+    ]);
+    let asked = paths("src/a.rs");
+    let question = question(&asked, None, Some(CHANGE));
+    let mut all = index.rank(&question);
+    all.retain(|rule| rule.match_kind != Unmatched);
+    let matching = index.rank_matching(&question);
+    assert_eq!(matching.len(), 3);
+    assert_eq!(format!("{matching:?}"), format!("{all:?}"));
 }

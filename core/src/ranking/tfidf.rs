@@ -69,7 +69,7 @@ pub struct Group {
     terms: Box<[GroupTerm]>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 struct GroupTerm {
     term: Term,
     weight: f32,
@@ -98,7 +98,8 @@ impl Group {
         });
         Self {
             text_count,
-            terms: terms.collect(),
+            // This copies for the reason that `TermCounts::of` does.
+            terms: Vec::from_iter(terms).as_slice().into(),
         }
     }
 
@@ -112,13 +113,15 @@ pub struct TfIdfIndex {
     document_count: usize,
     /// The weight of a term that no document has.
     unknown_idf: f32,
-    lists: HashMap<Term, PostingList>,
+    /// The position of each term's list.
+    positions: HashMap<Term, u32>,
+    lists: Vec<PostingList>,
     /// The postings of all lists, one list after another, which saves an allocation for each term.
     postings: Vec<Posting>,
 }
 
 /// The documents that have one term.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct PostingList {
     idf: f32,
     range: Range<u32>,
@@ -142,13 +145,14 @@ impl TfIdfIndex {
         let document_count = documents.len();
         let weighted = documents.iter().map(|document| {
             let counts = document.0.iter();
-            counts.map(|(term, count)| (*term, log_tf(*count)))
+            counts.map(|&(term, count)| GroupTerm {
+                term,
+                weight: log_tf(count),
+                text_count: 1,
+            })
         });
         Self::build(weighted, idf(1, document_count), |term, here| {
-            let there = background
-                .lists
-                .get(&term)
-                .map_or(0, |list| list.range.len());
+            let there = background.list(term).map_or(0, |list| list.range.len());
             // This assumes that the two collections hold the term independently of each other.
             let either = here + there - here * there / document_count;
             (idf(here, document_count) * idf(either, document_count)).sqrt()
@@ -158,47 +162,52 @@ impl TfIdfIndex {
     /// A term is as rare as it is among the texts of all the groups.
     pub fn of_groups(groups: &[&Group]) -> Self {
         let text_count = groups.iter().map(|group| group.text_count).sum();
-        let mut frequencies: HashMap<Term, usize> = HashMap::default();
-        for entry in groups.iter().flat_map(|group| &group.terms) {
-            *frequencies.entry(entry.term).or_default() += entry.text_count as usize;
-        }
-        let weighted = groups
-            .iter()
-            .map(|group| group.terms.iter().map(|entry| (entry.term, entry.weight)));
-        Self::build(weighted, idf(1, text_count), |term, _| {
-            idf(frequencies[&term], text_count)
+        let weighted = groups.iter().map(|group| group.terms.iter().copied());
+        Self::build(weighted, idf(1, text_count), |_, frequency| {
+            idf(frequency, text_count)
         })
     }
 
-    /// `idf_of` is given a term and the number of documents that have it.
-    fn build<Document: Iterator<Item = (Term, f32)>>(
+    /// `idf_of` is given a term and the number of texts that have it.
+    fn build<Document: Iterator<Item = GroupTerm>>(
         documents: impl ExactSizeIterator<Item = Document> + Clone,
         unknown_idf: f32,
         idf_of: impl Fn(Term, usize) -> f32,
     ) -> Self {
         let document_count = documents.len();
-        // Until the lists are laid out, the end of a range counts the term's documents.
-        let mut lists: HashMap<Term, PostingList> = HashMap::default();
-        for (term, _) in documents.clone().flatten() {
-            lists.entry(term).or_default().range.end += 1;
+        // Looking terms up is most of the work, so each is looked up once and its position kept.
+        let mut positions: HashMap<Term, u32> = HashMap::default();
+        let mut looked_up = Vec::new();
+        // For each list, its term and how many documents and texts have that.
+        let mut counts: Vec<(Term, u32, u32)> = Vec::new();
+        for entry in documents.clone().flatten() {
+            let position = *positions.entry(entry.term).or_insert_with(|| {
+                counts.push((entry.term, 0, 0));
+                counts.len() as u32 - 1
+            });
+            looked_up.push(position);
+            let (_, documents, texts) = &mut counts[position as usize];
+            *documents += 1;
+            *texts += entry.text_count;
         }
+        let mut lists = Vec::with_capacity(counts.len());
         let mut total = 0;
-        for (term, list) in &mut lists {
-            let frequency = list.range.len();
-            list.idf = idf_of(*term, frequency);
-            list.range = total..total;
-            total += frequency as u32;
+        for (term, documents, texts) in counts {
+            lists.push(PostingList {
+                idf: idf_of(term, texts as usize),
+                range: total..total,
+            });
+            total += documents;
         }
 
         let mut postings = vec![Posting::default(); total as usize];
+        let mut looked_up = looked_up.into_iter();
         let mut slots = Vec::new();
         for (document, terms) in (0..).zip(documents) {
             let mut squares = 0.0;
-            for (term, weight) in terms {
-                let Some(list) = lists.get_mut(&term) else {
-                    continue;
-                };
-                let weight = weight * list.idf;
+            for (entry, position) in terms.zip(&mut looked_up) {
+                let list = &mut lists[position as usize];
+                let weight = entry.weight * list.idf;
                 squares += weight * weight;
                 slots.push((list.range.end as usize, weight));
                 list.range.end += 1;
@@ -212,9 +221,14 @@ impl TfIdfIndex {
         Self {
             document_count,
             unknown_idf,
+            positions,
             lists,
             postings,
         }
+    }
+
+    fn list(&self, term: Term) -> Option<&PostingList> {
+        Some(&self.lists[*self.positions.get(&term)? as usize])
     }
 
     /// Returns one similarity from 0 to 1 for each document, in their order.
@@ -227,7 +241,7 @@ impl TfIdfIndex {
         let mut scores = vec![0.0; self.document_count];
         let mut squares = 0.0;
         for (term, weight) in query.sorted() {
-            let list = self.lists.get(&term).unwrap_or(&unknown);
+            let list = self.list(term).unwrap_or(&unknown);
             let weight = weight * list.idf;
             squares += weight * weight;
             for posting in &self.postings[list.range.start as usize..list.range.end as usize] {

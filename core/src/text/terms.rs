@@ -1,7 +1,7 @@
 //! Turns text into terms. Identifiers are split, English is stemmed, and Japanese is taken in
 //! pairs of characters.
 
-use std::{borrow::Cow, cell::RefCell, hash::BuildHasher, sync::LazyLock};
+use std::{borrow::Cow, cell::RefCell, hash::BuildHasher, ops::Range, sync::LazyLock};
 
 use foldhash::{HashMap, fast::FixedState};
 use rust_stemmers::{Algorithm, Stemmer};
@@ -31,12 +31,10 @@ impl TermCounts {
             each_term(text, |term, _| terms.push(term));
         }
         terms.sort_unstable();
-        Self(
-            terms
-                .chunk_by(Term::eq)
-                .map(|run| (run[0], run.len() as u32))
-                .collect(),
-        )
+        let runs = terms.chunk_by(Term::eq);
+        let counts: Vec<_> = runs.map(|run| (run[0], run.len() as u32)).collect();
+        // A copy has no room to spare, which an allocator may leave in a vector that it shrinks.
+        Self(counts.as_slice().into())
     }
 
     /// A rule's one sentence says more about it than any sentence of its explanation.
@@ -102,20 +100,36 @@ pub fn normalized(text: &str) -> Cow<'_, str> {
     }
 }
 
+/// Splitting and stemming are most of the cost of indexing, and few words make up most text.
+#[derive(Default)]
+struct WordCache {
+    /// By the hash of a word, where its terms are.
+    ranges: HashMap<u64, Range<u32>>,
+    terms: Vec<Term>,
+}
+
+impl WordCache {
+    fn terms_of(&mut self, word: &str) -> &[Term] {
+        let key = FixedState::default().hash_one(word);
+        let range = self.ranges.entry(key).or_insert_with(|| {
+            let start = self.terms.len() as u32;
+            self.terms.extend(identifier(word));
+            start..self.terms.len() as u32
+        });
+        &self.terms[range.start as usize..range.end as usize]
+    }
+}
+
 /// Visits each term of `text` with the word that it came from.
 pub fn each_term(text: &str, mut visit: impl FnMut(Term, &str)) {
     thread_local! {
-        // Splitting and stemming are most of the cost of indexing, and few words make up most text.
-        static CACHE: RefCell<HashMap<u64, Vec<Term>>> = RefCell::default();
+            static CACHE: RefCell<WordCache> = RefCell::default();
     }
     let mut cache = CACHE.take();
     for (kind, run) in runs(&normalized(text)) {
         match kind {
             Script::Spaced if run.len() <= MAX_WORD_BYTES => {
-                let terms = cache
-                    .entry(FixedState::default().hash_one(run))
-                    .or_insert_with(|| identifier(run));
-                for term in terms {
+                for term in cache.terms_of(run) {
                     visit(*term, run);
                 }
             }
@@ -132,7 +146,7 @@ pub fn each_term(text: &str, mut visit: impl FnMut(Term, &str)) {
             _ => {}
         }
     }
-    if cache.len() < MAX_CACHED_WORDS {
+    if cache.ranges.len() < MAX_CACHED_WORDS {
         CACHE.set(cache);
     }
 }

@@ -31,6 +31,10 @@ use crate::repos;
 
 /// How long open requests, and then running writes, get to finish when the daemon stops.
 const GRACE: Duration = Duration::from_secs(3);
+/// Each thread that indexes has a cache of words and a connection, and more would gain little.
+const MAX_INDEXING_THREADS: usize = 4;
+/// A thread holds on to memory that it has freed, so it should not last until the next upkeep.
+const THREAD_KEEP_ALIVE: Duration = Duration::from_secs(2);
 /// Service managers restart the daemon after this exit code (`EX_TEMPFAIL`), and not after zero.
 const RESTART_EXIT_CODE: u8 = 75;
 
@@ -66,8 +70,13 @@ fn claim_and_run(home: &Home, launch: Launch) -> Result<ExitCode> {
             return Err(error);
         }
     };
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(cores.min(MAX_INDEXING_THREADS));
+    // A program that embeds the daemon may have built the pool already.
+    let _ = pool.build_global();
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(2)
+        .thread_keep_alive(THREAD_KEEP_ALIVE)
         .enable_all()
         .build()
         .map_err(Error::internal)?;

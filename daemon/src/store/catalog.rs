@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use rk_core::{
     export::SharedRule,
     model::{frontmatter, rule::RuleFile, trigger::Trigger, written_scope},
-    ranking::{RuleDoc, RuleIndex, TfIdfIndex},
+    ranking::{Ranked, RuleDoc, RuleIndex, TfIdfIndex},
 };
 
 use super::{Entry, Readers, folder::Folder};
@@ -74,6 +74,11 @@ impl Catalog {
     /// The index of the active rules.
     pub fn index(&self) -> &RuleIndex {
         &self.index
+    }
+
+    /// [`Self::entry_of`] without the search.
+    pub fn entry_at(&self, ranked: &Ranked) -> &Entry {
+        &self.active[ranked.position]
     }
 
     /// The entry of a rule that came from this catalog's index.

@@ -244,6 +244,14 @@ impl Store {
         self.with_writer(|writer| writer.catch_up(Folder::scan_afresh))
     }
 
+    /// Counts one more stretch of time, and frees the index if nobody has asked it for several.
+    pub fn age_index(&self) -> Result<()> {
+        if self.catalog().index().age() {
+            self.with_writer(Writer::drop_index)?;
+        }
+        Ok(())
+    }
+
     /// Runs `work` while nothing is written, with files and ledger in agreement.
     pub fn frozen<T>(&self, work: impl FnOnce(Ledger) -> Result<T>) -> Result<T> {
         self.with_writer(|writer| {

@@ -1,10 +1,15 @@
 //! What a write looks at, and what it leaves alone.
 
-use std::{fs, sync::mpsc, thread};
+use std::{
+    fs,
+    sync::{LazyLock, mpsc},
+    thread,
+};
 
 use proto::{Code, Error, Result, calls::Action, ids::KnowledgeId, vocabulary::Status};
 use rk_core::{
     model::{kv::PilotCandidate, thread::Thread},
+    ranking::Question,
     testing::{numbered_rule, stored_sample},
 };
 
@@ -174,4 +179,32 @@ fn storing_a_thread_renews_the_entries_of_the_rules_that_cite_it() {
     let is_renewed = |id| !std::sync::Arc::ptr_eq(before.get(id).unwrap(), &store.entry(id));
     assert!(is_renewed(&citing));
     assert!(!is_renewed(&other));
+}
+
+#[test]
+fn an_unused_index_is_freed_and_comes_back_whole() {
+    let store = TestStore::new();
+    let id = store.add(1, Status::Active);
+    let mut thread: Thread = stored_sample("thread");
+    thread.comments[0].is_hidden = false;
+    let cite = |change: &mut Change| {
+        change.put_evidence(&stored_sample("evidence"))?;
+        change.put_thread(&thread)
+    };
+    store.write(cite).unwrap();
+    let holds_threads = || LazyLock::get(&store.entry(&id).doc.threads).is_some();
+    let is_found_by_its_thread = || {
+        let question = Question::new(&[], Some("unwrap"), None);
+        store.catalog().index().rank(&question)[0].is_hit
+    };
+    assert!(!holds_threads());
+    assert!(is_found_by_its_thread());
+
+    store.age_index().unwrap();
+    assert!(holds_threads());
+    for _ in 0..3 {
+        store.age_index().unwrap();
+    }
+    assert!(!holds_threads());
+    assert!(is_found_by_its_thread());
 }

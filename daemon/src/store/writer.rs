@@ -217,6 +217,15 @@ impl Writer {
         Ok(displaced)
     }
 
+    /// Makes the catalog anew, so that it holds neither threads nor tables until it is next asked.
+    pub fn drop_index(&mut self) -> Result<()> {
+        if let Some(folder) = &mut self.folder {
+            self.catalog = Arc::new(Catalog::of(folder.get_mut(), &self.readers)?);
+            self.advance_version();
+        }
+        Ok(())
+    }
+
     fn update_catalog(&mut self) -> Result<()> {
         let Some(folder) = self.folder.as_mut().map(RefCell::get_mut) else {
             return Ok(());

@@ -3,6 +3,7 @@
 pub mod failpoints;
 pub mod files;
 pub mod memo;
+pub mod memory;
 pub mod process;
 pub mod random;
 

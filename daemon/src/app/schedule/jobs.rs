@@ -2,10 +2,10 @@
 //!
 //! | When | Job |
 //! | --- | --- |
-//! | Every second | Upkeep of the open stores, and the question whether the daemon is still needed |
-//! | Every 5 seconds | Background learning, and a new alarm if the timetable has changed |
+//! | Every second | The question whether the daemon is still needed |
+//! | Every 5 seconds | Upkeep of stores and memory, background learning, and a new alarm if the timetable has changed |
 //! | At the alarm | The syncs that are due, and the next alarm |
-//! | Every 10 minutes | Pruning old conversations |
+//! | Every 10 minutes | Pruning old conversations, and the indexes that nobody has asked for half an hour |
 //!
 //! The library compares with the wall clock, so a job that was due while a laptop slept runs once
 //! when it wakes. Its jobs with an interval would make up for every missed turn, so the regular ones
@@ -78,7 +78,7 @@ async fn start_all(
     });
     for job in [
         regularly("* * * * * *", second, announce)?,
-        regularly("* * * * * *", scheduler, Scheduler::keep_up)?,
+        regularly("*/5 * * * * *", scheduler, Scheduler::keep_up)?,
         regularly("*/5 * * * * *", scheduler, Scheduler::start_learning)?,
         regularly("*/5 * * * * *", &alarm, Alarm::follow_changes)?,
         regularly("0 */10 * * * *", scheduler, Scheduler::prune)?,

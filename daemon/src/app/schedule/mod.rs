@@ -24,7 +24,10 @@ use rk_core::model::{
 
 pub use self::jobs::Jobs;
 use crate::{
-    adapters::{os::blocking, state::DeferredSync},
+    adapters::{
+        os::{blocking, memory},
+        state::DeferredSync,
+    },
     delivery::hooks::Deliverer,
     learning::{Distiller, sync::Syncer},
     repos::{Repo, Repos},
@@ -157,17 +160,24 @@ impl Scheduler {
     async fn keep_up(self: Arc<Self>) {
         tidy_up(move || {
             for store in self.repos.open_stores() {
-                let catalog = store.catalog();
-                if catalog.index().is_in_use() {
-                    catalog.index().prepare();
-                }
+                store.catalog().index().keep_up();
             }
         })
         .await;
+        memory::release();
     }
 
     async fn prune(self: Arc<Self>) {
-        tidy_up(move || self.deliverer.prune()).await;
+        tidy_up(move || {
+            self.deliverer.prune();
+            for store in self.repos.open_stores() {
+                if let Err(error) = store.age_index() {
+                    tracing::warn!("{error}");
+                }
+            }
+            memory::release_all();
+        })
+        .await;
     }
 
     /// When the daemon will next sync `repo` by itself, if ever.

@@ -194,7 +194,7 @@ fn offers<'a>(
     let mut exported = None;
     let mut offers = Vec::new();
     for ranked in chosen {
-        let entry = catalog.entry_of(ranked.doc);
+        let entry = catalog.entry_at(ranked);
         let offer = offer(entry, ranked);
         if !offer.is_news(known) {
             continue;

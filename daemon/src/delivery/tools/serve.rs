@@ -32,7 +32,7 @@ pub fn get_rules(repo: &Repo, input: GetRules) -> Result<Rules> {
     let diff = input.diff.as_deref().map(parse);
     let paths = paths_of(repo, &input, diff.as_ref())?;
     let question = Question::new(&paths, input.task.as_deref(), diff.as_ref());
-    let ranked = catalog.index().rank(&question);
+    let ranked = catalog.index().rank_matching(&question);
     let selection = select::for_request(&ranked, limit(&input));
     answer(repo, &catalog, &question, &selection)
 }
@@ -66,7 +66,7 @@ pub(super) fn answer(
     let mut rules = Vec::new();
     let mut examples = Vec::new();
     for (position, ranked) in selection.served.iter().enumerate() {
-        let entry = catalog.entry_of(ranked.doc);
+        let entry = catalog.entry_at(ranked);
         let reasons = match_reasons(ranked, question, &mut scopes);
         rules.push(served_rule(entry, ranked, reasons));
         if let Some(example) = &entry.gist().example {
@@ -88,7 +88,7 @@ pub(super) fn answer(
         omitted_must: omitted_must
             .iter()
             .take(MAX_OMITTED_NAMED)
-            .map(|ranked| title(catalog.entry_of(ranked.doc)))
+            .map(|ranked| title(catalog.entry_at(ranked)))
             .collect(),
     })
 }

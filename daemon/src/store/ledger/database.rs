@@ -11,6 +11,8 @@ use crate::adapters::os::{failpoints, files};
 pub const FILE_NAME: &str = "ledger.sqlite";
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// In KiB. Every open store has several connections, and the system caches the file anyway.
+const SMALL_CACHE: &str = "PRAGMA cache_size = -256";
 /// `user_version` counts how many of these a ledger has had. A released one is never edited.
 const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/001_initial.sql"),
@@ -60,6 +62,7 @@ pub fn open(path: &Path) -> Result<Connection> {
     run(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = FAST",
     )?;
+    run(SMALL_CACHE)?;
     if version < MIGRATIONS.len() {
         run("BEGIN IMMEDIATE")?;
         migrate(&connection, version)?;
@@ -69,7 +72,11 @@ pub fn open(path: &Path) -> Result<Connection> {
 }
 
 pub fn open_reader(path: &Path) -> Result<Connection> {
-    connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)
+    let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    connection
+        .execute_batch(SMALL_CACHE)
+        .map_err(failure(&connection))?;
+    Ok(connection)
 }
 
 /// Opens a ledger for `doctor`, without creating the side files that even a reader would.
