@@ -32,9 +32,8 @@ const FIRST_TOUCH: Moment = Moment {
 };
 
 /// Rules are named by their position among the sentences that it was made with.
-pub struct PastHook<'a> {
+pub struct PastRules<'a> {
     rules: Vec<PastRule<'a>>,
-    index: RuleIndex,
     learned_threads: usize,
     indexed_threads: usize,
 }
@@ -46,6 +45,10 @@ struct PastRule<'a> {
     /// This is cleared when `requests` grows.
     doc: Option<Arc<RuleDoc>>,
 }
+
+/// The hook with the rules of one moment.
+#[derive(Default)]
+pub struct PastHook(RuleIndex);
 
 /// What the hook gives for one file.
 pub struct Given(Vec<KnowledgeId>);
@@ -60,7 +63,7 @@ impl Given {
     }
 }
 
-impl<'a> PastHook<'a> {
+impl<'a> PastRules<'a> {
     /// Rules with equal scores will be given in the order of `sentences`.
     pub fn new(sentences: impl Iterator<Item = &'a str>) -> Self {
         let rules = sentences.enumerate().map(|(position, sentence)| PastRule {
@@ -71,7 +74,7 @@ impl<'a> PastHook<'a> {
         });
         Self {
             rules: rules.collect(),
-            index: RuleIndex::default(),
+
             learned_threads: 0,
             indexed_threads: 0,
         }
@@ -90,20 +93,25 @@ impl<'a> PastHook<'a> {
         self.learned_threads += 1;
     }
 
-    /// Lets what has been learned take effect.
-    pub fn update_index(&mut self) {
+    /// A hook with all that has been learned, if that is enough to be worth a new one.
+    pub fn next_hook(&mut self) -> Option<PastHook> {
         let new_threads = self.learned_threads - self.indexed_threads;
-        if new_threads * REBUILD_AT_ONE_IN > self.indexed_threads {
-            let docs = self.rules.iter_mut().filter_map(PastRule::doc);
-            self.index = RuleIndex::build(docs.collect());
-            self.indexed_threads = self.learned_threads;
+        if new_threads * REBUILD_AT_ONE_IN <= self.indexed_threads {
+            return None;
         }
+        self.indexed_threads = self.learned_threads;
+        let docs = self.rules.iter_mut().filter_map(PastRule::doc);
+        let index = RuleIndex::build(docs.collect());
+        index.prepare();
+        Some(PastHook(index))
     }
+}
 
+impl PastHook {
     /// What an agent gets when it first touches `path`.
     pub fn give(&self, path: &String) -> Given {
         let question = Question::new(slice::from_ref(path), None, None);
-        let ranked = self.index.rank(&question);
+        let ranked = self.0.rank_matching(&question);
         let chosen = select::for_hook(&ranked, &question, FIRST_TOUCH);
         Given(chosen.iter().map(|rule| rule.doc.id.clone()).collect())
     }

@@ -1,7 +1,12 @@
 //! Goes through the threads in the order in which they were written, and judges each by those
 //! before it.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    mem,
+    sync::mpsc,
+    thread,
+};
 
 use proto::{
     Time,
@@ -9,7 +14,10 @@ use proto::{
     ids::ThreadId,
 };
 
-use super::{DatedThread, Reviews, Topic, distinct_repeats, hook::PastHook};
+use super::{
+    DatedThread, Reviews, Topic, distinct_repeats,
+    hook::{PastHook, PastRules},
+};
 
 /// How far a thread gets through the replay. Each step includes the ones before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -81,22 +89,38 @@ fn verdicts<'a>(reviews: &'a Reviews, topics: &[&Topic]) -> HashMap<&'a ThreadId
         }
     }
 
-    let mut hook = PastHook::new(topics.iter().map(|topic| topic.sentence));
-    let mut verdicts = HashMap::new();
-    for simultaneous in reviews.threads.chunk_by(|a, b| a.at == b.at) {
-        for thread in simultaneous {
-            for (repeat, membership) in unjudged.remove(&thread.pull_request).unwrap_or_default() {
+    let (sender, stretches) = mpsc::sync_channel(1);
+    thread::scope(|scope| {
+        // Making the hooks takes about as long as asking them, so it has a thread of its own.
+        let memberships = &memberships;
+        scope.spawn(move || {
+            let mut rules = PastRules::new(topics.iter().map(|topic| topic.sentence));
+            let mut stretch = (PastHook::default(), Vec::new());
+            for simultaneous in reviews.threads.chunk_by(|a, b| a.at == b.at) {
+                for thread in simultaneous {
+                    stretch
+                        .1
+                        .extend(unjudged.remove(&thread.pull_request).unwrap_or_default());
+                    if let Some(membership) = memberships.get(&thread.id) {
+                        rules.learn(&membership.asks_for, thread);
+                    }
+                }
+                if let Some(hook) = rules.next_hook() {
+                    sender
+                        .send(mem::replace(&mut stretch, (hook, Vec::new())))
+                        .ok()?;
+                }
+            }
+            sender.send(stretch).ok()
+        });
+        let mut verdicts = HashMap::new();
+        for (hook, repeats) in stretches {
+            for (repeat, membership) in repeats {
                 verdicts.insert(&repeat.id, judge(repeat, membership, &hook));
             }
         }
-        for thread in simultaneous {
-            if let Some(membership) = memberships.get(&thread.id) {
-                hook.learn(&membership.asks_for, thread);
-            }
-        }
-        hook.update_index();
-    }
-    verdicts
+        verdicts
+    })
 }
 
 fn memberships<'a>(topics: &[&Topic<'a>]) -> HashMap<&'a ThreadId, Membership> {
