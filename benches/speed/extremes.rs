@@ -57,21 +57,26 @@ pub fn tables() -> [Table; 5] {
     ]
 }
 
-fn touch_files(world: &World, conversations: u32) {
+/// The daemon remembers each edit, and what each conversation was given.
+fn edit_once_in_each(world: &World, conversations: u32) {
+    let file = world.sandbox.cwd.join("area1/src/a.rs");
+    let input = json!({"file_path": file, "old_string": "a();", "new_string": "b();"});
+    let edit = json!({"tool_name": "Edit", "tool_input": input});
     for _ in 0..conversations {
-        holding("additionalContext", world.first_touch());
+        let reply = world.hook("PreToolUse", fastrand::u64(..), edit.clone());
+        holding("additionalContext", reply);
     }
 }
 
 fn after_conversations(count: u32) -> World {
     let world = data::adopted(200);
     world.run("rules area1/src/a.rs");
-    touch_files(&world, count);
+    edit_once_in_each(&world, count);
     world
 }
 
 fn cost_of_a_hook(world: &mut World) -> Duration {
-    let hooks = || touch_files(world, TIMED_HOOKS);
+    let hooks = || edit_once_in_each(world, TIMED_HOOKS);
     world.daemon().time_during(hooks) / TIMED_HOOKS
 }
 
@@ -112,7 +117,7 @@ fn peak_after_a_prompt(world: &mut World) -> Figure {
     world.hook("Stop", 1, json!({}));
     // The daemon may go on reading after the hook has left.
     let daemon = world.daemon();
-    let rest = || thread::sleep(Duration::from_secs(1));
+    let rest = || thread::sleep(Duration::from_secs(5));
     while daemon.time_during(rest) > Duration::from_millis(50) {}
     daemon.peak_memory()
 }
