@@ -75,6 +75,8 @@ fn using() -> Vec<Row> {
         command("export --format rules --out ../rules", "written").needed(),
         command("check --rules ../rules", "legacy_"),
         command("check area0/src/f0.rs", "legacy_"),
+        command("check --rules ../rules --format sarif", "legacy_"),
+        command("check --rules ../rules --brief", "legacy_"),
         command("report", "delivered"),
         command("stats", "evidence"),
         command("status", REPO),

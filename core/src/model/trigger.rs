@@ -6,6 +6,8 @@ use std::sync::OnceLock;
 use proto::{Code, Error, Result};
 use regex::{Regex, RegexBuilder};
 
+use crate::text::needles::{Haystack, Needles};
+
 const MAX_CHARACTERS: usize = 300;
 const MAX_COMPILED_BYTES: usize = 1 << 20;
 
@@ -20,7 +22,7 @@ pub fn check(sources: &[String]) -> Result<()> {
 #[derive(Debug)]
 pub struct Trigger {
     source: String,
-    syntax: OnceLock<Result<()>>,
+    syntax: OnceLock<Result<Needles>>,
     regex: OnceLock<Result<Regex>>,
     is_anchored: OnceLock<bool>,
 }
@@ -49,6 +51,13 @@ impl Trigger {
             regex: OnceLock::new(),
             is_anchored: OnceLock::new(),
         }
+    }
+
+    /// This compiles nothing, and rules out most triggers.
+    pub fn may_match_in(&self, text: &Haystack) -> bool {
+        self.syntax()
+            .as_ref()
+            .is_ok_and(|needles| needles.are_in(text))
     }
 
     pub fn matches(&self, line: &str) -> bool {
@@ -97,7 +106,7 @@ impl Trigger {
         clippy::disallowed_methods,
         reason = "a pattern for passwords looks like one"
     )]
-    fn syntax(&self) -> &Result<()> {
+    fn syntax(&self) -> &Result<Needles> {
         self.syntax.get_or_init(|| {
             let source = self.source.as_str();
             // A person approves a trigger by reading it, so it may hide nothing.
@@ -105,7 +114,7 @@ impl Trigger {
                 return Err(self.invalid("is too long, or holds characters that cannot be shown"));
             }
             let cause = match regex_syntax::parse(source) {
-                Ok(_) => return Ok(()),
+                Ok(expression) => return Ok(Needles::of(&expression)),
                 Err(regex_syntax::Error::Parse(error)) => error.kind().to_string(),
                 Err(regex_syntax::Error::Translate(error)) => error.kind().to_string(),
                 Err(other) => other.to_string(),

@@ -1,6 +1,7 @@
 //! Which added lines of a change trip which rules.
 
 use super::{Question, RuleDoc, RuleIndex};
+use crate::text::needles::Haystack;
 use crate::{
     model::trigger::ignored_code,
     text::{
@@ -31,7 +32,7 @@ impl RuleIndex {
             let Some(path) = file.path() else {
                 continue;
             };
-            for (_, doc) in self.triggered_for(&[composed(path)]) {
+            for (_, doc) in self.triggered_for(file, &[composed(path)]) {
                 trips.extend(tripping_lines(doc, file).map(|line| Trip {
                     doc,
                     path,
@@ -45,7 +46,7 @@ impl RuleIndex {
     }
 
     pub fn is_tripped_by(&self, file: &FileDiff) -> bool {
-        let docs = self.triggered_for(&Vec::from_iter(file.path().map(composed)));
+        let docs = self.triggered_for(file, &Vec::from_iter(file.path().map(composed)));
         docs.iter()
             .any(|(_, doc)| tripping_lines(doc, file).next().is_some())
     }
@@ -56,8 +57,8 @@ impl RuleIndex {
         let mut first_trips = vec![None; self.rule_count()];
         for file in question.diff.iter().flat_map(|diff| &diff.files) {
             let docs = match file.path() {
-                Some(path) => self.triggered_for(&[composed(path)]),
-                None => self.triggered_for(question.paths),
+                Some(path) => self.triggered_for(file, &[composed(path)]),
+                None => self.triggered_for(file, question.paths),
             };
             for (position, doc) in docs {
                 if first_trips[position].is_none() {
@@ -69,10 +70,11 @@ impl RuleIndex {
         first_trips
     }
 
-    /// The rules that have triggers and cover one of `paths`, with their positions.
-    fn triggered_for(&self, paths: &[String]) -> Vec<(usize, &RuleDoc)> {
+    /// The rules that cover one of `paths` and that `file` may trip, with their positions.
+    fn triggered_for(&self, file: &FileDiff, paths: &[String]) -> Vec<(usize, &RuleDoc)> {
+        let added = Haystack::of(file.lines(LineKind::Added).map(|line| &*line.text));
         self.covering_by_position(paths)
-            .filter(|(_, doc)| doc.has_triggers())
+            .filter(|(_, doc)| doc.triggers.iter().any(|it| it.may_match_in(&added)))
             .collect()
     }
 }

@@ -5,6 +5,7 @@ mod decode;
 pub mod diff;
 pub mod glob;
 pub mod markdown;
+pub mod needles;
 pub mod sameness;
 pub mod secrets;
 pub mod terms;
