@@ -301,3 +301,67 @@ fn committed_rules_are_not_served_and_a_change_is_not_clean_until_a_person_takes
     assert_eq!(import.finish(), 0);
     assert_eq!(newcomer.run(&["check", "--strict"]).code, 1);
 }
+
+#[test]
+fn a_rule_that_the_team_restores_is_proposed_again_and_stays_in_the_folder() {
+    let Team {
+        maintainer,
+        colleague,
+        utc,
+        forge: _forge,
+        ..
+    } = team();
+    maintainer.confirm(&["retire", &utc]);
+    export(&maintainer);
+    push(&maintainer);
+    only(pull(&colleague), "recheck", UTC);
+    colleague.confirm(&["retire", &utc]);
+    git(&colleague, &["revert", "--no-commit", "HEAD"]);
+    push(&colleague);
+    for home in [&maintainer, &colleague] {
+        only(pull(home), "candidate", UTC);
+        assert_has(&export(home), json!({"removed": []}));
+    }
+}
+
+#[test]
+fn an_export_leaves_what_somebody_did_by_hand_on_this_branch() {
+    let Team {
+        maintainer,
+        utc,
+        forge: _forge,
+        ..
+    } = team();
+    maintainer.confirm(&["edit", &utc, "--severity", "must"]);
+    export(&maintainer);
+    push(&maintainer);
+    let folder = maintainer.cwd.join(RULES);
+    fs::remove_file(folder.join("never-unwrap.md")).unwrap();
+    replace_in(&folder.join("store-times-in-utc.md"), "must", "should");
+    let by_hand = snapshot(&folder);
+    assert_eq!(items(&export(&maintainer)["held"]).len(), 2);
+    assert_eq!(snapshot(&folder), by_hand);
+
+    fs::remove_dir_all(&folder).unwrap();
+    assert_has(&export(&maintainer), json!({"rules": 2, "held": []}));
+}
+
+#[test]
+fn a_colleague_knows_which_rules_are_requested_most() {
+    let Team {
+        colleague,
+        forge: _forge,
+        ..
+    } = team();
+    let folder = colleague.cwd.join(RULES);
+    write(&folder.join("a.md"), "---\npull_requests: 6\n---\nOften.");
+    write(&folder.join("b.md"), "---\npull_requests: 16\n---\nAlways.");
+    for rule in items(&colleague.ok(&["import"])["proposed"]) {
+        colleague.confirm(&["approve", text(&rule["id"])]);
+    }
+    let ran = colleague.run(&["export", "--format", "review-md", "--top", "1"]);
+    assert_says(
+        &ran.stdout,
+        "\n- **should** (16 pull requests): Always.\n<!--",
+    );
+}

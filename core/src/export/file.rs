@@ -24,7 +24,15 @@ use crate::{
 /// The second line of an exported file begins so, which is how its folder is found.
 pub const ID_LINE: &str = "id: kn_";
 
-const KEYS: [&str; 6] = ["id", "severity", "category", "scope", "triggers", "links"];
+const KEYS: [&str; 7] = [
+    "id",
+    "severity",
+    "category",
+    "scope",
+    "triggers",
+    "links",
+    "pull_requests",
+];
 const MAX_NAME_BYTES: usize = 60;
 
 #[serde_as]
@@ -39,6 +47,7 @@ struct Front {
     triggers: Vec<String>,
     #[serde_as(as = "DefaultOnNull<OneOrMany<_>>")]
     links: Vec<String>,
+    pull_requests: usize,
 }
 
 pub fn is_exported(text: &str) -> bool {
@@ -93,14 +102,18 @@ pub fn render(rule: &SharedRule) -> String {
             text.extend(values.iter().map(|it| format!("  - {}\n", quoted(it))));
         }
     }
-    // A sentence may begin with a comment, as in "# type: ignore needs a reason".
-    let heading = if as_heading(&rule.sentence).is_some() {
-        "# "
-    } else {
-        ""
-    };
-    let body = format!("{heading}{}\n\n{}", rule.sentence, rule.detail);
-    format!("{text}---\n\n{}\n", as_inert_markdown(body.trim()))
+    if rule.pull_requests > rule.links.len() {
+        text += &format!("pull_requests: {}\n", rule.pull_requests);
+    }
+    // A sentence may begin with a comment, as in "# type: ignore needs a reason", or with a fence.
+    let is_ambiguous = as_heading(&rule.sentence).is_some()
+        || ["```", "~~~"]
+            .iter()
+            .any(|it| rule.sentence.starts_with(it));
+    let heading = if is_ambiguous { "# " } else { "" };
+    let sentence = as_inert_markdown(&format!("{heading}{}", rule.sentence));
+    let body = format!("{sentence}\n\n{}", as_inert_markdown(&rule.detail));
+    format!("{text}---\n\n{}\n", body.trim_end())
 }
 
 /// Single quotes leave a regular expression as a person would type it.
@@ -116,13 +129,9 @@ fn quoted(value: &str) -> String {
 /// A rule without an id gets one from its file's name, so that a new wording is the same rule.
 pub fn parse(path: &str, bytes: &[u8]) -> Result<SharedRule, ParseError> {
     let text = text::decode(bytes)?;
-    let mut is_code = false;
-    let conflict = text.lines().position(|line| {
-        is_code ^= line.starts_with("```");
-        !is_code && line.starts_with("<<<<<<< ")
-    });
-    if let Some(line) = conflict {
-        return Err(ParseError::at(line + 1, "a merge conflict is left here"));
+    let starts = |marker| prose_lines(&text).find(|(line, _)| line.starts_with(marker));
+    if let (Some((_, line)), Some(_)) = (starts("<<<<<<< "), starts(">>>>>>> ")) {
+        return Err(ParseError::at(line, "a merge conflict is left here"));
     }
     let (yaml, body) = frontmatter::split(&text)?.unwrap_or((String::new(), &text));
     let front: Front = frontmatter::parse_keys(&yaml, &KEYS)?;
@@ -137,12 +146,14 @@ pub fn parse(path: &str, bytes: &[u8]) -> Result<SharedRule, ParseError> {
         }
     }
 
-    let (sentence, detail) = sentence_and_detail(body);
-    let mut lines = sentence.lines().filter(|_| yaml.is_empty());
-    if let Some(key) = lines.find_map(|line| KEYS.iter().find(|key| is_field(line, key))) {
-        let message = format!("put `{key}` and the other keys first, between two `---` lines");
-        return Err(ParseError::at(1, message));
+    for (line, number) in prose_lines(body).filter(|_| yaml.is_empty()) {
+        if let Some(key) = KEYS.iter().find(|key| is_field(line, key)) {
+            let message = format!("put `{key}` and the other keys first, between two `---` lines");
+            return Err(ParseError::at(number, message));
+        }
     }
+    let body = body.replace("&lt;!--", "<!--");
+    let (sentence, detail) = sentence_and_detail(&body);
     let rule = SharedRule {
         id: front.id.unwrap_or_else(|| id_for(path)),
         sentence: joined(sentence.lines()),
@@ -151,6 +162,7 @@ pub fn parse(path: &str, bytes: &[u8]) -> Result<SharedRule, ParseError> {
         category: front.category.unwrap_or(Category::Other),
         scope: sorted_set(front.scope),
         triggers: front.triggers,
+        pull_requests: front.pull_requests.max(front.links.len()),
         links: front.links,
         is_partial: false,
     };
@@ -158,6 +170,15 @@ pub fn parse(path: &str, bytes: &[u8]) -> Result<SharedRule, ParseError> {
         Some(_) if !rule.sentence.is_empty() => Ok(rule),
         _ => Err(ParseError::at(1, "a rule needs a sentence")),
     }
+}
+
+/// The lines that are in no block of code, with their numbers.
+fn prose_lines(text: &str) -> impl Iterator<Item = (&str, usize)> {
+    let mut is_code = false;
+    text.lines().zip(1..).filter(move |(line, _)| {
+        is_code ^= line.starts_with("```");
+        !is_code
+    })
 }
 
 /// The sentence is a heading, or else the first paragraph.

@@ -11,8 +11,9 @@ use proto::{
     calls::{ExportPlan, Problem},
     ids::KnowledgeId,
 };
+use rayon::prelude::*;
 
-use super::{Active, SharedRule, file, rule::is_same_text};
+use super::{SharedRule, file, rule::is_same_text};
 use crate::text::{ParseError, composed};
 
 pub const MAX_FILE_BYTES: u64 = 100 << 10;
@@ -29,46 +30,47 @@ pub struct Folder {
 impl Folder {
     pub fn parse(files: impl IntoIterator<Item = (String, io::Result<Vec<u8>>)>) -> Self {
         let mut folder = Self::default();
-        let mut paths_by_id = HashMap::new();
-        for (path, bytes) in files {
+        let mut copies: HashMap<KnowledgeId, usize> = HashMap::new();
+        let parsed = Vec::from_iter(files).into_par_iter().map(|(path, bytes)| {
             let bytes = bytes.map_err(ParseError::from);
-            let rule = bytes.and_then(|bytes| file::parse(&path, &bytes));
-            let rule =
-                rule.and_then(
-                    |rule| match paths_by_id.insert(rule.id.clone(), path.clone()) {
-                        None => Ok(rule),
-                        Some(other) => Err(ParseError {
-                            line: None,
-                            message: format!(
-                                "{other} has the same id or name; in a copy, delete the `id` line"
-                            ),
-                        }),
-                    },
-                );
+            (bytes.and_then(|bytes| file::parse(&path, &bytes)), path)
+        });
+        for (rule, path) in parsed.collect::<Vec<_>>() {
             match rule {
-                Ok(rule) => folder.rules.push((path, rule)),
+                Ok(rule) => {
+                    *copies.entry(rule.id.clone()).or_default() += 1;
+                    folder.rules.push((path, rule));
+                }
                 Err(error) => folder.problems.push(error.in_file(Path::new(&path))),
             }
         }
+        // Nothing tells a copy from its original.
+        let copied = folder
+            .rules
+            .extract_if(.., |(_, rule)| copies[&rule.id] > 1);
+        folder.problems.extend(copied.map(|(path, _)| Problem {
+            path,
+            line: None,
+            message:
+                "another file has its id or its name; in a copy, delete the `id` line".to_owned(),
+        }));
         folder
     }
 
     /// `own_id` gives the id that this home has for a file's rule, and `earlier` all the versions
-    /// of that rule which this home may replace or remove. `top` limits only what is added.
+    /// of that rule which this home may replace or remove.
     pub fn plan(
         &self,
-        active: &[Active],
-        top: Option<usize>,
+        active: &[SharedRule],
         own_id: impl Fn(&KnowledgeId) -> Result<KnowledgeId>,
         earlier: impl Fn(&KnowledgeId) -> Result<Vec<SharedRule>>,
     ) -> Result<ExportPlan> {
         let mut plan = ExportPlan {
             has_earlier: !self.rules.is_empty(),
-            top,
             ..ExportPlan::default()
         };
         let mut names = Names(self.rules.iter().map(|(path, _)| folded(path)).collect());
-        let ours: HashMap<_, _> = active.iter().map(|it| (&it.rule.id, &it.rule)).collect();
+        let ours: HashMap<_, _> = active.iter().map(|it| (&it.id, it)).collect();
         let mut present = HashSet::new();
         for (path, theirs) in &self.rules {
             let id = own_id(&theirs.id)?;
@@ -93,12 +95,8 @@ impl Folder {
             present.insert(id);
         }
 
-        for (position, Active { rule, .. }) in active.iter().enumerate() {
+        for rule in active {
             if present.contains(&rule.id) || self.states(rule, &names, &plan) {
-                continue;
-            }
-            if top.is_some_and(|top| position >= top) {
-                plan.left_out.push(rule.sentence.clone());
                 continue;
             }
             plan.rules += 1;
@@ -128,6 +126,7 @@ fn rewritten(theirs: &SharedRule, ours: &SharedRule) -> String {
     links.extend(new.take(MAX_LINKS.saturating_sub(links.len())).cloned());
     file::render(&SharedRule {
         id: theirs.id.clone(),
+        pull_requests: theirs.pull_requests.max(ours.pull_requests),
         links,
         ..ours.clone()
     })

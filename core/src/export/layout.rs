@@ -69,7 +69,7 @@ fn is_for_bot(format: Format) -> bool {
 }
 
 /// A bot gets a rule as our own review does: with its reason and its demand, and no example.
-pub(super) fn item(format: Format, rule: &SharedRule, pull_requests: usize) -> Item {
+pub(super) fn item(format: Format, rule: &SharedRule) -> Item {
     if !is_for_bot(format) {
         return Item::of(rule, format.shared_file().is_some());
     }
@@ -78,7 +78,7 @@ pub(super) fn item(format: Format, rule: &SharedRule, pull_requests: usize) -> I
         ..rule.clone()
     };
     Item {
-        pull_requests,
+        pull_requests: rule.pull_requests,
         ..Item::of(&rule, true)
     }
 }

@@ -1,14 +1,11 @@
 //! An export for an agent or a review bot: the most requested rules first, as far as they fit.
 
-use std::{
-    cmp::Reverse,
-    collections::{BTreeMap, HashMap, HashSet},
-};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use proto::{Code, Error, Result, calls::ExportPlan, export::Format};
 
 use super::{
-    Active, Item, SharedRule, layout,
+    Item, SharedRule, layout,
     seal::{self, Seal, Sealed},
 };
 use crate::text::unify_line_ends;
@@ -23,7 +20,7 @@ pub struct Export<'a> {
     pub format: Format,
     pub documents: &'a Documents,
     /// The most requested comes first.
-    pub active: &'a [Active],
+    pub active: &'a [SharedRule],
     pub top: Option<usize>,
     /// Whether the earlier export's `top` stands in for a missing one.
     pub keeps_top: bool,
@@ -45,7 +42,7 @@ impl Entry {
 
 /// One of our rules, in the two lengths that it may have.
 struct Ours<'a> {
-    active: &'a Active,
+    rule: &'a SharedRule,
     whole: Entry,
     short: Entry,
 }
@@ -62,13 +59,9 @@ impl Export<'_> {
         let (before, earlier_top) = self.read()?;
         let top = self.top.or(earlier_top.filter(|_| self.keeps_top));
         let mut ours: Vec<Ours> = Vec::new();
-        for active in self.active {
-            let [whole, short] = self.entries(&active.rule, active.pull_requests);
-            ours.push(Ours {
-                active,
-                whole,
-                short,
-            });
+        for rule in self.active {
+            let [whole, short] = self.entries(rule);
+            ours.push(Ours { rule, whole, short });
         }
         let kept = self.others_among(&before, &ours, earlier)?;
         // A wording that this home has never had is a colleague's edit, which ours must not undo.
@@ -109,11 +102,9 @@ impl Export<'_> {
             rules: count,
             kept: kept.len(),
             shortened: shortened
-                .filter(|(_, it)| !it.active.rule.detail.is_empty())
+                .filter(|(_, it)| !it.rule.detail.is_empty())
                 .count(),
-            left_out: left_out
-                .map(|(_, it)| it.active.rule.sentence.clone())
-                .collect(),
+            left_out: left_out.map(|(_, it)| it.rule.sentence.clone()).collect(),
             is_too_long: !fits(count, whole_count),
             ..ExportPlan::default()
         };
@@ -155,7 +146,7 @@ impl Export<'_> {
     }
 
     /// The rule with its detail, and without.
-    fn entries(&self, rule: &SharedRule, pull_requests: usize) -> [Entry; 2] {
+    fn entries(&self, rule: &SharedRule) -> [Entry; 2] {
         let sentence_alone = SharedRule {
             detail: String::new(),
             ..rule.clone()
@@ -163,7 +154,7 @@ impl Export<'_> {
         [rule, &sentence_alone].map(|rule| Entry {
             file: layout::file_name(self.format, &rule.scope),
             head: layout::head(self.format, &rule.scope),
-            item: layout::item(self.format, rule, pull_requests),
+            item: layout::item(self.format, rule),
         })
     }
 
@@ -193,7 +184,7 @@ impl Export<'_> {
             return Ok(kept);
         }
         let versions = earlier()?;
-        let entries = versions.iter().flat_map(|rule| self.entries(rule, 0));
+        let entries = versions.iter().flat_map(|rule| self.entries(rule));
         let known: HashSet<_> = entries.map(|entry| entry.content()).collect();
         // Version 1.1 worded its items otherwise, and replaced them all, so its ids have to do.
         let ids: HashSet<_> = versions.iter().map(|rule| &rule.id).collect();
@@ -250,17 +241,6 @@ fn largest(most: usize, holds: impl Fn(usize) -> bool) -> usize {
         return most;
     }
     Vec::from_iter(1..most).partition_point(|number| holds(*number))
-}
-
-/// Sorts by demand, and then in the same order whoever exports.
-pub fn sort(active: &mut [Active]) {
-    active.sort_by_cached_key(|it| {
-        (
-            Reverse(it.pull_requests),
-            it.rule.severity,
-            it.rule.id.clone(),
-        )
-    });
 }
 
 fn edited_by_hand(name: &str) -> Error {

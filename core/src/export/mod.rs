@@ -27,10 +27,3 @@ pub use self::{
     item::{Item, Note},
     rule::SharedRule,
 };
-
-/// An active rule of the home that exports.
-pub struct Active {
-    pub rule: SharedRule,
-    /// How many pull requests were asked for it.
-    pub pull_requests: usize,
-}

@@ -23,6 +23,8 @@ pub struct SharedRule {
     pub category: Category,
     pub scope: Vec<Glob>,
     pub triggers: Vec<String>,
+    /// How many pull requests were asked for it. A new count alone is no new version.
+    pub pull_requests: usize,
     /// The first few review threads that asked for it, each in another pull request.
     pub links: Vec<String>,
     /// Whether it was read from an agent's list, which tells neither its category nor its
@@ -54,6 +56,7 @@ impl SharedRule {
             category: front.category,
             scope: sorted_set(front.scope.clone()),
             triggers,
+            pull_requests: 0,
             links: Vec::new(),
             is_partial: false,
         }
@@ -97,14 +100,17 @@ impl SharedRule {
     }
 }
 
+/// One of the two may have been escaped for a file.
 pub(super) fn is_same_text(a: &str, b: &str) -> bool {
-    let content = |text| {
-        let text = example::without_marker(text);
+    let contents = |text| {
+        let plain = for_agent(&example::without_marker(text)).into_owned();
         // The first line keeps a horizontal rule from being taken for front matter.
-        fingerprint(&format!(
-            "\n{}",
-            as_inert_markdown(&for_agent(&text)).replace("&lt;", "<")
-        ))
+        let content = |text: &str| fingerprint(&format!("\n{}", text.replace("&lt;", "<")));
+        [content(&plain), content(&as_inert_markdown(&plain))]
     };
-    a == b || content(a) == content(b)
+    if a == b {
+        return true;
+    }
+    let others = contents(b);
+    contents(a).iter().any(|content| others.contains(content))
 }

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use proto::{calls::ExportPlan, export::Format, vocabulary::Severity};
 
 use super::{
-    Active, Item, SharedRule, file,
+    Item, SharedRule, file,
     folder::Folder,
     list::{Documents, Export},
 };
@@ -20,12 +20,12 @@ fn rule(number: u128, text: &str) -> SharedRule {
 }
 
 /// The first is the most requested.
-fn active(rules: impl IntoIterator<Item = SharedRule>) -> Vec<Active> {
+fn active(rules: impl IntoIterator<Item = SharedRule>) -> Vec<SharedRule> {
     let rules = rules.into_iter().zip((1..1000).rev());
     rules
-        .map(|(rule, pull_requests)| Active {
-            rule,
+        .map(|(rule, pull_requests)| SharedRule {
             pull_requests,
+            ..rule
         })
         .collect()
 }
@@ -33,7 +33,7 @@ fn active(rules: impl IntoIterator<Item = SharedRule>) -> Vec<Active> {
 fn export(
     format: Format,
     documents: &Documents,
-    active: &[Active],
+    active: &[SharedRule],
     top: Option<usize>,
 ) -> ExportPlan {
     let export = Export {
@@ -44,7 +44,7 @@ fn export(
         top,
         keeps_top: false,
     };
-    let earlier = || Ok(active.iter().map(|it| it.rule.clone()).collect());
+    let earlier = || Ok(active.to_vec());
     export.plan(earlier).unwrap()
 }
 
@@ -53,7 +53,7 @@ fn written(plan: ExportPlan) -> Documents {
     files.map(|(name, text)| (name, text.unwrap())).collect()
 }
 
-fn learned(count: u128) -> Vec<Active> {
+fn learned(count: u128) -> Vec<SharedRule> {
     let reason = "Callers cannot tell which query failed otherwise. ".repeat(4);
     active((0..count).map(|number| {
         let scope = number % 7;
@@ -110,7 +110,16 @@ fn a_mistake_in_a_file_is_named_with_its_line() {
             "not a valid regular expression",
         ),
         ("---\nscope: ['src/{a']\n---\nUse UTC.", 2, "the scope"),
-        ("Use UTC.\n<<<<<<< HEAD\n", 2, "merge conflict"),
+        (
+            "Use UTC.\n<<<<<<< HEAD\n=======\n>>>>>>> b\n",
+            2,
+            "merge conflict",
+        ),
+        (
+            "# UTC\n---\nseverity: must\n---\nUse it.",
+            3,
+            "between two `---`",
+        ),
     ] {
         let error = parse(text).unwrap_err();
         assert_eq!(error.line, Some(line), "{error:?}");
@@ -123,7 +132,7 @@ fn a_copy_that_kept_its_id_is_no_silent_loss() {
     let text = file::render(&rule(1, "Use UTC."));
     let files = ["a.md", "b.md"].map(|name| (name.to_owned(), Ok(text.clone().into_bytes())));
     let folder = Folder::parse(files);
-    assert_eq!((folder.rules.len(), &*folder.problems[0].path), (1, "b.md"));
+    assert_eq!((folder.rules.len(), folder.problems.len()), (0, 2));
 }
 
 #[test]
@@ -141,7 +150,7 @@ fn a_file_is_named_after_its_sentence_and_never_after_another_file() {
             .zip(sentences)
             .map(|(number, text)| rule(number, text)),
     );
-    let plan = Folder::default().plan(&rules, None, |id| Ok(id.clone()), |_| Ok(Vec::new()));
+    let plan = Folder::default().plan(&rules, |id| Ok(id.clone()), |_| Ok(Vec::new()));
     let long = format!("{}.md", "あ".repeat(20));
     let expected = [
         "readmerule.md",
@@ -193,7 +202,7 @@ fn a_list_that_would_be_cut_loses_details_before_rules() {
         let rules = learned(400);
         let many = export(format, &documents, &rules, None);
         assert_eq!(many.rules + many.left_out.len(), 400);
-        assert_eq!(many.left_out[0], rules[many.rules].rule.sentence);
+        assert_eq!(many.left_out[0], rules[many.rules].sentence);
         let documents = written(many);
         assert!(
             (limit - 300..=limit).contains(&documents[name].len()),
@@ -226,7 +235,7 @@ fn a_list_is_in_the_order_of_demand_and_has_little_bookkeeping() {
     let top = written(export(Format::AgentsMd, &Documents::new(), &rules, Some(9)));
     let items = Item::all_in(&top["AGENTS.md"]);
     let sentences = items.iter().flat_map(|item| item.text.lines().next());
-    assert!(sentences.eq(rules[..9].iter().map(|it| &it.rule.sentence)));
+    assert!(sentences.eq(rules[..9].iter().map(|it| &it.sentence)));
 }
 
 #[test]

@@ -214,6 +214,7 @@ pub(super) fn answer(examined: Examined) -> CheckedChange {
         problems,
         active_rule_count: catalog.active().len(),
         muted_rules: muted.map(|doc| doc.id.clone()).collect(),
+        rules_without_files: Vec::new(),
         model: None,
     }
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use proto::{
-    Error, RepoName, Result, Time,
+    Error, Result, Time,
     calls::{Counts, Evidence, Origin},
     ids::ThreadId,
     vocabulary::{EvidenceStatus, Outcome, Source, Status, Tally},
@@ -105,7 +105,7 @@ impl Entry {
         })
     }
 
-    /// Its links stand in for its evidence.
+    /// A rule that is in no store, and so has no evidence but what its file says.
     pub(super) fn committed(path: String, shared: SharedRule) -> Result<Self> {
         let draft = shared
             .draft()
@@ -114,15 +114,7 @@ impl Entry {
         let mut rule = Rule::proposed(shared.id, draft, Origin::manual(), repo_id, &Time::now());
         rule.front.status = Status::Active;
         let front = &rule.front;
-        let asked = shared
-            .links
-            .iter()
-            .filter_map(|link| RepoName::with_pull_request(link));
-        let requests = asked.map(|(_, pull_request)| Request {
-            pull_request,
-            path: None,
-        });
-        let doc = RuleDoc::new(RuleInputs {
+        let mut doc = RuleDoc::new(RuleInputs {
             id: &front.id,
             rule: &front.rule,
             detail: &rule.body,
@@ -131,11 +123,12 @@ impl Entry {
             scope: &front.scope,
             triggers: &front.triggers,
             outcomes: &Tally::new(),
-            evidence_count: shared.links.len() as u32,
+            evidence_count: shared.pull_requests as u32,
             is_general_practice: false,
-            requests: requests.collect(),
+            requests: Vec::new(),
             read_threads: Box::new(ThreadTerms::default),
         });
+        doc.pull_request_count = shared.pull_requests;
         Ok(Self {
             file: Arc::new(RuleFile::unstored(path, rule)),
             counts: Counts::default(),

@@ -2,7 +2,8 @@
 
 use rk_core::text::sorted_set;
 use std::{
-    collections::{BTreeMap, HashSet},
+    cmp::Reverse,
+    collections::{BTreeMap, HashMap, HashSet},
     io,
     path::Path,
     sync::Arc,
@@ -17,10 +18,11 @@ use proto::{
 };
 use rk_core::{
     export::{
-        Active, SharedRule,
+        SharedRule,
         folder::{Folder, MAX_LINKS},
         layout::{self, MAX_EXPORT_BYTES},
         list::{self, Documents},
+        seal,
     },
     model::{
         kv::{Committed, Imported},
@@ -41,24 +43,28 @@ use crate::{
 pub async fn plan(repos: Arc<Repos>, target: Target, input: PlanExport) -> Result<PlannedExport> {
     let repo = repos.find(target).await?;
     follow::catch_up(&repo).await?;
+    let checkout = repo.checkout().await;
     blocking(move || {
         repo.store.rescan_if_idle();
         let catalog = repo.store.catalog();
         require_readable(&catalog.problems)?;
         repo.store.read(|ledger| {
-            let exporter = Exporter {
+            let mut exporter = Exporter {
                 committed: merge::by_own_id(ledger)?,
+                held: BTreeMap::new(),
                 catalog: &catalog,
                 ledger,
                 input: &input,
             };
-            let (active, held) = exporter.active()?;
             let plan = match input.format {
-                Format::Rules => exporter.plan_folder(&active)?,
-                _ => exporter.plan_list(&active)?,
+                Format::Rules => exporter.plan_folder(checkout.as_deref())?,
+                _ => exporter.plan_list()?,
             };
-            let repo = repo.name.clone();
-            Ok(PlannedExport { repo, plan, held })
+            Ok(PlannedExport {
+                repo: repo.name.clone(),
+                plan,
+                held: exporter.held.into_values().collect(),
+            })
         })
     })
     .await
@@ -68,11 +74,13 @@ struct Exporter<'a> {
     catalog: &'a Catalog,
     ledger: Ledger<'a>,
     committed: BTreeMap<KnowledgeId, Committed>,
+    /// The rules that are left as the export finds them, with their sentences.
+    held: BTreeMap<KnowledgeId, String>,
     input: &'a PlanExport,
 }
 
 impl Exporter<'_> {
-    fn plan_folder(&self, active: &[Active]) -> Result<ExportPlan> {
+    fn plan_folder(&mut self, checkout: Option<&Path>) -> Result<ExportPlan> {
         let mut folder = Folder::default();
         if let Some(path) = &self.input.folder {
             if path.join(".git").exists() {
@@ -86,25 +94,45 @@ impl Exporter<'_> {
             folder = rule_folders::read(path, path);
             require_readable(&folder.problems)?;
         }
+        let ledger = self.ledger;
         let own_id = |id: &KnowledgeId| {
-            let imported = self.ledger.record::<Imported>(id.as_str())?;
+            let imported = ledger.record::<Imported>(id.as_str())?;
             Ok(imported.map_or(id.clone(), |record| record.rule))
         };
+        if let Some(path) = self
+            .input
+            .folder
+            .as_deref()
+            .filter(|_| !folder.rules.is_empty())
+        {
+            self.hold_outdated()?;
+            let mut present = HashMap::new();
+            for (_, rule) in &folder.rules {
+                present.insert(own_id(&rule.id)?, rule);
+            }
+            let path = files::real_or_given(path);
+            if let Some(path) = checkout.and_then(|root| path.strip_prefix(root).ok()) {
+                self.hold_hand_edits(path, &present)?;
+            }
+        }
         let earlier = |id: &KnowledgeId| {
             let entry = self.catalog.get(id);
             entry.map_or(Ok(Vec::new()), |entry| self.versions(entry))
         };
-        folder.plan(active, self.input.top, own_id, earlier)
+        folder.plan(&self.active()?, own_id, earlier)
     }
 
-    fn plan_list(&self, active: &[Active]) -> Result<ExportPlan> {
+    fn plan_list(&mut self) -> Result<ExportPlan> {
         let format = self.input.format;
         let folder = self.input.folder.as_deref();
+        let documents = folder.map_or(Ok(Documents::new()), |it| documents(it, format))?;
+        if documents.values().any(|text| seal::is_in(text)) {
+            self.hold_outdated()?;
+        }
         let export = list::Export {
             format,
-            documents: &folder.map_or(Ok(Documents::new()), |it| documents(it, format))?,
-
-            active,
+            documents: &documents,
+            active: &self.active()?,
             top: self.input.top,
             keeps_top: self.input.is_check,
         };
@@ -117,27 +145,64 @@ impl Exporter<'_> {
         })
     }
 
-    /// The rules to write, the most requested first, and the sentences of those that are held back.
-    fn active(&self) -> Result<(Vec<Active>, Vec<String>)> {
-        let (mut active, mut held) = (Vec::new(), Vec::new());
-        for entry in self.catalog.active() {
-            let mut rule = self.shared(&entry.file.rule);
-            if self.is_held(entry)? {
-                held.push(rule.sentence);
-                continue;
+    /// An export must not undo a change on the default branch that nobody here has overruled.
+    fn hold_outdated(&mut self) -> Result<()> {
+        for (id, record) in &self.committed {
+            if let Some(entry) = self.catalog.get(id)
+                && entry.file.status() == Status::Active
+                && merge::is_behind(self.ledger, record, &entry.file)?
+            {
+                self.held
+                    .insert(id.clone(), entry.file.front().rule.to_string());
             }
-            let mut links = self.links(entry)?;
-            let pull_requests = links.len();
-            links.retain(|link| !link.is_empty());
-            links.truncate(MAX_LINKS);
-            rule.links = links;
-            active.push(Active {
-                rule,
-                pull_requests,
-            });
         }
-        list::sort(&mut active);
-        Ok((active, held))
+        Ok(())
+    }
+
+    /// Where we have nothing that the default branch lacks, a file that differs or is missing is
+    /// somebody's work on this branch. `folder` is from the checkout's root.
+    fn hold_hand_edits(
+        &mut self,
+        folder: &Path,
+        present: &HashMap<KnowledgeId, &SharedRule>,
+    ) -> Result<()> {
+        for entry in self.catalog.active() {
+            let id = entry.file.id();
+            if let Some(record) = self.committed.get(id)
+                && Path::new(&record.path).starts_with(folder)
+                && let Some(base) = &record.rule
+                && present
+                    .get(id)
+                    .is_none_or(|rule| !rule.says_the_same_as(base))
+            {
+                let history = self
+                    .ledger
+                    .versions(id)?
+                    .into_iter()
+                    .skip(record.settled_versions);
+                let mut ours = history
+                    .map(|version| version.rule)
+                    .chain([entry.file.rule.clone()]);
+                if ours.all(|rule| base.says_the_same_as(&SharedRule::of(&rule))) {
+                    self.held.insert(id.clone(), base.sentence.clone());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The most requested comes first, and then the order is the same whoever exports.
+    fn active(&self) -> Result<Vec<SharedRule>> {
+        let mut active = Vec::new();
+        for entry in self.catalog.active() {
+            if !self.held.contains_key(entry.file.id()) {
+                let mut rule = self.shared(&entry.file.rule);
+                self.add_requests(&mut rule, entry)?;
+                active.push(rule);
+            }
+        }
+        active.sort_by_key(|rule| (Reverse(rule.pull_requests), rule.severity));
+        Ok(active)
     }
 
     fn shared(&self, rule: &Rule) -> SharedRule {
@@ -147,28 +212,25 @@ impl Exporter<'_> {
         }
     }
 
-    fn is_held(&self, entry: &Entry) -> Result<bool> {
-        let record = self.committed.get(entry.file.id());
-        record.map_or(Ok(false), |it| {
-            merge::is_behind(self.ledger, it, &entry.file)
-        })
-    }
-
     /// One link for each pull request: those that an import brought, and then the oldest, so that a
     /// new request for a well-known rule changes nothing.
-    fn links(&self, entry: &Entry) -> Result<Vec<String>> {
-        let source = entry.file.front().imported_from();
-        let imported = source.into_iter().flat_map(|source| source.evidence_links);
-        let imported =
-            imported.filter_map(|link| Some((RepoName::with_pull_request(&link)?.1, link)));
+    fn add_requests(&self, rule: &mut SharedRule, entry: &Entry) -> Result<()> {
+        let mut links = Vec::new();
+        if let Some(source) = entry.file.front().imported_from() {
+            rule.pull_requests = source.pull_requests.unwrap_or(0);
+            let numbered = |link: String| Some((RepoName::with_pull_request(&link)?.1, link));
+            links.extend(source.evidence_links.into_iter().filter_map(numbered));
+        }
         let requests = entry.requests(self.ledger)?;
         let own = requests
             .iter()
             .map(|it| (it.source.pr_number, it.source.url.clone()));
-        let mut seen = HashSet::new();
-        let all = imported.chain(sorted_set(own.collect()));
-        let links = all.filter_map(|(number, link)| seen.insert(number).then_some(link));
-        Ok(links.collect())
+        links.extend(sorted_set(own.collect()));
+        let mut numbers = HashSet::new();
+        links.retain(|(number, link)| numbers.insert(*number) && !link.is_empty());
+        rule.pull_requests = rule.pull_requests.max(numbers.len());
+        rule.links = links.into_iter().take(MAX_LINKS).map(|it| it.1).collect();
+        Ok(())
     }
 
     /// The versions of a rule that this home may take out of an export: all that it has had, if the
@@ -183,7 +245,7 @@ impl Exporter<'_> {
             Status::Rejected => rules.iter().any(|rule| rule.front.status == Status::Active),
             Status::Proposed | Status::Stale => false,
         };
-        if !is_settled || self.is_held(entry)? {
+        if !is_settled || self.held.contains_key(entry.file.id()) {
             return Ok(Vec::new());
         }
         let mut versions = Vec::from_iter(rules.iter().map(|rule| self.shared(rule)));

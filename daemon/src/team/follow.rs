@@ -75,7 +75,7 @@ async fn read(repo: Repo, root: PathBuf, commit: String) -> Result<()> {
     }
 
     let mut passed = Vec::new();
-    if !repo.store.catalog().active().is_empty() {
+    if !repo.store.catalog().entries().is_empty() {
         let commits = rule_folders::changes(&root, &seen.commit, &tip.commit, &folders).await;
         for commit in commits.iter().skip(1).rev() {
             passed.extend(rule_folders::at_commit(&root, commit, &folders).await);

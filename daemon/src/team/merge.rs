@@ -3,7 +3,7 @@
 //! The ledger keeps each rule as the branch last had it. That is the base of a three-way merge: a
 //! revision holds only the fields that the team changed, so an edit of ours to another survives.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use proto::{
     Result,
@@ -33,8 +33,11 @@ use crate::{
 
 /// `passed` are the rules of the commits since the last merge, oldest first, and `tip` the newest.
 pub fn merge(change: &mut Change, repo: &Repo, passed: Vec<Folder>, mut tip: Folder) -> Result<()> {
-    for (path, rule) in passed.into_iter().flat_map(|folder| folder.rules) {
-        note_if_ours(change, path, rule)?;
+    for folder in passed {
+        note_retired(change, &folder)?;
+        for (path, rule) in folder.rules {
+            note_if_ours(change, path, rule)?;
+        }
     }
     let mut records = change.records::<Committed>()?;
     tip.rules.retain(|(path, rule)| {
@@ -64,7 +67,14 @@ pub fn merge(change: &mut Change, repo: &Repo, passed: Vec<Folder>, mut tip: Fol
         change.remove_record::<InstructionGone>(imported.rule.as_str())?;
         let earlier = change.record::<Committed>(&step.key)?;
         let was_offered = was_imported && earlier.is_none();
+        let was_gone = earlier.as_ref().is_some_and(|record| record.rule.is_none());
         let mut record = earlier.unwrap_or_else(|| Committed::new(imported.rule));
+        // The team has brought back a rule that was retired with its file.
+        if was_gone && let Some(ours) = change.rule(&record.own_id).filter(|it| is_retired(it)) {
+            let mut rule = ours.rule.clone();
+            rule.front.status = Status::Proposed;
+            change.save_rule(rule, calls::Action::Proposed)?;
+        }
         if let Some(ours) = change
             .rule(&record.own_id)
             .filter(|it| it.status().is_open())
@@ -74,6 +84,22 @@ pub fn merge(change: &mut Change, repo: &Repo, passed: Vec<Folder>, mut tip: Fol
         record.path = step.statement.path;
         record.rule = Some(theirs);
         change.put_record(&step.key, &record)?;
+    }
+    Ok(())
+}
+
+fn is_retired(file: &RuleFile) -> bool {
+    file.status() == Status::Deprecated
+}
+
+/// The removal of a rule that we have retired may have been merged, and undone before we looked.
+fn note_retired(change: &Change, passed: &Folder) -> Result<()> {
+    let present: HashSet<_> = passed.rules.iter().map(|(_, it)| it.id.as_str()).collect();
+    for (key, record) in change.records::<Committed>()? {
+        let ours = change.catalog.get(&record.own_id);
+        if !present.contains(&*key) && ours.is_some_and(|entry| is_retired(&entry.file)) {
+            note_gone(change, &key, record)?;
+        }
     }
     Ok(())
 }

@@ -179,6 +179,9 @@ pub struct CheckedChange {
     pub active_rule_count: usize,
     /// The rules for these files whose triggers were not tried, because they were mostly dismissed.
     pub muted_rules: Vec<KnowledgeId>,
+    /// The files of the committed rules whose scope covers no file of the checkout.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rules_without_files: Vec<String>,
     /// Present if the call asked for a model's judgement.
     pub model: Option<ModelCheck>,
 }

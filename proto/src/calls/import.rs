@@ -96,6 +96,9 @@ pub struct ImportSource {
     /// The review threads that an export named.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub evidence_links: Vec<String>,
+    /// How many pull requests were asked for it, if the export said so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pull_requests: Option<usize>,
     /// Whether git ignored the file, which may then be one person's own.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub git_ignored: bool,

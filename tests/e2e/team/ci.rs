@@ -79,7 +79,7 @@ fn no_rules_or_one_that_cannot_be_read_is_no_clean_check() {
     fs::remove_dir_all(&rules).unwrap();
     let (code, output) = check(&sandbox, &["--brief"]);
     assert_eq!(code, 2);
-    assert_says(&output, "there is no rule in");
+    assert_says(&output, "there is no folder");
 }
 
 #[test]
@@ -139,5 +139,19 @@ fn committing_an_export_breaks_no_rule_although_it_quotes_the_banned_code() {
             &sandbox.ok(args),
             json!({"findings": [{"path": "AGENTS.md", "line": 1}]}),
         );
+    }
+}
+
+#[test]
+fn a_scope_that_covers_no_file_is_named() {
+    let sandbox = project();
+    write(
+        &sandbox.cwd.join("docs/rules/typo.md"),
+        "---\nscope: scr/**\n---\nUse UTC.",
+    );
+    for output in ["--text", "--format=github", "--format=sarif"] {
+        let said = check(&sandbox, &[output]).1;
+        assert_says(&said, "No file of the checkout is in the scope of");
+        assert_says(&said, "typo.md");
     }
 }

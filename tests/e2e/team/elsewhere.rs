@@ -67,6 +67,7 @@ fn rules_outlast_a_first_remote_and_can_be_taken_to_github() {
     git(&sandbox, &["remote", "remove", "origin"]);
     let mut setup = sandbox.pty(&["setup"]);
     assert_eq!(setup.finish(), 0, "{}", setup.screen());
+    assert_has(&sandbox.ok(&["list"]), json!({"knowledge": []}));
     add(&sandbox);
 
     git(

@@ -37,7 +37,7 @@ pub struct ExportArgs {
     /// Write into this folder, such as .repo-knowledge/rules, instead of to stdout
     #[arg(long, value_name = "FOLDER", requires = "format")]
     out: Option<PathBuf>,
-    /// Only the N rules that reviewers ask for most
+    /// Give an agent or a bot only the N rules that reviewers ask for most
     #[arg(long, value_name = "N")]
     top: Option<Count>,
     /// Write nothing, and fail if an export is out of date [default: those in the usual folders]
@@ -47,6 +47,11 @@ pub struct ExportArgs {
 
 /// `open_session` is not called for `--bootstrap`, which needs no home.
 pub fn run(open_session: impl FnOnce() -> Result<Session>, args: ExportArgs) -> Result<()> {
+    if args.top.is_some() && args.format == Some(Format::Rules) {
+        return Err(Code::CliArgumentInvalid
+            .because("--top would take the other rules away from the team")
+            .hint("Use it with the format of an agent or a review bot."));
+    }
     if args.check {
         return check(&open_session()?, &args);
     }

@@ -46,6 +46,7 @@ pub fn report(checked: &CheckedChange, width: usize) -> String {
 pub fn notes(checked: &CheckedChange, width: usize) -> String {
     let mut notes = Vec::new();
     notes.extend(skipped_files(checked));
+    notes.extend(rules_without_files(checked));
     if !checked.findings.is_empty() {
         notes.push(match checked.repo {
             Some(_) => "If one is wrong, add --dismiss PATH:LINE.".to_owned(),
@@ -149,6 +150,14 @@ pub fn problems(problems: &[Problem]) -> String {
         text += &format!("  - and {} more, which --json lists\n", others.len());
     }
     text + "\n"
+}
+
+pub(super) fn rules_without_files(checked: &CheckedChange) -> Option<String> {
+    let files = Some(&checked.rules_without_files).filter(|files| !files.is_empty())?;
+    let names = one_line(&super::first_few(files, MAX_SKIPPED_NAMES));
+    Some(format!(
+        "No file of the checkout is in the scope of {names}"
+    ))
 }
 
 fn skipped_files(checked: &CheckedChange) -> Option<String> {

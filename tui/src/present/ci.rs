@@ -130,7 +130,9 @@ fn gaps(checked: &CheckedChange) -> Vec<String> {
     if checked.omitted_finding_count > 0 {
         gaps.push(format!("{} more findings", checked.omitted_finding_count));
     }
-    gaps.iter()
-        .map(|gap| format!("Not checked or not listed: {}", one_line(gap)))
+    let gaps = gaps
+        .iter()
+        .map(|gap| format!("Not checked or not listed: {}", one_line(gap)));
+    gaps.chain(super::check::rules_without_files(checked))
         .collect()
 }

@@ -45,8 +45,8 @@ pub fn remarks(PlannedExport { plan, held, .. }: &PlannedExport) -> String {
     }
     text += &named("Left out, as the least requested:", &plan.left_out);
     text += &named(
-        "Left as the team has changed or removed them. Decide in `repo-knowledge review`; to \
-         overrule the team, reject its change and edit the rule:",
+        "Not exported, because others have changed or removed them. Take that change in \
+         `repo-knowledge review` once it is on the default branch, or turn it down and `edit` the rule:",
         held,
     );
     if plan.is_too_long {

@@ -57,6 +57,7 @@ fn read(item: &Item, file_scope: &[Glob], skipped: &mut Vec<ParseError>) -> Opti
         category: Category::Other,
         scope: sorted_set(named.unwrap_or_else(|| file_scope.to_vec())),
         triggers: Vec::new(),
+        pull_requests: item.pull_requests,
         links: Vec::new(),
         is_partial: true,
     };

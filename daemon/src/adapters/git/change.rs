@@ -163,7 +163,7 @@ impl Worktree {
             Some(start) => self.between(start, first).await,
             // Git found no merge base, as in a shallow clone.
             None if revision.contains("...") => Err(Unreadable::GitFailed(format!(
-                "the two sides of `{revision}` have no commit in common here"
+                "the two sides of `{revision}` have no commit in common here; a shallow clone needs `git fetch --unshallow`"
             ))),
             None => self.against(&self.fork_point(first, revision).await?).await,
         }

@@ -62,11 +62,7 @@ pub async fn begin(repos: Arc<Repos>, target: Target, input: BeginSetup) -> Resu
         .state
         .update_async(|state| state.tools = input.tools)
         .await?;
-    let mut repo = repos.find_or_local(target.clone()).await?;
-    // A remote that only lacks a login must not be taken for a local checkout from now on.
-    if !repo.name.is_local() {
-        repo = repos.find_or_register(target.clone()).await?;
-    }
+    let repo = repos.find_or_register(target.clone()).await?;
     repo.settings.for_consent()?;
     let resolver = repos.resolver(&repo.settings)?;
     let workspace = resolver.folder_to_map(&target, &repo.names).await?;

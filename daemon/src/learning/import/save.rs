@@ -47,6 +47,9 @@ fn propose(change: &mut Change, repo: &Repo, step: &Step) -> Result<KnowledgeId>
     let source = ImportSource {
         place: statement.place(),
         git_ignored: step.is_ignored,
+        pull_requests: shared
+            .map(|rule| rule.pull_requests)
+            .filter(|count| *count > 0),
         evidence_links: links
             .filter(|link| is_review_link(link, &repo.name))
             .take(MAX_LINKS)
