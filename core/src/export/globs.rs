@@ -3,12 +3,13 @@
 //! Where a character cannot be written safely, `?` takes its place. That still matches the files
 //! that the glob matched.
 
+use std::collections::BTreeSet;
+
 use proto::{
     brackets::{self, Group},
     ids::Glob,
     text::replace_invisible,
 };
-use std::collections::BTreeSet;
 
 /// A glob with more alternatives than this is exported with `*` in place of some groups.
 const MAX_EXPANSIONS: usize = 64;

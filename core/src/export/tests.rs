@@ -167,7 +167,7 @@ proptest! {
     #![proptest_config(testing::seeded())]
 
     #[test]
-    fn any_rule_comes_back_from_its_file(
+    fn any_rule_is_recognised_in_its_export(
         sentence in "[a-zあ#*<>!`@:'\"-][a-zあ #*<>!`@:'\"-]{0,30}[a-z]",
         detail in "([a-z`<!@ \n]|\n---\n|\n```\n){0,30}",
         trigger in r#"[a-z'" #:\t]{1,9}"#,
@@ -182,6 +182,13 @@ proptest! {
         let read = parse(&text).unwrap();
         prop_assert!(file::is_exported(&text));
         prop_assert!(read.says_the_same_as(&rule), "{read:?}");
+
+        let rules = active([rule.clone(), SharedRule { id: 2.into(), ..parse("Next.").unwrap() }]);
+        for format in [Format::AgentsMd, Format::Cursor, Format::ReviewMd] {
+            let documents = written(export(format, &Documents::new(), &rules, None));
+            let again = export(format, &documents, &rules, None);
+            prop_assert!(again.kept == 0 && again.files.values().all(Option::is_none), "{documents:?}");
+        }
     }
 }
 

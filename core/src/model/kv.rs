@@ -1,13 +1,11 @@
 //! The small records that share one table of the ledger, where a kind and a key identify each.
 
-use crate::export::SharedRule;
-use proto::ids::ProposalId;
 use std::{collections::BTreeSet, path::PathBuf};
 
 use proto::{
     Time,
     calls::{CodeCount, Deliveries, Evidence, Problem},
-    ids::{Glob, Hex, KnowledgeId, ThreadId},
+    ids::{Glob, Hex, KnowledgeId, ProposalId, ThreadId},
 };
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +15,7 @@ use super::{
     stored::{self, Record},
     sync_record::SyncRecord,
 };
+use crate::export::SharedRule;
 
 /// A record of which a repository has one for each key.
 pub trait KvRecord: Record {

@@ -1,12 +1,12 @@
 //! Which added lines of a change trip which rules.
 
 use super::{Question, RuleDoc, RuleIndex};
-use crate::text::needles::Haystack;
 use crate::{
     model::trigger::ignored_code,
     text::{
         composed,
         diff::{self, Diff, FileDiff, Hunk, Line, LineKind},
+        needles::Haystack,
     },
 };
 

@@ -1,6 +1,5 @@
 //! `check --rules`: the daemon's check, in the caller's own process and with no home.
 
-use rk_core::text::composed;
 use std::{collections::HashSet, path::Path, sync::Arc};
 
 use proto::{
@@ -8,6 +7,7 @@ use proto::{
     calls::{Briefing, CheckedChange, LocalChange, Target},
     text::count,
 };
+use rk_core::text::composed;
 
 use super::{
     command::{self, Examined},

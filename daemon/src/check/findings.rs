@@ -2,13 +2,12 @@
 
 use proto::calls::{CheckedRule, FoundBy, LineFinding};
 use rk_core::{
+    check::excerpt,
     ranking::{RuleDoc, Trip},
-    text::for_agent,
+    text::{diff::Line, for_agent},
 };
 
-use crate::store::Catalog;
-use crate::store::catches::Dismissals;
-use rk_core::{check::excerpt, text::diff::Line};
+use crate::store::{Catalog, catches::Dismissals};
 
 /// The strongest of a change's findings, by path and line.
 #[derive(Default)]

@@ -14,7 +14,6 @@ mod tests;
 pub mod undo;
 pub mod usage;
 
-use crate::team::follow::Follower;
 use std::sync::Arc;
 
 use proto::{Result, calls::Target};
@@ -28,6 +27,7 @@ use crate::{
     learning::{import::written::Written, suggestions::Suggester},
     repos::{Repo, Repos, tree::Tree},
     store::{Catalog, Ledger},
+    team::follow::Follower,
 };
 
 /// What a person's calls work with.

@@ -1,6 +1,5 @@
 //! The rules that an export writes, and those that it may take out of an earlier one.
 
-use rk_core::text::sorted_set;
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, HashMap, HashSet},
@@ -28,6 +27,7 @@ use rk_core::{
         kv::{Committed, Imported},
         rule::Rule,
     },
+    text::sorted_set,
 };
 
 use super::{follow, merge};
@@ -99,11 +99,8 @@ impl Exporter<'_> {
             let imported = ledger.record::<Imported>(id.as_str())?;
             Ok(imported.map_or(id.clone(), |record| record.rule))
         };
-        if let Some(path) = self
-            .input
-            .folder
-            .as_deref()
-            .filter(|_| !folder.rules.is_empty())
+        if let Some(path) = &self.input.folder
+            && !folder.rules.is_empty()
         {
             self.hold_outdated()?;
             let mut present = HashMap::new();
@@ -153,7 +150,7 @@ impl Exporter<'_> {
                 && merge::is_behind(self.ledger, record, &entry.file)?
             {
                 self.held
-                    .insert(id.clone(), entry.file.front().rule.to_string());
+                    .insert(id.clone(), SharedRule::of(&entry.file.rule).sentence);
             }
         }
         Ok(())

@@ -1,15 +1,15 @@
 //! Checking a change against the rules, for a person or for an agent that is about to stop.
 
-use crate::bounded::Count;
-use schemars::JsonSchema;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::{Delivery, Done, Problem, call};
 use crate::{
     Error, RepoName, Time,
+    bounded::Count,
     diff::Diff,
     ids::KnowledgeId,
     vocabulary::{Agent, Severity, words},

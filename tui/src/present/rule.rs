@@ -1,12 +1,13 @@
 //! One rule, the threads behind it, and a change to it.
 
-use crate::wrapping;
 use console::style;
-use proto::calls::Row;
-use proto::calls::{CommentView, ItemView, Patch, RuleDocument, ThreadView};
+use proto::calls::{CommentView, ItemView, Patch, Row, RuleDocument, ThreadView};
 
 use super::{scope, tally, words};
-use crate::sanitize::{indented, one_line};
+use crate::{
+    sanitize::{indented, one_line},
+    wrapping,
+};
 
 /// More would push the rule itself far out of sight.
 const MAX_THREADS: usize = 20;

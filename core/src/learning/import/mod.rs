@@ -20,10 +20,6 @@ pub mod stated;
 mod tests;
 mod wording;
 
-pub use self::outline::{joined, without_common_indent};
-
-use crate::export::SharedRule;
-use crate::text::canonical;
 use std::{
     collections::{BTreeSet, HashSet},
     sync::LazyLock,
@@ -38,7 +34,11 @@ use regex::Regex;
 use serde_json::Value;
 
 use self::location::Location;
-use crate::text::{ParseError, pattern, terms};
+pub use self::outline::{joined, without_common_indent};
+use crate::{
+    export::SharedRule,
+    text::{ParseError, canonical, pattern, terms},
+};
 
 /// The bullets that people type where Markdown sees no list. A Japanese keyboard puts a wide space
 /// after a hyphen.

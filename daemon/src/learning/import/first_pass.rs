@@ -1,6 +1,5 @@
 //! All that an import does before any model is asked.
 
-use rk_core::model::kv::Imported;
 use std::{collections::HashSet, path::Path};
 
 use proto::{
@@ -12,7 +11,7 @@ use rk_core::{
     learning::import::by_model,
     model::{
         import::{ModelReading, WaitingFile, mark},
-        kv::InstructionGone,
+        kv::{Imported, InstructionGone},
     },
 };
 

@@ -3,7 +3,6 @@
 //! Whoever can commit to a repository wrote these files. So a link or an `@path` is followed only
 //! to a Markdown file of the same project, and an instruction with a credential is left out.
 
-use rk_core::export::folder::Folder;
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
     path::{Path, PathBuf},
@@ -14,6 +13,7 @@ use proto::{
     ids::Glob,
 };
 use rk_core::{
+    export::folder::Folder,
     learning::import::{
         self, Document, Instruction, Selection,
         location::{self, Location},

@@ -3,20 +3,21 @@
 
 mod sample;
 
-use proto::{Time, calls::Deliver, diff::Diff, vocabulary::Agent};
-use std::time::Duration;
 use std::{
     env, fs,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use console::style;
 use proto::{
-    Client, Error, Home, Result,
+    Client, Error, Home, Result, Time,
     calls::{
-        ChangeToCheck, CheckChange, GetInbox, ItemView, LocalChange, Locate, Reindex, RuleDocument,
-        RunSync, Target,
+        ChangeToCheck, CheckChange, Deliver, GetInbox, ItemView, LocalChange, Locate, Reindex,
+        RuleDocument, RunSync, Target,
     },
+    diff::Diff,
+    vocabulary::Agent,
 };
 
 use self::sample::{Review, Topic};

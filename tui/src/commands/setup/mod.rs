@@ -5,7 +5,6 @@ mod consent;
 mod first_sync;
 mod reviewers;
 
-use super::committed;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -26,6 +25,7 @@ use self::{
 };
 use super::{
     args::absolute_path,
+    committed,
     connect::{self, ChangeArgs},
     doctor,
     service::Manager,
