@@ -1,16 +1,40 @@
 //! Homes as each released format wrote them. They are never regenerated: a new format adds one.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::support::*;
 
+const FORMATS: [u32; 2] = [1, 2];
+
+fn home_in(format: u32) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/homes/format-{format}"))
+}
+
 #[test]
-fn a_home_in_format_1_opens_whole() {
-    let sandbox = Sandbox::bare();
-    copy_tree(
-        &Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/homes/format-1"),
-        &sandbox.home,
-    );
+fn a_home_in_each_format_is_sound_and_opens_whole() {
+    for format in FORMATS {
+        let sandbox = Sandbox::bare();
+        copy_tree(&home_in(format), &sandbox.home);
+        let report = sandbox.run(&["doctor"]).json();
+        assert_eq!(report["summary"]["fail"], 0, "{report}");
+        assert_whole(&sandbox);
+        assert_eq!(sandbox.ok(&["status"])["paused"], true);
+    }
+}
+
+#[test]
+fn a_backup_in_each_format_is_restored_whole() {
+    for format in FORMATS {
+        let sandbox = Sandbox::new();
+        let backup = sandbox.root.join("backup");
+        copy_tree(&home_in(format), &backup);
+        sandbox.ok(&["restore", backup.to_str().unwrap()]);
+        assert_whole(&sandbox);
+    }
+}
+
+#[track_caller]
+fn assert_whole(sandbox: &Sandbox) {
     let stats = json!({
         "knowledge": {"total": 1}, "evidence": {"total": 1}, "outcomes": {"total": 1}, "sync": {"last_checkpoint": {"last_pr_number": 3}},
         "jobs": {"by_state": {"done": 1, "awaiting_finalize": 1, "pending": 1}},
@@ -29,7 +53,6 @@ fn a_home_in_format_1_opens_whole() {
     );
     assert_has(&sandbox.ok(&["reindex"]), json!({"submissions": 3}));
     assert!(!items(&sandbox.ok(&["ctl", "transmissions"])["transmissions"]).is_empty());
-    assert_eq!(sandbox.ok(&["status"])["paused"], true);
 }
 
 #[test]
