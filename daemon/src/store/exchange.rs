@@ -118,13 +118,13 @@ impl<'a> Exchange<'a> {
 
     /// Clears away the hidden file that a crash or a full disk left. If it holds a version that
     /// none of the `pending` writes knows, that is a hand edit, and it is kept beside the rule.
-    pub fn clean_up(&self, pending: &[PendingWrite]) -> Result<()> {
+    pub fn clean_up(&self, pending: &[&PendingWrite]) -> Result<()> {
         let is_known = match files::read_regular(&self.hidden, MAX_BYTES) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
             Err(_) => false,
             Ok(bytes) => {
                 let etag = Some(Hex::of(&bytes));
-                let knows = |write: &PendingWrite| {
+                let knows = |write: &&PendingWrite| {
                     write.replaces == etag || write.content.starts_with(&bytes)
                 };
                 pending.iter().any(knows)
@@ -202,7 +202,7 @@ mod tests {
             let pending = [replacing(Some("old"))];
             let exchange = Exchange::new(folder.path(), &pending[0]);
             fs::write(&exchange.hidden, left).unwrap();
-            exchange.clean_up(&pending).unwrap();
+            exchange.clean_up(&Vec::from_iter(&pending)).unwrap();
             assert_eq!(listing(folder.path()), expected);
         }
     }

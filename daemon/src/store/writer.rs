@@ -2,12 +2,13 @@
 
 use std::{
     cell::RefCell,
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     path::Path,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering},
     },
+    thread,
 };
 
 use proto::{
@@ -24,6 +25,8 @@ use super::{
     ledger::{self, LedgerFiles, PendingWrite, failure},
 };
 use crate::adapters::os::{failpoints, files};
+
+const WRITING_THREADS: usize = 16;
 
 pub struct Writer {
     connection: Connection,
@@ -276,15 +279,46 @@ impl Writer {
 }
 
 /// Returns the name of a file that was edited before it could be written.
+///
+/// A write mostly waits for the disk, which flushes for many threads in the time that it takes for
+/// one. So a large import is shared out, with all the writes of one file in one share.
 fn write_files(folder: &Folder, writes: &[PendingWrite]) -> Result<Option<String>> {
+    let mut by_file: BTreeMap<&str, Vec<&PendingWrite>> = BTreeMap::new();
+    for write in writes {
+        by_file.entry(&write.file_name).or_default().push(write);
+    }
+    let files = Vec::from_iter(by_file.into_values());
+    let write_share = |share: &[Vec<&PendingWrite>]| -> Result<Vec<_>> {
+        share
+            .iter()
+            .map(|writes| write_file(folder, writes))
+            .collect()
+    };
+    let displaced = thread::scope(|scope| -> Result<_> {
+        let mut shares = files.chunks(files.len().div_ceil(WRITING_THREADS).max(1));
+        let own = shares.next().unwrap_or_default();
+        let others = Vec::from_iter(shares.map(|share| scope.spawn(|| write_share(share))));
+        let mut displaced = write_share(own)?;
+        for other in others {
+            displaced.extend(
+                other
+                    .join()
+                    .map_err(|_| Error::internal("a write panicked"))??,
+            );
+        }
+        Ok(displaced)
+    })?;
+    Ok(displaced.into_iter().flatten().next())
+}
+
+/// Returns the file's name if it was edited before it could be written.
+fn write_file(folder: &Folder, writes: &[&PendingWrite]) -> Result<Option<String>> {
     let mut displaced = None;
     for (position, write) in writes.iter().enumerate() {
         let exchange = Exchange::new(folder.path(), write);
         exchange.clean_up(writes)?;
         // After a crash the file may already hold this write, or a later one of the same change.
-        let is_done = writes[position..]
-            .iter()
-            .any(|later| later.file_name == write.file_name && folder.holds(later));
+        let is_done = writes[position..].iter().any(|later| folder.holds(later));
         if !is_done && exchange.run()? == Written::Displaced {
             tracing::warn!(
                 "{} was edited before a change to it could be written",
