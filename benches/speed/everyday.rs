@@ -28,7 +28,8 @@ pub fn table() -> Table {
 #[rustfmt::skip]
 fn learning() -> Vec<Row> {
     vec![
-        command_once("sync", "ingested").when("the first").needed(),
+        // The stand-in for GitHub searches its whole list for each pull request.
+        Row::repeated(1, "sync, the first (daemon's time)", first_sync).needed(),
         command("ctl suggestions", "legacy_"),
         command("ctl inbox", "legacy_").when("of suggestions"),
         Row::repeated(1, "tool distill_reviews, a whole history (daemon's time)", history::learn).needed(),
@@ -130,6 +131,7 @@ fn upkeep() -> Vec<Row> {
         command("completions bash", "complete"),
         command("man", ".TH"),
         Row::new("The daemon's memory after all of the above", |world| world.daemon().memory()),
+        Row::new("The daemon's memory, 15 seconds later", |world| { std::thread::sleep(Duration::from_secs(15)); world.daemon().memory() }),
         Row::new("The daemon's peak memory", |world| world.daemon().peak_memory()),
         command_once("ctl stop", "stopped"),
         Row::repeated(3, "rules, with no daemon", |world| cold(world, "rules area1/src/f1.rs")),
@@ -167,6 +169,13 @@ fn add_lines(world: &mut World, file: usize, count: usize) {
         writeln!(source, "    call({});", words(&mut world.random, 6)).unwrap();
     }
     writeln!(source, "    legacy_{file}({});", world.random.u32(..)).unwrap();
+}
+
+fn first_sync(world: &mut World) -> Duration {
+    world.run("status");
+    world
+        .daemon()
+        .time_during(|| _ = holding("ingested", world.run("sync")))
 }
 
 /// Returns once the first item is drawn with its details.

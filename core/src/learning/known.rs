@@ -1,6 +1,6 @@
 //! The conventions that a prompt lists as known: rules of any status, and those not yet written up.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::{cmp::Reverse, collections::HashSet, sync::Arc};
 
 use proto::ids::KnowledgeId;
 
@@ -56,7 +56,8 @@ fn most_useful(
     batch: &str,
     budget: usize,
 ) -> Vec<Known> {
-    all.sort_by_key(|known| (!required.contains(&known.id), Reverse(known.pull_requests)));
+    let required: HashSet<_> = required.iter().collect();
+    all.sort_by_cached_key(|known| (!required.contains(&known.id), Reverse(known.pull_requests)));
     if all.iter().map(Known::bytes).sum::<usize>() <= budget {
         return all;
     }
@@ -64,7 +65,7 @@ fn most_useful(
     let mut others = all.split_off(count_within(&all, budget / 2));
     let room = budget - all.iter().map(Known::bytes).sum::<usize>();
     others = by_similarity(others, batch);
-    others.sort_by_key(|known| !required.contains(&known.id));
+    others.sort_by_cached_key(|known| !required.contains(&known.id));
     others.truncate(count_within(&others, room));
     all.extend(others);
     all

@@ -25,6 +25,9 @@ use crate::{
 /// The index is built anew once the evidence has grown by one part in this many. All the builds
 /// together then cost as much as this many of the last one, however long the history is.
 const REBUILD_AT_ONE_IN: usize = 100;
+/// Beyond this much evidence the index is built a quarter as often, since each build is slow and
+/// a few more threads hardly change it.
+const LONG_HISTORY: usize = 2_000;
 
 const FIRST_TOUCH: Moment = Moment {
     is_first_touch: true,
@@ -47,7 +50,6 @@ struct PastRule<'a> {
 }
 
 /// The hook with the rules of one moment.
-#[derive(Default)]
 pub struct PastHook(RuleIndex);
 
 /// What the hook gives for one file.
@@ -96,18 +98,28 @@ impl<'a> PastRules<'a> {
     /// A hook with all that has been learned, if that is enough to be worth a new one.
     pub fn next_hook(&mut self) -> Option<PastHook> {
         let new_threads = self.learned_threads - self.indexed_threads;
-        if new_threads * REBUILD_AT_ONE_IN <= self.indexed_threads {
+        let steps = if self.indexed_threads > LONG_HISTORY {
+            4
+        } else {
+            1
+        };
+        if new_threads * REBUILD_AT_ONE_IN <= steps * self.indexed_threads {
             return None;
         }
         self.indexed_threads = self.learned_threads;
         let docs = self.rules.iter_mut().filter_map(PastRule::doc);
-        let index = RuleIndex::build(docs.collect());
-        index.prepare();
-        Some(PastHook(index))
+        Some(PastHook::new(docs.collect()))
     }
 }
 
 impl PastHook {
+    /// The index is prepared here, because the pool's threads that ask it are those that build it.
+    pub fn new(docs: Vec<Arc<RuleDoc>>) -> Self {
+        let index = RuleIndex::build(docs);
+        index.prepare();
+        Self(index)
+    }
+
     /// What an agent gets when it first touches `path`.
     pub fn give(&self, path: &String) -> Given {
         let question = Question::new(slice::from_ref(path), None, None);

@@ -13,6 +13,7 @@ use proto::{
     calls::{Month, Replay, ReplayCounts},
     ids::ThreadId,
 };
+use rayon::prelude::*;
 
 use super::{
     DatedThread, Reviews, Topic, distinct_repeats,
@@ -95,7 +96,7 @@ fn verdicts<'a>(reviews: &'a Reviews, topics: &[&Topic]) -> HashMap<&'a ThreadId
         let memberships = &memberships;
         scope.spawn(move || {
             let mut rules = PastRules::new(topics.iter().map(|topic| topic.sentence));
-            let mut stretch = (PastHook::default(), Vec::new());
+            let mut stretch = (PastHook::new(Vec::new()), Vec::new());
             for simultaneous in reviews.threads.chunk_by(|a, b| a.at == b.at) {
                 for thread in simultaneous {
                     stretch
@@ -115,9 +116,10 @@ fn verdicts<'a>(reviews: &'a Reviews, topics: &[&Topic]) -> HashMap<&'a ThreadId
         });
         let mut verdicts = HashMap::new();
         for (hook, repeats) in stretches {
-            for (repeat, membership) in repeats {
-                verdicts.insert(&repeat.id, judge(repeat, membership, &hook));
-            }
+            let judged = repeats.into_par_iter();
+            verdicts.par_extend(
+                judged.map(|(repeat, topics)| (&repeat.id, judge(repeat, topics, &hook))),
+            );
         }
         verdicts
     })

@@ -1,12 +1,7 @@
 //! Giving freed memory back to the system, which the allocator does by itself only while it is busy.
 
-/// Releases all but what other threads still hold for themselves.
+/// Each thread holds some for itself, and rayon's hold what is left of the indexes that they built.
 pub fn release() {
+    rayon::spawn_broadcast(|_| mimalloc::collect(true));
     mimalloc::collect(true);
-}
-
-/// Also wakes rayon's threads, which hold what is left of the indexes that they built.
-pub fn release_all() {
-    rayon::broadcast(|_| release());
-    release();
 }

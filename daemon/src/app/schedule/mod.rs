@@ -175,7 +175,6 @@ impl Scheduler {
                     tracing::warn!("{error}");
                 }
             }
-            memory::release_all();
         })
         .await;
     }

@@ -174,7 +174,7 @@ const THROUGH_THE_AGENT: &str = "\
 
 /// How much a provider would have to read.
 pub struct Workload {
-    pub threads: usize,
+    threads: usize,
     calls: usize,
 }
 

@@ -153,7 +153,7 @@ impl Setup<'_> {
     fn run_for_person(mut self) -> Result<()> {
         let session = self.session;
         self.sync()?;
-        let threads = Workload::of(session, &self.target, LlmMode::Anthropic)?.threads;
+        let threads = self.count_threads()?;
         // Somebody has learned from the older reviews already.
         let has_committed_rules = take_committed_rules(session, &self.view)?;
         if !has_committed_rules && let Some(start) = self.history.offer_more(&self.view, threads)? {
@@ -165,7 +165,7 @@ impl Setup<'_> {
         reviewers::choose_bots(session, &self.target)?;
 
         // A consent that stands is asked about all the same, so that it can be withdrawn.
-        let has_threads = session.call(&self.target, GetStats::default())?.jobs.total > 0;
+        let has_threads = self.count_threads()? > 0;
         if has_threads || self.answers.provider || self.answers.host_assisted {
             let findings = Findings {
                 logged_in: session.call(&self.target, FindProviders {})?,
@@ -205,6 +205,12 @@ impl Setup<'_> {
         self.save(SetupPhase::TrustConfigured)?;
         let report = self.finish()?;
         term::print_json(&self.to_json(&summary, &reviewers, &report))
+    }
+
+    /// How many stored threads there are to learn from, or were.
+    fn count_threads(&self) -> Result<usize> {
+        let stats = self.session.call(&self.target, GetStats::default())?;
+        Ok(stats.jobs.total as usize)
     }
 
     fn sync(&self) -> Result<SyncSummary> {
