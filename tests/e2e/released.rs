@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use crate::support::*;
 
-const FORMATS: [u32; 2] = [1, 2];
+/// Each with the number of submissions that went into its home.
+const FORMATS: [(u32, u32); 2] = [(1, 3), (2, 1)];
 
 fn home_in(format: u32) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/homes/format-{format}"))
@@ -12,29 +13,29 @@ fn home_in(format: u32) -> PathBuf {
 
 #[test]
 fn a_home_in_each_format_is_sound_and_opens_whole() {
-    for format in FORMATS {
+    for (format, submissions) in FORMATS {
         let sandbox = Sandbox::bare();
         copy_tree(&home_in(format), &sandbox.home);
         let report = sandbox.run(&["doctor"]).json();
         assert_eq!(report["summary"]["fail"], 0, "{report}");
-        assert_whole(&sandbox);
+        assert_whole(&sandbox, submissions);
         assert_eq!(sandbox.ok(&["status"])["paused"], true);
     }
 }
 
 #[test]
 fn a_backup_in_each_format_is_restored_whole() {
-    for format in FORMATS {
+    for (format, submissions) in FORMATS {
         let sandbox = Sandbox::new();
         let backup = sandbox.root.join("backup");
         copy_tree(&home_in(format), &backup);
         sandbox.ok(&["restore", backup.to_str().unwrap()]);
-        assert_whole(&sandbox);
+        assert_whole(&sandbox, submissions);
     }
 }
 
 #[track_caller]
-fn assert_whole(sandbox: &Sandbox) {
+fn assert_whole(sandbox: &Sandbox, submissions: u32) {
     let stats = json!({
         "knowledge": {"total": 1}, "evidence": {"total": 1}, "outcomes": {"total": 1}, "sync": {"last_checkpoint": {"last_pr_number": 3}},
         "jobs": {"by_state": {"done": 1, "awaiting_finalize": 1, "pending": 1}},
@@ -51,7 +52,10 @@ fn assert_whole(sandbox: &Sandbox) {
         &shown,
         json!({"threads": [{"comments": [{"body": "We never unwrap."}]}], "history": [{"action": "approved"}, {"action": "proposed"}]}),
     );
-    assert_has(&sandbox.ok(&["reindex"]), json!({"submissions": 3}));
+    assert_has(
+        &sandbox.ok(&["reindex"]),
+        json!({"submissions": submissions}),
+    );
     assert!(!items(&sandbox.ok(&["ctl", "transmissions"])["transmissions"]).is_empty());
 }
 
