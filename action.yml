@@ -19,7 +19,7 @@ runs:
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH"
-        files=(Cargo.toml Cargo.lock core daemon proto shim src tui)
+        files=(Cargo.toml Cargo.lock core daemon launchd proto shim src systemd tui)
         hash=$(find "${files[@]}" -type f | LC_ALL=C sort | git hash-object --stdin-paths | git hash-object --stdin)
         echo "hash=$hash" >>"$GITHUB_OUTPUT"
 

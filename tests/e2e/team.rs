@@ -104,6 +104,7 @@ fn team() -> Team {
     let mut setup = colleague.pty(&["setup"]);
     setup.wait_for("Take 2 committed rules? [y/N]");
     assert_says(&setup.screen(), &format!("[should] {UNWRAP}"));
+    assert_says(&setup.screen(), "Reviewers ask for it.");
     assert_eq!(served(&colleague), [""; 0]);
     setup.send("y\r");
     setup.wait_for("Run it as a service?");
@@ -363,5 +364,29 @@ fn a_colleague_knows_which_rules_are_requested_most() {
     assert_says(
         &ran.stdout,
         "\n- **should** (16 pull requests): Always.\n<!--",
+    );
+}
+
+#[test]
+fn a_reason_that_the_team_deletes_is_not_written_back() {
+    let Team {
+        maintainer,
+        colleague,
+        forge: _forge,
+        ..
+    } = team();
+    let path = |home: &Sandbox| home.cwd.join(RULES).join("store-times-in-utc.md");
+    let file = fs::read_to_string(path(&colleague)).unwrap();
+    let without_reason = format!("{}{UTC}\n", file.split_once(UTC).unwrap().0);
+    write(&path(&colleague), &without_reason);
+    push(&colleague);
+    maintainer.confirm(&[
+        "approve-revision",
+        &only(pull(&maintainer), "revision", UTC),
+    ]);
+    assert_has(&export(&maintainer), json!({"rules": 2, "held": []}));
+    assert_eq!(
+        fs::read_to_string(path(&maintainer)).unwrap(),
+        without_reason
     );
 }

@@ -9,7 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{escape::as_inert_markdown, fingerprint::fingerprint, globs};
 use crate::{
-    model::{example, rule::Rule},
+    model::{
+        example,
+        rule::{Rule, SUGGESTION_ORIGIN},
+    },
     text::{for_agent, secrets, sorted_set},
 };
 
@@ -37,8 +40,10 @@ impl SharedRule {
     /// It has no credential, and nothing that a reviewer wrote but for its sentence.
     pub fn of(rule: &Rule) -> Self {
         let mut shared = Self::with_quotes(rule);
-        if rule.is_accepted_suggestion() {
-            shared.detail.clear();
+        // The quotes end at this line, and a person may have written more below it.
+        if let Some((_, rest)) = shared.detail.rsplit_once(SUGGESTION_ORIGIN) {
+            let (_, own_words) = rest.split_once('\n').unwrap_or_default();
+            shared.detail = own_words.trim().to_owned();
         }
         shared
     }
@@ -75,7 +80,7 @@ impl SharedRule {
         })
     }
 
-    /// What turns `other` into this rule. A patch cannot take a detail away.
+    /// What turns `other` into this rule.
     pub fn changes_from(&self, other: &Self) -> Patch {
         let text = |new: &str, old: &str| new.parse().ok().filter(|_| !is_same_text(new, old));
         let is_same_scope = if self.is_partial {
@@ -84,9 +89,15 @@ impl SharedRule {
             self.scope == other.scope
         };
         let is_whole = !self.is_partial;
+        // A patch's text is never empty, so a blank line takes a detail away. A list leaves details
+        // out for lack of room.
+        let detail = match &*self.detail {
+            "" if is_whole => "\n",
+            detail => detail,
+        };
         Patch {
             rule: text(&self.sentence, &other.sentence),
-            detail: text(&self.detail, &other.detail),
+            detail: text(detail, &other.detail),
             severity: (self.severity != other.severity).then_some(self.severity),
             scope: (!is_same_scope).then(|| self.scope.clone()),
             category: (is_whole && self.category != other.category).then_some(self.category),
@@ -96,7 +107,7 @@ impl SharedRule {
 
     /// Whether the two are one version of a rule, whatever a formatter did to either.
     pub fn says_the_same_as(&self, other: &Self) -> bool {
-        self.changes_from(other).is_empty() && self.detail.is_empty() == other.detail.is_empty()
+        self.changes_from(other).is_empty()
     }
 }
 

@@ -1,5 +1,9 @@
 use proptest::prelude::*;
-use proto::{calls::ExportPlan, export::Format, vocabulary::Severity};
+use proto::{
+    calls::ExportPlan,
+    export::Format,
+    vocabulary::{Severity, Status},
+};
 
 use super::{
     Item, SharedRule, file,
@@ -262,4 +266,13 @@ fn a_colleagues_rule_keeps_its_place_and_their_wording_of_ours_stands() {
         Vec::from_iter(texts),
         ["One.", "Two, reworded.", "Three.", "Four."]
     );
+}
+
+#[test]
+fn what_a_reviewer_wrote_is_in_no_committed_rule() {
+    let mut accepted = testing::numbered_rule(1, Status::Active);
+    accepted.body = "As I told @bob.\n\nAsked for in review of #7, #9.\n".to_owned();
+    assert_eq!(SharedRule::of(&accepted).detail, "");
+    accepted.body += "\nMy own note.\n";
+    assert_eq!(SharedRule::of(&accepted).detail, "My own note.");
 }

@@ -13,6 +13,8 @@ use crate::text::{self, ParseError, sorted_set};
 
 /// The folder of a store that holds the rule files.
 pub const FOLDER: &str = "knowledge";
+/// The last line of an accepted suggestion's body begins so.
+pub const SUGGESTION_ORIGIN: &str = "Asked for in review of #";
 pub const MAX_BYTES: u64 = 1 << 20;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -67,7 +69,7 @@ impl Rule {
     /// Whether this is still a reviewer's own sentence, as accepting a suggestion writes it.
     pub fn is_accepted_suggestion(&self) -> bool {
         let last_line = self.body.trim_end().lines().last();
-        last_line.is_some_and(|line| line.contains("Asked for in review of #"))
+        last_line.is_some_and(|line| line.contains(SUGGESTION_ORIGIN))
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self, ParseError> {

@@ -56,7 +56,7 @@ impl Catalog {
         entries.sort_by(|a, b| a.file.id().cmp(b.file.id()));
         let docs = entries.iter().map(|entry| Arc::clone(&entry.doc)).collect();
         Ok(Self {
-            index: RuleIndex::default().updated(docs),
+            index: RuleIndex::build(docs),
             active: entries.clone(),
             entries,
             ..Self::default()

@@ -30,14 +30,18 @@ impl Follower {
         };
         let key = (repo.store.repo_id().clone(), root.clone());
         let read = read(repo.clone(), root, commit.clone());
-        let read = async { read.await.inspect_err(|it| tracing::warn!("{it}")).ok() };
+        // What could not be read is tried again at the next call.
+        let read = async {
+            let is_done = read.await.inspect_err(|error| tracing::warn!("{error}"));
+            is_done.ok()?.then_some(())
+        };
         self.0.get_or_start(&key, commit, read, || {}).soon().await;
     }
 }
 
 pub async fn catch_up(repo: &Repo) -> Result<()> {
     match tip(repo).await {
-        Some((root, commit)) => read(repo.clone(), root, commit).await,
+        Some((root, commit)) => read(repo.clone(), root, commit).await.map(drop),
         None => Ok(()),
     }
 }
@@ -48,30 +52,34 @@ async fn tip(repo: &Repo) -> Option<(PathBuf, String)> {
     Some((root, commit))
 }
 
-async fn read(repo: Repo, root: PathBuf, commit: String) -> Result<()> {
+/// Says whether `commit` has been dealt with.
+async fn read(repo: Repo, root: PathBuf, commit: String) -> Result<bool> {
     let store = Arc::clone(&repo.store);
     let seen: CommittedTip = blocking(move || store.read(|ledger| ledger.singleton())).await?;
     if seen.commit == commit {
-        return Ok(());
+        return Ok(true);
     }
     let at = default_branch::date_of(&root, &commit).await;
     if at < seen.at {
-        return Ok(());
+        return Ok(at.is_some());
     }
     let store = Arc::clone(&repo.store);
     let records = |ledger: Ledger| ledger.records::<Committed>();
     let records = blocking(move || store.read(records)).await?;
     let present = records.values().filter(|it| it.rule.is_some());
     let known = present.filter_map(|it| rule_folders::folder_of(&it.path));
-    let folders = rule_folders::search(&root, &commit, known.collect()).await;
+    let Some(folders) = rule_folders::search(&root, &commit, known.collect()).await else {
+        return Ok(false);
+    };
     let Some(folder) = rule_folders::at_commit(&root, &commit, &folders).await else {
-        return Ok(());
+        return Ok(false);
     };
     // A commit from a clock that is ahead would otherwise hide those that follow it.
     let at = at.min(Some(Time::now()));
     let tip = CommittedTip { commit, at };
     if folder.rules.is_empty() && records.is_empty() {
-        return blocking(move || repo.store.write_ledger(|it| it.put_singleton(&tip))).await;
+        blocking(move || repo.store.write_ledger(|it| it.put_singleton(&tip))).await?;
+        return Ok(true);
     }
 
     let mut passed = Vec::new();
@@ -85,11 +93,12 @@ async fn read(repo: Repo, root: PathBuf, commit: String) -> Result<()> {
         repo.store.rescan()?;
         repo.store.write(|change| {
             // Another call may have read the branch meanwhile.
-            if change.singleton::<CommittedTip>()?.commit == seen.commit {
+            let is_first = change.singleton::<CommittedTip>()?.commit == seen.commit;
+            if is_first {
                 merge::merge(change, &repo, passed, folder)?;
                 change.put_singleton(&tip)?;
             }
-            Ok(())
+            Ok(is_first)
         })
     })
     .await

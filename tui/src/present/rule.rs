@@ -62,6 +62,10 @@ pub fn page(rows: &[Row], width: usize) -> String {
         for rule in same_scope {
             let sentence = format!("[{}] {}", rule.severity, one_line(&rule.rule));
             text += &(wrapping::fill_indented(&sentence, width, "  ", "    ") + "\n");
+            let detail = indented(&rule.detail, "    ");
+            for line in detail.lines().filter(|line| !line.trim().is_empty()) {
+                text += &format!("{}\n", style(line).dim());
+            }
             for trigger in &rule.triggers {
                 text += &format!(
                     "    {}\n",

@@ -16,7 +16,7 @@ use rk_core::export::{
 };
 use walkdir::WalkDir;
 
-use super::{command::git, default_branch};
+use super::{Unreadable, command::git, default_branch};
 use crate::adapters::os::files;
 
 const USUAL: &str = Format::Rules.usual_folder();
@@ -60,7 +60,9 @@ pub fn is_rule_folder(folder: &Path) -> bool {
 
 /// The folders among the working files of the checkout at `root`, from there.
 pub async fn find(root: &Path) -> Vec<String> {
-    let mut folders = search(root, "--untracked", BTreeSet::new()).await;
+    let mut folders = search(root, "--untracked", BTreeSet::new())
+        .await
+        .unwrap_or_default();
     folders.retain(|folder| root.join(folder).is_dir());
     folders
 }
@@ -111,11 +113,18 @@ pub async fn at_commit(root: &Path, commit: &str, folders: &[String]) -> Option<
 
 /// The outermost of the folders, each with a final slash. `place` is a commit, or git's option
 /// for the working files. Those that are known count too, because a search fails in a partial clone.
-pub async fn search(root: &Path, place: &str, mut folders: BTreeSet<String>) -> Vec<String> {
+pub async fn search(
+    root: &Path,
+    place: &str,
+    mut folders: BTreeSet<String>,
+) -> Option<Vec<String>> {
     let options = ["grep", "-znF", "--no-color", "--no-column", "-e"];
     let arguments = [&options[..], &[file::ID_LINE, place, "--", "*.md"]].concat();
-    // Git also fails when it finds nothing.
-    let listing = git(root, &arguments).await.unwrap_or_default();
+    let listing = match git(root, &arguments).await {
+        Err(Unreadable::GitTimedOut) => return None,
+        // Git also fails when it finds nothing.
+        listing => listing.unwrap_or_default(),
+    };
     for line in listing.lines() {
         let line = line.strip_prefix(&format!("{place}:")).unwrap_or(line);
         if let [path, "2", text] = Vec::from_iter(line.split('\0'))[..]
@@ -127,7 +136,7 @@ pub async fn search(root: &Path, place: &str, mut folders: BTreeSet<String>) -> 
     folders.insert(format!("{USUAL}/"));
     let mut folders = Vec::from_iter(folders);
     folders.dedup_by(|inner, outer| inner.starts_with(outer.as_str()));
-    folders
+    Some(folders)
 }
 
 /// The folder of a file that is not at the root, with a final slash.

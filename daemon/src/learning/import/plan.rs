@@ -172,7 +172,14 @@ fn compare(
             return Ok(Action::Nothing);
         }
         // An export that is merely old holds an earlier version of the rule.
-        let changes_from = |rule: &Rule| theirs.changes_from(&SharedRule::with_quotes(rule));
+        let changes_from = |rule: &Rule| {
+            let ours = if instruction.is_rule_file() {
+                SharedRule::of(rule)
+            } else {
+                SharedRule::with_quotes(rule)
+            };
+            theirs.changes_from(&ours)
+        };
         let history = ledger.versions(&record.rule)?;
         let is_old = history.iter().any(|it| changes_from(&it.rule).is_empty());
         open_rule.filter(|_| !is_old).map(changes_from)
