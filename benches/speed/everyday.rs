@@ -131,7 +131,6 @@ fn upkeep() -> Vec<Row> {
         command("completions bash", "complete"),
         command("man", ".TH"),
         Row::new("The daemon's memory after all of the above", |world| world.daemon().memory()),
-        Row::new("The daemon's memory, 15 seconds later", |world| { thread::sleep(Duration::from_secs(15)); world.daemon().memory() }),
         Row::new("The daemon's peak memory", |world| world.daemon().peak_memory()),
         command_once("ctl stop", "stopped"),
         Row::repeated(3, "rules, with no daemon", |world| cold(world, "rules area1/src/f1.rs")),

@@ -39,6 +39,9 @@ pub fn beside(other: &[String]) -> Table {
         let mut world = data::adopted(1_000);
         if column == 1 {
             world.server = other.clone();
+            // repo-knowledge-mcp refuses the keys that it does not know.
+            let config = json!({"defaultRepo": REPO});
+            write(&world.sandbox.home.join("config.json"), config.to_string());
             let bin = world.sandbox.root.join("bin");
             let path = format!("{}:{}", bin.display(), env::var("PATH").unwrap());
             world.sandbox.set("PATH", path);
