@@ -3,8 +3,6 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
-    fs::File,
-    io::Read,
     path::Path,
 };
 
@@ -140,9 +138,5 @@ fn exported_lines(root: &Path, path: &str) -> Option<HashSet<String>> {
 }
 
 fn says_so(path: &Path) -> bool {
-    let mut head = Vec::new();
-    if path.is_file() {
-        let _ = File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head));
-    }
-    generated::by_head(String::from_utf8_lossy(&head).lines())
+    generated::by_head(files::head(path, HEAD_BYTES).lines())
 }

@@ -4,8 +4,7 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
-    fs::File,
-    io::{self, Read},
+    io,
     path::Path,
 };
 
@@ -17,45 +16,37 @@ use rk_core::export::{
 use walkdir::WalkDir;
 
 use super::{Unreadable, command::git, default_branch};
-use crate::adapters::os::files;
+use crate::adapters::os::files::{self, from_root};
 
 const USUAL: &str = Format::Rules.usual_folder();
 
 /// The rules in and below `folder`, with their paths from `shown_from` on.
 pub fn read(folder: &Path, shown_from: &Path) -> Folder {
-    let name = |path: &Path, from: &Path| {
-        let path = path.strip_prefix(from).unwrap_or(path);
-        path.to_string_lossy().into_owned()
-    };
     let entries = WalkDir::new(folder).min_depth(1).sort_by_file_name();
     Folder::parse(entries.into_iter().filter_map(|entry| match entry {
         Ok(entry) => {
             let path = entry.path();
-            let is_rule = !entry.file_type().is_dir() && file::is_rule_name(&name(path, folder));
+            let is_rule =
+                !entry.file_type().is_dir() && file::is_rule_name(&from_root(path, folder));
             is_rule.then(|| {
                 (
-                    name(path, shown_from),
+                    from_root(path, shown_from),
                     files::read_regular(path, MAX_FILE_BYTES),
                 )
             })
         }
         Err(_) if !folder.exists() => None,
-        Err(error) => Some((name(error.path()?, shown_from), Err(error.into()))),
+        Err(error) => Some((from_root(error.path()?, shown_from), Err(error.into()))),
     }))
 }
 
 pub fn is_rule_folder(folder: &Path) -> bool {
-    let is_exported = |path: &Path| {
-        let mut head = Vec::new();
-        let _ = File::open(path).and_then(|file| file.take(64).read_to_end(&mut head));
-        file::is_exported(&String::from_utf8_lossy(&head))
-    };
     if folder.ends_with(USUAL) {
         return true;
     }
     let paths = files::entries(folder).map(|entry| entry.path());
     let mut markdown = paths.filter(|path| path.extension() == Some("md".as_ref()));
-    !folder.join(".git").exists() && markdown.any(|path| path.is_file() && is_exported(&path))
+    !folder.join(".git").exists() && markdown.any(|path| file::is_exported(&files::head(&path, 64)))
 }
 
 /// The folders among the working files of the checkout at `root`, from there.

@@ -106,6 +106,21 @@ pub fn modified(path: &Path) -> Option<std::time::SystemTime> {
     path.symlink_metadata().ok()?.modified().ok()
 }
 
+/// The first `bytes` of a file. What is no file, or cannot be read, counts as empty.
+pub fn head(path: &Path, bytes: u64) -> String {
+    let mut head = Vec::new();
+    if path.is_file() {
+        let _ = File::open(path).and_then(|file| file.take(bytes).read_to_end(&mut head));
+    }
+    String::from_utf8_lossy(&head).into_owned()
+}
+
+/// A path outside `root` stays absolute.
+pub fn from_root(path: &Path, root: &Path) -> String {
+    let path = path.strip_prefix(root).unwrap_or(path);
+    path.to_string_lossy().into_owned()
+}
+
 /// Reads a regular file of at most `limit` bytes. A link or a FIFO is an error, not a detour or a
 /// hang.
 pub fn read_regular(path: &Path, limit: u64) -> io::Result<Vec<u8>> {

@@ -37,7 +37,10 @@ use super::{Distiller, Priority, caller::Caller};
 use crate::{
     adapters::{
         git::rule_folders,
-        os::{blocking, files::real_or_given},
+        os::{
+            blocking,
+            files::{from_root, real_or_given},
+        },
     },
     repos::{Repo, gate::Gate},
     store::Change,
@@ -272,7 +275,7 @@ fn remember_files(change: &Change, root: &Path, paths: &[PathBuf]) -> Result<()>
         after.root = Some(root.to_owned());
         after
             .paths
-            .extend(paths.iter().map(|path| reading::from_root(path, root)));
+            .extend(paths.iter().map(|path| from_root(path, root)));
     }
     if after != before {
         change.put_singleton(&after)?;

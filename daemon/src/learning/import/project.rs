@@ -8,8 +8,10 @@ use rk_core::{
 };
 use walkdir::{DirEntry, WalkDir};
 
-use super::reading::from_root;
-use crate::adapters::{git, os::blocking};
+use crate::adapters::{
+    git,
+    os::{blocking, files::from_root},
+};
 
 /// A folder that git does not list may be anything, so the search of one ends here.
 const MAX_WALKED_ENTRIES: usize = 100_000;

@@ -23,7 +23,7 @@ use rk_core::{
 };
 
 use super::project::Project;
-use crate::adapters::os::files;
+use crate::adapters::os::files::{self, from_root};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 /// A longer passage is a document, and could outgrow a rule's file.
@@ -270,10 +270,4 @@ fn may_follow(project: &Project, real: &Path) -> bool {
     let path = from_root(real, &project.root);
     real.starts_with(&project.root)
         && (location::is_markdown(&path) || location::folder_of(&path).is_some())
-}
-
-/// A path outside `root` stays absolute.
-pub fn from_root(path: &Path, root: &Path) -> String {
-    let path = path.strip_prefix(root).unwrap_or(path);
-    path.to_string_lossy().into_owned()
 }
